@@ -1,0 +1,81 @@
+package input
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+
+	"golang.org/x/text/encoding/unicode"
+)
+
+// ReadFile reads a text file of at most limit bytes and [Decode]s it.
+func ReadFile(path string, limit int64) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, unreadable(path, err)
+	}
+	defer func() { _ = file.Close() }() // Nothing was written, so nothing can be lost.
+	return Read(path, file, limit)
+}
+
+// Read is [ReadFile] for a stream, which errors call by name.
+func Read(name string, r io.Reader, limit int64) ([]byte, error) {
+	var raw bytes.Buffer
+	if _, err := raw.ReadFrom(io.LimitReader(r, limit+1)); err != nil {
+		return nil, unreadable(name, err)
+	}
+	if int64(raw.Len()) > limit {
+		return nil, Position{File: name}.Errorf("the file is larger than the limit of %d bytes", limit).
+			Remedy("check that it is the right file")
+	}
+	return Decode(name, raw.Bytes())
+}
+
+func unreadable(name string, err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return Position{File: name}.Errorf("cannot read the file: %v", err).Remedy("check the path and its permissions")
+}
+
+// Decode turns text as editors and shells save it (with a byte order mark, as UTF-16, with CRLF or CR)
+// into text with plain newlines. Line numbers are kept. Binary data is refused.
+func Decode(name string, raw []byte) ([]byte, error) {
+	text := raw
+	if order, ok := utf16Order(raw); ok {
+		var err error
+		if text, err = unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(raw); err != nil || len(raw)%2 != 0 {
+			return nil, Position{File: name}.Errorf("the file is damaged UTF-16").Remedy("save it again as UTF-8")
+		}
+	}
+	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
+	if bytes.IndexByte(text, '\r') >= 0 {
+		// A file converted to CRLF twice has CR CR LF, which is still one line end.
+		for _, lineEnd := range []string{"\r\r\n", "\r\n", "\r"} {
+			text = bytes.ReplaceAll(text, []byte(lineEnd), []byte("\n"))
+		}
+	}
+	if at := bytes.IndexByte(text, 0); at >= 0 {
+		line := 1 + bytes.Count(text[:at], []byte("\n"))
+		return nil, Position{name, line}.Errorf("the file holds a NUL byte, so it is not text").
+			Remedy("unpack it if it is compressed, or save it as UTF-8")
+	}
+	return text, nil
+}
+
+// utf16Order recognises UTF-16 by its byte order mark, or by two ASCII characters at the start.
+func utf16Order(raw []byte) (unicode.Endianness, bool) {
+	switch {
+	case bytes.HasPrefix(raw, []byte{0xff, 0xfe}):
+		return unicode.LittleEndian, true
+	case bytes.HasPrefix(raw, []byte{0xfe, 0xff}):
+		return unicode.BigEndian, true
+	case len(raw) < 4:
+		return unicode.BigEndian, false
+	case raw[0] != 0 && raw[1] == 0 && raw[2] != 0 && raw[3] == 0:
+		return unicode.LittleEndian, true
+	}
+	return unicode.BigEndian, raw[0] == 0 && raw[1] != 0 && raw[2] == 0 && raw[3] != 0
+}
