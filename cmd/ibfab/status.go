@@ -1,0 +1,52 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/ibfab/ibfab/cmd/internal/report"
+)
+
+type exitStatus int
+
+const (
+	exitPassed      exitStatus = 0
+	exitFailed      exitStatus = 1
+	exitBadInput    exitStatus = 2
+	exitBug         exitStatus = 3
+	exitInterrupted exitStatus = 130 // What shells report for a program that Ctrl-C ended.
+)
+
+var (
+	// errFailed is what a command returns once it has printed a check that did not hold.
+	errFailed      = errors.New("a check failed")
+	errInterrupted = errors.New("interrupted; the result is partial")
+)
+
+// bugError is a fault of ibfab itself, such as a panic or a broken invariant.
+type bugError struct {
+	cause error
+}
+
+func (e *bugError) Error() string {
+	return "this is a bug in ibfab; please report it with the input that caused it: " + e.cause.Error()
+}
+
+// finish prints a command's error and returns its exit status. An error of no special kind is the user's to mend.
+func finish(err error, stderr io.Writer) exitStatus {
+	switch {
+	case err == nil:
+		return exitPassed
+	case errors.Is(err, errFailed):
+		return exitFailed
+	}
+	_, _ = fmt.Fprintln(stderr, "ibfab:", report.PlainLines(err.Error())) // There is nowhere left to report a failure.
+	if _, isBug := errors.AsType[*bugError](err); isBug {
+		return exitBug
+	}
+	if errors.Is(err, errInterrupted) {
+		return exitInterrupted
+	}
+	return exitBadInput
+}
