@@ -1,0 +1,181 @@
+package topo
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/input"
+)
+
+// Select returns the nodes that the selectors fit, each once: in the order of the selectors, and
+// within one selector in the order of the topology. Every selector must fit some node. It is read as
+// the first of these that does:
+//
+//   - an id, or a description;
+//   - a position: ca.first, ca.last, ca.17 (from 0) or ca.*, and the same for switch and router;
+//   - a node or port GUID, in hexadecimal after 0x;
+//   - a glob over ids and descriptions, with *, ? and [a-z].
+func (t *Topology) Select(selectors ...string) ([]*Node, error) {
+	var selected []*Node
+	seen := make(map[*Node]bool)
+	for _, selector := range selectors {
+		nodes, err := t.match(selector)
+		if err != nil {
+			return nil, err
+		}
+		for _, n := range nodes {
+			if !seen[n] {
+				seen[n] = true
+				selected = append(selected, n)
+			}
+		}
+	}
+	return selected, nil
+}
+
+// SelectOne is [Topology.Select] where exactly one node is needed.
+func (t *Topology) SelectOne(selector string) (*Node, error) {
+	nodes, err := t.match(selector)
+	if err != nil {
+		return nil, err
+	}
+	if len(nodes) > 1 {
+		names := make([]string, len(nodes))
+		for i, n := range nodes {
+			names[i] = n.String()
+		}
+		return nil, refuse("%q fits %d nodes where one is needed: %s", selector, len(nodes), input.List(names)).
+			Remedy("name one by its id or GUID")
+	}
+	return nodes[0], nil
+}
+
+// SelectPort returns the end port that a selector stands for: the one whose GUID it is, or else the
+// first of the one node that it fits.
+func (t *Topology) SelectPort(selector string) (Endpoint, error) {
+	n, err := t.SelectOne(selector)
+	if err != nil {
+		return Endpoint{}, err
+	}
+	guid, _ := parseGUIDSelector(selector)
+	if end, ok := t.ByPortGUID(guid); ok && end.Node == n.index {
+		return end, nil
+	}
+	for end := range n.EndPorts() {
+		return end, nil
+	}
+	return Endpoint{}, refuse("%v has no cable", n).Remedy("cable it, or select another node")
+}
+
+func (t *Topology) match(selector string) ([]*Node, error) {
+	if n, ok := t.byID[selector]; ok {
+		return []*Node{n}, nil
+	}
+	if nodes := t.filter(func(n *Node) bool { return n.Description() == selector }); nodes != nil {
+		return nodes, nil
+	}
+	kind, position, _ := strings.Cut(selector, ".")
+	if nodeType, ok := selectorTypes[kind]; ok && isPosition(position) {
+		return t.matchPosition(nodeType, kind, position)
+	}
+	if guid, ok := parseGUIDSelector(selector); ok {
+		return t.matchGUID(guid)
+	}
+	if strings.ContainsAny(selector, "*?[") {
+		return t.matchGlob(selector)
+	}
+	return nil, refuse("no node is called %q", selector).Remedy("%s", t.suggest(selector))
+}
+
+var selectorTypes = map[string]wire.NodeType{"ca": wire.CA, "switch": wire.Switch, "router": wire.Router}
+
+func isPosition(text string) bool {
+	number, err := strconv.Atoi(text)
+	return text == "first" || text == "last" || text == "*" || err == nil && strconv.Itoa(number) == text
+}
+
+func (t *Topology) matchPosition(nodeType wire.NodeType, kind, position string) ([]*Node, error) {
+	nodes := t.OfType(nodeType)
+	switch {
+	case len(nodes) == 0:
+		return nil, refuse(`"%s.%s" fits nothing: the topology has no %s`, kind, position, kind).Remedy("select another kind of node")
+	case position == "*":
+		return nodes, nil
+	case position == "first":
+		return nodes[:1], nil
+	case position == "last":
+		return nodes[len(nodes)-1:], nil
+	}
+	if i, _ := strconv.Atoi(position); i >= 0 && i < len(nodes) {
+		return nodes[i : i+1], nil
+	}
+	return nil, refuse("there is no %s.%s", kind, position).Remedy("use %s.0 to %[1]s.%d", kind, len(nodes)-1)
+}
+
+func parseGUIDSelector(selector string) (wire.GUID, bool) {
+	digits, ok := strings.CutPrefix(strings.ToLower(selector), "0x")
+	guid, err := strconv.ParseUint(digits, 16, 64)
+	if !ok || err != nil {
+		return 0, false
+	}
+	return wire.GUID(guid), true
+}
+
+func (t *Topology) matchGUID(guid wire.GUID) ([]*Node, error) {
+	if n, ok := t.ByGUID(guid); ok {
+		return []*Node{n}, nil
+	}
+	if end, ok := t.ByPortGUID(guid); ok {
+		return []*Node{t.nodes[end.Node]}, nil
+	}
+	guids := make([]string, len(t.nodes))
+	for i, n := range t.nodes {
+		guids[i] = n.GUID().String()
+	}
+	return nil, refuse("no node or cabled port has the GUID %v", guid).Remedy("%s", input.Suggest(guid.String(), guids))
+}
+
+func (t *Topology) matchGlob(glob string) ([]*Node, error) {
+	// Descriptions hold slashes, at which path.Match would stop.
+	hideSlashes := strings.NewReplacer("/", "\x00").Replace
+	pattern := hideSlashes(glob)
+	if _, err := path.Match(pattern, ""); err != nil {
+		return nil, refuse("%q is not a valid glob", glob).Remedy(`close each [ with ], or write \[ for the character itself`)
+	}
+	fits := func(name string) bool {
+		ok, _ := path.Match(pattern, hideSlashes(name)) // The pattern was checked above.
+		return ok
+	}
+	if nodes := t.filter(func(n *Node) bool { return fits(n.ID()) || fits(n.Description()) }); nodes != nil {
+		return nodes, nil
+	}
+	return nil, refuse("no node fits %q", glob).Remedy("%s", t.suggest(glob))
+}
+
+func (t *Topology) suggest(selector string) string {
+	if guid, ok := parseGUIDSelector("0x" + selector); ok {
+		if _, err := t.matchGUID(guid); err == nil {
+			return fmt.Sprintf("did you mean the GUID 0x%s?", selector)
+		}
+	}
+	var names []string
+	for _, n := range t.nodes {
+		// Adapters describe themselves as "node7 mlx5_0", and people type the host name alone.
+		if strings.HasPrefix(n.Description(), selector+" ") {
+			return fmt.Sprintf("did you mean %q?", n.Description())
+		}
+		names = append(names, n.Description())
+	}
+	others := []string{"ca.first", "ca.last", "ca.*", "switch.first", "switch.last", "switch.*"}
+	for _, n := range t.nodes {
+		others = append(others, n.ID())
+	}
+	if nearest, ok := input.Nearest(selector, slices.Concat(names, others)); ok {
+		return fmt.Sprintf("did you mean %q?", nearest)
+	}
+	return "use one of " + input.List(names)
+}

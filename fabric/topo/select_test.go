@@ -1,0 +1,72 @@
+package topo_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/ibfab/ibfab/fabric/topo"
+	"github.com/ibfab/ibfab/fabric/wire"
+)
+
+func selectionFabric() *topo.Topology {
+	var b topo.Builder
+	hub := must(b.AddNode(topo.NodeSpec{Type: wire.Switch, GUID: 0x10, NumPorts: 8, ID: "sw", Description: "MF0;leaf:SX6012/U1"}))
+	for i, spec := range []topo.NodeSpec{
+		{Type: wire.CA, GUID: 0x20, NumPorts: 2, ID: "a", Description: "node1 mlx5_0"},
+		{Type: wire.CA, GUID: 0x30, NumPorts: 1, ID: "b", Description: "spare"},
+		{Type: wire.CA, GUID: 0x40, NumPorts: 1, ID: "c", Description: "spare"},
+	} {
+		n := must(b.AddNode(spec))
+		for p := range wire.PortNum(spec.NumPorts) {
+			must(0, b.Connect(topo.Cable{A: topo.Endpoint{Node: n, Port: p + 1}, B: topo.Endpoint{Node: hub, Port: wire.PortNum(2*i+1) + p}}))
+		}
+	}
+	return must(b.Build())
+}
+
+func TestSelect(t *testing.T) {
+	fabric := selectionFabric()
+	ids := func(selectors ...string) (ids string) {
+		for _, n := range must(fabric.Select(selectors...)) {
+			ids += n.ID()
+		}
+		return ids
+	}
+	for selector, want := range map[string]string{
+		"a": "a", "spare": "bc", "node1 mlx5_0": "a",
+		"0x30": "b", "0X0000000000000031": "b",
+		"ca.first": "a", "ca.last": "c", "ca.1": "b", "ca.*": "abc", "switch.0": "sw",
+		"node? *": "a", "[bc]": "bc", "MF0*": "sw", "*/U1": "sw",
+	} {
+		assert.Equal(t, want, ids(selector), selector)
+	}
+	assert.Equal(t, "cab", ids("c", "ca.*"))
+}
+
+func TestSelectPortFollowsAPortGUID(t *testing.T) {
+	fabric := selectionFabric()
+	assert.Equal(t, topo.Endpoint{Node: 1, Port: 1}, must(fabric.SelectPort("0x20")))
+	assert.Equal(t, topo.Endpoint{Node: 1, Port: 2}, must(fabric.SelectPort("0x22")))
+	assert.Equal(t, topo.Endpoint{Node: 0, Port: 0}, must(fabric.SelectPort("sw")))
+}
+
+func TestSelectOneSaysWhatToTypeInstead(t *testing.T) {
+	for selector, want := range map[string]string{
+		"spare":        `fits 2 nodes where one is needed: "b" (spare), "c" (spare)`,
+		"spar":         `did you mean "spare"?`,
+		"node1":        `did you mean "node1 mlx5_0"?`,
+		"ca.frist":     `did you mean "ca.first"?`,
+		"ca.3":         "use ca.0 to ca.2",
+		"ca.-1":        "use ca.0 to ca.2",
+		"router.first": "the topology has no router",
+		"0x99":         "no node or cabled port has the GUID 0x0000000000000099",
+		"30":           "did you mean the GUID 0x30?",
+		"gpu-*":        `no node fits "gpu-*"`,
+		"x[":           "not a valid glob",
+	} {
+		_, err := selectionFabric().SelectOne(selector)
+		require.ErrorContains(t, err, want)
+	}
+}
