@@ -1,0 +1,42 @@
+package mad
+
+import "github.com/ibfab/ibfab/fabric/wire"
+
+// Device is what a [Layer] needs of the port below it. In return the device calls [Layer.Receive] and
+// [Layer.Complete], but never from within these methods.
+type Device interface {
+	// Post transmits a copy of m from QP0 or QP1. Unless it returns an error, a completion follows.
+	Post(qp wire.QPN, to Address, m *wire.MAD) error
+	// Process offers a MAD for this port to the device's own agents, such as its SMA, before any registered one.
+	// It must not change m. If it returns [Replied] it has written every byte of reply, which for a directed
+	// route has m's hop pointer and paths; the layer sets the direction bit.
+	Process(from Address, m, reply *wire.MAD) Verdict
+}
+
+// Verdict is what a device did with a MAD.
+type Verdict uint8
+
+// The verdicts.
+const (
+	Declined Verdict = iota // The MAD goes on to the registered agents.
+	Consumed
+	Replied
+)
+
+// Address is the far end of a MAD's journey, and the way there. A MAD's source is also where to send its response.
+type Address struct {
+	LID       wire.LID
+	QP        wire.QPN
+	SL        wire.SL
+	PKeyIndex uint16 // In the local port's table.
+	PathBits  uint8  // Which of the local port's LIDs is used, if its LMC is above 0.
+	// Port is the port by which a MAD arrived. Senders need not set it: in [Device.Post] it is the exit port of an
+	// SMP on a directed route, and 0 for whatever goes by LID.
+	Port wire.PortNum
+}
+
+// Completion is a device's report on a MAD that was posted. The zero value is success.
+type Completion struct {
+	Failed bool
+	Vendor uint32 // The device's own code for the failure.
+}

@@ -1,0 +1,159 @@
+package mad
+
+import (
+	"fmt"
+
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/rmpp"
+	"github.com/ibfab/ibfab/sim"
+)
+
+// SendOptions says where a message goes and how hard to try.
+type SendOptions struct {
+	To Address
+	// Timeout is how long to wait for a response, counted from the completion or the final ACK. 0 expects none.
+	Timeout sim.Duration
+	// Retries is how often to send again when the timer fires. In a segmented send, progress restores them.
+	Retries int
+	// Done is called once when the send ends, unless it was refused. It may be nil.
+	Done func(Result)
+}
+
+// Status is how a send ended.
+type Status uint8
+
+// The ways that a send ends.
+const (
+	OK       Status = iota // It was sent and, where expected, acknowledged and answered.
+	TimedOut               // Its retries are spent.
+	Flushed                // It was cancelled, or its agent unregistered.
+	Aborted                // RMPP ended it.
+	Failed                 // The device did not send it.
+)
+
+func (s Status) String() string {
+	return [...]string{"ok", "timeout", "flushed", "aborted", "failed"}[s]
+}
+
+// Result is the end of a send.
+type Result struct {
+	Status Status
+	// Vendor is the RMPP status of an abort. As in Linux, the code of a completion replaces it if the end had to
+	// wait for one.
+	Vendor uint32
+}
+
+// Send sends a copy of one MAD, with its TID as given: see [Agent.TID]. The error wraps [ErrInvalid] or the device's.
+//
+// A directed-route SMP that ends at this port is not transmitted, and ends [OK] without waiting for a response.
+// If the device answers it, the agent receives that first.
+func (a *Agent) Send(m *wire.MAD, o SendOptions) (*Send, error) {
+	s, err := a.newSend(m, o)
+	if err != nil {
+		return nil, err
+	}
+	if a.StackRMPP() && m.IsRMPP() {
+		return nil, invalid("agent %d leaves RMPP to the layer, so it sends whole messages", a.id)
+	}
+	switch a.layer.depart(&s.mad, &s.to) {
+	case nowhere:
+		return nil, invalid("the directed route does not lead from this port")
+	case here:
+		s.local = true
+	case onward:
+	}
+	return s.start()
+}
+
+// SendMessage sends a message by RMPP, even if it fits one MAD. It needs [Agent.StackRMPP], and otherwise is like
+// [Agent.Send].
+func (a *Agent) SendMessage(m *rmpp.Message, o SendOptions) (*Send, error) {
+	header := m.Header()
+	s, err := a.newSend(&header, o)
+	if err != nil {
+		return nil, err
+	}
+	if !a.StackRMPP() {
+		return nil, invalid("agent %d did not ask the layer for RMPP", a.id)
+	}
+	s.message, s.to.Port = m, 0
+	s.sender = rmpp.NewSender(&a.layer.config.Profile, m, o.Timeout, o.Retries, a.requestFor(&header, o.To))
+	s.sender.Next(&s.mad)
+	return s.start()
+}
+
+func (a *Agent) newSend(m *wire.MAD, o SendOptions) (*Send, error) {
+	switch {
+	case a.gone:
+		return nil, invalid("agent %d is unregistered", a.id)
+	case o.Timeout < 0 || o.Retries < 0:
+		return nil, invalid("a negative timeout or number of retries")
+	case a.wantRMPP && !m.Class().HasRMPP():
+		return nil, invalid("agent %d registered for RMPP, which class %#02x lacks", a.id, m.Class())
+	}
+	return &Send{agent: a, mad: *m, to: o.To, timeout: o.Timeout, retriesLeft: o.Retries, done: o.Done}, nil
+}
+
+// start transmits the first MAD, and makes the send known to its agent.
+func (s *Send) start() (*Send, error) {
+	a := s.agent
+	if s.local {
+		s.startTimer(a.layer.config.LocalTime)
+	} else if err := s.enqueue(); err != nil {
+		return nil, fmt.Errorf("mad: the device refused the send: %w", err)
+	}
+	a.sendCount++
+	s.count = a.sendCount
+	put(&a.sends, s.count, s)
+	s.listen()
+
+	s.snoop(PostedSends, s.message, Result{})
+	if s.sender != nil {
+		s.snoop(RMPPSends, nil, Result{})
+	}
+	return s, nil
+}
+
+// transaction is what an arriving MAD must share with a send to match it.
+type transaction struct {
+	tid wire.TID
+	// requester is where a response goes; requesters choose their TIDs unaware of each other.
+	// A request takes its response from any source, so it leaves this 0.
+	requester wire.LID
+	class     wire.Class
+	response  bool // Of the send.
+}
+
+func newTransaction(m *wire.MAD, peer wire.LID, response bool) transaction {
+	if !response {
+		peer = 0
+	}
+	return transaction{m.TID(), peer, m.Class(), response}
+}
+
+func (s *Send) transaction() transaction { return newTransaction(&s.mad, s.to.LID, s.mad.IsResponse()) }
+
+// listen lets arriving MADs match the send, if it expects any.
+func (s *Send) listen() {
+	if s.listening || s.local || s.timeout == 0 && s.sender == nil {
+		return
+	}
+	s.listening = true
+	key := s.transaction()
+	put(&s.agent.awaiting, key, append(s.agent.awaiting[key], s))
+}
+
+func (s *Send) stopListening() {
+	if s.listening {
+		s.listening = false
+		remove(s.agent.awaiting, s.transaction(), s)
+	}
+}
+
+// match returns the undecided send that m goes the opposite way to, if there is one.
+func (a *Agent) match(from Address, m *wire.MAD) *Send {
+	if sends := a.awaiting[newTransaction(m, from.LID, !m.IsResponse())]; len(sends) > 0 {
+		return sends[0]
+	}
+	return nil
+}

@@ -1,0 +1,156 @@
+package rmpp
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/ibfab/ibfab/fabric/wire"
+)
+
+// slabSegments is how many segments share one allocation. In every class their data fills whole pages of the heap.
+const slabSegments = 1024
+
+// Message is the headers that each segment repeats, and data of any length. It never changes once built, so it may be
+// kept, shared and sent more than once.
+//
+// The data is a chain of segments, never one buffer, and any segment is reached in constant time.
+type Message struct {
+	header wire.MAD // Zero from the data offset on.
+	slabs  [][]byte // All but the last hold slabSegments segments.
+	// size counts the headers too. A peer that claims a short payload can cut it to less than them.
+	size int64
+}
+
+// NewMessage returns a message with a copy of data. See [NewBuilder] for the header.
+func NewMessage(header *wire.MAD, data []byte) *Message {
+	b := NewBuilder(header)
+	b.append(data)
+	return b.Message()
+}
+
+// ReadMessage returns a message with all that r holds as its data. See [NewBuilder] for the header.
+func ReadMessage(header *wire.MAD, r io.Reader) (*Message, error) {
+	b := NewBuilder(header)
+	if _, err := io.Copy(b, r); err != nil {
+		return nil, fmt.Errorf("rmpp: reading a message's data: %w", err)
+	}
+	return b.Message(), nil
+}
+
+// Header returns the headers, with zeros in place of data. In a message that was received they are segment 1's.
+func (m *Message) Header() wire.MAD { return m.header }
+
+// Size returns the length of headers and data together.
+func (m *Message) Size() int64 { return m.size }
+
+// Len returns the length of the data.
+func (m *Message) Len() int64 { return max(0, m.size-m.dataOffset()) }
+
+// Segments returns how many segments carry the message: one at least.
+func (m *Message) Segments() int { return int(max(1, (m.Len()+m.room()-1)/m.room())) }
+
+// Data returns a new reader of the data.
+func (m *Message) Data() *io.SectionReader { return io.NewSectionReader(m, m.dataOffset(), m.Len()) }
+
+// Bytes returns a copy of the data in one piece, which suits small messages.
+func (m *Message) Bytes() []byte {
+	data := make([]byte, m.Len())
+	m.copyData(data, 0)
+	return data
+}
+
+// ReadAt implements [io.ReaderAt] for the headers followed by the data.
+func (m *Message) ReadAt(p []byte, offset int64) (int, error) {
+	if offset < 0 {
+		return 0, errors.New("rmpp: negative offset")
+	}
+	n := 0
+	if headers := min(m.size, m.dataOffset()); offset < headers {
+		n = copy(p, m.header[offset:headers])
+	}
+	n += m.copyData(p[n:], max(0, offset-m.dataOffset()))
+	if n < len(p) {
+		return n, io.EOF
+	}
+	return n, nil
+}
+
+func (m *Message) dataOffset() int64 { return int64(m.header.Class().DataOffset()) }
+
+// room is how much data one segment holds.
+func (m *Message) room() int64 { return wire.MADSize - m.dataOffset() }
+
+func (m *Message) slabSize() int64 { return slabSegments * m.room() }
+
+// copyData copies as much of the data from an offset on as fits in dst.
+func (m *Message) copyData(dst []byte, offset int64) (n int) {
+	dst = dst[:min(int64(len(dst)), max(0, m.Len()-offset))]
+	for n < len(dst) {
+		at := offset + int64(n)
+		n += copy(dst[n:], m.slabs[at/m.slabSize()][at%m.slabSize():])
+	}
+	return n
+}
+
+// writeSegment makes dst the DATA segment of a number from 1 to m.Segments().
+func (m *Message) writeSegment(dst *wire.MAD, number segment) {
+	*dst = m.header
+	m.copyData(dst[m.dataOffset():], int64(number-1)*m.room())
+
+	count := int64(m.Segments())
+	padding := count*m.room() - m.Len()
+	h := wire.RMPPHeader{Version: wire.RMPPVersion, Type: wire.RMPPData, Flags: wire.RMPPActive, Segment: uint32(number)}
+	if number == 1 {
+		h.Flags |= wire.RMPPFirst
+		h.LengthOrWindow = uint32(count*wire.RMPPPayloadSize - padding)
+	}
+	if int64(number) == count {
+		h.Flags |= wire.RMPPLast
+		h.LengthOrWindow = uint32(wire.RMPPPayloadSize - padding)
+	}
+	dst.SetRMPP(h)
+}
+
+// Builder makes a [Message] from data that comes in pieces.
+type Builder struct {
+	message Message
+}
+
+// NewBuilder starts a message. It takes header's bytes up to the data offset of its class; whatever RMPP header they
+// hold, a sender writes its own.
+func NewBuilder(header *wire.MAD) *Builder {
+	b := new(Builder)
+	b.message.size = int64(copy(b.message.header[:], header[:header.Class().DataOffset()]))
+	return b
+}
+
+// Write appends a copy of p to the data. It never fails.
+func (b *Builder) Write(p []byte) (int, error) {
+	b.append(p)
+	return len(p), nil
+}
+
+// Message returns the message as it stands. Later writes do not show in it.
+func (b *Builder) Message() *Message {
+	m := b.message
+	m.slabs = append([][]byte(nil), m.slabs...)
+	return &m
+}
+
+func (b *Builder) append(p []byte) {
+	m := &b.message
+	m.size += int64(len(p))
+	slabSize := int(m.slabSize())
+	for len(p) > 0 {
+		switch {
+		case m.slabs == nil:
+			m.slabs = [][]byte{nil} // The first slab grows with the data, since most messages are small.
+		case len(m.slabs[len(m.slabs)-1]) == slabSize:
+			m.slabs = append(m.slabs, make([]byte, 0, slabSize))
+		}
+		slab := &m.slabs[len(m.slabs)-1]
+		n := min(len(p), slabSize-len(*slab))
+		*slab, p = append(*slab, p[:n]...), p[n:]
+	}
+}
