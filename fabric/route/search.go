@@ -1,7 +1,5 @@
 package route
 
-import "math/bits"
-
 // batchSize is how many target switches one search serves.
 const batchSize = 64
 
@@ -10,9 +8,6 @@ const batchSize = 64
 type targetSet uint64
 
 const allTargets = ^targetSet(0)
-
-// first returns the lowest target in a set that is not empty.
-func (s targetSet) first() int { return bits.TrailingZeros64(uint64(s)) }
 
 func (s targetSet) has(target int) bool { return s>>target&1 != 0 }
 

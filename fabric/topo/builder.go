@@ -46,13 +46,17 @@ func refuse(format string, args ...any) *input.Error { return input.Position{}.E
 
 var idPrefixes = [...]string{wire.CA: "H-", wire.Switch: "S-", wire.Router: "R-"}
 
+func defaultID(nodeType wire.NodeType, guid wire.GUID) string {
+	return fmt.Sprintf("%s%016x", idPrefixes[nodeType], uint64(guid))
+}
+
 // AddNode adds a node without cables.
 func (b *Builder) AddNode(spec NodeSpec) (NodeIndex, error) {
 	if spec.Type < wire.CA || spec.Type > wire.Router {
 		return 0, refuse("node %q has no type", spec.ID).Remedy("make it a CA, a switch or a router")
 	}
 	if spec.ID == "" {
-		spec.ID = fmt.Sprintf("%s%016x", idPrefixes[spec.Type], uint64(spec.GUID))
+		spec.ID = defaultID(spec.Type, spec.GUID)
 	}
 	spec.Description = cmp.Or(spec.Description, spec.ID)
 	spec.SystemGUID = cmp.Or(spec.SystemGUID, spec.GUID)

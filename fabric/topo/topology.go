@@ -46,6 +46,9 @@ type Topology struct {
 	byID       map[string]*Node
 	byGUID     map[wire.GUID]*Node
 	byPortGUID map[wire.GUID]Endpoint // End ports only.
+
+	warnings []error
+	commands []Command
 }
 
 // Len returns the number of nodes.
