@@ -1,0 +1,54 @@
+package wire
+
+// ClassPortInfoSize is the size of a [ClassPortInfo] in bytes.
+const ClassPortInfoSize = 72
+
+// ClassPortInfo tells what the agent of a general service can do.
+type ClassPortInfo struct {
+	BaseVersion, ClassVersion uint8
+	Capabilities              uint16 // From bit 8, the meaning depends on the class.
+	Capabilities2             uint32
+	RespTime                  TimeCode
+	Redirect, Trap            ClassAddress
+}
+
+// ClassAddress is where a class's requests or traps are to go.
+type ClassAddress struct {
+	GID          GID
+	TrafficClass uint8
+	SL           SL
+	FlowLabel    uint32
+	LID          LID
+	PKey         PKey
+	HopLimit     uint8 // For traps only.
+	QP           QPN
+	QKey         QKey
+}
+
+// Decode reads the attribute from the start of b.
+func (i *ClassPortInfo) Decode(b []byte) { i.layout(decoder(b)) }
+
+// Encode writes the attribute at the start of b.
+func (i *ClassPortInfo) Encode(b []byte) { i.layout(encoder(b)) }
+
+func (i *ClassPortInfo) layout(c *codec) {
+	field(c, &i.BaseVersion, 8)
+	field(c, &i.ClassVersion, 8)
+	field(c, &i.Capabilities, 16)
+	field(c, &i.Capabilities2, 27)
+	field(c, &i.RespTime, 5)
+	i.Redirect.layout(c)
+	i.Trap.layout(c)
+}
+
+func (a *ClassAddress) layout(c *codec) {
+	c.octets(a.GID[:])
+	field(c, &a.TrafficClass, 8)
+	field(c, &a.SL, 4)
+	field(c, &a.FlowLabel, 20)
+	field(c, &a.LID, 16)
+	field(c, &a.PKey, 16)
+	field(c, &a.HopLimit, 8)
+	field(c, &a.QP, 24)
+	field(c, &a.QKey, 32)
+}

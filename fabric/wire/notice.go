@@ -1,0 +1,197 @@
+package wire
+
+// The generic traps that an SMA raises. None reports a changed P_Key table.
+const (
+	TrapLinkState     = 128
+	TrapLocalChange   = 144
+	TrapBadMKey       = 256
+	TrapBadPKey       = 257
+	TrapBadQKey       = 258
+	TrapSwitchBadPKey = 259
+)
+
+// NoticeType is the urgency or subject of a notice.
+type NoticeType uint8
+
+// The types of notice.
+const (
+	NoticeFatal NoticeType = iota
+	NoticeUrgent
+	NoticeSecurity
+	NoticeSubnet
+	NoticeInformation
+)
+
+// NoticeSize is the size of a [Notice] in bytes, with the issuer's GID.
+const NoticeSize = 80
+
+// Notice is the attribute of a trap or a report.
+type Notice struct {
+	Generic bool
+	Type    NoticeType
+	// Producer is a [NodeType], or 4 for a class manager. If the notice is not generic it is a vendor.
+	Producer  uint32
+	Trap      uint16
+	IssuerLID LID
+	Toggle    bool
+	Count     uint16
+	Details   [54]byte
+	// IssuerGID is moved only if the slice has room for it, which an SMP's has not.
+	IssuerGID GID
+}
+
+// Decode reads the attribute from the start of b.
+func (n *Notice) Decode(b []byte) { n.layout(decoder(b)) }
+
+// Encode writes the attribute at the start of b.
+func (n *Notice) Encode(b []byte) { n.layout(encoder(b)) }
+
+func (n *Notice) layout(c *codec) {
+	c.flag(&n.Generic)
+	field(c, &n.Type, 7)
+	field(c, &n.Producer, 24)
+	field(c, &n.Trap, 16)
+	field(c, &n.IssuerLID, 16)
+	c.flag(&n.Toggle)
+	field(c, &n.Count, 15)
+	c.octets(n.Details[:])
+	if 8*len(c.bytes)-c.bit >= 8*len(n.IssuerGID) {
+		c.octets(n.IssuerGID[:])
+	}
+}
+
+// LinkStateDetails are the details of trap 128. They name the switch, but not the port.
+type LinkStateDetails struct {
+	LID LID
+}
+
+// Decode reads the details from the start of b.
+func (d *LinkStateDetails) Decode(b []byte) { d.layout(decoder(b)) }
+
+// Encode writes the details at the start of b.
+func (d *LinkStateDetails) Encode(b []byte) { d.layout(encoder(b)) }
+
+func (d *LinkStateDetails) layout(c *codec) { field(c, &d.LID, 16) }
+
+// LocalChanges are the changes, other than of capabilities, that trap 144 reports.
+type LocalChanges uint16
+
+// The changes.
+const (
+	ChangedDescription LocalChanges = 1 << iota
+	ChangedWidths
+	ChangedSpeeds
+)
+
+// LocalChangeDetails are the details of trap 144.
+type LocalChangeDetails struct {
+	LID           LID
+	OtherChanges  bool // Changes is valid.
+	Capabilities  Capabilities
+	Changes       LocalChanges
+	Capabilities2 Capabilities2
+}
+
+// Decode reads the details from the start of b.
+func (d *LocalChangeDetails) Decode(b []byte) { d.layout(decoder(b)) }
+
+// Encode writes the details at the start of b.
+func (d *LocalChangeDetails) Encode(b []byte) { d.layout(encoder(b)) }
+
+func (d *LocalChangeDetails) layout(c *codec) {
+	c.reserved(16)
+	field(c, &d.LID, 16)
+	c.reserved(15)
+	c.flag(&d.OtherChanges)
+	field(c, &d.Capabilities, 32)
+	field(c, &d.Changes, 16)
+	field(c, &d.Capabilities2, 16)
+}
+
+// BadMKeyDetails are the details of trap 256: the SMP that was refused, and where it came from.
+type BadMKeyDetails struct {
+	LID, DrSLID         LID
+	Method              Method
+	Attribute           Attribute
+	Modifier            uint32
+	MKey                MKey
+	Directed, Truncated bool
+	HopCount            uint8
+	ReturnPath          [30]byte
+}
+
+// Decode reads the details from the start of b.
+func (d *BadMKeyDetails) Decode(b []byte) { d.layout(decoder(b)) }
+
+// Encode writes the details at the start of b.
+func (d *BadMKeyDetails) Encode(b []byte) { d.layout(encoder(b)) }
+
+func (d *BadMKeyDetails) layout(c *codec) {
+	c.reserved(16)
+	field(c, &d.LID, 16)
+	field(c, &d.DrSLID, 16)
+	field(c, &d.Method, 8)
+	c.reserved(8)
+	field(c, &d.Attribute, 16)
+	field(c, &d.Modifier, 32)
+	field(c, &d.MKey, 64)
+	c.reserved(8)
+	c.flag(&d.Directed)
+	c.flag(&d.Truncated)
+	field(c, &d.HopCount, 6)
+	c.octets(d.ReturnPath[:])
+}
+
+// BadKeyDetails are the details of traps 257 and 258: the packet that was dropped.
+type BadKeyDetails struct {
+	SLID, DLID       LID
+	Key              uint32 // A P_Key or a Q_Key.
+	SL               SL
+	SourceQP, DestQP QPN
+	SGID, DGID       GID // Zero without a GRH.
+}
+
+// Decode reads the details from the start of b.
+func (d *BadKeyDetails) Decode(b []byte) { d.layout(decoder(b)) }
+
+// Encode writes the details at the start of b.
+func (d *BadKeyDetails) Encode(b []byte) { d.layout(encoder(b)) }
+
+func (d *BadKeyDetails) layout(c *codec) {
+	c.reserved(16)
+	d.packetLayout(c, 32)
+}
+
+func (d *BadKeyDetails) packetLayout(c *codec, keyWidth int) {
+	field(c, &d.SLID, 16)
+	field(c, &d.DLID, 16)
+	field(c, &d.Key, keyWidth)
+	field(c, &d.SL, 4)
+	c.reserved(4)
+	field(c, &d.SourceQP, 24)
+	c.reserved(8)
+	field(c, &d.DestQP, 24)
+	c.octets(d.SGID[:])
+	c.octets(d.DGID[:])
+}
+
+// SwitchBadPKeyDetails are the details of trap 259.
+type SwitchBadPKeyDetails struct {
+	Valid     uint16 // A bit for each field of Packet, from bit 0.
+	Packet    BadKeyDetails
+	SwitchLID LID
+	Port      PortNum
+}
+
+// Decode reads the details from the start of b.
+func (d *SwitchBadPKeyDetails) Decode(b []byte) { d.layout(decoder(b)) }
+
+// Encode writes the details at the start of b.
+func (d *SwitchBadPKeyDetails) Encode(b []byte) { d.layout(encoder(b)) }
+
+func (d *SwitchBadPKeyDetails) layout(c *codec) {
+	field(c, &d.Valid, 16)
+	d.Packet.packetLayout(c, 16)
+	field(c, &d.SwitchLID, 16)
+	field(c, &d.Port, 8)
+}
