@@ -1,0 +1,171 @@
+package spec
+
+import (
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/ibfab/ibfab/scenarios/internal/unit"
+	"github.com/ibfab/ibfab/sim"
+)
+
+// Type reads a value as a T, or says why it is none.
+type Type[T any] func(*Value) (T, error)
+
+// Integer is any of Go's whole-number types.
+type Integer interface {
+	~int | ~int64 | ~uint8 | ~uint16 | ~uint32 | ~uint64
+}
+
+// Scalar makes the type that parse reads from a text. Its name completes "expected ...",
+// and parse's errors give both cause and remedy.
+func Scalar[T any](name string, parse func(string) (T, error)) Type[T] {
+	return func(v *Value) (result T, err error) {
+		if v.form != scalar {
+			return result, v.mismatch(name).Remedy("write one value after the key")
+		}
+		if result, err = parse(v.text); err != nil {
+			return result, v.Errorf("%v", err)
+		}
+		return result, nil
+	}
+}
+
+// The types that need no parameter.
+var (
+	// Raw leaves a value to be read later, once its type is known.
+	Raw Type[*Value] = func(v *Value) (*Value, error) { return v, nil }
+
+	Text = Scalar("a text", func(text string) (string, error) {
+		if text == "" {
+			return "", fmt.Errorf("the text is empty; write one")
+		}
+		return text, nil
+	})
+
+	Bool = Scalar("true or false", func(text string) (bool, error) {
+		if word := strings.ToLower(text); word == "true" || word == "false" {
+			return word == "true", nil
+		}
+		return false, fmt.Errorf("%q is not a truth value; write true or false", text)
+	})
+
+	Hex = Scalar("hexadecimal bytes", func(text string) ([]byte, error) {
+		data, err := hex.DecodeString(strings.TrimPrefix(strings.ToLower(strings.Join(strings.Fields(text), "")), "0x"))
+		if err != nil {
+			return nil, fmt.Errorf("%q is not hexadecimal bytes; write two digits for each, like 00ff10", text)
+		}
+		return data, nil
+	})
+
+	Seed             = Number[sim.Seed](0, math.MaxUint64)
+	Duration         = Quantity(unit.Time, 0, longest)
+	PositiveDuration = Quantity(unit.Time, sim.Picosecond, longest)
+)
+
+// longest leaves the clock room for the sum of a few times.
+const longest = 30 * 24 * sim.Hour
+
+// Number is the type of a whole number within bounds, which are not negative.
+func Number[T Integer](least, most T) Type[T] {
+	return Scalar(unit.Count.Name, func(text string) (T, error) {
+		n, err := unit.ParseUint(text)
+		if err == nil && (n < uint64(least) || n > uint64(most)) {
+			err = fmt.Errorf("%s is out of range; use %d to %d", text, least, most)
+		}
+		return T(n), err
+	})
+}
+
+// Quantity is the type of a time, size or rate within bounds.
+func Quantity[T Integer](u *unit.Unit, least, most T) Type[T] {
+	return Scalar(u.Name, func(text string) (T, error) {
+		n, err := u.Parse(text)
+		if err == nil && (n < int64(least) || n > int64(most)) {
+			err = fmt.Errorf("%s is out of range; use %s to %s", text, u.Format(int64(least)), u.Format(int64(most)))
+		}
+		return T(n), err
+	})
+}
+
+// Range is the type of a quantity, or of a range of them.
+func Range(u *unit.Unit) Type[unit.Range[int64]] { return Scalar(u.Name+" or a range", u.ParseRange) }
+
+// Word is the type of a name out of a table. What says what it names.
+func Word[T any](what string, table map[string]T) Type[T] {
+	return func(v *Value) (result T, err error) {
+		word, err := Text(v)
+		if err != nil {
+			return result, err
+		}
+		result, known := table[word]
+		if !known {
+			return result, v.Unknown(what, slices.Sorted(maps.Keys(table)))
+		}
+		return result, nil
+	}
+}
+
+// Choice is the type of one of some things, each named as it prints.
+func Choice[T any](what string, things ...T) Type[T] {
+	table := make(map[string]T, len(things))
+	for _, thing := range things {
+		table[fmt.Sprint(thing)] = thing
+	}
+	return Word(what, table)
+}
+
+// List is the type of a list of items.
+func List[T any](item Type[T]) Type[[]T] {
+	return func(v *Value) ([]T, error) {
+		values, err := v.Items()
+		if err != nil {
+			return nil, err
+		}
+		return readEach(values, item)
+	}
+}
+
+// OneOrMany is [List] where a single item needs no brackets.
+func OneOrMany[T any](item Type[T]) Type[[]T] {
+	return func(v *Value) ([]T, error) { return readEach(v.oneOrMany(), item) }
+}
+
+func (v *Value) oneOrMany() []*Value {
+	if v.form == list {
+		return v.items
+	}
+	return []*Value{v}
+}
+
+func readEach[T any](values []*Value, item Type[T]) (items []T, err error) {
+	items = make([]T, len(values))
+	for i, value := range values {
+		if items[i], err = item(value); err != nil {
+			return nil, err
+		}
+	}
+	return items, nil
+}
+
+// Then is the type that reads a value as t does and hands the result to convert, whose errors give cause and remedy.
+func Then[T, U any](t Type[T], convert func(T) (U, error)) Type[U] {
+	return func(v *Value) (result U, err error) {
+		read, err := t(v)
+		if err != nil {
+			return result, err
+		}
+		if result, err = convert(read); err != nil {
+			return result, v.Errorf("%v", err)
+		}
+		return result, nil
+	}
+}
+
+// Optional is t for a key whose absence must be told from every value.
+func Optional[T any](t Type[T]) Type[*T] {
+	return Then(t, func(read T) (*T, error) { return &read, nil })
+}
