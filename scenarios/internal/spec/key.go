@@ -9,7 +9,10 @@ import (
 type Key struct {
 	Name string
 	// Help says in one line what the value is.
-	Help     string
+	Help  string
+	Shape Shape
+	// Usual is the default, as the reference page gives it.
+	Usual    string
 	fallback string
 	required bool
 	read     func(*Value) error
@@ -17,21 +20,27 @@ type Key struct {
 
 // NewKey declares a key. Unless it has a default, into is left alone when the key is absent.
 func NewKey[T any](name string, into *T, t Type[T], help string) Key {
-	return Key{Name: name, Help: help, read: func(v *Value) (err error) {
-		*into, err = t(v)
+	return Key{Name: name, Help: help, Shape: t.Shape, read: func(v *Value) (err error) {
+		*into, err = t.Read(v)
 		return err
 	}}
 }
 
 // Default returns the key with a text that is read in place of an absent value.
 func (k Key) Default(text string) Key {
-	k.fallback = text
+	k.fallback, k.Usual = text, "`"+text+"`"
+	return k
+}
+
+// Usually returns the key with words on what holds when it is absent. Unlike [Key.Default], they are not read.
+func (k Key) Usually(words string) Key {
+	k.Usual = words
 	return k
 }
 
 // Required returns the key as one that must be given.
 func (k Key) Required() Key {
-	k.required = true
+	k.required, k.Usual = true, "required"
 	return k
 }
 

@@ -13,31 +13,45 @@ import (
 )
 
 // Type reads a value as a T, or says why it is none.
-type Type[T any] func(*Value) (T, error)
+type Type[T any] struct {
+	Read  func(*Value) (T, error)
+	Shape Shape
+}
+
+// Custom makes a type from a function that reads a value of any form. Name is what the reference page calls it.
+func Custom[T any](name string, read func(*Value) (T, error)) Type[T] {
+	return Type[T]{read, Shape{Name: name, Any: true}}
+}
+
+// Called returns the type under another name in the reference page.
+func (t Type[T]) Called(name string) Type[T] {
+	t.Shape.Name = name
+	return t
+}
 
 // Integer is any of Go's whole-number types.
 type Integer interface {
-	~int | ~int64 | ~uint8 | ~uint16 | ~uint32 | ~uint64
+	~int | ~int32 | ~int64 | ~uint8 | ~uint16 | ~uint32 | ~uint64
 }
 
 // Scalar makes the type that parse reads from a text. Its name completes "expected ...",
 // and parse's errors give both cause and remedy.
 func Scalar[T any](name string, parse func(string) (T, error)) Type[T] {
-	return func(v *Value) (result T, err error) {
+	return Type[T]{Shape: Shape{Name: name}, Read: func(v *Value) (result T, err error) {
 		if v.form != scalar {
 			return result, v.mismatch(name).Remedy("write one value after the key")
 		}
 		if result, err = parse(v.text); err != nil {
-			return result, v.Errorf("%v", err)
+			return result, v.Wrap(err)
 		}
 		return result, nil
-	}
+	}}
 }
 
 // The types that need no parameter.
 var (
 	// Raw leaves a value to be read later, once its type is known.
-	Raw Type[*Value] = func(v *Value) (*Value, error) { return v, nil }
+	Raw = Custom("a value", func(v *Value) (*Value, error) { return v, nil })
 
 	Text = Scalar("a text", func(text string) (string, error) {
 		if text == "" {
@@ -51,7 +65,7 @@ var (
 			return word == "true", nil
 		}
 		return false, fmt.Errorf("%q is not a truth value; write true or false", text)
-	})
+	}).Offering("true", "false")
 
 	Hex = Scalar("hexadecimal bytes", func(text string) ([]byte, error) {
 		data, err := hex.DecodeString(strings.TrimPrefix(strings.ToLower(strings.Join(strings.Fields(text), "")), "0x"))
@@ -94,19 +108,27 @@ func Quantity[T Integer](u *unit.Unit, least, most T) Type[T] {
 // Range is the type of a quantity, or of a range of them.
 func Range(u *unit.Unit) Type[unit.Range[int64]] { return Scalar(u.Name+" or a range", u.ParseRange) }
 
+// Offering returns the type with words that an editor may propose. Others are still read.
+func (t Type[T]) Offering(words ...string) Type[T] {
+	t.Shape.Words = words
+	return t
+}
+
 // Word is the type of a name out of a table. What says what it names.
 func Word[T any](what string, table map[string]T) Type[T] {
-	return func(v *Value) (result T, err error) {
-		word, err := Text(v)
+	words := slices.Sorted(maps.Keys(table))
+	shape := Shape{Name: "`" + strings.Join(words, "`, `") + "`", Words: words, Closed: true}
+	return Type[T]{Shape: shape, Read: func(v *Value) (result T, err error) {
+		word, err := Text.Read(v)
 		if err != nil {
 			return result, err
 		}
 		result, known := table[word]
 		if !known {
-			return result, v.Unknown(what, slices.Sorted(maps.Keys(table)))
+			return result, v.Unknown(what, words)
 		}
 		return result, nil
-	}
+	}}
 }
 
 // Choice is the type of one of some things, each named as it prints.
@@ -118,54 +140,13 @@ func Choice[T any](what string, things ...T) Type[T] {
 	return Word(what, table)
 }
 
-// List is the type of a list of items.
-func List[T any](item Type[T]) Type[[]T] {
-	return func(v *Value) ([]T, error) {
-		values, err := v.Items()
-		if err != nil {
-			return nil, err
+// Named is the type of a number up to most, for which a table has some names.
+func Named[T Integer](what string, table map[string]T, most T) Type[T] {
+	word, number := Word(what, table), Number(0, most)
+	return Type[T]{Shape: Shape{Name: "a name or number", Words: word.Shape.Words}, Read: func(v *Value) (T, error) {
+		if v.text != "" && v.text[0] >= '0' && v.text[0] <= '9' {
+			return number.Read(v)
 		}
-		return readEach(values, item)
-	}
-}
-
-// OneOrMany is [List] where a single item needs no brackets.
-func OneOrMany[T any](item Type[T]) Type[[]T] {
-	return func(v *Value) ([]T, error) { return readEach(v.oneOrMany(), item) }
-}
-
-func (v *Value) oneOrMany() []*Value {
-	if v.form == list {
-		return v.items
-	}
-	return []*Value{v}
-}
-
-func readEach[T any](values []*Value, item Type[T]) (items []T, err error) {
-	items = make([]T, len(values))
-	for i, value := range values {
-		if items[i], err = item(value); err != nil {
-			return nil, err
-		}
-	}
-	return items, nil
-}
-
-// Then is the type that reads a value as t does and hands the result to convert, whose errors give cause and remedy.
-func Then[T, U any](t Type[T], convert func(T) (U, error)) Type[U] {
-	return func(v *Value) (result U, err error) {
-		read, err := t(v)
-		if err != nil {
-			return result, err
-		}
-		if result, err = convert(read); err != nil {
-			return result, v.Errorf("%v", err)
-		}
-		return result, nil
-	}
-}
-
-// Optional is t for a key whose absence must be told from every value.
-func Optional[T any](t Type[T]) Type[*T] {
-	return Then(t, func(read T) (*T, error) { return &read, nil })
+		return word.Read(v)
+	}}
 }

@@ -5,6 +5,7 @@
 package spec
 
 import (
+	"errors"
 	"strconv"
 	"strings"
 
@@ -44,8 +45,11 @@ func (v *Value) IsList() bool { return v.form == list }
 // IsMap reports whether the value is a map.
 func (v *Value) IsMap() bool { return v.form == mapping }
 
-// Get returns a map's value for a key, or nil.
+// Get returns a map's value for a key, or nil. A nil value holds no keys.
 func (v *Value) Get(key string) *Value {
+	if v == nil {
+		return nil
+	}
 	for i, k := range v.keys {
 		if k.text == key {
 			return v.items[i]
@@ -84,6 +88,20 @@ func (v *Value) Errorf(format string, args ...any) *input.Error {
 	err := v.pos.Errorf(format, args...)
 	if v.label != "" {
 		err.Cause = v.label + ": " + err.Cause
+	}
+	return err
+}
+
+// Wrap places an error at the value, unless it has a place of its own.
+func (v *Value) Wrap(err error) error {
+	placed, ok := errors.AsType[*input.Error](err)
+	switch {
+	case err == nil:
+		return nil
+	case !ok:
+		return v.Errorf("%v", err)
+	case placed.Position.Line == 0:
+		return v.Errorf("%v", placed)
 	}
 	return err
 }

@@ -120,7 +120,7 @@ func (p Point) fits(value, want *Value) bool {
 			}
 		}
 	}
-	_, notBool := Bool(value)
+	_, notBool := Bool.Read(value)
 	_, notRate := wire.ParseLinkRate(value.text)
 	return (notBool == nil || notRate == nil) && strings.EqualFold(value.text, want.text)
 }
