@@ -29,6 +29,16 @@ type Options struct {
 	// is invalid or taken, and those of ports that are gone stay reserved. See [Plan.LIDs].
 	LIDs map[wire.GUID]wire.LID
 
+	// Partitions gives ports their keys. Manager is the port GUID that SELF stands for there.
+	Partitions *Partitions
+	Manager    wire.GUID
+	// FixedPKeys holds, by port GUID, the tables of end ports that keep their own whatever Partitions says.
+	FixedPKeys map[wire.GUID][]wire.PKey
+	// PKeyCapacity returns the number of slots in a port's P_Key table. Nil stands for enough.
+	PKeyCapacity func(topo.Endpoint) int
+	// NoEnforcement leaves the checking of P_Keys to end ports.
+	NoEnforcement bool
+
 	SLToVL wire.SLToVL
 	// Arbitration is [wire.DefaultVLArbitration] if both its tables are empty.
 	Arbitration wire.VLArbitration
@@ -42,6 +52,9 @@ type Plan struct {
 	tables   [][]wire.PortNum // By vertex.
 	roots    []*topo.Node
 	warnings []error
+
+	keys    *keyring
+	enforce bool
 
 	slToVL      wire.SLToVL
 	arbitration wire.VLArbitration
@@ -59,6 +72,8 @@ func New(t *topo.Topology, options Options) (*Plan, error) {
 		defaults := wire.DefaultVLArbitration()
 		p.arbitration.High, p.arbitration.Low = defaults.High, defaults.Low
 	}
+	p.keys, p.enforce = newKeyring(t, options), !options.NoEnforcement
+	p.warnings = append(options.Partitions.Warnings(), p.keys.warnings.List()...)
 	if err := p.route(options.Engine, options.Roots); err != nil {
 		return nil, err
 	}
@@ -110,9 +125,6 @@ func (p *Plan) SLToVL() wire.SLToVL { return p.slToVL }
 
 // Arbitration returns the tables that every port holds. The caller must not change their entries.
 func (p *Plan) Arbitration() wire.VLArbitration { return p.arbitration }
-
-// PKeys returns the P_Key table of a port.
-func (p *Plan) PKeys(topo.Endpoint) []wire.PKey { return []wire.PKey{wire.DefaultPKey} }
 
 // Roots returns the switches that UpDown or FatTree took as the top, in order of GUID.
 func (p *Plan) Roots() []*topo.Node { return slices.Clone(p.roots) }

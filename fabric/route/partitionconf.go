@@ -1,0 +1,308 @@
+package route
+
+import (
+	"io"
+	"math/bits"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/input"
+)
+
+const maxPartitionsFile = 64 << 20
+
+// The words of partitions.conf. OpenSM accepts any beginning of one, and tries them in this order.
+var (
+	groupFlags     = []string{"mtu", "rate", "scope", "Q_Key", "TClass", "sl", "FlowLabel"}
+	partitionFlags = append(slices.Clip(groupFlags), "ipoib", "defmember")
+	memberships    = []string{"full", "both", "limited"}
+)
+
+// ReadPartitionsFile reads OpenSM's partitions.conf. What OpenSM passes over goes to [Partitions.Warnings]. What would
+// make it discard the whole file is an error, with the line and a remedy.
+//
+// The membership "both" counts as "full", as it does unless OpenSM is given allow_both_pkeys.
+// Multicast groups are checked, but not created.
+func ReadPartitionsFile(path string) (*Partitions, error) {
+	text, err := input.ReadFile(path, maxPartitionsFile)
+	if err != nil {
+		return nil, err
+	}
+	return parsePartitions(path, string(text))
+}
+
+// ReadPartitions is [ReadPartitionsFile] for a stream, which messages call by name.
+func ReadPartitions(name string, r io.Reader) (*Partitions, error) {
+	text, err := input.Read(name, r, maxPartitionsFile)
+	if err != nil {
+		return nil, err
+	}
+	return parsePartitions(name, string(text))
+}
+
+// confReader holds what has been read of a partitions.conf so far.
+type confReader struct {
+	at          input.Position
+	definitions []definition
+	warnings    input.Warnings
+
+	open        bool // The last definition has not met its semicolon.
+	defaultFull bool // Its members are full ones unless they say otherwise.
+
+	firstName map[wire.PKey]string
+	keyOf     map[string]wire.PKey // By first name.
+	generated map[wire.PKey]bool
+	lastMade  wire.PKey
+}
+
+func parsePartitions(name, text string) (*Partitions, error) {
+	r := &confReader{
+		at:        input.Position{File: name},
+		firstName: map[wire.PKey]string{wire.DefaultPartition: defaultName},
+		keyOf:     map[string]wire.PKey{defaultName: wire.DefaultPartition},
+		generated: make(map[wire.PKey]bool),
+	}
+	for line := range strings.Lines(text) {
+		r.at.Line++
+		line, _, _ = strings.Cut(line, "#")
+		if err := r.readLine(line); err != nil {
+			return nil, err
+		}
+	}
+	if len(r.definitions) == 0 {
+		r.warnings.Add(input.Position{File: name}.Errorf("no partition is defined, so every port is a full member of the default one").
+			Remedy("define one, as in Default=0x7fff : ALL=full ;"))
+		r.definitions = []definition{openDefault()}
+	}
+	return &Partitions{definitions: r.definitions, warnings: r.warnings.List()}, nil
+}
+
+func (r *confReader) readLine(rest string) error {
+	for strings.TrimSpace(rest) != "" {
+		var statement string
+		var ended bool
+		statement, rest, ended = strings.Cut(rest, ";")
+		if !r.open {
+			header, members, found := strings.Cut(statement, ":")
+			if !found {
+				return r.at.Errorf("%q does not begin a partition", clipped(strings.TrimSpace(statement))).
+					Remedy("write NAME=PKEY : MEMBERS ; with all up to the colon on one line, and one semicolon at the end")
+			}
+			if err := r.readHeader(header); err != nil {
+				return err
+			}
+			statement = members
+		}
+		if err := r.readMembers(statement); err != nil {
+			return err
+		}
+		r.open = !ended
+	}
+	return nil
+}
+
+func (r *confReader) current() *definition { return &r.definitions[len(r.definitions)-1] }
+
+func (r *confReader) readHeader(header string) error {
+	items := strings.Split(header, ",")
+	name, number, numbered := cutSetting(items[0])
+	if !numbered && name != "" && name[0] >= '0' && name[0] <= '9' {
+		name, number, numbered = "", name, true
+	}
+	var stated uint64
+	if numbered {
+		var ok bool
+		if stated, ok = parseNumber(number, 64); !ok {
+			return r.at.Errorf("%q is not a P_Key", clipped(number)).Remedy("write a number up to 0x7fff, and a comma before each flag")
+		}
+		if stated > 0xffff {
+			r.warnings.Add(r.at.Errorf("the P_Key %s is too long, and counts as %v", number, wire.PKey(stated).Partition()).
+				Remedy("write a number up to 0x7fff"))
+		}
+	}
+	key, err := r.settleKey(name, wire.PKey(stated).Partition())
+	if err != nil {
+		return err
+	}
+	r.definitions, r.defaultFull = append(r.definitions, definition{name: name, key: key}), false
+	for _, flag := range items[1:] {
+		r.readFlag(flag)
+	}
+	return nil
+}
+
+// settleKey gives a definition without a key that of an earlier one of its name, or else the lowest that is free so far.
+func (r *confReader) settleKey(name string, key wire.PKey) (wire.PKey, error) {
+	if r.generated[key] && r.firstName[key] != name {
+		r.warnings.Add(r.at.Errorf("the key %v went to %q, which states none, so the two are one partition", key, r.firstName[key]).
+			Remedy("give each a key of its own"))
+	}
+	if !key.Valid() {
+		key = r.keyOf[name]
+	}
+	for !key.Valid() {
+		if r.lastMade++; r.lastMade == wire.DefaultPartition {
+			return 0, r.at.Errorf("no P_Key is left for this partition").Remedy("define fewer")
+		}
+		if _, taken := r.firstName[r.lastMade]; !taken {
+			key, r.generated[r.lastMade] = r.lastMade, true
+		}
+	}
+	if _, known := r.firstName[key]; !known {
+		r.firstName[key] = name
+		if other, shared := r.keyOf[name]; name != "" && (!shared || openSMOrder(key) < openSMOrder(other)) {
+			r.keyOf[name] = key
+		}
+	}
+	return key, nil
+}
+
+// openSMOrder ranks keys as OpenSM does on a little-endian machine, where it sorts them in network byte order.
+func openSMOrder(key wire.PKey) uint16 { return bits.ReverseBytes16(uint16(key.Partition())) }
+
+func (r *confReader) readFlag(flag string) {
+	d := r.current()
+	name, value, valued := cutSetting(flag)
+	switch word := expand(name, partitionFlags); {
+	case name == "":
+	case name == "indx0":
+		d.first = true
+	case word == "ipoib":
+		d.multicast = append(d.multicast, word)
+	case word == "defmember":
+		if membership := expand(value, memberships); valued && membership != "" {
+			r.defaultFull = membership != "limited"
+		} else {
+			r.warnings.Add(r.at.Errorf("defmember=%s is ignored", clipped(value)).Remedy("%s", input.Suggest(value, memberships)))
+		}
+	case word == "":
+		r.warnings.Add(r.at.Errorf("the flag %q is unknown, and ignored", clipped(name)).
+			Remedy("%s", input.Suggest(name, append(slices.Clip(partitionFlags), "indx0"))))
+	default:
+		if number, ok := r.groupValue(word, value); ok {
+			d.multicast = append(d.multicast, word+"="+value)
+			if word == "sl" {
+				d.sl = wire.SL(number)
+			}
+		}
+	}
+}
+
+// groupValue reads the value of one of groupFlags.
+func (r *confReader) groupValue(flag, value string) (uint64, bool) {
+	width := map[string]int{"mtu": 6, "rate": 6, "scope": 4, "Q_Key": 32, "TClass": 8, "sl": 4, "FlowLabel": 20}[flag]
+	number, ok := parseNumber(value, width)
+	if !ok {
+		r.warnings.Add(r.at.Errorf("%s=%s is ignored", flag, clipped(value)).Remedy("write a number up to %d", uint64(1)<<width-1))
+	}
+	return number, ok
+}
+
+func (r *confReader) readMembers(list string) error {
+	items := strings.Split(list, ",")
+	for i, item := range items {
+		name, value, valued := cutSetting(item)
+		if name == "mgid" {
+			r.readGroup(value, items[i+1:])
+			return nil
+		}
+		m := member{scope: onePort, full: r.defaultFull, at: r.at}
+		if word := expand(name, scopeNames); word != "" {
+			m.scope = scope(slices.Index(scopeNames, word))
+		} else if guid, ok := parseNumber(name, 64); ok && guid != 0 {
+			m.guid = wire.GUID(guid)
+		} else {
+			return r.badMember(name, list)
+		}
+		if m.scope == noPorts {
+			continue
+		}
+		if valued {
+			m.full = r.isFull(value)
+		}
+		r.current().members = append(r.current().members, m)
+	}
+	return nil
+}
+
+func (r *confReader) isFull(value string) bool {
+	membership := expand(value, memberships)
+	if membership == "" {
+		r.warnings.Add(r.at.Errorf("the membership %q is unknown, and counts as limited", clipped(value)).
+			Remedy("%s", input.Suggest(value, memberships)))
+	}
+	return membership == "full" || membership == "both"
+}
+
+func (r *confReader) badMember(name, list string) error {
+	err := r.at.Errorf("%q is not a port GUID", clipped(name))
+	switch nearest, near := input.Nearest(name, scopeNames); {
+	case expand(name, partitionFlags) != "":
+		return err.Remedy("put flags before the colon, with a comma before each")
+	case r.open && strings.Contains(list, ":"):
+		return err.Remedy("if a partition begins here, end the one before with a semicolon")
+	case near:
+		return err.Remedy("did you mean %q?", nearest)
+	}
+	return err.Remedy("write 0x and its digits, or one of %s, with commas between members", input.List(scopeNames))
+}
+
+// readGroup checks a multicast group, whose flags take the rest of the line.
+func (r *confReader) readGroup(gid string, flags []string) {
+	if address, err := netip.ParseAddr(gid); err != nil || !address.Is6() || !address.IsMulticast() {
+		r.warnings.Add(r.at.Errorf("%q is not a multicast GID, and is ignored", clipped(gid)).Remedy("write one such as ff12:401b::1"))
+		return
+	}
+	line := []string{"mgid=" + gid}
+	for _, flag := range flags {
+		name, value, _ := cutSetting(flag)
+		if name == "" {
+			continue
+		}
+		if word := expand(name, groupFlags); word == "" {
+			r.warnings.Add(r.at.Errorf("%q is not a flag of a multicast group, and is ignored", clipped(name)).
+				Remedy("begin members on a new line; the flags are %s", input.List(groupFlags)))
+		} else if _, ok := r.groupValue(word, value); ok {
+			line = append(line, word+"="+value)
+		}
+	}
+	r.current().groups = append(r.current().groups, strings.Join(line, ","))
+}
+
+// cutSetting splits NAME=VALUE.
+func cutSetting(text string) (name, value string, valued bool) {
+	name, value, valued = strings.Cut(text, "=")
+	return strings.TrimSpace(name), strings.TrimSpace(value), valued
+}
+
+// expand returns the first word that begins with start, or "".
+func expand(start string, words []string) string {
+	for _, word := range words {
+		if strings.HasPrefix(word, start) {
+			return word
+		}
+	}
+	return ""
+}
+
+// parseNumber reads a number as C writes it: decimal, hexadecimal after 0x, or octal after 0.
+func parseNumber(text string, width int) (uint64, bool) {
+	text = strings.ToLower(strings.TrimPrefix(text, "+"))
+	if strings.Contains(text, "_") || strings.HasPrefix(text, "0b") || strings.HasPrefix(text, "0o") {
+		return 0, false
+	}
+	number, err := strconv.ParseUint(text, 0, width)
+	return number, err == nil
+}
+
+// clipped keeps a message short although the wrong file was given.
+func clipped(text string) string {
+	const most = 60
+	if len(text) > most {
+		return strings.ToValidUTF8(text[:most], "") + "..."
+	}
+	return text
+}
