@@ -1,0 +1,57 @@
+// Package drill runs scripts that pin down what one node's MAD layer does, MAD by MAD.
+//
+// A drill plays both the application above the layer and the wire below it. Its transcript is the same text with the
+// node's outputs put in, so a recorded transcript is a test. The layer is the one that every simulated node runs:
+// packages mad, mad/umad and rmpp. The format is in docs/drills.md.
+//
+// Limitations: the node is a CA with one port, whose adapter answers no MAD itself and takes no time.
+package drill
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/ibfab/ibfab/internal/input"
+)
+
+// maxFileSize admits the transcript of a transfer of 256 MiB.
+const maxFileSize = 512 << 20
+
+// Drill is a script that has been read. Running it does not change it.
+type Drill struct {
+	text  string
+	lines []line
+}
+
+// ReadFile reads a drill from a file. An error names the file and line, and says what to do.
+func ReadFile(path string) (*Drill, error) {
+	text, err := input.ReadFile(path, maxFileSize)
+	if err != nil {
+		return nil, err
+	}
+	return parse(path, string(text))
+}
+
+// Read is [ReadFile] for a stream, which errors call by name.
+func Read(name string, r io.Reader) (*Drill, error) {
+	text, err := input.Read(name, r, maxFileSize)
+	if err != nil {
+		return nil, err
+	}
+	return parse(name, string(text))
+}
+
+// Recorded returns the text that was read, with each line ended by a plain newline.
+// The drill passes if that is also its transcript.
+func (d *Drill) Recorded() string { return d.text }
+
+// Run runs the drill on a new node and writes the transcript to w. Some mistakes, such as naming an agent whose
+// registration failed, show only now; the transcript then stops at their line.
+func (d *Drill) Run(w io.Writer) error {
+	n := newNode(w)
+	n.play(d.lines)
+	if err := n.out.Flush(); err != nil {
+		return fmt.Errorf("writing the transcript: %w", err)
+	}
+	return n.mistake
+}

@@ -1,0 +1,47 @@
+package drill_test
+
+import (
+	"flag"
+	"os/exec"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/ibfab/ibfab/internal/testenv"
+)
+
+var seeds = flag.Int("seeds", 200, "how many random drills of each kind to compare with Linux")
+
+func output(t *testing.T, stdin, program string, args ...string) string {
+	t.Helper()
+	var stderr strings.Builder
+	cmd := exec.CommandContext(t.Context(), program, args...)
+	cmd.Stdin, cmd.Stderr = strings.NewReader(stdin), &stderr
+	stdout, err := cmd.Output()
+	require.NoError(t, err, stderr.String())
+	return string(stdout)
+}
+
+func compareWithLinux(t *testing.T, generate func(t *testing.T, seed int) string) {
+	t.Helper()
+	oracle := testenv.Oracle(t)
+	for seed := 1; seed <= *seeds; seed++ {
+		t.Run(strconv.Itoa(seed), func(t *testing.T) {
+			t.Parallel()
+			inputs := generate(t, seed)
+			transcript, err := transcribe(inputs)
+			require.NoError(t, err)
+			require.Equal(t, output(t, inputs, oracle), transcript)
+		})
+	}
+}
+
+func TestRandomExchangesMatchLinux(t *testing.T) {
+	python, generator := testenv.Program(t, "python3", "python3"), testenv.Shared(t, "oracle", "random-drill")
+	compareWithLinux(t, func(t *testing.T, seed int) string {
+		t.Helper()
+		return output(t, "", python, "-S", generator, strconv.Itoa(seed))
+	})
+}
