@@ -1,0 +1,170 @@
+package topo_test
+
+import (
+	"bufio"
+	"bytes"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/ibfab/ibfab/fabric/topo"
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/testenv"
+)
+
+var edr = wire.LinkRate{Width: 4, Speed: wire.EDR}
+
+func export(t *topo.Topology, fallback wire.LinkRate) string {
+	var text strings.Builder
+	if err := t.Export(&text, fallback); err != nil {
+		panic(err)
+	}
+	return text.String()
+}
+
+func ownTopologies() map[string]*topo.Topology {
+	return map[string]*topo.Topology{
+		"chassis":   must(read(chassisText())),
+		"fat tree":  must(topo.FatTree(4)),
+		"torus":     must(topo.Torus([]int{3, 2}, 2)),
+		"dragonfly": must(topo.Dragonfly(3, 2, 1)),
+		"star":      must(topo.Star("a", "rows=9 w=1", "é")),
+	}
+}
+
+func TestExportReadsBackTheSame(t *testing.T) {
+	for name, fabric := range ownTopologies() {
+		again := must(read(export(fabric, wire.LinkRate{})))
+		assert.Equal(t, describe(fabric), describe(again), name)
+		assert.Empty(t, again.Warnings(), name)
+	}
+}
+
+func TestExportOfRealFilesReadsBackTheSame(t *testing.T) {
+	for path := range realTopologies(t) {
+		fabric := must(topo.ReadFile(path))
+		assert.Equal(t, describe(fabric), describe(must(read(export(fabric, wire.LinkRate{})))), path)
+	}
+}
+
+// ibsim is a running simulator that has loaded a file.
+type ibsim struct {
+	process *exec.Cmd
+	socket  string
+}
+
+// startIbsim returns once ibsim has loaded the text, with the limits that its header gives.
+func startIbsim(tb testing.TB, text string) ibsim {
+	tb.Helper()
+	path := filepath.Join(tb.TempDir(), "net")
+	require.NoError(tb, os.WriteFile(path, []byte(text), 0o600))
+	limits := strings.Fields(regexp.MustCompile(`ibsim limits: (.*)`).FindStringSubmatch(text)[1])
+	// Into a pipe, ibsim would keep the line that says it is ready in its buffer.
+	args := append([]string{"-oL", testenv.Program(tb, "ibsim", "ibsim-utils"), "-s", "-n"}, append(limits, path)...)
+	s := ibsim{exec.Command(testenv.Program(tb, "stdbuf", "coreutils"), args...), "IBSIM_SOCKNAME=" + rand.Text()[:12]}
+	s.process.Env = append(os.Environ(), s.socket)
+	output := must(s.process.StdoutPipe())
+	s.process.Stderr = s.process.Stdout
+	require.NoError(tb, s.process.Start())
+	tb.Cleanup(func() { s.stop() })
+	var last string
+	for lines := bufio.NewScanner(output); lines.Scan(); last = lines.Text() {
+		if strings.Contains(lines.Text(), "Network simulator ready") {
+			go func() {
+				for lines.Scan() { // A full pipe would stop it.
+					continue
+				}
+			}()
+			return s
+		}
+	}
+	require.FailNow(tb, "ibsim did not load the file", last)
+	return s
+}
+
+// stop returns the processor time that ibsim has used.
+func (s ibsim) stop() time.Duration {
+	_ = s.process.Process.Kill() // Both fail if it has been stopped before.
+	_ = s.process.Wait()
+	return s.process.ProcessState.UserTime() + s.process.ProcessState.SystemTime()
+}
+
+// cablesByGUID lists the cables in a form that depends on neither ids nor order.
+func cablesByGUID(t *topo.Topology) (cables []string) {
+	for n := range t.Nodes() {
+		for port, far := range n.Peers() {
+			cables = append(cables, fmt.Sprintf("%v %v[%d] to %v[%d]", n.Type(), n.GUID(), port, t.Node(far.Node).GUID(), far.Port))
+		}
+	}
+	return cables
+}
+
+// discovered returns what the real ibnetdiscover finds in ibsim, once that has loaded the export.
+func discovered(t *testing.T, fabric *topo.Topology) *topo.Topology {
+	t.Helper()
+	s := startIbsim(t, export(fabric, edr))
+	defer s.stop()
+	discover := exec.Command(testenv.Program(t, "ibsim-run", "ibsim-utils"), testenv.Program(t, "ibnetdiscover", "infiniband-diags"))
+	discover.Dir, discover.Env = t.TempDir(), append(os.Environ(), s.socket)
+	text, err := discover.Output()
+	require.NoError(t, err)
+	return must(topo.Read("ibnetdiscover", bytes.NewReader(text)))
+}
+
+func TestIbsimHoldsTheFabricThatWasExported(t *testing.T) {
+	t.Parallel()
+	for name, fabric := range ownTopologies() {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			assert.ElementsMatch(t, cablesByGUID(fabric), cablesByGUID(discovered(t, fabric)))
+		})
+	}
+}
+
+func TestIbsimLoadsTheExportOfRealFiles(t *testing.T) {
+	t.Parallel()
+	for path := range realTopologies(t) {
+		startIbsim(t, export(must(topo.ReadFile(path)), edr)).stop()
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	f.Add(chassisText())
+	f.Add("module=\"m\"\nwidth=3\nSwitch 8 \"s\" # hub\n[1] \"a\" w=2 s=7\n@[2] \"up\"\ncaguid+16\nHca 2 \"a\"\n[1] \"s\"[1]\n[2] \"m@up\"\ndo Dump")
+	f.Fuzz(func(t *testing.T, text string) {
+		if strings.Contains(strings.ToLower(text), "include") {
+			t.Skip("it would read whatever file the text names")
+		}
+		fabric, err := read(text)
+		if err != nil {
+			require.Regexp(t, `(?s)^f(:\d+)?: .+; .+`, err.Error(), "an error has a place, a cause and a remedy")
+			return
+		}
+		again, err := read(export(fabric, wire.LinkRate{}))
+		require.NoError(t, err)
+		require.Equal(t, cablesByGUID(fabric), cablesByGUID(again))
+	})
+}
+
+// BenchmarkReadFatTree reads 13,284 nodes, and reports its time as a share of the processor time that ibsim needs.
+func BenchmarkReadFatTree(b *testing.B) {
+	text := export(must(topo.FatTree(36)), edr)
+	path := filepath.Join(b.TempDir(), "net")
+	require.NoError(b, os.WriteFile(path, []byte(text), 0o600))
+	theirs := startIbsim(b, text).stop()
+	b.SetBytes(int64(len(text)))
+	for b.Loop() {
+		must(topo.ReadFile(path))
+	}
+	b.ReportMetric(theirs.Seconds(), "ibsim-s")
+	b.ReportMetric(b.Elapsed().Seconds()/float64(b.N)/theirs.Seconds(), "of-ibsim")
+}
