@@ -15,6 +15,7 @@ type Key struct {
 	Usual    string
 	fallback string
 	required bool
+	implied  bool
 	read     func(*Value) error
 }
 
@@ -44,6 +45,18 @@ func (k Key) Required() Key {
 	return k
 }
 
+// Optional returns the key as one that may be left out.
+func (k Key) Optional() Key {
+	k.required = false
+	return k
+}
+
+// Implied returns the key as one that is read even when it is absent, as if nothing stood after it.
+func (k Key) Implied() Key {
+	k.implied = true
+	return k
+}
+
 // From reads the key out of a map, whatever else that holds.
 func (k Key) From(m *Value) error {
 	if m.form != mapping {
@@ -56,6 +69,8 @@ func (k Key) From(m *Value) error {
 		return k.read(v)
 	case k.required:
 		return m.Errorf("the key %q is missing", k.Name).Remedy("add it: %s", k.Help)
+	case k.implied:
+		return k.read(&Value{pos: m.pos, label: k.Name})
 	case k.fallback != "":
 		return k.read(&Value{pos: m.pos, label: k.Name, form: scalar, text: k.fallback})
 	}
@@ -76,6 +91,14 @@ func (keys Keys) Read(m *Value) error {
 		}
 	}
 	return nil
+}
+
+// ReadVariant is [Keys.Read] for a map whose first key decides which further ones it may hold.
+func (keys Keys) ReadVariant(m *Value, further func() Keys) error {
+	if err := keys[0].From(m); err != nil {
+		return err
+	}
+	return slices.Concat(keys, further()).Read(m)
 }
 
 // Admit checks that a map holds no unknown key.

@@ -3,6 +3,7 @@ package spec
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/ibfab/ibfab/internal/input"
 )
@@ -13,6 +14,8 @@ type Sweep struct {
 	values [][]*Value // By variable, with pins in place of what was declared.
 	index  map[string]int
 	size   int
+	// fitting remembers the declared values that fit a condition, or each point would search them all.
+	fitting sync.Map
 }
 
 // Len returns the number of points, which is at least 1.
@@ -31,14 +34,6 @@ func (s *Sweep) Point(number int) Point {
 		number, choices[i] = number/len(values), number%len(values)
 	}
 	return Point{s, choices}
-}
-
-// Number is the inverse of [Sweep.Point].
-func (p Point) Number() (number int) {
-	for i, values := range p.sweep.values {
-		number = number*len(values) + p.choices[i]
-	}
-	return number
 }
 
 // Get returns the value of a variable as it was written, or nil.

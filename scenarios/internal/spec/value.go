@@ -6,6 +6,7 @@ package spec
 
 import (
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -56,6 +57,21 @@ func (v *Value) Get(key string) *Value {
 		}
 	}
 	return nil
+}
+
+// With returns a copy of a map in which key has another value. A nil or blank value is taken for an empty map.
+func (v *Value) With(key string, item *Value) *Value {
+	changed := &Value{pos: item.pos, form: mapping}
+	if v != nil && v.form != blank {
+		*changed = *v
+	}
+	changed.keys, changed.items = slices.Clone(changed.keys), slices.Clone(changed.items)
+	if i := slices.IndexFunc(changed.keys, func(k *Value) bool { return k.text == key }); i >= 0 {
+		changed.items[i] = item
+	} else {
+		changed.keys, changed.items = append(changed.keys, &Value{pos: item.pos, form: scalar, text: key}), append(changed.items, item)
+	}
+	return changed
 }
 
 // Items returns the values of a list. A key with nothing after it holds an empty one.

@@ -9,92 +9,64 @@ import (
 	"github.com/ibfab/ibfab/scenarios/internal/unit"
 )
 
-// Fit says how a condition on the variables relates to a point of the sweep.
-type Fit uint8
-
-// The fits, from best to worst.
-const (
-	Here      Fit = iota
-	Elsewhere     // It holds at other points only.
-	LeftOut       // It holds only at declared points that a pin has taken out.
-)
-
-// Where judges a map of variables to values or ranges. It is an error if no declared point fits.
-func (p Point) Where(where *Value) (Fit, error) {
+// Unmet returns the variables whose values at this point do not fit a map of variables to values or ranges.
+// It is an error if no declared point fits.
+func (p Point) Unmet(where *Value) (unmet []string, err error) {
 	conditions, err := where.Entries()
-	fit := Here
 	for _, condition := range conditions {
-		variable, err := p.variable(condition.Key)
-		if err != nil {
-			return 0, err
-		}
-		if p.fits(p.Get(condition.Key.text), condition.Value) {
+		if own := p.Get(condition.Key.text); own != nil && p.fits(own, condition.Value) {
 			continue
 		}
-		choice, err := p.choose(variable, condition.Value)
-		switch {
-		case err != nil:
-			return 0, err
-		case choice < 0:
-			fit = LeftOut
-		default:
-			fit = max(fit, Elsewhere)
+		if _, err := p.declared(condition); err != nil {
+			return nil, err
 		}
+		unmet = append(unmet, condition.Key.text)
 	}
-	return fit, err
+	return unmet, err
 }
 
-// Versus returns the point that differs from p only as a map of variables to values says.
-// The fit is [Here] if that is p itself. It is an error if no such point was declared.
-func (p Point) Versus(versus *Value) (Point, Fit, error) {
-	changes, err := versus.Entries()
-	if err == nil && len(changes) == 0 {
+// Versus reads a map of variables to values, which stands for the point that differs from p only so. It returns the
+// values as that point spells them, and whether it is p itself. It is an error if no such point was declared.
+func (p Point) Versus(versus *Value) (changes []Entry, here bool, err error) {
+	wanted, err := versus.Entries()
+	if err == nil && len(wanted) == 0 {
 		err = versus.Errorf("no variable is named").Remedy("write {variable: value}")
 	}
-	other, fit := Point{p.sweep, slices.Clone(p.choices)}, Here
-	for _, change := range changes {
-		variable, err := p.variable(change.Key)
+	here = true
+	for _, want := range wanted {
+		values, err := p.declared(want)
 		if err != nil {
-			return p, 0, err
+			return nil, false, err
 		}
-		if change.Value.IsList() || strings.Contains(change.Value.text, "..") {
-			if n := len(p.fitting(p.sweep.file.variables[variable].values, change.Value)); n > 1 {
-				return p, 0, change.Value.Errorf("%v fits %d values", change.Value, n).Remedy("name the one to compare with")
-			}
+		if slices.ContainsFunc(values, func(v *Value) bool { return !p.fits(v, values[0]) }) {
+			return nil, false, want.Value.Errorf("%v fits %d values", want.Value, len(values)).Remedy("name the one to compare with")
 		}
-		choice, err := p.choose(variable, change.Value)
-		switch {
-		case err != nil:
-			return p, 0, err
-		case choice < 0:
-			fit = LeftOut
-		case choice != p.choices[variable]:
-			other.choices[variable], fit = choice, max(fit, Elsewhere)
-		}
+		changes, here = append(changes, Entry{want.Key, values[0]}), here && p.fits(p.Get(want.Key.text), values[0])
 	}
-	return other, fit, err
+	return changes, here, err
 }
 
-func (p Point) variable(name *Value) (int, error) {
-	variable, ok := p.sweep.index[name.text]
+// declared returns the values in the file that fit a condition on a variable, of which there must be one.
+func (p Point) declared(condition Entry) ([]*Value, error) {
+	variable, ok := p.sweep.index[condition.Key.text]
 	if !ok {
-		return 0, name.Unknown("variable", p.sweep.file.Variables())
+		return nil, condition.Key.Unknown("variable", p.sweep.file.Variables())
 	}
-	return variable, nil
-}
-
-// choose returns the first of a variable's values that fits want, or -1 if only those that a pin took out do.
-func (p Point) choose(variable int, want *Value) (int, error) {
-	choice := slices.IndexFunc(p.sweep.values[variable], func(v *Value) bool { return p.fits(v, want) })
 	declared := p.sweep.file.variables[variable].values
-	if choice >= 0 || len(p.fitting(declared, want)) > 0 {
-		return choice, nil
+	key := [2]string{condition.Key.text, condition.Value.String()}
+	if known, ok := p.sweep.fitting.Load(key); ok {
+		values, _ := known.([]*Value)
+		return values, nil
+	}
+	if values := p.fitting(declared, condition.Value); len(values) > 0 {
+		p.sweep.fitting.Store(key, values)
+		return values, nil
 	}
 	texts := make([]string, len(declared))
 	for i, value := range declared {
 		texts[i] = value.String()
 	}
-	return 0, want.Errorf("%v fits no declared point", want).Remedy("the variable takes the values %s", input.List(texts))
+	return nil, condition.Value.Errorf("%v fits no declared point", condition.Value).Remedy("the variable takes the values %s", input.List(texts))
 }
 
 func (p Point) fitting(values []*Value, want *Value) []*Value {

@@ -3,6 +3,7 @@
 package unit
 
 import (
+	"math"
 	"math/big"
 	"slices"
 	"strconv"
@@ -47,6 +48,10 @@ var (
 		Name: "a data rate", example: "97Gb/s", step: "bits per second", base: 1,
 		scales:  []scale{{"b/s", 1}, {"kb/s", 1e3}, {"Mb/s", 1e6}, {"Gb/s", 1e9}, {"Tb/s", 1e12}},
 		aliases: []scale{{"B/s", 8}, {"KiB/s", 8 << 10}, {"MiB/s", 8 << 20}, {"GiB/s", 8 << 30}},
+	}
+	Frequency = &Unit{
+		Name: "a number per second", example: "12.5M/s", step: "events per second", base: 1,
+		scales: []scale{{"/s", 1}, {"k/s", 1e3}, {"M/s", 1e6}, {"G/s", 1e9}}, aliases: []scale{{"", 1}},
 	}
 	// Chance and Probability count in [sim.Chance]. Only the latter may be a bare number, as error rates are.
 	Chance = &Unit{
@@ -96,4 +101,20 @@ func (u *Unit) scaleFor(n int64) scale {
 		}
 	}
 	return u.scales[0]
+}
+
+// FromBase is the inverse of [Unit.Base], to the nearest step.
+func (u *Unit) FromBase(value float64) int64 { return int64(math.Round(value * float64(u.base))) }
+
+// Symbol returns the suffix of the unit that programs are given: "s", "B", or "" for a count.
+func (u *Unit) Symbol() string { return u.scaleFor(0).suffix }
+
+// BySymbol returns the unit of a metric that has a symbol.
+func BySymbol(symbol string) (*Unit, bool) {
+	for _, u := range []*Unit{Count, Time, Size, BitRate, Frequency} {
+		if u.Symbol() == symbol {
+			return u, true
+		}
+	}
+	return nil, false
 }
