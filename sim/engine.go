@@ -53,6 +53,30 @@ func (e *Engine) Events() uint64 { return e.handled }
 // Idle reports whether no event is pending. Timers and stops do not count.
 func (e *Engine) Idle() bool { return len(e.events) == 0 }
 
+// Next returns a time before which no event, timer or stop is due, or [Never] if there is none.
+func (e *Engine) Next() Time {
+	next := Never
+	if len(e.events) > 0 {
+		next = e.events[0].at
+	}
+	if len(e.timers) > 0 {
+		next = min(next, e.timers[0].queued.at)
+	}
+	if len(e.stops) > 0 {
+		next = min(next, e.stops[0].at)
+	}
+	return next
+}
+
+// Partitions returns the number of groups of nodes that may run at the same time.
+func (e *Engine) Partitions() int { return 1 }
+
+// InWindow reports whether nodes are running out of step with each other.
+func (e *Engine) InWindow() bool { return false }
+
+// AfterWindow has merge called at the end of each window.
+func (e *Engine) AfterWindow(func()) {}
+
 // At has the director call direct at a stop. Those of one time run in the order they were asked for,
 // before any that nodes requested.
 func (e *Engine) At(at Time, direct func()) {

@@ -10,6 +10,9 @@ type Node struct {
 // ID returns the node's number.
 func (n *Node) ID() NodeID { return n.id }
 
+// Partition returns the node's group, from 0. The nodes of one group never run at the same time.
+func (n *Node) Partition() int { return 0 }
+
 // Now returns the node's present time.
 func (n *Node) Now() Time { return n.engine.now }
 

@@ -1,0 +1,72 @@
+package fabric
+
+import (
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/sim"
+)
+
+// traffic counts packets, and their 4-byte words without the VCRC, as PortCounters does.
+type traffic struct {
+	packets, words uint64
+}
+
+func (t *traffic) add(packet *Packet) {
+	t.packets++
+	t.words += uint64(packet.size / 4)
+}
+
+type errorCounts [wire.PerfQP1Dropped + 1]uint64
+
+// WaitTick is the unit of the PortXmitWait counter, which the standard leaves to the device.
+const WaitTick = 4 * sim.Nanosecond
+
+// Counter returns a count since power-on. It is never reset and does not saturate.
+func (p *Port) Counter(counter wire.PerfCounter) uint64 {
+	switch counter {
+	case wire.PerfXmitData:
+		return p.sent.words
+	case wire.PerfRcvData:
+		return p.received.words
+	case wire.PerfXmitPackets, wire.PerfUnicastXmitPackets:
+		return p.sent.packets
+	case wire.PerfRcvPackets, wire.PerfUnicastRcvPackets:
+		return p.received.packets
+	case wire.PerfXmitWait:
+		waited := p.waited
+		if now := p.node.sim.Now(); p.blocked < now {
+			waited += now.Sub(p.blocked)
+		}
+		return uint64((waited + WaitTick - 1) / WaitTick)
+	}
+	if p.errors == nil || int(counter) >= len(p.errors) {
+		return 0
+	}
+	return p.errors[counter]
+}
+
+// Count adds one to a counter of errors, for a cause that only the node's model knows:
+// a relay error, a constraint error, or a packet dropped at QP1.
+func (p *Port) Count(counter wire.PerfCounter) {
+	if p.errors == nil {
+		p.errors = new(errorCounts)
+	}
+	p.errors[counter]++
+}
+
+// Totals is the work that a fabric has done.
+type Totals struct {
+	PacketHops     uint64 // Link crossings.
+	DataPacketHops uint64 // Those by packets with a payload that is not a MAD.
+}
+
+// Totals returns the work done since power-on.
+func (f *Fabric) Totals() (t Totals) {
+	for i := range f.nodes {
+		n := &f.nodes[i]
+		t.DataPacketHops += n.dataHops
+		for number := 1; number < len(n.ports); number++ {
+			t.PacketHops += n.ports[number].received.packets
+		}
+	}
+	return t
+}

@@ -1,0 +1,33 @@
+package fabric
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/ibfab/ibfab/fabric/topo"
+)
+
+// Describe returns an event as a line of its kind, its place and its fields, which have a matcher's names. It has no time.
+func (f *Fabric) Describe(e *Event) string {
+	var line strings.Builder
+	fmt.Fprintf(&line, "%v %s", e.Kind, f.portName(topo.Endpoint{Node: e.Node, Port: e.Port}))
+	for field := range Fields() {
+		switch value, ok := e.Value(field); {
+		case !ok || field <= PortField:
+		case field == FaultField:
+			fmt.Fprintf(&line, " %v=%s", field, e.Fault.name)
+		default:
+			fmt.Fprintf(&line, " %v=%s", field, field.Format(value))
+		}
+	}
+	separator := " cycle="
+	for _, end := range e.Cycle {
+		line.WriteString(separator + f.portName(end))
+		separator = ","
+	}
+	return line.String()
+}
+
+func (f *Fabric) portName(end topo.Endpoint) string {
+	return fmt.Sprintf("%s[%d]", f.topology.Node(end.Node).ID(), end.Port)
+}

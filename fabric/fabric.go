@@ -1,0 +1,141 @@
+package fabric
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/ibfab/ibfab/fabric/topo"
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/sim"
+)
+
+// Config holds the settings of a whole fabric. A field left zero has its default.
+type Config struct {
+	Seed sim.Seed
+	// Link is the rate of cables that state none: 4xEDR.
+	Link wire.LinkRate
+	// LinkDelay is the one-way delay of cables that state none, both physical layers included: [DefaultLinkDelay].
+	LinkDelay sim.Duration
+	// SwitchDelay is the time from a packet's head entering a switch to its leaving: [DefaultSwitchDelay].
+	SwitchDelay sim.Duration
+	// BufferSize is the bytes that a port can take on each data lane: 32 KiB, or more on links above 200 Gb/s.
+	BufferSize int
+	// Threads is how many threads run the nodes, in windows of one link delay. With 0, events run one by one in the
+	// order of their times, which is slower but lets a callback look beyond its own node. The results are the same.
+	Threads int
+}
+
+// The default delays. Together they make a hop of 100 ns.
+const (
+	DefaultLinkDelay   = 66 * sim.Nanosecond
+	DefaultSwitchDelay = 34 * sim.Nanosecond
+)
+
+// Kinds of event, in the order in which they run at one time. Room is made before it is asked for,
+// and everything has arrived before a port chooses what to send.
+const (
+	kindCredit sim.Kind = iota
+	kindArrival
+	kindResume
+	kindWake
+
+	// DeviceWork is the kind for the events of a node's hardware.
+	DeviceWork
+	// HostWork is the kind for the events of a node's software.
+	HostWork
+)
+
+// Fabric is the nodes and links of a topology, and the engine that runs them.
+type Fabric struct {
+	actions    actions
+	partitions []partition
+	packets    packetStore
+	nodes      []Node
+	engine     *sim.Engine
+	topology   *topo.Topology
+	config     Config
+
+	watchers watchers
+	faults   []*Fault
+
+	lastEpoch  linkEpoch
+	keepActive bool
+}
+
+type actions struct {
+	credit, arrive, deliver, requeue, wake sim.Action
+}
+
+// partition holds what the nodes that run on one thread share.
+type partition struct {
+	spare   spareList
+	pending eventBuffer
+	_       [cacheLine]byte // Keeps the next thread's fields off this one's cache lines.
+}
+
+const cacheLine = 64
+
+// New returns a fabric at power-on: every cabled port is in the Init state, with no LID.
+func New(topology *topo.Topology, config Config) (*Fabric, error) {
+	config.Link = cmp.Or(config.Link, wire.LinkRate{Width: 4, Speed: wire.EDR})
+	config.LinkDelay = cmp.Or(config.LinkDelay, DefaultLinkDelay)
+	config.SwitchDelay = cmp.Or(config.SwitchDelay, DefaultSwitchDelay)
+	if err := config.check(); err != nil {
+		return nil, err
+	}
+	lookahead := config.LinkDelay
+	for cable := range topology.Cables() {
+		lookahead = min(lookahead, cmp.Or(cable.Delay, config.LinkDelay))
+	}
+	f := &Fabric{topology: topology, config: config, engine: newEngine(topology, lookahead, config.Threads)}
+	f.partitions = make([]partition, f.engine.Partitions())
+	f.packets.chunks = new([maxChunks]*[chunkSize]Packet)
+	f.actions = actions{
+		credit:  f.engine.NewAction(kindCredit, f.onCredit),
+		arrive:  f.engine.NewAction(kindArrival, f.onArrival),
+		deliver: f.engine.NewAction(kindResume, f.onTail),
+		requeue: f.engine.NewAction(kindResume, f.onRequeue),
+		wake:    f.engine.NewAction(kindWake, f.onWake),
+	}
+	f.buildNodes()
+	for cable := range topology.Cables() {
+		a, b := f.Port(cable.A), f.Port(cable.B)
+		f.join(a, b, cable.RateOr(config.Link), cable.Delay)
+		a.state, b.state = wire.PortInit, wire.PortInit
+	}
+	return f, nil
+}
+
+func (c *Config) check() error {
+	const leastBuffer = wire.MaxPayload + 2*blockSize
+	switch {
+	case !c.Link.Valid():
+		return fmt.Errorf("%v is not a link rate", c.Link)
+	case c.LinkDelay < 0 || c.SwitchDelay < 0:
+		return errors.New("the delays of links and switches must be above zero")
+	case c.BufferSize != 0 && (c.BufferSize < leastBuffer || c.BufferSize > maxBlocks*blockSize):
+		return fmt.Errorf("a buffer must hold from %d bytes (the largest packet) to %d (the most credit that a port can offer), not %d",
+			leastBuffer, maxBlocks*blockSize, c.BufferSize)
+	case c.Threads < 0:
+		return fmt.Errorf("%d is not a number of threads", c.Threads)
+	}
+	return nil
+}
+
+// Engine returns the engine that runs the fabric.
+func (f *Fabric) Engine() *sim.Engine { return f.engine }
+
+// Topology returns the topology that the fabric was made from.
+func (f *Fabric) Topology() *topo.Topology { return f.topology }
+
+// Seed returns the seed of the fabric's random streams.
+func (f *Fabric) Seed() sim.Seed { return f.config.Seed }
+
+// Node returns the node at an index of the topology.
+func (f *Fabric) Node(i topo.NodeIndex) *Node { return &f.nodes[i] }
+
+// Port returns a port that the topology has.
+func (f *Fabric) Port(end topo.Endpoint) *Port { return f.nodes[end.Node].Port(end.Port) }
+
+func (f *Fabric) portOf(e sim.Event) *Port { return &f.nodes[e.Node()].ports[e.Port()] }

@@ -1,0 +1,109 @@
+package fabric
+
+import (
+	"github.com/ibfab/ibfab/fabric/topo"
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/sim"
+)
+
+// Node is a CA, switch or router as its links see it.
+type Node struct {
+	ports    []Port // By number. An end node's port 0 is unused.
+	sim      *sim.Node
+	fabric   *Fabric
+	dataHops uint64
+	isSwitch bool
+	stalled  bool
+	off      bool
+	serial   uint32
+	hooks    Hooks
+
+	forwarding []wire.PortNum
+	partition  *partition
+	digest     Digest
+	spec       *topo.Node
+	rand       *sim.Rand
+	vl15Buffer int
+	parked     []parkedPacket
+	faults     []faultState
+	inTransit  map[transitKey]transit
+}
+
+// Hooks are how a node's model hears from its ports. Any may be nil.
+type Hooks struct {
+	// Relay is given each packet whose head has come through a switch's pipeline.
+	// It must call one of [Port.Forward], [Port.Deliver] and [Port.Drop] on in.
+	Relay func(in *Port, packet *Packet)
+	// Arrive is given a whole and sound packet that is for this node. It must call [Port.Consume] or [Port.Drop]
+	// on in, before it returns or from an event that it schedules.
+	Arrive func(in *Port, packet *Packet)
+	// Leave is called once for each packet given to [Port.Send], but never from within it: when the packet starts
+	// to go out, or is discarded instead. It borrows the packet, whose tail will have left at tailAt.
+	Leave func(out *Port, packet *Packet, tailAt sim.Time)
+	// StateChanged is called when a port has entered another logical state.
+	StateChanged func(port *Port)
+}
+
+// DefaultVL15Buffer is how many subnet management packets a port can hold, unless [Node.SetVL15Buffer] says otherwise.
+const DefaultVL15Buffer = 64
+
+func (f *Fabric) buildNodes() {
+	total := 0
+	for spec := range f.topology.Nodes() {
+		total += spec.NumPorts() + 1
+	}
+	ports, settings := make([]Port, total), make([]portSettings, total)
+	f.nodes = make([]Node, f.topology.Len())
+	for spec := range f.topology.Nodes() {
+		n, count := &f.nodes[spec.Index()], spec.NumPorts()+1
+		*n = Node{
+			ports: ports[:count:count], sim: f.engine.Node(sim.NodeID(spec.Index())), fabric: f,
+			isSwitch: spec.Type() == wire.Switch, spec: spec, vl15Buffer: DefaultVL15Buffer,
+		}
+		n.partition = &f.partitions[n.sim.Partition()]
+		for number := range n.ports {
+			n.ports[number].init(n, wire.PortNum(number), &settings[number])
+		}
+		ports, settings = ports[count:], settings[count:]
+	}
+}
+
+// Attach makes hooks the node's model.
+func (n *Node) Attach(hooks Hooks) { n.hooks = hooks }
+
+// Sim returns the node's handle on simulated time.
+func (n *Node) Sim() *sim.Node { return n.sim }
+
+// Fabric returns the fabric that the node is part of.
+func (n *Node) Fabric() *Fabric { return n.fabric }
+
+// Spec returns what the topology says of the node.
+func (n *Node) Spec() *topo.Node { return n.spec }
+
+// Index returns the node's position in the topology.
+func (n *Node) Index() topo.NodeIndex { return topo.NodeIndex(n.sim.ID()) }
+
+// Port returns a port, or nil if the node has none of that number. Only a switch has a port 0.
+func (n *Node) Port(number wire.PortNum) *Port {
+	if int(number) >= len(n.ports) || number == 0 && !n.isSwitch {
+		return nil
+	}
+	return &n.ports[number]
+}
+
+// Rand returns the node's own random stream.
+func (n *Node) Rand() *sim.Rand {
+	if n.rand == nil {
+		n.rand = sim.NewRand(n.fabric.config.Seed, "node", n.spec.ID())
+	}
+	return n.rand
+}
+
+// Forwarding returns a switch's linear forwarding table: the exit port for each LID up to the table's top.
+func (n *Node) Forwarding() []wire.PortNum { return n.forwarding }
+
+// SetForwarding makes table a switch's forwarding table. It is not copied.
+func (n *Node) SetForwarding(table []wire.PortNum) { n.forwarding = table }
+
+// SetVL15Buffer sets how many subnet management packets each of the node's ports can hold.
+func (n *Node) SetVL15Buffer(packets int) { n.vl15Buffer = packets }

@@ -1,0 +1,150 @@
+package fabric
+
+import (
+	"slices"
+
+	"github.com/ibfab/ibfab/fabric/topo"
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/sim"
+)
+
+// Packet is a packet's header fields, and a payload that need not have bytes behind it.
+// It belongs to the node that made or received it, until that node sends, consumes or drops it.
+type Packet struct {
+	// All that a switch reads is in the first cache line: these fields, the LRH and the BTH.
+	next    *Packet
+	readyAt sim.Time
+	index   packetIndex
+	size    uint16 // On the wire.
+	length  uint16 // Of the payload.
+	flags   packetFlags
+	epoch   linkEpoch
+	inPort  wire.PortNum
+
+	// A sender sets DETH.SourceQP whatever the transport, so that observers can tell whose packet it is.
+	// It sets LRH.VL to 15 for subnet management; otherwise each port chooses the lane.
+	wire.Headers
+
+	// Stamp and Tag are the sender's to use. They travel with the packet, but are not on the wire.
+	Stamp sim.Time
+	Tag   uint32
+
+	identity
+	bytes []byte   // Stays with the packet in the pool.
+	_     [24]byte // Makes it three whole cache lines.
+}
+
+// identity follows a packet from end to end.
+type identity struct {
+	origin topo.NodeIndex
+	serial uint32
+	fault  faultNumber // The last that acted on it.
+}
+
+type packetFlags uint16
+
+const (
+	allocated  packetFlags = 1 << iota
+	hasBytes               // Otherwise the payload is zeros.
+	unsent                 // It is queued at the node that made it.
+	buffered               // It takes up room in the buffer of inPort.
+	isData                 // It has a payload that is not a MAD.
+	loopsBack              // It is for the port that sends it.
+	unmapped               // Its SL has no lane.
+	corrupted              // A bit is flipped.
+	markedBad              // A switch has noticed that, and ended it with a bad-packet delimiter.
+	duplicated             // It is a fault's copy.
+	requeued               // A fault held it back at this port, and observers have seen it leave already.
+)
+
+var zeros [wire.MaxPayload]byte
+
+// Len returns the size of the payload.
+func (p *Packet) Len() int { return int(p.length) }
+
+// SetLen gives the packet a payload of so many zeros, which costs no memory.
+func (p *Packet) SetLen(length int) {
+	if length < 0 || length > wire.MaxPayload {
+		sim.Broken("a packet was given a payload of %d bytes", length)
+	}
+	p.length = uint16(length)
+	p.flags &^= hasBytes
+}
+
+// Fill gives the packet a payload of real bytes, and returns them for the caller to write, every one.
+func (p *Packet) Fill(length int) []byte {
+	p.SetLen(length)
+	p.flags |= hasBytes
+	p.bytes = slices.Grow(p.bytes[:0], length)[:length]
+	return p.bytes
+}
+
+// HasBytes reports whether the payload was made by [Packet.Fill].
+func (p *Packet) HasBytes() bool { return p.flags&hasBytes != 0 }
+
+// Payload returns the payload, which must not be changed or kept.
+func (p *Packet) Payload() []byte {
+	if p.HasBytes() {
+		return p.bytes
+	}
+	return zeros[:p.length]
+}
+
+// MAD returns the payload of a datagram for QP0 or QP1 that has a MAD's size, and otherwise nil.
+func (p *Packet) MAD() *wire.MAD {
+	if !p.HasBytes() || p.Len() != len(wire.MAD{}) || p.BTH.DestQP > wire.QP1 || p.BTH.Opcode.Transport() != wire.UD {
+		return nil
+	}
+	return (*wire.MAD)(p.bytes)
+}
+
+// Size returns the bytes that a packet which has been sent takes on the wire, from LRH to VCRC.
+func (p *Packet) Size() int { return int(p.size) }
+
+// Origin returns the node that made a packet which has been sent.
+func (p *Packet) Origin() topo.NodeIndex { return p.origin }
+
+// PacketID tells a packet from the others that are under way. A fault's copy has that of its original.
+type PacketID uint64
+
+// ID returns the identifier of a packet that has been sent. It is the same at every hop.
+func (p *Packet) ID() PacketID { return PacketID(p.origin)<<32 | PacketID(p.serial) }
+
+// Corrupted reports whether a fault has flipped one of the packet's bits.
+func (p *Packet) Corrupted() bool { return p.flags&corrupted != 0 }
+
+// IsCopy reports whether a fault made the packet by duplicating another.
+func (p *Packet) IsCopy() bool { return p.flags&duplicated != 0 }
+
+// AppendWire appends the packet's bytes from LRH to VCRC. If it is corrupted, the CRCs do not fit them.
+func (p *Packet) AppendWire(dst []byte) []byte {
+	dst = p.Append(dst, p.Payload())
+	if p.Corrupted() {
+		// The flipped bit is in the payload, or failing that in the ICRC.
+		const crcs = 6
+		padded := p.PacketSize(p.Len()) - p.PacketSize(0)
+		bit := uint64(Digest(0).with(uint64(p.ID()))) % uint64(8*max(p.Len(), 1))
+		dst[len(dst)-crcs-padded+int(bit/8)] ^= 1 << (bit % 8)
+	}
+	return dst
+}
+
+// Credits count blocks of 64 bytes, of which a port can offer 2048 on a lane.
+const (
+	blockSize = 64
+	maxBlocks = 2048
+)
+
+type blocks int32
+
+func (p *Packet) blocks() blocks { return (blocks(p.size) + blockSize - 1) / blockSize }
+
+// copyFrom makes the packet another's twin, with bytes of its own and no place in a queue.
+func (p *Packet) copyFrom(other *Packet) {
+	index, bytes := p.index, p.bytes
+	*p = *other
+	p.next, p.index, p.bytes = nil, index, bytes
+	if other.HasBytes() {
+		p.bytes = append(bytes[:0], other.bytes...)
+	}
+}

@@ -1,0 +1,110 @@
+package fabric
+
+import (
+	"sync"
+
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/sim"
+)
+
+// packetIndex names a packet in an event, which can hold no pointer.
+type packetIndex uint32
+
+const (
+	chunkSize = 512
+	maxChunks = 1 << 17
+)
+
+// packetStore holds every packet. Chunks never move, so a thread reads them without the lock.
+// Which packet a node is given depends on the threads, and so must affect nothing.
+type packetStore struct {
+	chunks *[maxChunks]*[chunkSize]Packet
+
+	mutex   sync.Mutex
+	made    int
+	batches []spareList // Of chunkSize packets each, from partitions that receive more than they send.
+}
+
+// spareList is a stack of free packets, so that the one taken next is the likeliest to be in the cache.
+type spareList struct {
+	top   *Packet
+	count int
+}
+
+func (s *spareList) push(p *Packet) {
+	p.next, s.top = s.top, p
+	s.count++
+}
+
+func (s *spareList) pop() *Packet {
+	p := s.top
+	s.top, p.next = p.next, nil
+	s.count--
+	return p
+}
+
+func (s *packetStore) at(index packetIndex) *Packet {
+	return &s.chunks[index/chunkSize%maxChunks][index%chunkSize]
+}
+
+func (s *packetStore) takeBatch() (batch spareList) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if last := len(s.batches) - 1; last >= 0 {
+		batch, s.batches = s.batches[last], s.batches[:last]
+		return batch
+	}
+	if s.made == maxChunks {
+		sim.Broken("more than %d packets are under way", maxChunks*chunkSize)
+	}
+	chunk := new([chunkSize]Packet)
+	for i := range chunk {
+		chunk[i].index = packetIndex(s.made*chunkSize + i)
+		batch.push(&chunk[i])
+	}
+	s.chunks[s.made] = chunk
+	s.made++
+	return batch
+}
+
+func (s *packetStore) giveBatch(from *spareList) {
+	var batch spareList
+	for range chunkSize {
+		batch.push(from.pop())
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.batches = append(s.batches, batch)
+}
+
+// NewPacket returns a packet with all fields zero and no payload, for the node to fill and send.
+func (n *Node) NewPacket() *Packet {
+	spare := &n.partition.spare
+	if spare.top == nil {
+		*spare = n.fabric.packets.takeBatch()
+	}
+	p := spare.pop()
+	p.flags, p.length, p.Headers, p.Stamp, p.Tag = allocated, 0, wire.Headers{}, 0, 0
+	return p
+}
+
+// Discard takes back a packet from [Node.NewPacket] that will not be sent.
+func (n *Node) Discard(p *Packet) {
+	if p.flags&allocated == 0 {
+		sim.Broken("%v ended a packet twice", n.spec)
+	}
+	p.flags = 0
+	spare := &n.partition.spare
+	spare.push(p)
+	if spare.count > 4*chunkSize && len(n.fabric.partitions) > 1 {
+		n.fabric.packets.giveBatch(spare)
+	}
+}
+
+func (f *Fabric) livePackets() int {
+	live := (f.packets.made - len(f.packets.batches)) * chunkSize
+	for i := range f.partitions {
+		live -= f.partitions[i].spare.count
+	}
+	return live
+}

@@ -1,0 +1,146 @@
+package fabric
+
+import (
+	"slices"
+
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/sim"
+)
+
+// portSettings is the part of a port that packets seldom touch.
+type portSettings struct {
+	pkeys       []wire.PKey
+	inputLanes  []packedLanes // By input port.
+	arbitration *wire.VLArbitration
+	arbiter     *arbiter
+	watchdog    *watchdog
+	errors      *errorCounts
+	vl15Freed   []sim.Time // When the SMPs that have been dealt with leave the buffer.
+
+	rate, cableRate wire.LinkRate
+	widths          wire.WidthSet // Those enabled; none stands for all.
+	speeds          wire.SpeedSet
+	hoqLife         wire.TimeCode
+	stallCount      uint8
+	disabled        bool
+	cut             bool // By a fault.
+}
+
+// LID returns the port's base LID, or 0.
+func (p *Port) LID() wire.LID { return p.lid }
+
+// LMC returns how many low bits of a LID the port ignores.
+func (p *Port) LMC() uint8 { return p.lmc }
+
+// SetLID sets the addresses of an end port.
+func (p *Port) SetLID(base wire.LID, lmc uint8) { p.lid, p.lmc = base, lmc }
+
+// Owns reports whether lid is one of the port's addresses.
+func (p *Port) Owns(lid wire.LID) bool { return p.lid != 0 && (lid^p.lid)>>p.lmc == 0 }
+
+var powerOnPKeys = []wire.PKey{wire.DefaultPKey}
+
+// PKeys returns the port's P_Key table, which must not be changed. Slots beyond it are empty.
+func (p *Port) PKeys() []wire.PKey { return p.pkeys }
+
+// SetPKeys makes table the port's P_Key table. It is not copied, and must not be changed afterwards.
+func (p *Port) SetPKeys(table []wire.PKey) {
+	p.pkeys, p.fullKey = table, 0
+	for _, key := range table {
+		if key.Valid() && key.Full() {
+			p.fullKey = key
+			return
+		}
+	}
+}
+
+// Enforcement returns whether a switch port checks the P_Keys of packets that enter and that leave.
+func (p *Port) Enforcement() (inbound, outbound bool) {
+	return p.flags&enforcesInbound != 0, p.flags&enforcesOutbound != 0
+}
+
+// SetEnforcement sets what [Port.Enforcement] returns.
+func (p *Port) SetEnforcement(inbound, outbound bool) {
+	p.setFlag(enforcesInbound, inbound)
+	p.setFlag(enforcesOutbound, outbound)
+}
+
+// AdmitsInbound reports whether a data packet with this key may enter a switch by the port:
+// its sender must be a member, and may claim no more membership than it has.
+func (p *Port) AdmitsInbound(key wire.PKey) bool {
+	return p.flags&enforcesInbound == 0 || p.hasKey(key)
+}
+
+func (p *Port) hasKey(key wire.PKey) bool {
+	return key.Valid() && (key|wire.FullMember == p.fullKey ||
+		slices.Contains(p.pkeys, key) || slices.Contains(p.pkeys, key|wire.FullMember))
+}
+
+// AdmitsOutbound reports whether a data packet with this key may leave a switch by the port.
+func (p *Port) AdmitsOutbound(key wire.PKey) bool {
+	return p.flags&enforcesOutbound == 0 || p.matchesKey(key)
+}
+
+func (p *Port) matchesKey(key wire.PKey) bool {
+	return key|wire.FullMember == p.fullKey || slices.ContainsFunc(p.pkeys, key.Matches)
+}
+
+// packedLanes is a [wire.SLToVL] in a word.
+type packedLanes uint64
+
+func packLanes(table wire.SLToVL) (packed packedLanes) {
+	for sl, vl := range table {
+		packed |= packedLanes(vl&15) << (4 * sl)
+	}
+	return packed
+}
+
+func (l packedLanes) of(sl wire.SL) wire.VL { return wire.VL(l >> (4 * (sl & 15)) & 15) }
+
+func (p *Port) lanesFrom(in wire.PortNum) packedLanes {
+	if p.flags&mapsByInput != 0 {
+		return p.inputLanes[in]
+	}
+	return p.slToVL
+}
+
+// VL returns the lane on which the port sends its own node's packets of a service level.
+func (p *Port) VL(sl wire.SL) wire.VL { return p.lanesFrom(0).of(sl) }
+
+// SLToVL returns the lanes for packets that leave by this port and came in by another. An end node's come from port 0.
+func (p *Port) SLToVL(in wire.PortNum) (table wire.SLToVL) {
+	for sl := range table {
+		table[sl] = p.lanesFrom(in).of(wire.SL(sl))
+	}
+	return table
+}
+
+// SetSLToVL sets the lanes for packets that leave by this port, wherever they came in.
+func (p *Port) SetSLToVL(table wire.SLToVL) {
+	p.slToVL, p.inputLanes = packLanes(table), nil
+	p.setFlag(mapsByInput, false)
+}
+
+// SetSLToVLFrom sets the lanes for packets that leave a switch by this port and came in by one other.
+func (p *Port) SetSLToVLFrom(in wire.PortNum, table wire.SLToVL) {
+	if packLanes(table) == p.lanesFrom(in) {
+		return
+	}
+	if p.inputLanes == nil {
+		p.inputLanes = slices.Repeat([]packedLanes{p.slToVL}, len(p.node.ports))
+		p.setFlag(mapsByInput, true)
+	}
+	p.inputLanes[in] = packLanes(table)
+}
+
+// HOQLife returns how long a packet may wait at the head of a lane before it is dropped,
+// and after how many such drops in a row the lane stalls, or 0.
+func (p *Port) HOQLife() (life wire.TimeCode, stallCount uint8) { return p.hoqLife, p.stallCount }
+
+// SetHOQLife sets what [Port.HOQLife] returns. At power-on the life is unlimited.
+func (p *Port) SetHOQLife(life wire.TimeCode, stallCount uint8) {
+	p.hoqLife, p.stallCount = life, stallCount
+	if p.waiting != 0 {
+		p.setWatchdog()
+	}
+}
