@@ -126,6 +126,19 @@ func (p *Plan) SLToVL() wire.SLToVL { return p.slToVL }
 // Arbitration returns the tables that every port holds. The caller must not change their entries.
 func (p *Plan) Arbitration() wire.VLArbitration { return p.arbitration }
 
+// HOQLife returns how long a packet may wait at the head of a port's queue. As in OpenSM that is 1.07 s between
+// switches and 268 ms towards a CA or router, whose own ports have no limit.
+func (p *Plan) HOQLife(port topo.Endpoint) wire.TimeCode {
+	const betweenSwitches, towardsHost = 18, 16
+	if port.Port == 0 || p.topology.Node(port.Node).Type() != wire.Switch {
+		return wire.Unlimited
+	}
+	if _, facesHost := p.facedHost(port); facesHost {
+		return towardsHost
+	}
+	return betweenSwitches
+}
+
 // Roots returns the switches that UpDown or FatTree took as the top, in order of GUID.
 func (p *Plan) Roots() []*topo.Node { return slices.Clone(p.roots) }
 

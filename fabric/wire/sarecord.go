@@ -168,7 +168,9 @@ func (r *LinearRecord) layout(c *codec) {
 	var exits [LIDsPerBlock]byte
 	r.Exits.Encode(exits[:])
 	c.octets(exits[:])
-	r.Exits.Decode(exits[:])
+	if c.mode == decoding {
+		r.Exits.Decode(exits[:])
+	}
 }
 
 // SMInfoRecord describes a subnet manager.
@@ -221,10 +223,7 @@ func (r *VLArbitrationRecord) layout(c *codec) {
 	field(c, &r.Port, 8)
 	field(c, &r.Block, 8)
 	c.reserved(32)
-	var weights [SMPDataSize]byte
-	r.Weights.Encode(weights[:])
-	c.octets(weights[:])
-	r.Weights.Decode(weights[:])
+	r.Weights.layout(c)
 }
 
 // GUIDInfoRecord holds a block of a port's GUIDs.

@@ -1,0 +1,160 @@
+package sm
+
+import (
+	"iter"
+
+	"github.com/ibfab/ibfab/fabric/wire"
+)
+
+// OpenSM's settings of ports and switches.
+const (
+	subnetTimeout  wire.TimeCode = 18
+	switchLifeTime wire.TimeCode = 18
+	vlStallCount                 = 7
+	errorThreshold               = 8
+)
+
+// configure writes what differs from the plan. Tables come first, so that no port carries data before they are all set.
+func (s *sweep) configure() {
+	for _, end := range s.ends {
+		s.smps.tasks.push(func() { s.setPKeys(end) })
+	}
+	for _, n := range s.reached {
+		if n.isSwitch() {
+			s.smps.tasks.push(func() { s.setForwarding(n) })
+		}
+		if s.config.hasQoS() {
+			s.smps.tasks.push(func() { s.setQoS(n) })
+		}
+	}
+	s.smps.then(func() {
+		s.forEachPort(s.arm, func() {
+			s.publish()
+			s.forEachPort(s.activate, s.finish)
+		})
+	})
+}
+
+func (s *sweep) finish() {
+	s.subnet.unchecked = false
+	for _, n := range s.reached {
+		n.strikes = 0
+	}
+	s.announce()
+	s.endSweep(true)
+}
+
+// managedPorts yields the ports of a node that are part of the subnet: port 0 of a switch, and those with a link.
+func (n *node) managedPorts() iter.Seq[*port] {
+	return func(yield func(*port) bool) {
+		for i := range n.ports {
+			if p := &n.ports[i]; (p.far != nil || i == 0 && n.isSwitch()) && !yield(p) {
+				return
+			}
+		}
+	}
+}
+
+func (s *sweep) forEachPort(work func(*port), next func()) {
+	for _, n := range s.reached {
+		s.smps.tasks.push(func() {
+			for p := range n.managedPorts() {
+				work(p)
+			}
+		})
+	}
+	s.smps.then(next)
+}
+
+// wantedInfo returns a port's PortInfo with the settings that it is to have.
+func (s *sweep) wantedInfo(p *port) wire.PortInfo {
+	plan, info := s.subnet.planned, p.info
+	if p.isEnd() {
+		info.LID, info.LMC = plan.LID(p.endpoint()), plan.LMC(p.endpoint())
+		info.SMLID, info.SMSL = plan.LID(s.subnet.own.endpoint()), 0
+		info.GIDPrefix, info.SubnetTimeout = wire.DefaultGIDPrefix, subnetTimeout
+	} else {
+		info.HOQLife, info.VLStallCount = plan.HOQLife(p.endpoint()), vlStallCount
+		info.EnforceInbound = plan.Enforces(p.endpoint()) && p.node.switchInfo.InboundEnforcementCap
+		info.EnforceOutbound = plan.Enforces(p.endpoint()) && p.node.switchInfo.OutboundEnforcementCap
+	}
+	if p.far != nil {
+		info.NeighborMTU, info.OperationalVLs = min(info.MTUCap, p.far.info.MTUCap), min(info.VLCap, p.far.info.VLCap)
+		info.VLHighLimit = plan.Arbitration().HighLimit
+		info.LocalPhyErrors, info.OverrunErrors = errorThreshold, errorThreshold
+	}
+	return info
+}
+
+// arm gives a port its address and settings, and takes it from Init to Armed.
+func (s *sweep) arm(p *port) {
+	info := s.wantedInfo(p)
+	if p.info.State == wire.PortInit {
+		info.State = wire.PortArmed
+	}
+	if info != p.info {
+		// Whoever the port's clients registered with before, they must do so again.
+		info.ClientReregister = p.isEnd() && p.info.State == wire.PortInit && p.info.Capabilities&wire.CapClientReregister != 0
+		s.setPort(p, info)
+	}
+}
+
+func (s *sweep) activate(p *port) {
+	if info := p.info; info.State == wire.PortArmed {
+		info.State = wire.PortActive
+		s.setPort(p, info)
+	}
+}
+
+// setPort writes a PortInfo. It leaves the link's training as it is, and the state too unless that is to change.
+func (s *sweep) setPort(p *port, wanted wire.PortInfo) {
+	request := wanted
+	request.PhysState, request.LinkDownDefault, request.WidthEnabled, request.SpeedEnabled = 0, 0, 0, wire.SpeedFields{}
+	if request.State == p.info.State {
+		request.State = 0
+	}
+	s.subnet.worked = true
+	s.trySet(p.end(), wire.AttrPortInfo, portInfoModifier(p), &request, func(answer *smp) {
+		switch answer.outcome {
+		case success:
+			p.info.Decode(answer.data[:])
+			p.info.ClientReregister = false
+			if p.info.State < wanted.State && p.number != 0 {
+				s.distrust(p)
+			}
+		case refusal:
+			s.explainRefusal(p, wanted, answer)
+		case silence:
+			s.fail(p.end(), answer)
+		}
+	})
+}
+
+// explainRefusal reads a port that would not change its state. It may be there already, if the response to an earlier attempt
+// was lost or a packet has made it Active. Or a link may have fallen since it was read.
+func (s *sweep) explainRefusal(p *port, wanted wire.PortInfo, refused *smp) {
+	before := p.info.State
+	s.get(p.end(), wire.AttrPortInfo, portInfoModifier(p), &p.info, func() {
+		switch {
+		case p.info.State > before && p.info == s.wantedInfo(p):
+		case p.info.State != before && p.number != 0:
+			s.distrust(p)
+		case wanted.State == wire.PortActive && p.far != nil:
+			s.get(p.far.end(), wire.AttrPortInfo, portInfoModifier(p.far), &p.far.info, func() {
+				if p.far.info.State < wire.PortArmed {
+					s.distrust(p)
+				} else {
+					s.fail(p.end(), refused)
+				}
+			})
+		default:
+			s.fail(p.end(), refused)
+		}
+	})
+}
+
+// distrust starts afresh because a link is not as it was found. That is no fault of its nodes.
+func (s *sweep) distrust(p *port) {
+	s.subnet.unlink(p)
+	s.startSweep()
+}

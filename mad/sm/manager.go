@@ -1,0 +1,163 @@
+package sm
+
+import (
+	"fmt"
+	"maps"
+
+	"github.com/ibfab/ibfab/fabric/route"
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/mad"
+	"github.com/ibfab/ibfab/sim"
+)
+
+// Manager is a running subnet manager. Its methods are for its own node, or for the director at a stop.
+type Manager struct {
+	layer  *mad.Layer
+	config Config
+	agents []*mad.Agent
+	smps   *pump
+	sa     *administrator
+	stats  Stats
+
+	subnet subnet
+	lids   map[wire.GUID]wire.LID // Every base LID ever given, so that a port that returns gets its own.
+	view   *view                  // What the last sweep planned and wrote; nil before the first.
+
+	sweep    *sweep // The one under way.
+	wanted   bool   // Something has happened that the sweep under way may have missed.
+	timer    *sim.Timer
+	waiting  []func() // To be called once a sweep that begins from now on is done.
+	reported map[string]bool
+	stopped  bool
+}
+
+// Start starts a manager on a layer's port, and its first sweep. It fails if another agent there serves SMInfo, traps or the SA.
+// The caller should also give the port the capability IsSM.
+func Start(layer *mad.Layer, config Config) (*Manager, error) {
+	m := &Manager{layer: layer, config: config.withDefaults(), lids: maps.Clone(config.Route.LIDs), reported: make(map[string]bool)}
+	m.subnet = subnet{nodes: make(map[wire.GUID]*node)}
+	m.timer = layer.Node().NewTimer(m.sweepPeriodically)
+	m.smps = &pump{config: &m.config, stats: &m.stats, onTimeout: m.handleTimeout}
+	m.sa = newAdministrator(m)
+	if err := m.register(); err != nil {
+		m.Stop()
+		return nil, fmt.Errorf("sm: the port cannot take a subnet manager: %w", err)
+	}
+	m.Sweep()
+	return m, nil
+}
+
+func (m *Manager) register() (err error) {
+	add := func(class wire.Class, receive func(*mad.Agent, mad.Received), methods ...wire.Method) (agent *mad.Agent) {
+		if err != nil {
+			return nil
+		}
+		r := mad.Registration{
+			QP:      class.QP(),
+			Service: &mad.Service{Class: class, Version: class.Version(), Methods: methods},
+			Receive: func(r mad.Received) { receive(agent, r) },
+		}
+		if class.HasRMPP() {
+			r.RMPPVersion = wire.RMPPVersion
+		}
+		if agent, err = m.layer.Register(r); err == nil {
+			m.agents = append(m.agents, agent)
+		}
+		return agent
+	}
+	m.smps.agent = add(wire.ClassSubnDirected, m.receiveSMP, wire.MethodGet, wire.MethodSet)
+	add(wire.ClassSubn, m.receiveSMP, wire.MethodGet, wire.MethodSet, wire.MethodTrap)
+	m.sa.agent = add(wire.ClassSA, m.sa.receive, wire.MethodGet, wire.MethodSet, wire.MethodGetTable, wire.MethodGetMulti, wire.MethodDelete)
+	return err
+}
+
+// Stop ends the manager and its SA. The fabric keeps what was written.
+func (m *Manager) Stop() {
+	m.stopped, m.sweep = true, nil
+	m.timer.Stop()
+	m.smps.clear()
+	m.sa.timer.Stop()
+	for _, agent := range m.agents {
+		agent.Unregister()
+	}
+}
+
+// Sweep starts a sweep, now or after the one under way. No trap tells of the manager's own port, so whoever
+// started it should call this when that port's link comes up.
+func (m *Manager) Sweep() {
+	if m.wanted = true; m.sweep == nil {
+		m.startSweep()
+	}
+}
+
+// SetPartitions replaces the partitions and starts a sweep. If done is not nil, it is called once the tables are set.
+func (m *Manager) SetPartitions(partitions *route.Partitions, done func()) {
+	m.config.Route.Partitions, m.subnet.unplanned = partitions, true
+	if done != nil {
+		m.waiting = append(m.waiting, done)
+	}
+	m.Sweep()
+}
+
+// Partitions returns the partitions that the manager sets.
+func (m *Manager) Partitions() *route.Partitions { return m.config.Route.Partitions }
+
+// Stats returns the counts so far.
+func (m *Manager) Stats() Stats { return m.stats }
+
+// Busy reports whether a sweep is under way, or the SA has a request to answer.
+func (m *Manager) Busy() bool { return m.sweep != nil || m.sa.timer.Running() }
+
+func (m *Manager) sweepPeriodically() {
+	m.subnet.forgive()
+	m.Sweep()
+}
+
+// startSweep begins a sweep, in place of any that is under way. Little is lost, since each builds on what is known.
+func (m *Manager) startSweep() {
+	if m.stopped {
+		return
+	}
+	m.smps.clear()
+	m.stats.Sweeps++
+	m.wanted, m.sweep = false, &sweep{Manager: m, number: m.stats.Sweeps, waiters: len(m.waiting)}
+	m.sweep.start()
+}
+
+// handleTimeout starts afresh if the fabric has changed, since an SMP that crosses a dead link would hold the sweep up
+// through all its attempts.
+func (m *Manager) handleTimeout() {
+	if m.wanted {
+		m.startSweep()
+	}
+}
+
+// endSweep follows the last step of a sweep, with whether it has brought the fabric into line with the settings.
+func (m *Manager) endSweep(configured bool) {
+	var served []func()
+	worked := configured && m.subnet.worked
+	if configured {
+		served, m.waiting = m.waiting[:m.sweep.waiters], m.waiting[m.sweep.waiters:]
+		m.subnet.worked = false
+	}
+	m.sweep = nil
+	if !m.timer.Running() && m.config.SweepInterval > 0 {
+		m.timer.Start(m.config.SweepInterval)
+	}
+	if worked && m.config.OnSubnetUp != nil {
+		m.config.OnSubnetUp()
+	}
+	for _, done := range served {
+		done()
+	}
+	if m.wanted && m.sweep == nil {
+		m.startSweep()
+	}
+}
+
+func (m *Manager) report(problem error) {
+	if text := problem.Error(); m.config.OnProblem != nil && !m.reported[text] {
+		m.reported[text] = true
+		m.config.OnProblem(problem)
+	}
+}

@@ -1,0 +1,190 @@
+package sm
+
+import (
+	"slices"
+
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/mad"
+	"github.com/ibfab/ibfab/sim"
+)
+
+// longestTimeout is OpenSM's time-out for an SMP.
+const longestTimeout = 200 * sim.Millisecond
+
+// A directedRoute holds the exit ports on the way to a node.
+type directedRoute []wire.PortNum
+
+func (r directedRoute) then(exit wire.PortNum) directedRoute { return append(slices.Clip(r), exit) }
+
+// An outcome is how an SMP ended.
+type outcome uint8
+
+const (
+	silence outcome = iota
+	refusal
+	success
+)
+
+// An smp is a request, from when it is queued until it is answered or given up.
+type smp struct {
+	route     directedRoute
+	method    wire.Method
+	attribute wire.Attribute
+	modifier  uint32
+	data      [wire.SMPDataSize]byte // The request's, and after a success the response's.
+	done      func(*smp)
+
+	outcome  outcome
+	tid      wire.TID
+	attempts int
+	timeout  sim.Duration
+	send     *mad.Send
+}
+
+// fifo is a queue that reuses its memory once it has run empty.
+type fifo[T any] struct {
+	items []T
+	head  int
+}
+
+func (q *fifo[T]) len() int { return len(q.items) - q.head }
+
+func (q *fifo[T]) push(item T) {
+	if q.head > len(q.items)/2 {
+		q.items, q.head = slices.Delete(q.items, 0, q.head), 0
+	}
+	q.items = append(q.items, item)
+}
+
+func (q *fifo[T]) pop() T {
+	var none T
+	item := q.items[q.head]
+	q.items[q.head] = none
+	q.head++
+	return item
+}
+
+// pump keeps a bounded number of SMPs outstanding, and sends them again until they are answered.
+type pump struct {
+	agent     *mad.Agent
+	config    *Config
+	stats     *Stats
+	onTimeout func()
+
+	// tasks queue SMPs. Each runs only when the pump has nothing else to send, so that it can heed the latest answers,
+	// and so that the millions of SMPs of a large fabric never wait in memory together.
+	tasks       fifo[func()]
+	queued      fifo[*smp]
+	outstanding []*smp
+	drained     func()
+	lastTID     uint32
+	running     bool
+}
+
+// then sends what is queued, and calls next when every task has run and every SMP has ended.
+func (p *pump) then(next func()) {
+	p.drained = next
+	p.run()
+}
+
+// clear drops all work, and calls nobody back.
+func (p *pump) clear() {
+	dropped := p.outstanding
+	p.tasks, p.queued, p.outstanding, p.drained = fifo[func()]{}, fifo[*smp]{}, nil, nil
+	for _, s := range dropped {
+		if s.send != nil {
+			_ = s.send.Cancel() // It fails only if the send is ending anyway.
+		}
+	}
+}
+
+func (p *pump) run() {
+	if p.running {
+		return
+	}
+	p.running = true
+	for p.step() {
+	}
+	p.running = false
+}
+
+// step does the next thing that there is room for, if there is any.
+func (p *pump) step() bool {
+	switch {
+	case len(p.outstanding) >= p.config.Outstanding:
+		return false
+	case p.queued.len() > 0:
+		s := p.queued.pop()
+		p.lastTID++
+		s.tid, s.timeout = p.agent.TID(p.lastTID), p.config.Timeout
+		p.outstanding = append(p.outstanding, s)
+		p.transmit(s)
+	case p.tasks.len() > 0:
+		p.tasks.pop()()
+	case len(p.outstanding) == 0 && p.drained != nil:
+		next := p.drained
+		p.drained = nil
+		next()
+	default:
+		return false
+	}
+	return true
+}
+
+// transmit makes one attempt. All have one TID, so that a late response to any of them counts.
+func (p *pump) transmit(s *smp) {
+	var m wire.MAD
+	m.SetHeader(wire.MADHeader{
+		BaseVersion: wire.BaseVersion, Class: wire.ClassSubnDirected, ClassVersion: wire.ClassSubnDirected.Version(),
+		Method: s.method, TID: s.tid, Attribute: s.attribute, Modifier: s.modifier,
+	})
+	m.SetRoute(wire.PermissiveLID, s.route, wire.PermissiveLID)
+	*m.SMPData() = s.data
+	s.attempts++
+	p.stats.SMPs++
+	var err error
+	s.send, err = p.agent.Send(&m, mad.SendOptions{
+		To:      mad.Address{LID: wire.PermissiveLID, QP: wire.QP0},
+		Timeout: s.timeout,
+		Done:    func(result mad.Result) { p.handleEnd(s, result) },
+	})
+	if err != nil {
+		p.finish(s)
+	}
+}
+
+func (p *pump) handleResponse(r mad.Received) {
+	i := slices.IndexFunc(p.outstanding, func(s *smp) bool { return s.send == r.Request })
+	if i < 0 {
+		return
+	}
+	s := p.outstanding[i]
+	if s.outcome = refusal; r.MAD.Status()&^wire.StatusReturning == 0 && r.MAD.Attribute() == s.attribute {
+		s.outcome, s.data = success, *r.MAD.SMPData()
+	}
+}
+
+func (p *pump) handleEnd(s *smp, result mad.Result) {
+	if !slices.Contains(p.outstanding, s) {
+		return
+	}
+	s.send = nil
+	if result.Status == mad.TimedOut {
+		p.stats.SMPTimeouts++
+		if p.onTimeout(); !slices.Contains(p.outstanding, s) {
+			return
+		}
+	}
+	if s.outcome == silence && s.attempts < p.config.Attempts {
+		s.timeout = max(s.timeout, min(2*s.timeout, longestTimeout))
+		p.transmit(s)
+	} else {
+		p.finish(s)
+	}
+	p.run()
+}
+
+func (p *pump) finish(s *smp) {
+	p.outstanding = slices.DeleteFunc(p.outstanding, func(other *smp) bool { return other == s })
+	s.done(s)
+}

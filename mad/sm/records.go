@@ -1,0 +1,158 @@
+package sm
+
+import "github.com/ibfab/ibfab/fabric/wire"
+
+var finders = map[wire.Attribute]finder{
+	wire.AttrNodeRecord:          findNodes,
+	wire.AttrPortInfoRecord:      findPorts,
+	wire.AttrLinkRecord:          findLinks,
+	wire.AttrPathRecord:          findPaths,
+	wire.AttrPKeyTableRecord:     findPKeyTables,
+	wire.AttrSwitchInfoRecord:    findSwitches,
+	wire.AttrLinearRecord:        findForwarding,
+	wire.AttrSMInfoRecord:        findManager,
+	wire.AttrSLToVLRecord:        findMaps,
+	wire.AttrVLArbitrationRecord: findArbitration,
+	wire.AttrGUIDInfoRecord:      findGUIDs,
+	wire.AttrInformInfoRecord:    findSubscriptions,
+	wire.AttrServiceRecord:       findNone,
+	wire.AttrMCMemberRecord:      findNone,
+	wire.AttrMulticastRecord:     findNone,
+}
+
+// findNone serves the tables of things that cannot be created here.
+func findNone(*administrator, *query) wire.MADStatus { return 0 }
+
+func findNodes(_ *administrator, q *query) wire.MADStatus {
+	var r wire.NodeRecord
+	for m := range q.about(&r, &r.LID, 0) {
+		r = wire.NodeRecord{LID: m.base, Info: m.node.info, Description: m.node.description}
+		r.Info.PortGUID, r.Info.LocalPort = m.guid, m.number
+		q.offer(&r)
+	}
+	return 0
+}
+
+func findPorts(_ *administrator, q *query) wire.MADStatus {
+	var ignored uint64 = wire.PortInfoRecordOptions
+	if q.mad.Modifier()&wire.MatchCapabilities != 0 {
+		ignored |= wire.PortInfoRecordCapabilities
+	}
+	if q.mad.Modifier()&wire.MatchCapabilities2 != 0 {
+		ignored |= wire.PortInfoRecordCapabilities2
+	}
+	var asked wire.PortInfoRecord
+	for m := range q.about(&asked, &asked.LID, ignored) {
+		for _, p := range m.ownPorts() {
+			lacks := q.components&wire.PortInfoRecordCapabilities != 0 && asked.Info.Capabilities&^p.info.Capabilities != 0 ||
+				q.components&wire.PortInfoRecordCapabilities2 != 0 && asked.Info.Capabilities2&^p.info.Capabilities2 != 0
+			if r := (wire.PortInfoRecord{LID: m.base, Port: p.number, Info: p.info}); !lacks {
+				r.Info.MKey = 0
+				q.offer(&r)
+			}
+		}
+	}
+	return 0
+}
+
+func findLinks(_ *administrator, q *query) wire.MADStatus {
+	var asked wire.LinkRecord
+	for m := range q.about(&asked, &asked.FromLID, wire.LinkToLID) {
+		for number, peer := range q.topology.Node(m.at.Node).Peers() {
+			far := q.memberAt(peer)
+			if (m.node.isSwitch() || number == m.number) && q.requester.sees(far) &&
+				(q.components&wire.LinkToLID == 0 || q.owner(asked.ToLID) == far) {
+				q.offer(&wire.LinkRecord{FromLID: m.base, FromPort: number, ToPort: peer.Port, ToLID: far.base})
+			}
+		}
+	}
+	return 0
+}
+
+func findPKeyTables(_ *administrator, q *query) wire.MADStatus {
+	var r wire.PKeyTableRecord
+	for m := range q.about(&r, &r.LID, 0) {
+		for _, p := range m.ownPorts() {
+			for block := range blocksFor(len(p.pkeys), wire.PKeysPerBlock) {
+				r = wire.PKeyTableRecord{LID: m.base, Block: uint16(block), Port: p.number}
+				copy(r.Keys[:], blockOf(p.pkeys, block, wire.PKeysPerBlock))
+				q.offer(&r)
+			}
+		}
+	}
+	return 0
+}
+
+func findSwitches(_ *administrator, q *query) wire.MADStatus {
+	var r wire.SwitchInfoRecord
+	for m := range q.about(&r, &r.LID, 0) {
+		if m.node.isSwitch() {
+			q.offer(&wire.SwitchInfoRecord{LID: m.base, Info: m.node.switchInfo})
+		}
+	}
+	return 0
+}
+
+func findForwarding(_ *administrator, q *query) wire.MADStatus {
+	var r wire.LinearRecord
+	for m := range q.about(&r, &r.LID, 0) {
+		for number, block := range m.node.forwarding {
+			r = wire.LinearRecord{LID: m.base, Block: uint16(number), Exits: block.exits}
+			q.offer(&r)
+		}
+	}
+	return 0
+}
+
+func findManager(a *administrator, q *query) wire.MADStatus {
+	var r wire.SMInfoRecord
+	for m := range q.about(&r, &r.LID, 0) {
+		if m.port == a.subnet.own {
+			q.offer(&wire.SMInfoRecord{LID: m.base, Info: a.info()})
+		}
+	}
+	return 0
+}
+
+// findMaps returns the maps that the manager has written, since it reads none.
+func findMaps(_ *administrator, q *query) wire.MADStatus {
+	var r wire.SLToVLRecord
+	for m := range q.about(&r, &r.LID, 0) {
+		if m.qosSet {
+			q.offer(&wire.SLToVLRecord{LID: m.base, Out: m.number, Map: q.plan.SLToVL()})
+		}
+		if !m.node.mapsSet {
+			continue
+		}
+		for in := range m.node.ports {
+			for out := range m.node.outerPorts() {
+				q.offer(&wire.SLToVLRecord{LID: m.base, In: wire.PortNum(in), Out: out.number, Map: q.plan.SLToVL()})
+			}
+		}
+	}
+	return 0
+}
+
+// findArbitration returns the tables that the manager has written, since it reads none.
+func findArbitration(_ *administrator, q *query) wire.MADStatus {
+	var r wire.VLArbitrationRecord
+	for m := range q.about(&r, &r.LID, 0) {
+		for _, p := range m.ownPorts() {
+			for number, block := range arbitrationBlocks(&p, q.plan.Arbitration()) {
+				if p.qosSet && block != nil {
+					q.offer(&wire.VLArbitrationRecord{LID: m.base, Port: p.number, Block: uint8(number), Weights: *block})
+				}
+			}
+		}
+	}
+	return 0
+}
+
+// findGUIDs returns each port's own GUID, since the manager assigns no others.
+func findGUIDs(_ *administrator, q *query) wire.MADStatus {
+	var r wire.GUIDInfoRecord
+	for m := range q.about(&r, &r.LID, 0) {
+		q.offer(&wire.GUIDInfoRecord{LID: m.base, GUIDs: wire.GUIDBlock{m.guid}})
+	}
+	return 0
+}

@@ -1,0 +1,204 @@
+package sm
+
+import (
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/mad"
+	"github.com/ibfab/ibfab/rmpp"
+	"github.com/ibfab/ibfab/sim"
+)
+
+const (
+	// These bound the memory that requesters can tie up. All the paths of 2,000 ports still fit one table.
+	maxTableBytes    = 256 << 20
+	maxBytesInFlight = 1 << 30
+
+	segmentRetries = 3
+	// responseTime is what ClassPortInfo promises: 1.07 s.
+	responseTime wire.TimeCode = 18
+)
+
+// Bits of the SA's ClassPortInfo.
+const (
+	capTraps             = 1 << 0
+	capOptionalRecords   = 1 << 8
+	capMultiPath         = 1 << 10
+	capCapabilitiesMatch = 1 << 13
+
+	cap2FullPortInfo       = 1 << 6
+	cap2ExtendedSpeeds     = 1 << 7
+	cap2Capabilities2Match = 1 << 10
+	cap2Width2x            = 1 << 13
+	cap2HDR                = 1 << 15
+)
+
+// administrator is the SA.
+type administrator struct {
+	*Manager
+	agent *mad.Agent
+	timer *sim.Timer
+	queue fifo[*request] // Its head is being served.
+
+	answering     map[transaction]bool // Tables on their way.
+	bytesInFlight int64
+
+	subscriptions []*subscription
+	announced     *view // The members that subscribers have been told of.
+	lastTID       uint32
+}
+
+// A request is a MAD for the SA.
+type request struct {
+	from mad.Address
+	mad  wire.MAD
+	data []byte // All of it, if it came by RMPP.
+}
+
+type transaction struct {
+	requester wire.LID
+	tid       wire.TID
+}
+
+func newAdministrator(m *Manager) *administrator {
+	a := &administrator{Manager: m, answering: make(map[transaction]bool)}
+	a.timer = m.layer.Node().NewTimer(a.serveNext)
+	return a
+}
+
+func (a *administrator) receive(_ *mad.Agent, r mad.Received) {
+	if r.MAD.IsResponse() { // It answers a Report, and has done its work by ending that.
+		return
+	}
+	if a.queue.len() > a.config.Queue {
+		a.stats.SADropped++
+		return
+	}
+	q := &request{from: r.From, mad: *r.MAD}
+	q.data = q.mad.SAData()
+	if r.Message != nil {
+		q.data = make([]byte, max(min(r.Message.Len(), maxMultiPathBytes), int64(len(q.data))))
+		n, _ := r.Message.Data().Read(q.data) // What is missing reads as zeros.
+		if q.mad.Method() == wire.MethodGetMulti {
+			q.data = q.data[:n]
+		}
+	}
+	a.queue.push(q)
+	switch {
+	case a.config.ServiceTime < 0:
+		a.serveNext()
+	case !a.timer.Running():
+		a.timer.Start(a.config.ServiceTime)
+	}
+}
+
+// serveNext answers the oldest request. Like a real SA, it cannot tell that the requester has given up on it or sent it again.
+func (a *administrator) serveNext() {
+	a.stats.SAServed++
+	a.serve(a.queue.pop())
+	if a.queue.len() > 0 {
+		a.timer.Start(a.config.ServiceTime)
+	}
+}
+
+func (a *administrator) serve(r *request) {
+	method, id := r.mad.Method(), r.mad.Attribute()
+	requester := a.view.owner(r.from.LID)
+	q := &query{view: a.view, request: r, requester: requester, components: r.mad.SA().ComponentMask}
+	switch find, isTable := finders[id]; {
+	case a.answering[transaction{r.from.LID, r.mad.TID()}]: // Two transfers of one TID would mix.
+	case requester == nil:
+		a.refuse(r, wire.StatusBusy)
+	case id == wire.AttrClassPortInfo && method == wire.MethodGet:
+		a.describe(r)
+	case id == wire.AttrInformInfo && method == wire.MethodSet:
+		a.subscribe(r, requester)
+	case id == wire.AttrMultiPathRecord && method == wire.MethodGetMulti:
+		a.answer(q, findMultiPaths)
+	case isTable && (method == wire.MethodGet || method == wire.MethodGetTable):
+		a.answer(q, find)
+	default:
+		a.refuse(r, wire.StatusUnsupportedAttribute)
+	}
+}
+
+// responseTo returns the headers of a response, with no data.
+func responseTo(r *request) wire.MAD {
+	header := r.mad.Header()
+	if header.Method == wire.MethodSet {
+		header.Method = wire.MethodGet
+	}
+	if header.Attribute == wire.AttrMultiPathRecord {
+		header.Attribute = wire.AttrPathRecord
+	}
+	header.Method |= wire.ResponseBit
+	header.Status = 0
+	var response wire.MAD
+	response.SetHeader(header)
+	response.SetSA(wire.SAHeader{ComponentMask: r.mad.SA().ComponentMask})
+	return response
+}
+
+func (a *administrator) respond(r *request, response *wire.MAD) {
+	_, _ = a.agent.Send(response, mad.SendOptions{To: r.from}) // A response that the port refuses is lost, as on the wire.
+}
+
+func (a *administrator) refuse(r *request, status wire.MADStatus) {
+	response := responseTo(r)
+	response.SetStatus(status)
+	a.respond(r, &response)
+}
+
+func (a *administrator) describe(r *request) {
+	info := wire.ClassPortInfo{
+		BaseVersion: wire.BaseVersion, ClassVersion: wire.ClassSA.Version(), RespTime: responseTime,
+		Capabilities:  capTraps | capOptionalRecords | capMultiPath | capCapabilitiesMatch,
+		Capabilities2: cap2FullPortInfo | cap2ExtendedSpeeds | cap2Capabilities2Match | cap2Width2x | cap2HDR,
+		Redirect:      wire.ClassAddress{QP: wire.QP1, QKey: wire.QP1QKey},
+		Trap:          wire.ClassAddress{QKey: wire.QP1QKey},
+	}
+	response := responseTo(r)
+	info.Encode(response.SAData())
+	a.respond(r, &response)
+}
+
+// answer responds to a Get with its one record, and to the other queries with a table, by RMPP however short it is.
+func (a *administrator) answer(q *query, find finder) {
+	single := q.mad.Method() == wire.MethodGet
+	q.room = int(min(maxTableBytes, maxBytesInFlight-a.bytesInFlight))
+	status := find(a, q)
+	switch {
+	case status != 0:
+	case single && q.count == 0:
+		status = wire.StatusNoRecords
+	case single && q.count > 1:
+		status = wire.StatusTooManyRecords
+	case q.full():
+		status = wire.StatusNoResources
+	}
+	if status != 0 {
+		a.refuse(q.request, status)
+		return
+	}
+	response := responseTo(q.request)
+	if header := response.SA(); q.count > 0 {
+		header.AttributeOffset = uint16(len(q.table) / q.count / 8)
+		response.SetSA(header)
+	}
+	if single {
+		copy(response.SAData(), q.table)
+		a.respond(q.request, &response)
+	} else {
+		a.sendTable(q.request, rmpp.NewMessage(&response, q.table))
+	}
+}
+
+func (a *administrator) sendTable(r *request, table *rmpp.Message) {
+	id, size := transaction{r.from.LID, r.mad.TID()}, int64(table.Segments())*wire.MADSize
+	_, err := a.agent.SendMessage(table, mad.SendOptions{To: r.from, Retries: segmentRetries, Done: func(mad.Result) {
+		delete(a.answering, id)
+		a.bytesInFlight -= size
+	}})
+	if err == nil {
+		a.answering[id] = true
+		a.bytesInFlight += size
+	}
+}

@@ -1,0 +1,180 @@
+package sm
+
+import (
+	"fmt"
+	"iter"
+
+	"github.com/ibfab/ibfab/fabric/route"
+	"github.com/ibfab/ibfab/fabric/topo"
+	"github.com/ibfab/ibfab/fabric/wire"
+)
+
+// maxStrikes is how many sweeps a node may spoil before it is left out. One may be the fault of a link on the way to it.
+const maxStrikes = 2
+
+// subnet is all that SMPs have told of the fabric. It outlives sweeps, and is true to them wherever one breaks off.
+type subnet struct {
+	nodes map[wire.GUID]*node
+	known []*node // The same, in order of discovery.
+	own   *port   // The manager's.
+
+	changed []*port // End ports that have told of a change in themselves, for the next sweep to read.
+
+	planned   *route.Plan
+	topology  *topo.Topology // That of the plan.
+	unplanned bool           // Cables or settings have changed since the last plan.
+	unchecked bool           // Some port may differ from the plan.
+	worked    bool           // Something was planned or written since the subnet was last declared up.
+}
+
+// A node is a CA, router or switch that has answered at some time.
+type node struct {
+	info        wire.NodeInfo
+	description wire.NodeDescription
+	ports       []port // By number. Entry 0 is unused but in a switch.
+	strikes     int
+
+	reachedIn int64          // The last sweep that did.
+	index     topo.NodeIndex // In the last plan's topology.
+
+	// The rest is for switches.
+	switchInfo wire.SwitchInfo
+	forwarding []forwardingBlock
+	mapsSet    bool // The SL-to-VL maps are written.
+}
+
+type forwardingBlock struct {
+	exits wire.LinearBlock
+	known bool
+}
+
+// A port is an end port, or an outer port of a switch.
+type port struct {
+	node   *node
+	number wire.PortNum
+	info   wire.PortInfo
+	far    *port
+
+	// These are for end ports.
+	guid  wire.GUID
+	route directedRoute
+	fresh bool        // What is known of the port, and on a switch of all its ports, is up to date.
+	slots []wire.PKey // The partition that each slot was last given to, even if the port has left it since.
+
+	pkeys  []wire.PKey // The whole table, or nil if it is not known.
+	qosSet bool
+	silent bool // The link is up, but nobody answers beyond it.
+
+	// These hold the last sweep that did so.
+	reachedIn, probedIn, followedIn int64
+}
+
+func (n *node) isSwitch() bool { return n.info.Type == wire.Switch }
+
+func (n *node) shunned() bool { return n.strikes >= maxStrikes }
+
+func (n *node) String() string {
+	if description := n.description.String(); description != "" {
+		return fmt.Sprintf("%q (%v)", description, n.info.NodeGUID)
+	}
+	return n.info.NodeGUID.String()
+}
+
+// outerPorts yields the ports that can have a cable.
+func (n *node) outerPorts() iter.Seq[*port] {
+	return func(yield func(*port) bool) {
+		for i := 1; i < len(n.ports) && yield(&n.ports[i]); i++ {
+		}
+	}
+}
+
+// end returns the end port through which p is managed: itself, or port 0 of its switch.
+func (p *port) end() *port {
+	if p.node.isSwitch() {
+		return &p.node.ports[0]
+	}
+	return p
+}
+
+func (p *port) isEnd() bool { return p.end() == p }
+
+func (p *port) endpoint() topo.Endpoint { return topo.Endpoint{Node: p.node.index, Port: p.number} }
+
+func (p *port) lid() wire.LID { return p.end().info.LID }
+
+func (p *port) gid() wire.GID { return wire.NewGID(wire.DefaultGIDPrefix, p.end().guid) }
+
+// pkeyCapacity returns the number of slots in the port's P_Key table.
+func (p *port) pkeyCapacity() int {
+	if p.isEnd() {
+		return int(p.node.info.PartitionCap)
+	}
+	return int(p.node.switchInfo.PartitionEnforcementCap)
+}
+
+// forgetTables notes that the port may have been reset.
+func (p *port) forgetTables() { p.pkeys, p.qosSet = nil, false }
+
+// forgetTables notes that the node may have been reset.
+func (n *node) forgetTables() {
+	n.forwarding, n.mapsSet = nil, false
+	for i := range n.ports {
+		n.ports[i].forgetTables()
+	}
+}
+
+// admit returns the port that an SMP came in by, from the NodeInfo that it drew. It returns nil if that makes no sense.
+func (s *subnet) admit(info wire.NodeInfo) *port {
+	if info.Type < wire.CA || info.Type > wire.Router || info.NodeGUID == 0 || info.NumPorts == 0 || info.NumPorts > topo.MaxPorts ||
+		info.LocalPort > info.NumPorts || info.LocalPort == 0 && info.Type != wire.Switch {
+		return nil
+	}
+	n := s.nodes[info.NodeGUID]
+	if n == nil {
+		n = &node{info: info, ports: make([]port, int(info.NumPorts)+1)}
+		for i := range n.ports {
+			n.ports[i] = port{node: n, number: wire.PortNum(i)}
+		}
+		s.nodes[info.NodeGUID], s.known = n, append(s.known, n)
+	}
+	if n.info.Type != info.Type || n.info.NumPorts != info.NumPorts {
+		return nil
+	}
+	p := &n.ports[info.LocalPort]
+	if p.end().guid != info.PortGUID {
+		p.end().guid, s.unplanned = info.PortGUID, true
+	}
+	n.info = info
+	return p
+}
+
+func (s *subnet) link(a, b *port) {
+	a.far, b.far, s.unplanned = b, a, true
+}
+
+// unlink forgets the cable in a port, if it has one. The end ports at both sides are then read again.
+func (s *subnet) unlink(p *port) {
+	if far := p.far; far != nil {
+		p.far, far.far, s.unplanned = nil, nil, true
+		p.end().fresh, far.end().fresh = false, false
+	}
+}
+
+// cutOff forgets a node's cables and tables.
+func (s *subnet) cutOff(n *node) {
+	for p := range n.outerPorts() {
+		s.unlink(p)
+		p.end().fresh = false
+	}
+	n.forgetTables()
+}
+
+// forgive has the next sweep try again the links that were silent, and give one more chance to the nodes that are left out.
+func (s *subnet) forgive() {
+	for _, n := range s.known {
+		n.strikes = min(n.strikes, maxStrikes-1)
+		for p := range n.outerPorts() {
+			p.silent = false
+		}
+	}
+}
