@@ -1,0 +1,88 @@
+package sma
+
+import "github.com/ibfab/ibfab/fabric/wire"
+
+// guidCapacity is the size of an end port's GUID table.
+const guidCapacity = 32
+
+// NodeInfo returns the attribute as it reads through a port.
+func (a *Agent) NodeInfo(port wire.PortNum) wire.NodeInfo {
+	spec, end := a.node.Spec(), a.endPort(port)
+	return wire.NodeInfo{
+		BaseVersion: wire.BaseVersion, ClassVersion: wire.ClassSubn.Version(), Type: spec.Type(),
+		NumPorts: wire.PortNum(spec.NumPorts()), SystemGUID: spec.SystemGUID(), NodeGUID: a.guid, PortGUID: end.guid,
+		PartitionCap: uint16(PKeyCapacity(spec, end.Number())), DeviceID: spec.DeviceID(), LocalPort: port, VendorID: spec.VendorID(),
+	}
+}
+
+func (a *Agent) serveNodeInfo(r *request) wire.MADStatus {
+	if r.set {
+		return wire.StatusUnsupportedAttribute
+	}
+	info := a.NodeInfo(a.arrival(r))
+	info.Encode(r.reply)
+	return success
+}
+
+// SetNodeGUID changes the GUID that the node reports, as new firmware would. The topology keeps the old one.
+func (a *Agent) SetNodeGUID(guid wire.GUID) { a.guid = guid }
+
+// SetPortGUID is [Agent.SetNodeGUID] for a port. All ports of a switch share one GUID.
+func (a *Agent) SetPortGUID(port wire.PortNum, guid wire.GUID) { a.endPort(port).guid = guid }
+
+// Description returns the NodeDescription.
+func (a *Agent) Description() string { return a.description.String() }
+
+// SetDescription changes the NodeDescription to as much of a text as fits, as a host does when it learns its name.
+// Each end port reports a change by trap 144.
+func (a *Agent) SetDescription(text string) {
+	description := wire.NewNodeDescription(text)
+	if description == a.description {
+		return
+	}
+	a.description = description
+	for end := range a.node.Spec().EndPorts() {
+		a.reportLocalChange(a.port(end.Port), wire.ChangedDescription)
+	}
+}
+
+func (a *Agent) serveDescription(r *request) wire.MADStatus {
+	if r.set {
+		return wire.StatusUnsupportedAttribute
+	}
+	a.description.Encode(r.reply)
+	return success
+}
+
+// GUIDs returns the GUID table of an end port: its own, and then the aliases that an SM has set, 0 being none.
+func (a *Agent) GUIDs(port wire.PortNum) []wire.GUID {
+	end, guids := a.endPort(port), make([]wire.GUID, guidCapacity)
+	if end.aliases != nil {
+		copy(guids, end.aliases[:])
+	}
+	guids[0] = end.guid
+	return guids
+}
+
+func (a *Agent) serveGUIDs(r *request) wire.MADStatus {
+	if r.m.Modifier() >= guidCapacity/wire.GUIDsPerBlock {
+		return wire.StatusInvalidField
+	}
+	var block wire.GUIDBlock
+	first := r.m.Modifier() * wire.GUIDsPerBlock
+	if r.set {
+		block.Decode(r.given)
+		copy(made(&r.end.aliases)[first:], block[:])
+	}
+	copy(block[:], a.GUIDs(r.end.Number())[first:])
+	block.Encode(r.reply)
+	return success
+}
+
+// made returns a value that is allocated at first use.
+func made[T any](value **T) *T {
+	if *value == nil {
+		*value = new(T)
+	}
+	return *value
+}

@@ -1,0 +1,84 @@
+package sma
+
+import (
+	"math"
+
+	"github.com/ibfab/ibfab/fabric/wire"
+)
+
+// counterMarks has, for each counter, what it was last reset or preset to, and the port's own count at that time.
+// PortCounters and PortCountersExtended are two views of the same counters.
+type counterMarks [len(wire.PortCounters{}.Counts)]struct{ value, count uint64 }
+
+// Counter returns one of a port's counters as performance management reads it in 64 bits.
+func (a *Agent) Counter(port wire.PortNum, counter wire.PerfCounter) uint64 {
+	count := a.node.Port(port).Counter(counter)
+	if p := a.ports[port]; p != nil && p.counters != nil {
+		return addSaturating(p.counters[counter].value, count-p.counters[counter].count)
+	}
+	return count
+}
+
+// Preset gives a counter a value from which it goes on counting.
+func (a *Agent) Preset(port wire.PortNum, counter wire.PerfCounter, value uint64) {
+	p := a.port(port)
+	mark := &made(&p.counters)[counter]
+	mark.value, mark.count = value, p.Counter(counter)
+}
+
+func addSaturating(a, b uint64) uint64 { return a + min(b, math.MaxUint64-a) }
+
+func (a *Agent) servePerformance(r *request) wire.MADStatus {
+	var counters wire.PortCounters
+	switch r.m.Attribute() {
+	case wire.AttrClassPortInfo:
+		return servePerformanceClass(r)
+	case wire.AttrPortCounters:
+		counters.Decode(r.given)
+		defer counters.Encode(r.reply)
+	case wire.AttrPortCountersExtended:
+		extended := (*wire.PortCountersExtended)(&counters)
+		extended.Decode(r.given)
+		defer extended.Encode(r.reply)
+	default:
+		return wire.StatusUnsupportedAttribute
+	}
+	return a.serveCounters(r, &counters)
+}
+
+func servePerformanceClass(r *request) wire.MADStatus {
+	if r.set { // It could only say where traps are to go, and this class has none.
+		return wire.StatusUnsupportedAttribute
+	}
+	const allPortSelect, extendedWidth, xmitWait, qp1Dropped = 1 << 8, 1 << 9, 1 << 12, 1 << 15
+	const extendedErrors = 1 << 1
+	info := wire.ClassPortInfo{
+		BaseVersion: wire.BaseVersion, ClassVersion: wire.ClassPerf.Version(), RespTime: responseTime,
+		Capabilities: allPortSelect | extendedWidth | xmitWait | qp1Dropped, Capabilities2: extendedErrors,
+	}
+	info.Encode(r.reply)
+	return success
+}
+
+// serveCounters resets the counters that a Set selects, and fills in the counts.
+func (a *Agent) serveCounters(r *request, counters *wire.PortCounters) wire.MADStatus {
+	clear(counters.Counts[:])
+	first, last := 1, a.node.Spec().NumPorts()
+	if counters.PortSelect != wire.AllPorts {
+		p := a.named(r, uint32(counters.PortSelect))
+		if p == nil {
+			return wire.StatusInvalidField
+		}
+		first, last = int(p.Number()), int(p.Number())
+	}
+	for number := first; number <= last; number++ {
+		for i, selected := range counters.Selected {
+			port, counter := wire.PortNum(number), wire.PerfCounter(i)
+			if r.set && selected {
+				a.Preset(port, counter, 0)
+			}
+			counters.Counts[i] = addSaturating(counters.Counts[i], a.Counter(port, counter))
+		}
+	}
+	return success
+}

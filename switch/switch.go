@@ -1,0 +1,95 @@
+// Package ibswitch models an InfiniBand switch: cut-through forwarding by a linear table after a fixed pipeline delay,
+// partition enforcement at its ports, and a port 0 that runs the MAD layer and the management agents.
+//
+// A packet keeps its room in the input buffer of its lane until it has left. It waits in the queue of its output, so it
+// holds up others only by the credit that it takes, and outputs serve their packets in the order of arrival.
+//
+// Not modelled: a limit on how many outputs can read one input at once; the switch lifetime, apart from the
+// head-of-queue life; multicast, whose tables are only stored; adaptive routing.
+package ibswitch
+
+import (
+	"github.com/ibfab/ibfab/fabric"
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/mad"
+	"github.com/ibfab/ibfab/sim"
+)
+
+// Config holds the settings of a switch. A field left zero has its default.
+type Config struct {
+	MAD mad.Config // Of port 0. The switch fills in its ports.
+}
+
+// Switch is the model of a node that is a switch.
+type Switch struct {
+	node    *fabric.Node
+	manager *manager // Made at first use.
+	config  Config
+}
+
+// New makes a switch the model of a node.
+func New(node *fabric.Node, config Config) *Switch {
+	s := &Switch{node: node, config: config}
+	node.Attach(fabric.Hooks{
+		Relay:        s.relay,
+		Arrive:       func(in *fabric.Port, packet *fabric.Packet) { s.manage().arrive(in, packet) },
+		StateChanged: func(port *fabric.Port) { s.portChanged(port.Number()) },
+	})
+	return s
+}
+
+// Node returns the switch's ports and forwarding table.
+func (s *Switch) Node() *fabric.Node { return s.node }
+
+func (s *Switch) relay(in *fabric.Port, packet *fabric.Packet) {
+	key, isData := packet.BTH.PKey, packet.LRH.VL != wire.VL15
+	if isData && !in.AdmitsInbound(key) {
+		s.refuseKey(in, packet, wire.PerfRcvConstraintErrors)
+		return
+	}
+	switch out := s.route(&packet.LRH); {
+	case out == nil || out == in:
+		in.Count(wire.PerfRcvSwitchRelayErrors)
+		in.Drop(packet, fabric.NoRoute)
+	case out.Number() == 0:
+		in.Deliver(packet)
+	case isData && !out.AdmitsOutbound(key):
+		s.refuseKey(out, packet, wire.PerfXmitConstraintErrors)
+	default:
+		in.Forward(packet, out)
+	}
+}
+
+// route returns the port that leads to a packet's destination, or nil.
+func (s *Switch) route(header *wire.LRH) *fabric.Port {
+	if table := s.node.Forwarding(); int(header.DLID) < len(table) {
+		if exit := table[header.DLID]; exit != 0 && exit != wire.NoPort {
+			return s.node.Port(exit)
+		}
+	}
+	own := s.node.Port(0)
+	if own.Owns(header.DLID) || header.DLID == wire.PermissiveLID && header.VL == wire.VL15 {
+		return own
+	}
+	return nil
+}
+
+func (s *Switch) refuseKey(port *fabric.Port, packet *fabric.Packet, counter wire.PerfCounter) {
+	port.Count(counter)
+	s.SMA().BadPKey(port.Number(), &packet.Headers)
+	port.Drop(packet, fabric.BadPKey)
+}
+
+// inject sends a packet that port 0 has made, by its destination LID.
+func (s *Switch) inject(packet *fabric.Packet, readyAt sim.Time) {
+	out := s.route(&packet.LRH)
+	switch {
+	case out == nil:
+		s.node.Port(0).Withhold(packet, fabric.NoRoute)
+	case packet.LRH.VL != wire.VL15 && !out.AdmitsOutbound(packet.BTH.PKey):
+		out.Count(wire.PerfXmitConstraintErrors)
+		out.Withhold(packet, fabric.BadPKey)
+	default:
+		out.Send(packet, readyAt)
+	}
+}
