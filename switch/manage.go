@@ -25,7 +25,8 @@ type manager struct {
 	layer     *mad.Layer
 	agent     *sma.Agent
 	busyUntil sim.Time
-	posted    []posting // Those not yet completed, oldest first.
+	unread    []sim.Time // When each MAD in QP1's receive queue will have been read.
+	posted    []posting  // Those not yet completed, oldest first.
 	completer *sim.Timer
 }
 
@@ -70,16 +71,17 @@ func (m *manager) arrive(in *fabric.Port, packet *fabric.Packet) {
 	if m.port.Owns(route.DLID) {
 		from.PathBits = uint8(route.DLID ^ m.port.LID())
 	}
-	received := *packet.MAD()
-	if qp == wire.QP0 {
-		in.Consume(packet, m.work())
-	} else if reason := m.checkGeneral(packet, &from); reason != 0 {
-		in.Drop(packet, reason)
-		return
-	} else {
-		m.work()
-		in.Consume(packet, m.layer.Node().Now()) // It waits in the receive queue, and holds no credit.
+	if qp == wire.QP1 {
+		if reason := m.checkGeneral(packet, &from); reason != 0 {
+			in.Drop(packet, reason)
+			return
+		}
 	}
+	received, freeAt := *packet.MAD(), m.work()
+	if qp == wire.QP1 { // It waits in the receive queue, and holds no credit.
+		m.unread, freeAt = append(m.unread, freeAt), m.layer.Node().Now()
+	}
+	in.Consume(packet, freeAt)
 	m.layer.Receive(qp, from, &received)
 }
 
@@ -87,6 +89,9 @@ func (m *manager) arrive(in *fabric.Port, packet *fabric.Packet) {
 func (m *manager) checkGeneral(packet *fabric.Packet, from *mad.Address) fabric.DropReason {
 	index, member := sma.MatchPKey(m.port.PKeys(), packet.BTH.PKey)
 	_, room := m.layer.QueueSizes()
+	for len(m.unread) > 0 && m.unread[0] <= m.layer.Node().Now() {
+		m.unread = m.unread[1:]
+	}
 	switch {
 	case !member:
 		m.agent.BadPKey(0, &packet.Headers)
@@ -94,7 +99,7 @@ func (m *manager) checkGeneral(packet *fabric.Packet, from *mad.Address) fabric.
 	case packet.DETH.QKey != wire.QP1QKey:
 		m.agent.BadQKey(0, &packet.Headers)
 		return fabric.BadQKey
-	case m.busyUntil.Sub(m.layer.Node().Now()) >= sim.Duration(room)*2*handlingTime: // A request and its response.
+	case len(m.unread) >= room:
 		m.port.Count(wire.PerfQP1Dropped)
 		return fabric.NoBuffer
 	}
