@@ -45,7 +45,7 @@ func (f *Fabric) onCredit(e sim.Event) {
 		sim.Broken("port %d of %v got back more credit on VL %d than it spent", p.number, p.node.spec, update.vl())
 	}
 	if l.head != nil {
-		p.serve(p.node.sim.Now())
+		p.serve(e.At())
 	}
 }
 

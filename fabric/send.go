@@ -147,7 +147,7 @@ func (p *Port) wake(at sim.Time) {
 
 func (f *Fabric) onWake(e sim.Event) {
 	p := f.portOf(e)
-	if now := p.node.sim.Now(); now == p.wakeAt {
+	if now := e.At(); now == p.wakeAt {
 		p.wakeAt = sim.Never
 		p.serve(now)
 	}

@@ -8,5 +8,6 @@
 // Code that touches several nodes is the director's, and runs at a stop ([Engine.At], [Node.RequestStop]): an exact
 // time before which every event has run, and at which none has.
 //
-// Time is an integer count of picoseconds, and random numbers come from named streams ([NewRand]).
+// [NewEngine] makes the plain reference engine. [NewWindowedEngine] makes one that gives the same run faster,
+// on one thread or several.
 package sim

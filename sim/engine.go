@@ -1,33 +1,39 @@
 package sim
 
-import (
-	"container/heap"
-	"math"
-)
+import "math"
 
-// Engine runs the events of a set of nodes in order. It is not safe for concurrent use.
+// Engine runs the events of a set of nodes in order. Only one goroutine, the director, may call its methods.
 type Engine struct {
 	now       Time
 	lookahead Duration
-	events    eventHeap
-	timers    timerHeap
-	stops     stopHeap
 	handlers  []func(Event)
 	nodes     []Node
 
+	partitions  []*partition
+	windows     *windows // Nil in the reference engine.
+	stops       stopHeap
 	stopCounter uint32
 	halted      bool
-	handled     uint64
 }
 
-// NewEngine returns an engine at time 0. Lookahead is the least delay with which one node affects another.
+// NewEngine returns the reference engine at time 0. It runs all events from one heap, so time rises everywhere at once.
+// Lookahead is the least delay with which one node affects another.
 func NewEngine(nodes int, lookahead Duration) *Engine {
+	e := newEngine(nodes, lookahead)
+	e.partitions = []*partition{{engine: e, last: Never}}
+	for id := range e.nodes {
+		e.nodes[id].partition = e.partitions[0]
+	}
+	return e
+}
+
+func newEngine(nodes int, lookahead Duration) *Engine {
 	if nodes > maxNodes || lookahead <= 0 {
 		Broken("no engine can have %d nodes and a lookahead of %v", nodes, lookahead)
 	}
 	e := &Engine{lookahead: lookahead, nodes: make([]Node, nodes)}
 	for id := range e.nodes {
-		e.nodes[id] = Node{engine: e, id: NodeID(id)}
+		e.nodes[id].id = NodeID(id)
 	}
 	return e
 }
@@ -35,63 +41,86 @@ func NewEngine(nodes int, lookahead Duration) *Engine {
 // Node returns a node's handle.
 func (e *Engine) Node(id NodeID) *Node { return &e.nodes[id] }
 
-// NewAction registers a handler for events of a kind below 15. Only the director may call it.
+// NewAction registers a handler that serves every node, for events of a kind below 15.
 func (e *Engine) NewAction(kind Kind, handle func(Event)) Action {
-	if kind >= timerKind {
-		Broken("event kind %d is out of range", kind)
+	if e.InWindow() {
+		Broken("a node registered an action with the engine, not with itself")
 	}
 	e.handlers = append(e.handlers, handle)
-	return Action{uint32(len(e.handlers) - 1), kind}
+	return newAction(uint32(len(e.handlers)-1), kind)
 }
 
-// Now returns the time that the run has reached.
-func (e *Engine) Now() Time { return e.now }
+// Now returns the time that the run has reached. A node's time is [Node.Now].
+func (e *Engine) Now() Time {
+	if e.windows == nil {
+		return e.partitions[0].now
+	}
+	return e.now
+}
+
+func (e *Engine) setNow(now Time) {
+	e.now = now
+	for _, p := range e.partitions {
+		p.now = now
+	}
+}
 
 // Events returns how many events have run and timers have fired.
-func (e *Engine) Events() uint64 { return e.handled }
+func (e *Engine) Events() (events uint64) {
+	for _, p := range e.partitions {
+		events += p.handled
+	}
+	return events
+}
 
 // Idle reports whether no event is pending. Timers and stops do not count.
-func (e *Engine) Idle() bool { return len(e.events) == 0 }
+func (e *Engine) Idle() bool {
+	for _, p := range e.partitions {
+		if len(p.near) > 0 || p.wheel != nil && p.wheel.next() != Never {
+			return false
+		}
+	}
+	return true
+}
 
 // Next returns a time before which no event, timer or stop is due, or [Never] if there is none.
+// How close that is to the next one depends on the kind of engine.
 func (e *Engine) Next() Time {
-	next := Never
-	if len(e.events) > 0 {
-		next = e.events[0].at
-	}
-	if len(e.timers) > 0 {
-		next = min(next, e.timers[0].queued.at)
-	}
 	if len(e.stops) > 0 {
-		next = min(next, e.stops[0].at)
+		return min(e.nextWork(), e.stops[0].at)
 	}
-	return next
+	return e.nextWork()
+}
+
+func (e *Engine) nextWork() Time {
+	next := Never
+	for _, p := range e.partitions {
+		next = min(next, p.next())
+	}
+	return max(next, e.Now())
 }
 
 // Partitions returns the number of groups of nodes that may run at the same time.
-func (e *Engine) Partitions() int { return 1 }
-
-// InWindow reports whether nodes are running out of step with each other.
-func (e *Engine) InWindow() bool { return false }
-
-// AfterWindow has merge called at the end of each window.
-func (e *Engine) AfterWindow(func()) {}
+func (e *Engine) Partitions() int { return len(e.partitions) }
 
 // At has the director call direct at a stop. Those of one time run in the order they were asked for,
 // before any that nodes requested.
 func (e *Engine) At(at Time, direct func()) {
-	if at < e.now {
+	if e.InWindow() {
+		Broken("a node used the director's way of asking for a stop")
+	}
+	if at < e.Now() {
 		Broken("the director asked for a stop at %v, which is past", at)
 	}
 	e.stopCounter++
-	e.stops.add(newMoment(at, 0, 0, 0, e.stopCounter), direct)
+	e.stops.add(stop{newMoment(at, 0, 0, 0, e.stopCounter), direct})
 }
 
 // Halt, called at a stop, makes the present [Engine.Run] or [Engine.Advance] return.
 func (e *Engine) Halt() { e.halted = true }
 
-// Run runs every event before until and every stop up to it, unless it is halted first.
-// The time is then until; but if that is [Never], Run returns when nothing at all is left, at the last thing's time.
+// Run runs every event before until and every stop up to it, unless it is halted first. The time is then until;
+// but if that is [Never], Run returns when nothing at all is left, at the time of the last thing or of its window's end.
 func (e *Engine) Run(until Time) {
 	e.Advance(until, math.MaxInt)
 }
@@ -99,24 +128,29 @@ func (e *Engine) Run(until Time) {
 // Advance is [Engine.Run] in slices: it returns false if it is not done after about budget steps,
 // so that the caller can show progress or give up. Where the slices end does not affect the run.
 func (e *Engine) Advance(until Time, budget int) (done bool) {
+	if e.windows != nil {
+		defer e.windows.finish()
+	}
 	e.halted = false
-	for ; budget > 0; budget-- {
+	for budget > 0 {
 		horizon := until
 		stopsFirst := len(e.stops) > 0 && e.stops[0].at <= until && e.stops[0].at != Never
 		if stopsFirst {
 			horizon = e.stops[0].at
 		}
+		steps := e.step(horizon)
+		budget -= max(steps, 1)
 		switch {
-		case e.step(horizon):
+		case steps > 0:
 		case stopsFirst:
-			e.now = horizon
+			e.setNow(horizon)
 			e.stops.take().direct()
 			if e.halted {
 				return true
 			}
 		default:
 			if until != Never {
-				e.now = max(e.now, until)
+				e.setNow(max(e.Now(), until))
 			}
 			return true
 		}
@@ -124,34 +158,13 @@ func (e *Engine) Advance(until Time, budget int) (done bool) {
 	return false
 }
 
-// step runs the next event or timer, and reports whether there was one before horizon.
-func (e *Engine) step(horizon Time) bool {
-	if len(e.timers) > 0 && (len(e.events) == 0 || e.timers[0].queued.before(e.events[0].moment)) {
-		return e.stepTimer(horizon)
-	}
-	if len(e.events) == 0 || e.events[0].at >= horizon {
-		return false
-	}
-	event := e.events.pop()
-	e.now = event.at
-	e.handled++
-	e.handlers[event.handler](event)
-	return true
-}
-
-func (e *Engine) stepTimer(horizon Time) bool {
-	t := e.timers[0]
+// step does the next piece of work before horizon, and returns its size, or 0 if there is none.
+func (e *Engine) step(horizon Time) int {
 	switch {
-	case t.queued.at >= horizon:
-		return false
-	case t.queued != t.due:
-		t.queued = t.due
-		heap.Fix(&e.timers, 0)
-	default:
-		t.Stop()
-		e.now = t.due.at
-		e.handled++
-		t.fire()
+	case e.windows != nil:
+		return e.windows.step(horizon)
+	case e.partitions[0].step(horizon):
+		return 1
 	}
-	return true
+	return 0
 }

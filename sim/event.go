@@ -1,5 +1,7 @@
 package sim
 
+import "cmp"
+
 // NodeID numbers the nodes of an engine from 0.
 type NodeID uint32
 
@@ -17,10 +19,23 @@ const (
 	maxNodes       = 1 << (64 - nodeShift)
 )
 
-// Action is a handler that events can name. [Engine.NewAction] makes one.
+// Action is a handler that events can name. [Engine.NewAction] and [Node.NewAction] make them.
 type Action struct {
 	handler uint32
 	kind    Kind
+}
+
+// Handlers are numbered from 0 in the engine, and from nodeHandlers in each node.
+const (
+	nodeHandlers = 1 << 30
+	timerHandler = nodeHandlers - 1
+)
+
+func newAction(handler uint32, kind Kind) Action {
+	if kind >= timerKind {
+		Broken("event kind %d is out of range", kind)
+	}
+	return Action{handler, kind}
 }
 
 // Event is what an action's handler is given. It holds no pointer, so queues of events cost the collector nothing.
@@ -29,6 +44,9 @@ type Event struct {
 	handler uint32
 	arg     uint32
 }
+
+// At returns the event's time.
+func (e Event) At() Time { return e.at }
 
 // Node returns the node at which the event happens.
 func (e Event) Node() NodeID { return NodeID(e.rank >> nodeShift) }
@@ -51,4 +69,8 @@ func newMoment(at Time, node NodeID, kind Kind, port uint8, counter uint32) mome
 
 func (m moment) before(other moment) bool {
 	return m.at < other.at || m.at == other.at && m.rank < other.rank
+}
+
+func (m moment) compare(other moment) int {
+	return cmp.Or(cmp.Compare(m.at, other.at), cmp.Compare(m.rank, other.rank))
 }

@@ -2,35 +2,53 @@ package sim
 
 // Node is one node's handle on simulated time.
 type Node struct {
-	engine  *Engine
-	id      NodeID
-	counter uint32
+	partition *partition
+	id        NodeID
+	counter   uint32
+	handlers  []func(Event)
+	_         [24]byte // Makes it a cache line, since its neighbours may run on other threads.
 }
 
 // ID returns the node's number.
 func (n *Node) ID() NodeID { return n.id }
 
 // Partition returns the node's group, from 0. The nodes of one group never run at the same time.
-func (n *Node) Partition() int { return 0 }
+func (n *Node) Partition() int { return n.partition.index }
 
 // Now returns the node's present time.
-func (n *Node) Now() Time { return n.engine.now }
+func (n *Node) Now() Time { return n.partition.now }
+
+// NewAction registers a handler for events of a kind below 15 that this node schedules for itself.
+func (n *Node) NewAction(kind Kind, handle func(Event)) Action {
+	n.handlers = append(n.handlers, handle)
+	return newAction(nodeHandlers+uint32(len(n.handlers)-1), kind)
+}
 
 // Schedule has action run on this node at a time that is not past.
 func (n *Node) Schedule(at Time, action Action, port uint8, arg uint32) {
-	if at < n.engine.now {
+	if at < n.partition.now {
 		Broken("node %d scheduled an event for %v, which is past", n.id, at)
 	}
-	n.engine.events.push(Event{n.moment(at, n.id, action.kind, port), action.handler, arg})
+	n.partition.add(Event{n.moment(at, n.id, action.kind, port), action.handler, arg})
 }
 
-// Send has action run on a port of any node, no sooner than the lookahead from now.
+// Send has an action of the engine's run on a port of any node, no sooner than the lookahead from now.
 // Only one node may send to each port, for it is the sender's counter that orders ties.
 func (n *Node) Send(to NodeID, at Time, action Action, port uint8, arg uint32) {
-	if at.Sub(n.engine.now) < n.engine.lookahead {
-		Broken("node %d reached node %d at %v, within the lookahead of %v", n.id, to, at, n.engine.lookahead)
+	p := n.partition
+	engine := p.engine
+	if at.Sub(p.now) < engine.lookahead {
+		Broken("node %d reached node %d at %v, within the lookahead of %v", n.id, to, at, engine.lookahead)
 	}
-	n.engine.events.push(Event{n.moment(at, to, action.kind, port), action.handler, arg})
+	e := Event{n.moment(at, to, action.kind, port), action.handler, arg}
+	switch {
+	case len(engine.partitions) == 1 || int(engine.windows.partitionOf[to]) == p.index:
+		p.add(e)
+	case engine.windows.running:
+		p.outbox = append(p.outbox, e)
+	default:
+		engine.nodes[to].partition.add(e)
+	}
 }
 
 // StopNotice is how far ahead a node must ask for a stop, so that no other node has run past it.
@@ -41,7 +59,13 @@ func (n *Node) RequestStop(after Duration, direct func()) {
 	if after < StopNotice {
 		Broken("node %d asked for a stop only %v ahead", n.id, after)
 	}
-	n.engine.stops.add(n.moment(n.engine.now.Add(after), n.id, timerKind, 0), direct)
+	p := n.partition
+	request := stop{n.moment(p.now.Add(after), n.id, timerKind, 0), direct}
+	if p.engine.InWindow() {
+		p.requests = append(p.requests, request)
+	} else {
+		p.engine.stops.add(request)
+	}
 }
 
 func (n *Node) moment(at Time, node NodeID, kind Kind, port uint8) moment {

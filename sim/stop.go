@@ -10,7 +10,7 @@ type stop struct {
 
 type stopHeap []stop
 
-func (h *stopHeap) add(when moment, direct func()) { heap.Push(h, stop{when, direct}) }
+func (h *stopHeap) add(s stop) { heap.Push(h, s) }
 
 func (h *stopHeap) take() stop {
 	first, _ := heap.Pop(h).(stop)

@@ -15,7 +15,11 @@ type Timer struct {
 	slot   int
 }
 
-const stopped = -1
+// The slots of a timer that is not in the heap.
+const (
+	stopped  = -1
+	inWindow = -2 // It has an event in the running window.
+)
 
 // NewTimer returns a stopped timer.
 func (n *Node) NewTimer(fire func()) *Timer {
@@ -33,22 +37,25 @@ func (t *Timer) StartAt(deadline Time) {
 		Broken("node %d started a timer for %v, which is past", t.node.id, deadline)
 	}
 	t.due = t.node.moment(deadline, t.node.id, timerKind, 0)
-	timers := &t.node.engine.timers
-	switch {
-	case t.slot == stopped:
+	switch p := t.node.partition; {
+	case p.wheel != nil && deadline <= p.last:
+		t.Stop()
+		p.near.push(p.timerEvent(t))
+	case t.slot < 0:
 		t.queued = t.due
-		heap.Push(timers, t)
+		heap.Push(&p.timers, t)
 	case t.due.before(t.queued):
 		t.queued = t.due
-		heap.Fix(timers, t.slot)
+		heap.Fix(&p.timers, t.slot)
 	}
 }
 
 // Stop keeps the timer from firing. It may be stopped already.
 func (t *Timer) Stop() {
-	if t.slot != stopped {
-		heap.Remove(&t.node.engine.timers, t.slot)
+	if t.slot >= 0 {
+		heap.Remove(&t.node.partition.timers, t.slot)
 	}
+	t.slot = stopped
 }
 
 // Running reports whether the timer is yet to fire.

@@ -1,0 +1,136 @@
+package sim
+
+import "container/heap"
+
+// partition holds the pending work of nodes that run on one thread.
+type partition struct {
+	now Time
+	// Events up to last go to near, and later ones to the wheel. In the reference engine that is all of them;
+	// otherwise it is those that the running node makes for itself within the window.
+	last    Time
+	near    eventHeap
+	wheel   *wheel
+	timers  timerHeap
+	engine  *Engine
+	handled uint64
+	index   int
+
+	batch     batch
+	dueTimers []*Timer // Those that have an event in the running window.
+	outbox    []Event  // For other partitions.
+	requests  []stop
+
+	_ [64]byte // Keeps the next thread's fields off this one's cache lines.
+}
+
+func (p *partition) add(e Event) {
+	if e.at <= p.last {
+		p.near.push(e)
+	} else {
+		p.wheel.add(e)
+	}
+}
+
+// next returns a time before which the partition has no work.
+func (p *partition) next() Time {
+	next := Never
+	if p.wheel != nil {
+		next = p.wheel.next()
+	} else if len(p.near) > 0 {
+		next = p.near[0].at
+	}
+	if len(p.timers) > 0 {
+		next = min(next, p.timers[0].queued.at)
+	}
+	return next
+}
+
+func (p *partition) handle(e Event) {
+	p.now = e.at
+	switch handlers := p.engine.handlers; {
+	case int(e.handler) < len(handlers):
+		p.handled++
+		handlers[e.handler](e)
+	case e.handler == timerHandler:
+		if t := p.dueTimers[e.arg]; t.slot == inWindow && t.due == e.moment {
+			p.fire(t)
+		}
+	default:
+		p.handled++
+		p.engine.nodes[e.Node()].handlers[e.handler-nodeHandlers](e)
+	}
+}
+
+func (p *partition) fire(t *Timer) {
+	t.Stop()
+	p.now = t.due.at
+	p.handled++
+	t.fire()
+}
+
+// step runs the reference engine's next event or timer, and reports whether there was one before horizon.
+func (p *partition) step(horizon Time) bool {
+	if len(p.timers) > 0 && (len(p.near) == 0 || p.timers[0].queued.before(p.near[0].moment)) {
+		t := p.timers[0]
+		if t.queued.at >= horizon {
+			return false
+		}
+		if !p.catchUp(t) {
+			p.fire(t)
+		}
+		return true
+	}
+	if len(p.near) == 0 || p.near[0].at >= horizon {
+		return false
+	}
+	p.handle(p.near.pop())
+	return true
+}
+
+// catchUp moves the first timer back in the heap if its deadline has been put off, and reports whether it had.
+func (p *partition) catchUp(first *Timer) bool {
+	if first.queued == first.due {
+		return false
+	}
+	first.queued = first.due
+	heap.Fix(&p.timers, 0)
+	return true
+}
+
+// runWindow runs the events and timers from start up to last, node by node, which is safe since no node can reach
+// another so soon. Each node's state is then fetched into the cache once, and no big heap is needed.
+func (p *partition) runWindow(start, last Time) {
+	events := p.wheel.take(start, last, p.batch.unsorted[:0])
+	for len(p.timers) > 0 && p.timers[0].queued.at <= last {
+		if t := p.timers[0]; !p.catchUp(t) {
+			t.Stop()
+			events = append(events, p.timerEvent(t))
+		}
+	}
+	p.last = last
+	events = p.batch.sort(events)
+	for i := range events {
+		e := &events[i]
+		for len(p.near) > 0 && (p.near[0].Node() != e.Node() || p.near[0].before(e.moment)) {
+			p.handle(p.near.pop())
+		}
+		p.handle(*e)
+	}
+	for len(p.near) > 0 {
+		p.handle(p.near.pop())
+	}
+	p.last = betweenWindows
+	if len(p.dueTimers) > 0 {
+		clear(p.dueTimers)
+		p.dueTimers = p.dueTimers[:0]
+	}
+}
+
+const betweenWindows Time = -1
+
+// timerEvent lets a timer that is due in the running window take its turn among its node's events.
+func (p *partition) timerEvent(t *Timer) Event {
+	t.slot = inWindow
+	p.dueTimers = append(p.dueTimers, t)
+	return Event{t.due, timerHandler, uint32(len(p.dueTimers) - 1)}
+}
