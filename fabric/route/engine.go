@@ -38,38 +38,34 @@ func (e Engine) String() string {
 	return fmt.Sprintf("Engine(%d)", uint8(e))
 }
 
-// route fills in the plan's forwarding tables.
-func (p *Plan) route(engine Engine, named []wire.GUID) error {
+// prepare checks that an engine can route the fabric, and returns how it chooses among paths and which it permits.
+func (p *Plan) prepare(engine Engine, named []wire.GUID) (balancer, *slopes, error) {
 	g := p.graph
-	if engine == MinHop {
-		if len(named) > 0 {
-			return refuse("minhop has no use for roots").Remedy("leave them out, or route with updn or ftree")
-		}
-		p.tables = forwardingTables(g, p.lids, newLeastLoaded(g), nil)
-		return nil
+	switch {
+	case engine > FatTree:
+		return nil, nil, refuse("there is no routing engine %v", engine).Remedy("use one of %s", input.List(engineNames))
+	case engine == MinHop && len(named) > 0:
+		return nil, nil, refuse("minhop has no use for roots").Remedy("leave them out, or route with updn or ftree")
+	case engine == MinHop:
+		return newLeastLoaded(g), nil, nil
 	}
 	roots, err := g.chooseRoots(named)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	s := newSlopes(g, roots)
 	p.noteRoots(roots, s.roots)
-	switch engine {
-	case UpDown:
-		p.tables = forwardingTables(g, p.lids, newLeastLoaded(g), s)
-	case FatTree:
-		levels := g.height
-		if len(named) > 0 {
-			levels = g.distancesFrom(roots)
-		}
-		if err := g.checkLevels(levels); err != nil {
-			return err
-		}
-		p.tables = forwardingTables(g, p.lids, newModulo(s), s)
-	default:
-		return refuse("there is no routing engine %v", engine).Remedy("use one of %s", input.List(engineNames))
+	if engine == UpDown {
+		return newLeastLoaded(g), s, nil
 	}
-	return nil
+	levels := g.height
+	if len(named) > 0 {
+		levels = g.distancesFrom(roots)
+	}
+	if err := g.checkLevels(levels); err != nil {
+		return nil, nil, err
+	}
+	return newModulo(s), s, nil
 }
 
 // noteRoots records the roots in use, and warns of those that were given up.

@@ -112,16 +112,24 @@ func (p *Partitions) all() []definition {
 	return p.definitions
 }
 
+// Names returns the names that definitions give their partitions, sorted.
+func (p *Partitions) Names() (names []string) {
+	for _, d := range p.all() {
+		if d.name != "" {
+			names = append(names, d.name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 // Key returns the key of a partition, without the membership bit. A partition goes by any name that a definition
 // gives it, or by its key as a number; 0x7fff also goes by "default".
 func (p *Partitions) Key(name string) (wire.PKey, error) {
-	keys, names := []wire.PKey{}, []string{"default"}
+	var keys []wire.PKey
 	for _, d := range p.all() {
 		if d.name == name && !slices.Contains(keys, d.key) {
 			keys = append(keys, d.key)
-		}
-		if d.name != "" && d.name != defaultName {
-			names = append(names, d.name)
 		}
 	}
 	number, isNumber := parseNumber(name, 16)
@@ -135,8 +143,8 @@ func (p *Partitions) Key(name string) (wire.PKey, error) {
 	case isNumber && wire.PKey(number).Valid():
 		return wire.PKey(number).Partition(), nil
 	}
-	slices.Sort(names)
-	return 0, refuse("there is no partition %q", name).Remedy("%s", input.Suggest(name, slices.Compact(names)))
+	names := append(slices.DeleteFunc(p.Names(), func(known string) bool { return strings.EqualFold(known, defaultName) }), "default")
+	return 0, refuse("there is no partition %q", name).Remedy("%s", input.Suggest(name, names))
 }
 
 // With returns a copy in which the partition that has the key of changed has those members and no others.

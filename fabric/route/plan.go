@@ -63,6 +63,30 @@ type Plan struct {
 // New plans a subnet. The pieces of a topology that is not connected share one range of LIDs, and
 // have no routes to each other.
 func New(t *topo.Topology, options Options) (*Plan, error) {
+	p, err := newPlan(t, options)
+	if err != nil {
+		return nil, err
+	}
+	balancer, slopes, err := p.prepare(options.Engine, options.Roots)
+	if err != nil {
+		return nil, err
+	}
+	p.tables = forwardingTables(p.graph, p.lids, balancer, slopes)
+	return p, nil
+}
+
+// Validate returns the error and the warnings that [New] would give, without the work of filling forwarding tables.
+func Validate(t *topo.Topology, options Options) (warnings []error, err error) {
+	p, err := newPlan(t, options)
+	if err != nil {
+		return nil, err
+	}
+	_, _, err = p.prepare(options.Engine, options.Roots)
+	return p.warnings, err
+}
+
+// newPlan plans all but the routes.
+func newPlan(t *topo.Topology, options Options) (*Plan, error) {
 	lids, err := assignLIDs(t, options.LMC, options.LIDs)
 	if err != nil {
 		return nil, err
@@ -74,9 +98,6 @@ func New(t *topo.Topology, options Options) (*Plan, error) {
 	}
 	p.keys, p.enforce = newKeyring(t, options), !options.NoEnforcement
 	p.warnings = append(options.Partitions.Warnings(), p.keys.warnings.List()...)
-	if err := p.route(options.Engine, options.Roots); err != nil {
-		return nil, err
-	}
 	return p, nil
 }
 

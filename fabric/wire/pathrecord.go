@@ -61,24 +61,27 @@ const (
 
 // Components of a [PathRecord].
 const (
-	PathServiceID        = 3 << 0
-	PathDGID             = 1 << 2
-	PathSGID             = 1 << 3
-	PathDLID             = 1 << 4
-	PathSLID             = 1 << 5
-	PathRawTraffic       = 1 << 6
-	PathFlowLabel        = 1 << 8
-	PathHopLimit         = 1 << 9
-	PathTrafficClass     = 1 << 10
-	PathReversible       = 1 << 11
-	PathNumbPath         = 1 << 12
-	PathPKey             = 1 << 13
-	PathSL               = 1 << 15
-	PathMTUAndSelector   = 3 << 16
-	PathRateAndSelector  = 3 << 18
-	PathLifeAndSelector  = 3 << 20
-	MultiPathSGIDCount   = 1 << 19
-	MultiPathDGIDCount   = 1 << 20
+	PathServiceID       = 3 << 0
+	PathDGID            = 1 << 2
+	PathSGID            = 1 << 3
+	PathDLID            = 1 << 4
+	PathSLID            = 1 << 5
+	PathRawTraffic      = 1 << 6
+	PathReversible      = 1 << 11
+	PathNumbPath        = 1 << 12
+	PathPKey            = 1 << 13
+	PathSL              = 1 << 15
+	PathMTUAndSelector  = 3 << 16
+	PathRateAndSelector = 3 << 18
+	PathLifeAndSelector = 3 << 20
+)
+
+// Components of a [MultiPathRecord]. See also [PathComponents].
+const (
+	MultiPathNumbPath  = 1 << 6
+	MultiPathSGIDCount = 1 << 19
+	MultiPathDGIDCount = 1 << 20
+
 	multiPathServiceID   = 1<<16 | 1<<21
 	multiPathTermsShift  = 6 // PathTerms start at component 0 of a MultiPathRecord.
 	multiPathTermsFields = 16

@@ -4,17 +4,19 @@ import (
 	"cmp"
 
 	"github.com/ibfab/ibfab/fabric/route"
+	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/sim"
 )
 
 // What the zero values of a [Config] stand for.
 const (
-	DefaultOutstanding   = 4
-	DefaultTimeout       = 2 * sim.Millisecond
-	DefaultAttempts      = 11
-	DefaultSweepInterval = 10 * sim.Second
-	DefaultServiceTime   = 10 * sim.Microsecond
-	DefaultQueue         = 1 << 16
+	DefaultOutstanding                 = 4
+	DefaultTimeout                     = 2 * sim.Millisecond
+	DefaultAttempts                    = 11
+	DefaultSweepInterval               = 10 * sim.Second
+	DefaultSubnetTimeout wire.TimeCode = 18
+	DefaultServiceTime                 = 10 * sim.Microsecond
+	DefaultQueue                       = 1 << 16
 )
 
 // Config describes a manager. Its callbacks run on the manager's node, and may be nil.
@@ -31,6 +33,9 @@ type Config struct {
 	Attempts int
 	// SweepInterval is the time from the end of one periodic sweep to the next. If it is negative there are none.
 	SweepInterval sim.Duration
+	// SubnetTimeout is given to every port, where it is the least time between two traps of a kind. Paths have it as their
+	// packet lifetime.
+	SubnetTimeout wire.TimeCode
 
 	// ServiceTime is how long the SA works on each request. If it is negative, the SA answers at once.
 	ServiceTime sim.Duration
@@ -48,6 +53,7 @@ func (c Config) withDefaults() Config {
 	c.Timeout = cmp.Or(max(c.Timeout, 0), DefaultTimeout)
 	c.Attempts = cmp.Or(max(c.Attempts, 0), DefaultAttempts)
 	c.SweepInterval = cmp.Or(c.SweepInterval, DefaultSweepInterval)
+	c.SubnetTimeout = cmp.Or(c.SubnetTimeout, DefaultSubnetTimeout)
 	c.ServiceTime = cmp.Or(c.ServiceTime, DefaultServiceTime)
 	c.Queue = cmp.Or(max(c.Queue, 0), DefaultQueue)
 	return c

@@ -8,7 +8,6 @@ import (
 
 // OpenSM's settings of ports and switches.
 const (
-	subnetTimeout  wire.TimeCode = 18
 	switchLifeTime wire.TimeCode = 18
 	vlStallCount                 = 7
 	errorThreshold               = 8
@@ -72,7 +71,7 @@ func (s *sweep) wantedInfo(p *port) wire.PortInfo {
 	if p.isEnd() {
 		info.LID, info.LMC = plan.LID(p.endpoint()), plan.LMC(p.endpoint())
 		info.SMLID, info.SMSL = plan.LID(s.subnet.own.endpoint()), 0
-		info.GIDPrefix, info.SubnetTimeout = wire.DefaultGIDPrefix, subnetTimeout
+		info.GIDPrefix, info.SubnetTimeout = wire.DefaultGIDPrefix, s.config.SubnetTimeout
 	} else {
 		info.HOQLife, info.VLStallCount = plan.HOQLife(p.endpoint()), vlStallCount
 		info.EnforceInbound = plan.Enforces(p.endpoint()) && p.node.switchInfo.InboundEnforcementCap

@@ -18,15 +18,15 @@ const (
 // A pathSearch looks for the paths that meet a query's terms.
 type pathSearch struct {
 	*query
-	asked wire.PathRecord
-	fixed uint64 // The components of a PathRecord that the query fixes.
-	qos   bool
+	asked  wire.PathRecord
+	fixed  uint64 // The components of a PathRecord that the query fixes.
+	config *Config
 }
 
 func (s *pathSearch) fixes(components uint64) bool { return s.fixed&components == components }
 
 func findPaths(a *administrator, q *query) wire.MADStatus {
-	s := &pathSearch{query: q, fixed: q.components, qos: a.config.hasQoS()}
+	s := &pathSearch{query: q, fixed: q.components, config: &a.config}
 	wire.DecodeRecord(&s.asked, q.data)
 	sources, sourceKnown := s.ends(wire.PathSGID, s.asked.SGID, wire.PathSLID, s.asked.SLID)
 	targets, targetKnown := s.ends(wire.PathDGID, s.asked.DGID, wire.PathDLID, s.asked.DLID)
@@ -85,7 +85,7 @@ func findMultiPaths(a *administrator, q *query) wire.MADStatus {
 		}
 		mostLIDs = max(mostLIDs, ends[i].count)
 	}
-	s := &pathSearch{query: q, fixed: wire.PathComponents(q.components), qos: a.config.hasQoS()}
+	s := &pathSearch{query: q, fixed: wire.PathComponents(q.components), config: &a.config}
 	s.asked = wire.PathRecord{PathTerms: asked.PathTerms, ServiceID: asked.ServiceID}
 	for rank := range mostLIDs * mostLIDs {
 		for source := range q.visible(ends[:asked.SGIDCount]) {
@@ -146,7 +146,7 @@ func (s *pathSearch) chooseKey(r *wire.PathRecord, source, target *member) bool 
 func (s *pathSearch) chooseSL(r *wire.PathRecord) bool {
 	if s.fixes(wire.PathSL) {
 		r.SL = s.asked.SL
-	} else if s.qos {
+	} else if s.config.hasQoS() {
 		r.SL = s.plan.PartitionSL(r.PKey)
 	}
 	return s.plan.SLToVL()[r.SL] != wire.VL15
@@ -165,7 +165,7 @@ func (s *pathSearch) measure(r *wire.PathRecord, source, target *member) bool {
 	if len(exits) == 0 {
 		megabits = source.info.Rate().NominalMegabits()
 	} else {
-		r.Life = subnetTimeout
+		r.Life = s.config.SubnetTimeout
 	}
 	for _, exit := range exits {
 		info := &s.portAt(exit).info
