@@ -25,10 +25,21 @@ func (l *Layer) depart(m *wire.MAD, to *Address) way {
 	if m.Returning() {
 		origin = m.DrDLID()
 	}
-	if origin != wire.PermissiveLID { // It goes by LID to the switch where the directed part starts.
-		return onward
+	switch {
+	case origin == wire.PermissiveLID:
+		return l.advance(m, to)
+	case hasArrived(m):
+		return here
 	}
-	return l.advance(m, to)
+	return onward // By LID, to the switch where the directed part starts.
+}
+
+// hasArrived reports whether m's hop pointer is past the end of its route.
+func hasArrived(m *wire.MAD) bool {
+	if m.Returning() {
+		return m.HopPointer() == 0
+	}
+	return int(m.HopPointer()) == int(m.HopCount())+1
 }
 
 // advance takes this node's step along m's route.
@@ -37,7 +48,7 @@ func (l *Layer) advance(m *wire.MAD, to *Address) way {
 	switch {
 	case hops > wire.MaxHops || hop > hops+1:
 		return nowhere
-	case m.Returning() && hop == 0, !m.Returning() && hop == hops+1:
+	case hasArrived(m):
 		return here
 	case m.Returning():
 		m.SetHopPointer(hop - 1)
@@ -87,7 +98,7 @@ func (l *Layer) receiveDirected(from Address, m *wire.MAD) {
 	case next == onward && l.isSwitch():
 		l.enqueueOrDrop(wire.QP0, p)
 		return
-	case next == here:
+	case next == here, next == onward && m.Returning(): // Linux's CA keeps a response that it would have sent on.
 		l.dispatch(wire.QP0, from, &p.mad)
 	}
 	l.free(p)
@@ -116,12 +127,12 @@ func turnBack(reply *wire.MAD) {
 // loopBack does the work of the device and the fabric for an SMP whose route ends where it starts.
 func (s *Send) loopBack() {
 	l := s.agent.layer
-	from := l.localAddress(s.to)
+	from := l.localAddress(s.out.to)
 	s.snoop(SendCompletions, nil, Result{Status: OK})
 
 	reply := l.newPacket(from)
 	defer l.free(reply)
-	switch l.process(from, &s.mad, &reply.mad) {
+	switch l.process(from, &s.out.mad, &reply.mad) {
 	case Replied:
 		l.snoop(Recvs, s.agent.qp, from, &reply.mad, nil, Result{})
 		if s.state == inFlight {
@@ -129,7 +140,7 @@ func (s *Send) loopBack() {
 			s.handleResponse(Received{From: from, MAD: &reply.mad})
 		}
 	case Declined:
-		l.deliverLocal(from, &s.mad)
+		l.deliverLocal(from, &s.out.mad)
 	case Consumed:
 	}
 	s.timeout = 0 // No other response can come: see [Agent.Send].

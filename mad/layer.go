@@ -36,7 +36,7 @@ type Config struct {
 	Profile   rmpp.Profile
 	// OnTimeout, if not nil, is told whenever a send's timer fires, with the MAD that the send transmitted last.
 	// It is for observers, and must not call the layer.
-	OnTimeout func(qp wire.QPN, to Address, m *wire.MAD)
+	OnTimeout func(port wire.PortNum, qp wire.QPN, to Address, m *wire.MAD)
 }
 
 // Layer is the MAD layer of one port. It allocates nothing until it is used.

@@ -5,12 +5,13 @@ import (
 	"github.com/ibfab/ibfab/sim"
 )
 
-// packet is a MAD that the layer owns, with where it goes. Packets are reused, so that none is allocated per MAD.
+// packet is a MAD that the layer owns, with where it goes. None is allocated per MAD: a send has one for
+// good, and the layer reuses those of its own MADs, such as ACKs.
 type packet struct {
-	mad  wire.MAD
-	to   Address
-	send *Send // Nil for the layer's own MADs, such as ACKs.
+	send *Send // Nil for the layer's own.
 	next *packet
+	to   Address
+	mad  wire.MAD
 }
 
 // newPacket returns a packet whose MAD is yet to be written.
@@ -23,7 +24,11 @@ func (l *Layer) newPacket(to Address) *packet {
 	return p
 }
 
-func (l *Layer) free(p *packet) { p.send, p.next, l.spare = nil, l.spare, p }
+func (l *Layer) free(p *packet) {
+	if p.send == nil {
+		p.next, l.spare = l.spare, p
+	}
+}
 
 type packetList struct {
 	head, tail *packet
@@ -89,16 +94,14 @@ func (l *Layer) Complete(qp wire.QPN, c Completion) {
 	}
 	p := q.posted.pop()
 	l.snoop(SendCompletions, qp, p.to, &p.mad, nil, c.result())
-	send := p.send
 	l.free(p)
-	if send != nil {
-		send.handleCompletion(c)
+	if p.send != nil {
+		p.send.handleCompletion(c)
 	}
 
 	for q.overflow.len > 0 && q.posted.len < l.config.SendQueue {
-		next := q.overflow.pop()
-		if send := next.send; l.post(qp, next) != nil && send != nil {
-			send.handleCompletion(Completion{Failed: true})
+		if next := q.overflow.pop(); l.post(qp, next) != nil && next.send != nil {
+			next.send.handleCompletion(Completion{Failed: true})
 		}
 	}
 }

@@ -17,6 +17,8 @@ type SendOptions struct {
 	Retries int
 	// Done is called once when the send ends, unless it was refused. It may be nil.
 	Done func(Result)
+	// Expired, if not nil, is told whenever the timer fires. It is for counting, and must not call the layer.
+	Expired func()
 }
 
 // Status is how a send ended.
@@ -55,7 +57,7 @@ func (a *Agent) Send(m *wire.MAD, o SendOptions) (*Send, error) {
 	if a.StackRMPP() && m.IsRMPP() {
 		return nil, invalid("agent %d leaves RMPP to the layer, so it sends whole messages", a.id)
 	}
-	switch a.layer.depart(&s.mad, &s.to) {
+	switch a.layer.depart(&s.out.mad, &s.out.to) {
 	case nowhere:
 		return nil, invalid("the directed route does not lead from this port")
 	case here:
@@ -76,9 +78,9 @@ func (a *Agent) SendMessage(m *rmpp.Message, o SendOptions) (*Send, error) {
 	if !a.StackRMPP() {
 		return nil, invalid("agent %d did not ask the layer for RMPP", a.id)
 	}
-	s.message, s.to.Port = m, 0
+	s.message, s.out.to.Port = m, 0
 	s.sender = rmpp.NewSender(&a.layer.config.Profile, m, o.Timeout, o.Retries, a.requestFor(&header, o.To))
-	s.sender.Next(&s.mad)
+	s.sender.Next(&s.out.mad)
 	return s.start()
 }
 
@@ -91,7 +93,9 @@ func (a *Agent) newSend(m *wire.MAD, o SendOptions) (*Send, error) {
 	case a.wantRMPP && !m.Class().HasRMPP():
 		return nil, invalid("agent %d registered for RMPP, which class %#02x lacks", a.id, m.Class())
 	}
-	return &Send{agent: a, mad: *m, to: o.To, timeout: o.Timeout, retriesLeft: o.Retries, done: o.Done}, nil
+	s := &Send{agent: a, timeout: o.Timeout, retriesLeft: o.Retries, done: o.Done, expired: o.Expired}
+	s.out = packet{send: s, to: o.To, mad: *m}
+	return s, nil
 }
 
 // start transmits the first MAD, and makes the send known to its agent.
@@ -125,13 +129,18 @@ type transaction struct {
 }
 
 func newTransaction(m *wire.MAD, peer wire.LID, response bool) transaction {
+	if m.Class() == wire.ClassSubnDirected { // Linux has no LID to go by, and skips the check of direction with it.
+		response = false
+	}
 	if !response {
 		peer = 0
 	}
 	return transaction{m.TID(), peer, m.Class(), response}
 }
 
-func (s *Send) transaction() transaction { return newTransaction(&s.mad, s.to.LID, s.mad.IsResponse()) }
+func (s *Send) transaction() transaction {
+	return newTransaction(&s.out.mad, s.out.to.LID, s.out.mad.IsResponse())
+}
 
 // listen lets arriving MADs match the send, if it expects any.
 func (s *Send) listen() {

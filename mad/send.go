@@ -31,15 +31,15 @@ type Send struct {
 	listening bool   // It is in agent.awaiting.
 	local     bool   // It never leaves the node; the timer stands in for the device.
 
-	to          Address
 	timeout     sim.Duration
 	retriesLeft int // Of a plain send; a sender counts its own.
 	timer       *sim.Timer
 	done        func(Result)
+	expired     func()
 
 	sender  *rmpp.Sender // Nil in a plain send, like message.
 	message *rmpp.Message
-	mad     wire.MAD // The one transmitted last.
+	out     packet // The MAD transmitted last. It is not changed while it is in flight.
 }
 
 // Cancel ends the send [Flushed]: now, or at the completion of a MAD that it has in flight. The error wraps
@@ -85,16 +85,14 @@ func (s *Send) checkLive() error {
 
 func (s *Send) enqueue() error {
 	s.state = inFlight
-	p := s.agent.layer.newPacket(s.to)
-	p.mad, p.send = s.mad, s
-	return s.agent.layer.enqueue(s.agent.qp, p)
+	return s.agent.layer.enqueue(s.agent.qp, &s.out)
 }
 
 // transmit sends the next segment, or a plain send's MAD again.
 func (s *Send) transmit() {
 	s.stopTimer()
 	if s.sender != nil {
-		s.sender.Next(&s.mad)
+		s.sender.Next(&s.out.mad)
 	}
 	if s.enqueue() != nil {
 		s.handleCompletion(Completion{Failed: true})
@@ -128,7 +126,10 @@ func (s *Send) handleTimer() {
 		return
 	}
 	if observe := s.agent.layer.config.OnTimeout; observe != nil {
-		observe(s.agent.qp, s.to, &s.mad)
+		observe(s.agent.layer.config.Port, s.agent.qp, s.out.to, &s.out.mad)
+	}
+	if s.expired != nil {
+		s.expired()
 	}
 	switch {
 	case s.sender != nil:
@@ -180,7 +181,7 @@ func (s *Send) unacknowledged() bool { return s.sender != nil && !s.sender.Ackno
 func (s *Send) abandon(status wire.RMPPStatus) {
 	l := s.agent.layer
 	if profile := &l.config.Profile; profile.AbortOnGiveUp && !profile.NoAborts && s.listening && s.unacknowledged() {
-		abort := l.newPacket(s.to)
+		abort := l.newPacket(s.out.to)
 		s.sender.WriteAbort(&abort.mad, status)
 		l.emit(s.agent.qp, abort)
 	}
@@ -207,7 +208,7 @@ func (s *Send) flush() {
 
 func (s *Send) end(result Result) {
 	if s.state == ended {
-		sim.Broken("mad: the send of TID %#x ended twice", s.mad.TID())
+		sim.Broken("mad: the send of TID %#x ended twice", s.out.mad.TID())
 	}
 	s.state = ended
 	s.stopTimer()
@@ -235,5 +236,5 @@ func (s *Send) stopTimer() {
 }
 
 func (s *Send) snoop(point SnoopPoints, message *rmpp.Message, result Result) {
-	s.agent.layer.snoop(point, s.agent.qp, s.to, &s.mad, message, result)
+	s.agent.layer.snoop(point, s.agent.qp, s.out.to, &s.out.mad, message, result)
 }

@@ -26,14 +26,11 @@ const (
 	AllSnoopPoints = sendPoints | recvPoints
 )
 
-// SnoopPointNames returns the names that scenarios know the points by. The one at index i is that of point 1<<i.
-func SnoopPointNames() []string { return slices.Clone(snoopPointNames[:]) }
-
 var snoopPointNames = [...]string{
 	"posted_sends", "rmpp_sends", "send_completions", "rmpp_send_completions", "recvs", "rmpp_recvs",
 }
 
-// String joins the names of the points with commas.
+// String joins the names that scenarios know the points by with commas.
 func (p SnoopPoints) String() string {
 	var names []string
 	for i, name := range snoopPointNames {

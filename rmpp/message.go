@@ -8,25 +8,27 @@ import (
 	"github.com/ibfab/ibfab/fabric/wire"
 )
 
-// slabSegments is how many segments share one allocation. In every class their data fills whole pages of the heap.
-const slabSegments = 1024
+// maxHeaders is the largest data offset of any class.
+const maxHeaders = 64
 
 // Message is the headers that each segment repeats, and data of any length. It never changes once built, so it may be
 // kept, shared and sent more than once.
 //
-// The data is a chain of segments, never one buffer, and any segment is reached in constant time.
+// The data is a chain of slabs, never one buffer, and any segment is reached in constant time.
 type Message struct {
-	header wire.MAD // Zero from the data offset on.
-	slabs  [][]byte // All but the last hold slabSegments segments.
+	headers     [maxHeaders]byte // Zero from the data offset on.
+	data        chain
+	headersSize int64
 	// size counts the headers too. A peer that claims a short payload can cut it to less than them.
 	size int64
 }
 
 // NewMessage returns a message with a copy of data. See [NewBuilder] for the header.
 func NewMessage(header *wire.MAD, data []byte) *Message {
-	b := NewBuilder(header)
-	b.append(data)
-	return b.Message()
+	m := new(Message)
+	m.start(header)
+	m.append(data)
+	return m
 }
 
 // ReadMessage returns a message with all that r holds as its data. See [NewBuilder] for the header.
@@ -39,19 +41,22 @@ func ReadMessage(header *wire.MAD, r io.Reader) (*Message, error) {
 }
 
 // Header returns the headers, with zeros in place of data. In a message that was received they are segment 1's.
-func (m *Message) Header() wire.MAD { return m.header }
+func (m *Message) Header() (header wire.MAD) {
+	copy(header[:], m.headers[:])
+	return header
+}
 
 // Size returns the length of headers and data together.
 func (m *Message) Size() int64 { return m.size }
 
 // Len returns the length of the data.
-func (m *Message) Len() int64 { return max(0, m.size-m.dataOffset()) }
+func (m *Message) Len() int64 { return max(0, m.size-m.headersSize) }
 
 // Segments returns how many segments carry the message: one at least.
 func (m *Message) Segments() int { return int(max(1, (m.Len()+m.room()-1)/m.room())) }
 
 // Data returns a new reader of the data.
-func (m *Message) Data() *io.SectionReader { return io.NewSectionReader(m, m.dataOffset(), m.Len()) }
+func (m *Message) Data() *io.SectionReader { return io.NewSectionReader(m, m.headersSize, m.Len()) }
 
 // Bytes returns a copy of the data in one piece, which suits small messages.
 func (m *Message) Bytes() []byte {
@@ -66,37 +71,30 @@ func (m *Message) ReadAt(p []byte, offset int64) (int, error) {
 		return 0, errors.New("rmpp: negative offset")
 	}
 	n := 0
-	if headers := min(m.size, m.dataOffset()); offset < headers {
-		n = copy(p, m.header[offset:headers])
+	if headers := min(m.size, m.headersSize); offset < headers {
+		n = copy(p, m.headers[offset:headers])
 	}
-	n += m.copyData(p[n:], max(0, offset-m.dataOffset()))
+	n += m.copyData(p[n:], max(0, offset-m.headersSize))
 	if n < len(p) {
 		return n, io.EOF
 	}
 	return n, nil
 }
 
-func (m *Message) dataOffset() int64 { return int64(m.header.Class().DataOffset()) }
-
 // room is how much data one segment holds.
-func (m *Message) room() int64 { return wire.MADSize - m.dataOffset() }
-
-func (m *Message) slabSize() int64 { return slabSegments * m.room() }
+func (m *Message) room() int64 { return wire.MADSize - m.headersSize }
 
 // copyData copies as much of the data from an offset on as fits in dst.
-func (m *Message) copyData(dst []byte, offset int64) (n int) {
+func (m *Message) copyData(dst []byte, offset int64) int {
 	dst = dst[:min(int64(len(dst)), max(0, m.Len()-offset))]
-	for n < len(dst) {
-		at := offset + int64(n)
-		n += copy(dst[n:], m.slabs[at/m.slabSize()][at%m.slabSize():])
-	}
-	return n
+	m.data.copyTo(dst, offset)
+	return len(dst)
 }
 
 // writeSegment makes dst the DATA segment of a number from 1 to m.Segments().
 func (m *Message) writeSegment(dst *wire.MAD, number segment) {
-	*dst = m.header
-	m.copyData(dst[m.dataOffset():], int64(number-1)*m.room())
+	clear(dst[copy(dst[:], m.headers[:]):])
+	m.copyData(dst[m.headersSize:], int64(number-1)*m.room())
 
 	count := int64(m.Segments())
 	padding := count*m.room() - m.Len()
@@ -121,36 +119,28 @@ type Builder struct {
 // hold, a sender writes its own.
 func NewBuilder(header *wire.MAD) *Builder {
 	b := new(Builder)
-	b.message.size = int64(copy(b.message.header[:], header[:header.Class().DataOffset()]))
+	b.message.start(header)
 	return b
 }
 
 // Write appends a copy of p to the data. It never fails.
 func (b *Builder) Write(p []byte) (int, error) {
-	b.append(p)
+	b.message.append(p)
 	return len(p), nil
 }
 
 // Message returns the message as it stands. Later writes do not show in it.
 func (b *Builder) Message() *Message {
 	m := b.message
-	m.slabs = append([][]byte(nil), m.slabs...)
 	return &m
 }
 
-func (b *Builder) append(p []byte) {
-	m := &b.message
+func (m *Message) start(header *wire.MAD) {
+	m.headersSize = int64(copy(m.headers[:], header[:header.Class().DataOffset()]))
+	m.size = m.headersSize
+}
+
+func (m *Message) append(p []byte) {
 	m.size += int64(len(p))
-	slabSize := int(m.slabSize())
-	for len(p) > 0 {
-		switch {
-		case m.slabs == nil:
-			m.slabs = [][]byte{nil} // The first slab grows with the data, since most messages are small.
-		case len(m.slabs[len(m.slabs)-1]) == slabSize:
-			m.slabs = append(m.slabs, make([]byte, 0, slabSize))
-		}
-		slab := &m.slabs[len(m.slabs)-1]
-		n := min(len(p), slabSize-len(*slab))
-		*slab, p = append(*slab, p[:n]...), p[n:]
-	}
+	m.data.append(p)
 }

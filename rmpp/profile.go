@@ -82,27 +82,6 @@ func Profiles() []NamedProfile {
 	return []NamedProfile{{"linux", Linux()}, {"mended", Mended()}, {"openib-2005", OpenIB2005()}}
 }
 
-// Switch is one of a profile's boolean fields, with the name that scenarios know it by.
-type Switch struct {
-	Name string
-	On   *bool
-}
-
-// Switches lists p's switches, through which they can be set.
-func (p *Profile) Switches() []Switch {
-	return []Switch{
-		{"keep_ack_timer", &p.KeepAckTimer},
-		{"respect_window", &p.RespectWindow},
-		{"repeat_final_ack", &p.RepeatFinalAck},
-		{"abort_on_give_up", &p.AbortOnGiveUp},
-		{"receiver_obeys_abort", &p.ReceiverObeysAbort},
-		{"restart_time_limit", &p.RestartTimeLimit},
-		{"restart_linger", &p.RestartLinger},
-		{"no_aborts", &p.NoAborts},
-		{"no_turnaround_ack", &p.NoTurnaroundAck},
-	}
-}
-
 func (p *Profile) ackTimeout() sim.Duration { return cmp.Or(p.AckTimeout, linuxAckTimeout) }
 func (p *Profile) timeLimit() sim.Duration  { return cmp.Or(p.TimeLimit, linuxTimeLimit) }
 func (p *Profile) linger() sim.Duration     { return cmp.Or(p.Linger, linuxLinger) }

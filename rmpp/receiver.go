@@ -11,8 +11,7 @@ import (
 // Its memory grows with the segments that arrive, whatever length they claim.
 type Receiver struct {
 	profile  *Profile
-	first    wire.MAD
-	joined   *Builder              // Segments 1 to top; nil while lingering.
+	joined   *Message              // Segments 1 to top; nil while lingering.
 	early    map[segment]*wire.MAD // Segments beyond a gap, all within the window.
 	deadline sim.Time
 
@@ -21,6 +20,8 @@ type Receiver struct {
 	window      segment
 	windowStep  segment
 	replyWindow segment
+
+	first wire.MAD
 }
 
 // NewReceiver returns a receiver for the message that first begins, or nil if it is not segment 1.
@@ -29,8 +30,10 @@ func NewReceiver(p *Profile, recvQueue int, now sim.Time, first *wire.MAD) *Rece
 	if first.RMPP().Segment != 1 {
 		return nil
 	}
+	joined := new(Message)
+	joined.start(first)
 	return &Receiver{
-		profile: p, first: *first, joined: NewBuilder(first), deadline: now.Add(p.timeLimit()),
+		profile: p, first: *first, joined: joined, deadline: now.Add(p.timeLimit()),
 		window: 1, windowStep: segment(p.window(recvQueue)), replyWindow: 1,
 	}
 }
@@ -81,7 +84,7 @@ func (r *Receiver) setAside(number segment, m wire.MAD) {
 // extendRun joins the next segment and the early ones that follow it, and returns the header of the last.
 func (r *Receiver) extendRun(next *wire.MAD) (end wire.RMPPHeader) {
 	for ; next != nil; next = r.early[r.top+1] {
-		r.joined.append(next[r.first.Class().DataOffset():])
+		r.joined.append(next[r.joined.headersSize:])
 		r.top++
 		delete(r.early, r.top)
 		end = next.RMPP()
@@ -91,7 +94,7 @@ func (r *Receiver) extendRun(next *wire.MAD) (end wire.RMPPHeader) {
 
 // finish cuts the padding off the message, by the payload length of its last segment.
 func (r *Receiver) finish(now sim.Time, payload uint32) *Message {
-	m := &r.joined.message
+	m := r.joined
 	m.size -= int64(wire.RMPPPayloadSize - min(payload, wire.RMPPPayloadSize))
 	r.joined, r.early, r.deadline = nil, nil, now.Add(r.profile.linger())
 	return m

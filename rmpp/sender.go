@@ -147,5 +147,6 @@ func (s *Sender) Acknowledged() bool { return s.state == acknowledged }
 
 // WriteAbort makes dst the ABORT that tells the receiver to expect no more.
 func (s *Sender) WriteAbort(dst *wire.MAD, status wire.RMPPStatus) {
-	writeControl(dst, &s.message.header, wire.RMPPHeader{Type: wire.RMPPAbort, Status: status})
+	header := s.message.Header()
+	writeControl(dst, &header, wire.RMPPHeader{Type: wire.RMPPAbort, Status: status})
 }

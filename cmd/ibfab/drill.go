@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff"
 	"github.com/spf13/cobra"
 
 	"github.com/ibfab/ibfab/cmd/internal/report"
@@ -120,30 +119,5 @@ func checkDrill(cmd *cobra.Command, path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	const surplus = 1 << 20 // More than anybody reads of a diff.
-	transcript := clippedText{room: len(d.Recorded()) + surplus}
-	if err := d.Run(&transcript); err != nil {
-		return "", err
-	}
-	return udiff.Unified(path+" (recorded)", path+" (now)", d.Recorded(), transcript.String()), nil
-}
-
-// clippedText keeps the start of what is written to it.
-type clippedText struct {
-	text    []byte
-	room    int
-	clipped bool
-}
-
-func (c *clippedText) Write(p []byte) (int, error) {
-	kept := min(len(p), c.room-len(c.text))
-	c.text, c.clipped = append(c.text, p[:kept]...), c.clipped || kept < len(p)
-	return len(p), nil
-}
-
-func (c *clippedText) String() string {
-	if c.clipped {
-		return string(c.text) + "... (--print shows the rest)\n"
-	}
-	return string(c.text)
+	return d.Check()
 }

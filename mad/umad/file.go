@@ -74,6 +74,15 @@ func (f *File) Unregister(id AgentID) error {
 	return nil
 }
 
+// LayerID returns the number that the layer knows an agent by, which is the high half of its requests' TIDs.
+// It is 0 if the file has no such agent.
+func (f *File) LayerID(id AgentID) mad.AgentID {
+	if agent := f.agent(id); agent != nil {
+		return agent.ID()
+	}
+	return 0
+}
+
 // Close unregisters every agent and discards what was not read.
 func (f *File) Close() {
 	agents := f.agents

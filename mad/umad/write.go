@@ -33,8 +33,8 @@ func newWriteKey(m *wire.MAD, to mad.Address) writeKey {
 //
 // A write is refused while another to the file has its TID, class and direction, and for a response its LID.
 //
-// Linux has nothing like o.Done, which lets an observer learn what a program cannot. It is called before a timeout is
-// queued.
+// Linux has nothing like o.Done and o.Expired, which let an observer learn what a program cannot. Done is called before
+// a timeout is queued.
 func (f *File) Write(id AgentID, o mad.SendOptions, message []byte) error {
 	return f.WriteFrom(id, o, bytes.NewReader(message))
 }

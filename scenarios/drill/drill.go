@@ -11,6 +11,8 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/aymanbagabas/go-udiff"
+
 	"github.com/ibfab/ibfab/internal/input"
 )
 
@@ -19,8 +21,8 @@ const maxFileSize = 512 << 20
 
 // Drill is a script that has been read. Running it does not change it.
 type Drill struct {
-	text  string
-	lines []line
+	name, text string
+	lines      []line
 }
 
 // ReadFile reads a drill from a file. An error names the file and line, and says what to do.
@@ -41,10 +43,6 @@ func Read(name string, r io.Reader) (*Drill, error) {
 	return parse(name, string(text))
 }
 
-// Recorded returns the text that was read, with each line ended by a plain newline.
-// The drill passes if that is also its transcript.
-func (d *Drill) Recorded() string { return d.text }
-
 // Run runs the drill on a new node and writes the transcript to w. Some mistakes, such as naming an agent whose
 // registration failed, show only now; the transcript then stops at their line.
 func (d *Drill) Run(w io.Writer) error {
@@ -54,4 +52,35 @@ func (d *Drill) Run(w io.Writer) error {
 		return fmt.Errorf("writing the transcript: %w", err)
 	}
 	return n.mistake
+}
+
+// Check runs the drill, and returns a unified diff from the text that was read to the transcript.
+// The drill passes if that is empty. How lines end makes no difference.
+func (d *Drill) Check() (diff string, err error) {
+	const surplus = 1 << 20 // More than anybody reads of a diff.
+	transcript := clippedText{room: len(d.text) + surplus}
+	if err := d.Run(&transcript); err != nil {
+		return "", err
+	}
+	return udiff.Unified(d.name+" (recorded)", d.name+" (now)", d.text, transcript.String()), nil
+}
+
+// clippedText keeps the start of what is written to it.
+type clippedText struct {
+	text    []byte
+	room    int
+	clipped bool
+}
+
+func (c *clippedText) Write(p []byte) (int, error) {
+	kept := min(len(p), c.room-len(c.text))
+	c.text, c.clipped = append(c.text, p[:kept]...), c.clipped || kept < len(p)
+	return len(p), nil
+}
+
+func (c *clippedText) String() string {
+	if c.clipped {
+		return string(c.text) + "... and more\n"
+	}
+	return string(c.text)
 }

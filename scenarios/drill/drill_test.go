@@ -40,11 +40,11 @@ func checkDrills(t *testing.T, folder string) {
 	t.Helper()
 	for _, path := range drillsIn(t, folder) {
 		t.Run(strings.TrimPrefix(path, folder+string(filepath.Separator)), func(t *testing.T) {
-			d, err := drill.ReadFile(path)
+			recorded, err := os.ReadFile(path)
 			require.NoError(t, err)
-			transcript, err := transcribe(outputs.ReplaceAllString(d.Recorded(), ""))
+			transcript, err := transcribe(outputs.ReplaceAllString(string(recorded), ""))
 			require.NoError(t, err)
-			assert.Equal(t, d.Recorded(), transcript)
+			assert.Equal(t, string(recorded), transcript)
 		})
 	}
 }
@@ -123,6 +123,15 @@ func TestWindowsTextReadsTheSame(t *testing.T) {
 	transcript, err := transcribe("\uFEFF" + strings.ReplaceAll(strings.TrimSpace(string(text)), "\n", "\r\n"))
 	require.NoError(t, err)
 	assert.Equal(t, string(text), transcript)
+}
+
+func TestCheckClipsAnEndlessDiff(t *testing.T) {
+	d, err := drill.Read("flood", strings.NewReader("0 rx class=4 seg=1..50000"))
+	require.NoError(t, err)
+	diff, err := d.Check()
+	require.NoError(t, err)
+	assert.Less(t, len(diff), 2<<20)
+	assert.True(t, strings.HasSuffix(diff, "... and more\n"))
 }
 
 // FuzzDrill demands of any text an error or a transcript, and of a transcript that it passes as a drill.

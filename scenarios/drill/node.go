@@ -3,6 +3,7 @@ package drill
 import (
 	"bufio"
 	"io"
+	"math"
 
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/internal/input"
@@ -97,19 +98,18 @@ func (n *node) count() bool {
 
 // settle processes completions, and those that they cause, unless they are held.
 func (n *node) settle() {
-	for !n.holding && n.complete(mad.Completion{}) {
+	if !n.holding {
+		n.complete(math.MaxUint64, mad.Completion{})
 	}
 }
 
-// complete processes the oldest completion, and reports whether there was one.
-func (n *node) complete(c mad.Completion) bool {
-	if len(n.inFlight) == 0 || n.mistake != nil {
-		return false
+// complete processes so many completions, or as many as there are.
+func (n *node) complete(count uint64, c mad.Completion) {
+	for ; count > 0 && len(n.inFlight) > 0 && n.mistake == nil; count-- {
+		qp := n.inFlight[0]
+		n.inFlight = n.inFlight[1:]
+		n.layer.Complete(qp, c)
 	}
-	qp := n.inFlight[0]
-	n.inFlight = n.inFlight[1:]
-	n.layer.Complete(qp, c)
-	return true
 }
 
 // adapter is the node as its MAD layer sees it.

@@ -25,7 +25,7 @@ func parse(name, text string) (*Drill, error) {
 	if !strings.HasSuffix(text, "\n") {
 		text += "\n"
 	}
-	d := &Drill{text: text}
+	d := &Drill{name: name, text: text}
 	next, hasInput := line{position: input.Position{File: name}}, false
 	for text := range strings.Lines(text) {
 		next.position.Line++

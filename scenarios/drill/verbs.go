@@ -118,12 +118,11 @@ func (n *node) release() {
 }
 
 func (n *node) completeSome(vs values) error {
-	for left := vs.number("count", 1); left > 0 && n.complete(mad.Completion{}); left-- {
-	}
+	n.complete(vs.number("count", 1), mad.Completion{})
 	return nil
 }
 
 func (n *node) fail(vs values) error {
-	n.complete(mad.Completion{Failed: true, Vendor: uint32(vs.number("vendor", 0))})
+	n.complete(1, mad.Completion{Failed: true, Vendor: uint32(vs.number("vendor", 0))})
 	return nil
 }
