@@ -98,7 +98,7 @@ func (a *Agent) StateChanged(port wire.PortNum) {
 	if !a.isSwitch() || port == 0 || a.node.Port(port).State() > wire.PortInit {
 		return
 	}
-	made(&a.relay).stored.PortStateChange = true
+	a.MarkPortStateChange()
 	details := wire.LinkStateDetails{LID: a.port(0).LID()}
 	a.raise(a.port(0), linkState, details.Encode)
 }

@@ -39,15 +39,24 @@ func (a *Agent) serveSwitchInfo(r *request) wire.MADStatus {
 	if r.set {
 		status = a.setSwitchInfo(r)
 	}
+	info := a.SwitchInfo()
+	info.Encode(r.reply)
+	return status
+}
+
+// SwitchInfo returns the attribute of a switch.
+func (a *Agent) SwitchInfo() wire.SwitchInfo {
 	const anyPorts = 1 // An SL-to-VL Set may name all inputs, all outputs or both.
 	info := made(&a.relay).stored
 	info.LinearFDBCap, info.MulticastFDBCap = uint16(linearCapacity), multicastCapacity
 	info.LinearFDBTop = wire.LID(max(len(a.node.Forwarding())-1, 0))
 	info.OptimizedSLToVL, info.EnhancedPort0 = anyPorts, a.node.Spec().EnhancedPort0()
 	info.PartitionEnforcementCap, info.InboundEnforcementCap, info.OutboundEnforcementCap = enforcementPKeys, true, true
-	info.Encode(r.reply)
-	return status
+	return info
 }
+
+// MarkPortStateChange sets that bit of a switch's SwitchInfo, so that an SM's next light sweep looks closer.
+func (a *Agent) MarkPortStateChange() { made(&a.relay).stored.PortStateChange = true }
 
 func (a *Agent) setSwitchInfo(r *request) wire.MADStatus {
 	var given wire.SwitchInfo
