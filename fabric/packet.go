@@ -31,7 +31,7 @@ type Packet struct {
 
 	identity
 	bytes []byte   // Stays with the packet in the pool.
-	_     [24]byte // Makes it three whole cache lines.
+	_     [32]byte // Makes it three whole cache lines.
 }
 
 // identity follows a packet from end to end.

@@ -1,0 +1,78 @@
+package fabric_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/ibfab/ibfab/fabric"
+	"github.com/ibfab/ibfab/fabric/topo"
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/sim"
+)
+
+// outcome is all that can be seen of a run.
+type outcome struct {
+	digest fabric.Digest
+	totals fabric.Totals
+	trace  []string
+}
+
+// runAtRandom derives traffic, settings and faults from a seed.
+func runAtRandom(t require.TestingT, topology *topo.Topology, seed sim.Seed, threads int, traced bool) outcome {
+	r := newRig(t, topology, fabric.Config{Seed: seed, Threads: threads})
+	trace := new([]string)
+	if traced {
+		trace = r.record(fabric.Matcher{})
+	}
+	rand := sim.NewRand(seed, "workload")
+	pick := func(n int) int { return int(rand.Below(uint64(n))) }
+	var cables []topo.Endpoint
+	for cable := range topology.Cables() {
+		cables = append(cables, cable.A)
+		for _, end := range []topo.Endpoint{cable.A, cable.B} {
+			r.Port(end).SetSLToVL(wire.SLToVL{0, 0, 1, wire.VL(pick(3))})
+			r.Port(end).SetHOQLife(wire.TimeCode(1+pick(20)), uint8(pick(4)))
+		}
+	}
+	cas := topology.OfType(wire.CA)
+	for _, from := range cas {
+		for range 2 {
+			r.hosts[from.ID()].send(r.hosts[cas[pick(len(cas))].ID()], 1+pick(8), pick(wire.MaxPayload)>>pick(6), onSL(wire.SL(pick(4))))
+		}
+	}
+	for range pick(4) {
+		match := []fabric.Matcher{{}, fabric.On(fabric.Forward)}[pick(2)]
+		r.start("noise", fabric.PacketFault{Harm: fabric.Lose + fabric.Harm(pick(4)), Match: match, Rate: sim.Chance(1+pick(10)) * sim.Percent, By: sim.Microsecond})
+	}
+	for range pick(8) {
+		end, node, kind := cables[pick(len(cables))], topo.NodeIndex(pick(topology.Len())), pick(4)
+		from := sim.Time(pick(3_000_000))
+		for i, at := range []sim.Time{from, from.Add(sim.Duration(pick(3_000_000) >> pick(10)))} {
+			r.Engine().At(at, []func(){
+				func() { r.SetLinkUp(end, i == 1) },
+				func() { r.SetPower(node, i == 1) },
+				func() { r.SetStalled(node, i == 0) },
+				func() { r.SetLinkRate(end, wire.LinkRate{Width: 4, Speed: wire.QDR + wire.Speed(4*i)}) },
+			}[kind])
+		}
+	}
+	r.finish()
+	return outcome{r.Digest(), r.Totals(), *trace}
+}
+
+func TestEveryEngineGivesTheSameRun(t *testing.T) {
+	topologies := []*topo.Topology{
+		must(topo.Star("a", "b", "c")), must(topo.FatTree(4)), must(topo.Ring(6, 2)),
+		must(topo.Torus([]int{3, 3}, 2)), must(topo.Dragonfly(3, 2, 2)), must(topo.FatTree(8)),
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		topology := topologies[rapid.IntRange(0, len(topologies)-1).Draw(t, "topology")]
+		seed, threads := sim.Seed(rapid.Uint64().Draw(t, "seed")), rapid.IntRange(1, 4).Draw(t, "threads")
+		reference := runAtRandom(t, topology, seed, 0, true)
+		require.Equal(t, reference, runAtRandom(t, topology, seed, threads, true))
+		require.Equal(t, reference.digest, runAtRandom(t, topology, seed, threads, false).digest, "observers change nothing")
+		require.NotEqual(t, reference.digest, runAtRandom(t, topology, seed+1, threads, false).digest)
+	})
+}
