@@ -141,10 +141,10 @@ func (p *Packet) blocks() blocks { return (blocks(p.size) + blockSize - 1) / blo
 
 // copyFrom makes the packet another's twin, with bytes of its own and no place in a queue.
 func (p *Packet) copyFrom(other *Packet) {
-	index, bytes := p.index, p.bytes
+	index, bytes := p.index, p.bytes[:0]
 	*p = *other
 	p.next, p.index, p.bytes = nil, index, bytes
 	if other.HasBytes() {
-		p.bytes = append(bytes[:0], other.bytes...)
+		p.bytes = append(p.bytes, other.bytes...)
 	}
 }

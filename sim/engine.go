@@ -116,7 +116,7 @@ func (e *Engine) At(at Time, direct func()) {
 	e.stops.add(stop{newMoment(at, 0, 0, 0, e.stopCounter), direct})
 }
 
-// Halt, called at a stop, makes the present [Engine.Run] or [Engine.Advance] return.
+// Halt makes the present [Engine.Run] or [Engine.Advance] return. It is called at a stop.
 func (e *Engine) Halt() { e.halted = true }
 
 // Run runs every event before until and every stop up to it, unless it is halted first. The time is then until;
