@@ -1,0 +1,133 @@
+package hca
+
+import (
+	"github.com/ibfab/ibfab/hca/internal/device"
+	"github.com/ibfab/ibfab/hca/internal/mlx4"
+	"github.com/ibfab/ibfab/sim"
+)
+
+// MaxCQEntries is the size of the largest CQ.
+const MaxCQEntries = 1<<22 - 1
+
+// CQ is a completion queue.
+type CQ struct {
+	context *Context
+	device  *device.CQ
+	ring    mlx4.CQRing
+	polled  mlx4.Index
+
+	spinner func()
+	look    func()   // The method, bound once.
+	looking bool     // It is due to be called.
+	latest  sim.Time // When the newest entry lands.
+
+	onEvent  func()
+	sequence uint8
+	use      use
+}
+
+// CreateCQ returns a CQ with room for at least so many completions.
+func (c *Context) CreateCQ(entries int) (*CQ, error) {
+	if err := c.use.check("context"); err != nil {
+		return nil, err
+	}
+	if entries < 1 || entries > MaxCQEntries {
+		return nil, refusal(ErrInvalid, "a CQ has 1 to %d entries, not %d", MaxCQEntries, entries)
+	}
+	cq := &CQ{context: c, ring: mlx4.NewCQRing(entries), sequence: 1}
+	cq.look, cq.device = cq.handleLook, c.hca.device.CreateCQ(&cq.ring, cq.expect)
+	table := &c.hca.verbs.cqs
+	*table = append(append(*table, make([]*CQ, int(cq.device.Number())-len(*table))...), cq)
+	c.use.users++
+	return cq, nil
+}
+
+// Destroy gives up a CQ that no QP uses.
+func (c *CQ) Destroy() error {
+	if err := c.use.end("CQ"); err != nil {
+		return err
+	}
+	h := c.context.hca
+	h.device.DestroyCQ(c.device)
+	h.verbs.cqs[c.device.Number()], c.spinner = nil, nil
+	c.context.use.users--
+	return nil
+}
+
+// Capacity returns how many completions may wait. One more overruns the CQ.
+func (c *CQ) Capacity() int { return c.ring.Capacity() }
+
+// Poll takes the oldest completions, as many as have arrived and fit, and returns how many.
+func (c *CQ) Poll(into []Completion) int {
+	h, thread := c.context.hca, &c.context.thread
+	n := 0
+	for ; n < len(into) && c.ring.Lands(c.polled) <= thread.now(); n++ {
+		entry := c.ring.Read(c.polled)
+		c.polled++
+		h.verbs.qp(entry.QP).complete(&entry, &into[n])
+		thread.spend(h.adapter.PollTime)
+	}
+	c.ring.Consume(c.polled)
+	return n
+}
+
+// Spin stands for a program that polls in a loop: ready is called as soon as a completion has arrived and the context
+// is free, and again for as long as it polls and leaves some. Nil ends the polling.
+func (c *CQ) Spin(ready func()) {
+	c.spinner = ready
+	if lands := c.ring.Lands(c.polled); lands != sim.Never {
+		c.lookAt(lands)
+	}
+}
+
+// expect notes an entry that is on its way. Even if nobody spins, time must reach its landing.
+func (c *CQ) expect(lands sim.Time) {
+	c.latest = lands
+	c.lookAt(lands)
+}
+
+func (c *CQ) lookAt(when sim.Time) {
+	if !c.looking {
+		c.looking = true
+		c.context.hca.host.at(max(when, c.context.thread.now()), c.look)
+	}
+}
+
+func (c *CQ) handleLook() {
+	now, before := c.context.thread.clock.Now(), c.polled
+	busy := c.context.thread.free > now
+	if c.spinner != nil && !busy && c.ring.Lands(c.polled) <= now {
+		c.spinner()
+	}
+	c.looking = false
+	switch next := c.ring.Lands(c.polled); {
+	case next == sim.Never:
+	case c.spinner != nil && (busy || c.polled != before || next > now):
+		c.lookAt(next)
+	case c.latest > now:
+		c.lookAt(c.latest)
+	}
+}
+
+// Arm has notify called once, by an interrupt, when the CQ has a completion; or with solicitedOnly, when it has an
+// error or the receive of a solicited message. As on mlx4, one that waits unpolled already counts.
+func (c *CQ) Arm(solicitedOnly bool, notify func()) error {
+	if err := c.use.check("CQ"); err != nil {
+		return err
+	}
+	arm := mlx4.Arm{CQ: c.device.Number(), Command: mlx4.ArmAny, Sequence: c.sequence, Polled: c.polled}
+	if solicitedOnly {
+		arm.Command = mlx4.ArmSolicited
+	}
+	c.onEvent = notify
+	doorbell, thread := c.ring.Arm(arm), &c.context.thread
+	thread.core.Store(c.context.register.uar.Doorbell(mlx4.CQDoorbell), doorbell[:], thread.now())
+	return nil
+}
+
+func (c *CQ) notified() {
+	c.sequence++
+	if c.onEvent != nil {
+		c.onEvent()
+	}
+}

@@ -1,0 +1,63 @@
+package hca
+
+import (
+	"github.com/ibfab/ibfab/fabric"
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/hca/internal/device"
+	"github.com/ibfab/ibfab/hca/internal/mlx4"
+	"github.com/ibfab/ibfab/sim"
+)
+
+// host runs the node's software at the times that it is due. Unlike a timer, that counts as pending work.
+type host struct {
+	clock   *sim.Node
+	action  sim.Action
+	pending []func() // An event's argument is its place here.
+	unused  []uint32
+}
+
+func (h *host) init(node *fabric.Node) {
+	h.clock = node.Sim()
+	h.action = node.Fabric().Engine().NewAction(fabric.HostWork, h.run)
+}
+
+// at has work called at a time that is not past.
+func (h *host) at(when sim.Time, work func()) {
+	place := uint32(len(h.pending))
+	if last := len(h.unused) - 1; last >= 0 {
+		place, h.unused = h.unused[last], h.unused[:last]
+		h.pending[place] = work
+	} else {
+		h.pending = append(h.pending, work)
+	}
+	h.clock.Schedule(when, h.action, 0, place)
+}
+
+func (h *host) run(e sim.Event) {
+	work := h.pending[e.Arg()]
+	h.pending[e.Arg()], h.unused = nil, append(h.unused, e.Arg())
+	work()
+}
+
+// thread is software on a core of its own. Its calls return at once, and its clock runs ahead by what they take.
+type thread struct {
+	clock *sim.Node
+	core  *device.Core
+	free  sim.Time
+}
+
+func (h *HCA) newThread() thread { return thread{clock: h.host.clock, core: h.device.NewCore()} }
+
+// now returns when the thread can start something.
+func (t *thread) now() sim.Time { return max(t.free, t.clock.Now()) }
+
+// spend returns when the thread is done with work that takes so long.
+func (t *thread) spend(d sim.Duration) sim.Time {
+	t.free = t.now().Add(d)
+	return t.free
+}
+
+func (t *thread) ringDoorbell(uar mlx4.UAR, qp wire.QPN) {
+	word := mlx4.Doorbell(qp)
+	t.core.Store(uar.Doorbell(mlx4.SendDoorbell), word[:], t.now())
+}

@@ -1,0 +1,151 @@
+// Package device is the silicon of an adapter: it reads work from rings and registers, moves payloads over PCIe,
+// runs the UD, UC and RC transports, and writes completions.
+//
+// The driver reaches it only as a real one does: through ring memory, [Core.Store] and commands, which are the other
+// exported methods. Each stage of a packet's way is a clock or a fixed delay, so the device schedules no event of its
+// own for a packet.
+//
+// Limitations: contexts and address translations are always cached on the card, receive WQEs are always prefetched,
+// and there are no end-to-end credits, alternate paths, multicast or congestion control.
+package device
+
+import (
+	"github.com/ibfab/ibfab/fabric"
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/hca/internal/pcie"
+	"github.com/ibfab/ibfab/sim"
+)
+
+// Config holds the physical parameters of a device.
+type Config struct {
+	Bus pcie.Config
+	// SendLatency and ReceiveLatency are what each packet spends in the two pipelines.
+	SendLatency, ReceiveLatency sim.Duration
+	// Staging is what a KiB of a packet adds to either.
+	Staging sim.Duration
+	// Gap is the idle time after each packet sent.
+	Gap sim.Duration
+	// SendBuffer is how many bytes of packets a lane may hold, fetched or being fetched.
+	SendBuffer int
+	// Split is the chance that a BlueFlame write arrives in pieces.
+	Split sim.Chance
+}
+
+// Driver is the software to which a device reports.
+type Driver interface {
+	// Interrupt announces an event that reaches the host at a time. It must not call the device.
+	Interrupt(e Event, at sim.Time)
+	// OpenManagement asks for a port's QP0 or QP1, which is set up only when it is first needed.
+	OpenManagement(port wire.PortNum, qp wire.QPN)
+	// Violation reports a packet that is about to be dropped for its P_Key or Q_Key.
+	Violation(port wire.PortNum, h *wire.Headers, reason fabric.DropReason)
+}
+
+// Event is an entry of the device's event queue.
+type Event struct {
+	Kind EventKind
+	// Number is that of the QP or CQ.
+	Number uint32
+}
+
+// EventKind says what has happened.
+type EventKind uint8
+
+// The kinds of event.
+const (
+	Completion EventKind = iota
+	CQOverrun
+	QPFatal
+	QPInvalidRequest
+	QPAccessViolation
+	Established
+)
+
+// Device is one adapter.
+type Device struct {
+	node  *fabric.Node
+	clock *sim.Node
+	bus   pcie.Bus
+	// landed is when the latest write reaches host memory. Writes land in order.
+	landed sim.Time
+
+	sendLatency, receiveLatency, staging sim.Duration
+	sendBuffer                           int
+	split                                sim.Chance
+
+	qps        []*QP // From FirstQP on; nil once destroyed.
+	management []*QP // By managementNumber.
+	cqs        []*CQ
+	regions    []*Region
+	cores      []*Core
+
+	work   sim.Action
+	driver Driver
+	probe  func(Stage, sim.Time)
+	gap    sim.Duration
+	ports  []*port
+}
+
+// The device's events, told apart by their port field.
+const (
+	storeArrives uint8 = iota
+	qpFails
+)
+
+// New returns the device of a node. Its Arrive and Leave are to be the node's hooks.
+func New(node *fabric.Node, config Config, driver Driver) *Device {
+	d := &Device{
+		node: node, clock: node.Sim(), bus: pcie.New(config.Bus), driver: driver,
+		sendLatency: config.SendLatency, receiveLatency: config.ReceiveLatency, staging: config.Staging,
+		gap: config.Gap, sendBuffer: config.SendBuffer, split: config.Split,
+	}
+	d.work = node.Fabric().Engine().NewAction(fabric.DeviceWork, d.handle)
+	return d
+}
+
+func (d *Device) handle(e sim.Event) {
+	if e.Port() == storeArrives {
+		d.cores[e.Arg()].deliver()
+	} else if q := d.qp(wire.QPN(e.Arg())); q != nil && q.state != Error && q.state != Reset {
+		q.raise(QPFatal)
+		q.enterError()
+	}
+}
+
+func (d *Device) stagingTime(size int) sim.Duration { return d.staging * sim.Duration(size) >> 10 }
+
+// write times the way to host memory of bytes that have just arrived. It returns when they have left the port's
+// buffer, and advances d.landed.
+func (d *Device) write(size int) (sent sim.Time) {
+	sent, landed := d.bus.Write(d.clock.Now(), size)
+	d.landed = max(d.landed, landed.Add(d.receiveLatency+d.stagingTime(size)))
+	return sent
+}
+
+func (d *Device) interrupt(e Event) {
+	const eventSize = 32
+	d.write(eventSize)
+	d.driver.Interrupt(e, d.landed)
+}
+
+// Stage is a point on a message's way out of its node.
+type Stage uint8
+
+// The stages, as package hca describes them.
+const (
+	Posted Stage = iota + 1
+	Pushed
+	Rung
+	WQEFetched
+	PayloadFetched
+)
+
+// Probe has the device tell when messages reach each stage, which may be ahead of the node's time.
+func (d *Device) Probe(probe func(Stage, sim.Time)) { d.probe = probe }
+
+// Reach tells the probe of a stage, if there is one.
+func (d *Device) Reach(stage Stage, at sim.Time) {
+	if d.probe != nil {
+		d.probe(stage, at)
+	}
+}

@@ -1,0 +1,146 @@
+package device
+
+import (
+	"github.com/ibfab/ibfab/fabric"
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/sim"
+)
+
+// port is the send engine of one port.
+type port struct {
+	*fabric.Port
+	lanes [wire.VL15 + 1]lane
+}
+
+// lane serves the QPs that have work for one VL in a round, a packet each. Having a buffer of its own, it does not
+// hold up the others when it runs out of credit.
+type lane struct {
+	first, last *QP
+	held        int // Bytes of the send buffer in use.
+}
+
+// heldSize returns the buffer space of a packet with a payload of the given size.
+func heldSize(payload int) int {
+	const headers = 64
+	return payload + headers
+}
+
+// A packet's tag is its sender's QP number, its lane, and whether it ends a request that completes once it has left.
+const (
+	laneShift   = 24
+	completeTag = 1 << 28
+)
+
+func (d *Device) port(number wire.PortNum) *port {
+	for int(number) > len(d.ports) {
+		d.ports = append(d.ports, nil)
+	}
+	if d.ports[number-1] == nil {
+		d.ports[number-1] = &port{Port: d.node.Port(number)}
+		d.ports[number-1].SetGap(d.gap)
+	}
+	return d.ports[number-1]
+}
+
+// wake puts a QP in its lane's round if it has something to send, and sends what the lane has room for.
+func (q *QP) wake() {
+	if vl, joined := q.joinRound(); joined {
+		q.port.serve(vl, q.device.sendBuffer)
+	}
+}
+
+func (q *QP) joinRound() (vl wire.VL, joined bool) {
+	if q.inRound || !q.hasResponse() && !q.hasRequest() {
+		return 0, false
+	}
+	vl = q.lane()
+	l := &q.port.lanes[vl]
+	if l.first == nil {
+		l.first = q
+	} else {
+		l.last.next = q
+	}
+	l.last, q.inRound = q, true
+	return vl, true
+}
+
+// lane returns the VL of the QP's next packet.
+func (q *QP) lane() wire.VL {
+	if q.transport == wire.UD {
+		return q.requestAt(q.cursor).lane
+	}
+	return q.port.VL(q.path.SL)
+}
+
+func (p *port) serve(vl wire.VL, room int) {
+	l := &p.lanes[vl]
+	for l.first != nil && l.held < room {
+		q := l.first
+		l.first, q.next, q.inRound = q.next, nil, false
+		q.takeTurn()
+		if next, joined := q.joinRound(); joined && (next != vl || q.port != p) {
+			q.port.serve(next, room)
+		}
+	}
+}
+
+// takeTurn sends one packet. Responses and requests alternate, so that neither starves.
+func (q *QP) takeTurn() {
+	switch request := q.hasRequest(); {
+	case q.hasResponse() && (!request || !q.respondedLast):
+		q.respondedLast = true
+		q.sendResponse()
+	case request:
+		q.respondedLast = false
+		q.sendRequest()
+	}
+}
+
+// newPacket returns a packet with the route and transport headers of the QP's connection.
+func (q *QP) newPacket(operation wire.Operation, psn wire.PSN) *fabric.Packet {
+	p := q.device.node.NewPacket()
+	p.LRH = wire.LRH{SL: q.path.SL, DLID: q.path.DLID, SLID: q.port.sourceLID(q.path.PathBits)}
+	p.BTH = wire.BTH{Opcode: q.transport.Opcode(operation), PKey: q.pkey(), DestQP: q.path.DestQP, PSN: psn}
+	return p
+}
+
+// pkey returns what the port's table holds at the QP's index. Unlike the driver's cache, that is never stale.
+func (q *QP) pkey() wire.PKey {
+	if table := q.port.PKeys(); int(q.path.PKeyIndex) < len(table) {
+		return table[q.path.PKeyIndex]
+	}
+	return 0
+}
+
+func (p *port) sourceLID(pathBits uint8) wire.LID {
+	return p.LID() | wire.LID(pathBits)&(1<<p.LMC()-1)
+}
+
+// transmit hands a packet to the port. All of it is in the device at the given time.
+func (q *QP) transmit(p *fabric.Packet, vl wire.VL, whole sim.Time) {
+	d := q.device
+	p.DETH.SourceQP = q.wireNumber()
+	p.Tag |= uint32(vl)<<laneShift | uint32(q.number)
+	q.port.lanes[vl].held += heldSize(p.Len())
+	q.port.Send(p, whole.Add(d.sendLatency+d.stagingTime(p.Len())))
+}
+
+// wireNumber returns the number by which other nodes know the QP.
+func (q *QP) wireNumber() wire.QPN {
+	if q.isManagement() {
+		return q.number & 1
+	}
+	return q.number
+}
+
+// Leave is the hook for a packet that starts to leave a port, or that the port has discarded.
+func (d *Device) Leave(from *fabric.Port, p *fabric.Packet, _ sim.Time) {
+	port, vl := d.ports[from.Number()-1], wire.VL(p.Tag>>laneShift)&wire.VL15
+	port.lanes[vl].held -= heldSize(p.Len())
+	if p.Tag&completeTag != 0 {
+		if q := d.qp(wire.QPN(p.Tag & mask24)); q != nil {
+			q.handleLeft()
+		}
+	}
+	port.serve(vl, d.sendBuffer)
+}

@@ -1,0 +1,174 @@
+package device
+
+import (
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/hca/internal/mlx4"
+	"github.com/ibfab/ibfab/sim"
+)
+
+const mask24 = 1<<24 - 1
+
+// State is the state of a QP.
+type State uint8
+
+// The states.
+const (
+	Reset State = iota
+	Init
+	ReadyToReceive
+	ReadyToSend
+	SendError // UD and UC only: sends are flushed, and receiving goes on.
+	Error
+)
+
+// Queues is the part of a QP's context that is fixed when it is created.
+type Queues struct {
+	Transport      wire.Transport
+	PD             uint32
+	UAR            mlx4.UAR
+	Send           *mlx4.SendRing
+	Recv           *mlx4.RecvRing
+	SendCQ, RecvCQ *CQ
+}
+
+// Path is the part of a QP's context that changes of state set.
+type Path struct {
+	QKey      wire.QKey
+	DestQP    wire.QPN
+	DLID      wire.LID
+	PKeyIndex uint16
+	Port      wire.PortNum
+	PathBits  uint8
+	SL        wire.SL
+	MTU       wire.MTU
+	Access    Access
+
+	// These are RC's, in the specification's codes.
+	Timeout, Retries, RNRRetries, RNRTimer, MaxReads uint8
+}
+
+// QP is the device's side of a queue pair.
+type QP struct {
+	device    *Device
+	port      *port
+	next      *QP // In its lane's round.
+	number    wire.QPN
+	pd        uint32
+	uar       mlx4.UAR
+	transport wire.Transport
+	state     State
+	inRound   bool
+	path      Path
+
+	sendRing *mlx4.SendRing
+	requester
+	responder
+	recvRing       *mlx4.RecvRing
+	sendCQ, recvCQ *CQ
+
+	// Delivered, if not nil, is told of each send or write that the QP has taken in whole: its size, when it was
+	// posted, and when it will have landed. It is for measuring, and must not call the device.
+	Delivered   func(size int, posted, landed sim.Time)
+	retransmits uint64
+}
+
+// FirstQP leaves two numbers to the QP0 and QP1 of every port.
+const FirstQP wire.QPN = 0x200
+
+func managementNumber(port wire.PortNum, qp wire.QPN) wire.QPN { return 2*wire.QPN(port-1) + qp }
+
+func (q *QP) isManagement() bool { return q.number < FirstQP }
+
+func (d *Device) newQP(number wire.QPN, queues Queues) *QP {
+	return &QP{
+		device: d, number: number, transport: queues.Transport, pd: queues.PD, uar: queues.UAR,
+		sendRing: queues.Send, recvRing: queues.Recv, sendCQ: queues.SendCQ, recvCQ: queues.RecvCQ,
+	}
+}
+
+// CreateQP returns a QP in the reset state, or nil if the numbers have run out.
+func (d *Device) CreateQP(queues Queues) *QP {
+	number := FirstQP + wire.QPN(len(d.qps))
+	if number >= mask24 {
+		return nil
+	}
+	d.qps = append(d.qps, d.newQP(number, queues))
+	return d.qp(number)
+}
+
+// CreateManagementQP returns a port's QP0 or QP1, ready to send.
+func (d *Device) CreateManagementQP(port wire.PortNum, qp wire.QPN, queues Queues) *QP {
+	q := d.newQP(managementNumber(port, qp), queues)
+	q.SetPath(Path{Port: port, QKey: wire.QP1QKey, MTU: wire.MTU256})
+	q.state = ReadyToSend
+	for int(q.number) >= len(d.management) {
+		d.management = append(d.management, nil)
+	}
+	d.management[q.number] = q
+	return q
+}
+
+// DestroyQP drops a QP and its work.
+func (d *Device) DestroyQP(q *QP) {
+	q.SetState(Reset)
+	d.qps[q.number-FirstQP] = nil
+}
+
+func (d *Device) qp(number wire.QPN) *QP {
+	table := d.management
+	if number >= FirstQP {
+		table, number = d.qps, number-FirstQP
+	}
+	if int(number) >= len(table) {
+		return nil
+	}
+	return table[number]
+}
+
+// Number returns the number by which doorbells and CQEs name the QP.
+func (q *QP) Number() wire.QPN { return q.number }
+
+// State returns the QP's present state.
+func (q *QP) State() State { return q.state }
+
+// Path returns what [QP.SetPath] last set.
+func (q *QP) Path() Path { return q.path }
+
+// Retransmits returns how many request packets the QP has sent again.
+func (q *QP) Retransmits() uint64 { return q.retransmits }
+
+// SetPath changes the QP's context.
+func (q *QP) SetPath(path Path) { q.path, q.port = path, q.device.port(path.Port) }
+
+// Expect sets the sequence number of the first packet that the QP is to receive.
+func (q *QP) Expect(first wire.PSN) { q.expected = first & mask24 }
+
+// StartAt sets the sequence number of the first packet that the QP is to send.
+func (q *QP) StartAt(first wire.PSN) {
+	start := sequence(first & mask24)
+	q.assigned, q.sending, q.sent, q.acked = start, start, start, start
+	q.retries, q.rnrRetries = q.path.Retries, q.path.RNRRetries
+}
+
+// SetState changes the QP's state. The driver has checked that the change is allowed.
+func (q *QP) SetState(state State) {
+	switch state {
+	case Error:
+		q.enterError()
+	case Reset:
+		q.stopSending()
+		q.state, q.responder = Reset, responder{}
+		q.requester = requester{timer: q.timer, abandoned: q.abandoned}
+	default:
+		q.state = state
+	}
+}
+
+func (q *QP) enterError() {
+	q.state = Error
+	q.responses.Truncate(0)
+	q.flushSends()
+	q.FlushReceives()
+}
+
+func (q *QP) raise(kind EventKind) { q.device.interrupt(Event{kind, uint32(q.number)}) }

@@ -1,0 +1,137 @@
+package device
+
+import (
+	"github.com/ibfab/ibfab/fabric"
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/hca/internal/mlx4"
+)
+
+// ackInterval is how many packets of a long message go by between requests for an acknowledgement,
+// which keep the time-out from expiring while the message advances.
+const ackInterval = 64
+
+// ownQKey in a datagram's Q_Key has the sending QP's own used instead.
+const ownQKey = 1 << 31
+
+// sendRequest sends the packet at the cursor.
+func (q *QP) sendRequest() {
+	r := q.requestAt(q.cursor)
+	wqe, posted := q.sendRing.Entry(q.cursor)
+	vl, number := q.lane(), uint32(q.sending-r.first)
+	offset := int(number) * q.path.MTU.Bytes()
+	size, covers := min(int(r.length)-offset, q.path.MTU.Bytes()), uint32(1)
+	if r.opcode.Fetches() {
+		size, covers = 0, r.packets-number
+	}
+	last := number+covers == r.packets
+
+	p := q.newPacket(requestOperation(r.opcode, number == 0, last), q.sending.psn())
+	p.Stamp = posted
+	if !r.backed || size == 0 {
+		p.SetLen(size)
+	} else if !q.gather(p.Fill(size), q.payload(wqe, r.opcode), offset) {
+		// The region was deregistered while the request waited.
+		q.device.node.Discard(p)
+		r.syndrome = mlx4.LocalProtection
+		q.advance()
+		return
+	}
+	if number == 0 || last {
+		q.addHeaders(p, r, wqe, offset)
+	}
+	if last && r.solicited {
+		p.BTH.Flags |= wire.Solicited
+	}
+	if q.transport == wire.RC {
+		q.awaitAck(p, last || (number+1)%ackInterval == 0)
+	} else if last {
+		p.Tag = completeTag
+	}
+
+	q.sending += sequence(covers)
+	q.sent = max(q.sent, q.sending)
+	if last {
+		q.cursor++
+	}
+	if r.opcode.Fetches() {
+		q.reads++
+	}
+
+	d := q.device
+	whole := max(d.clock.Now(), r.ready)
+	if r.fetched && size > 0 {
+		whole = d.bus.Read(d.clock.Now(), whole, size)
+		if number == 0 {
+			d.Reach(PayloadFetched, whole)
+		}
+	}
+	q.transmit(p, vl, whole)
+}
+
+func requestOperation(opcode mlx4.Opcode, first, last bool) wire.Operation {
+	switch opcode {
+	case mlx4.Read:
+		return wire.ReadRequest
+	case mlx4.CompareSwap:
+		return wire.CompareSwap
+	case mlx4.FetchAdd:
+		return wire.FetchAdd
+	}
+	operation := wire.SendMiddle
+	switch {
+	case first && last:
+		operation = wire.SendOnly
+	case first:
+		operation = wire.SendFirst
+	case last:
+		operation = wire.SendLast
+	}
+	if last && (opcode == mlx4.SendImmediate || opcode == mlx4.WriteImmediate) {
+		operation++
+	}
+	if !opcode.IsSend() {
+		operation += wire.WriteFirst - wire.SendFirst
+	}
+	return operation
+}
+
+// addHeaders fills in what the first or last packet of a request takes from its WQE.
+func (q *QP) addHeaders(p *fabric.Packet, r *request, wqe mlx4.WQE, offset int) {
+	switch {
+	case q.isManagement():
+		headers, _ := wqe.MLXHeaders()
+		p.DecodeDatagram(headers)
+		return
+	case q.transport == wire.UD:
+		to := wqe.Datagram()
+		if to.QKey&ownQKey != 0 {
+			to.QKey = q.path.QKey
+		}
+		p.LRH = wire.LRH{SL: to.SL, DLID: to.DLID, SLID: q.port.sourceLID(to.PathBits)}
+		p.BTH.DestQP, p.DETH = to.QP, wire.DETH{QKey: to.QKey, SourceQP: q.number}
+	case !r.opcode.IsSend():
+		// A read that is sent again asks only for what is still missing.
+		address, key := wqe.Remote()
+		p.RETH = wire.RETH{Address: address + uint64(offset), Key: key, Length: r.length - uint32(offset)}
+		if r.opcode.IsAtomic() {
+			p.Atomic = wqe.Atomic()
+		}
+	}
+	p.Immediate = wqe.Control().Immediate
+}
+
+// routeDatagram checks a datagram's address, and returns its lane.
+func (q *QP) routeDatagram(wqe mlx4.WQE) (wire.VL, mlx4.Syndrome) {
+	if q.isManagement() {
+		flags := wqe.Control().Flags
+		if flags&mlx4.VL15 != 0 {
+			return wire.VL15, 0
+		}
+		return q.port.VL(flags.SL()), 0
+	}
+	to := wqe.Datagram()
+	if to.PD != q.pd || to.Port != q.path.Port {
+		return 0, mlx4.LocalQPOperation
+	}
+	return q.port.VL(to.SL), 0
+}

@@ -1,0 +1,175 @@
+package device
+
+import (
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/hca/internal/fifo"
+	"github.com/ibfab/ibfab/hca/internal/mlx4"
+	"github.com/ibfab/ibfab/sim"
+)
+
+// MaxMessage is the size of the largest message, in bytes.
+const MaxMessage = 1 << 30
+
+// sequence is a packet sequence number that does not wrap.
+type sequence uint64
+
+func (s sequence) psn() wire.PSN { return wire.PSN(s & mask24) }
+
+// request is what the device keeps of a WQE until it completes. The rest is read again for each packet that needs it.
+type request struct {
+	ready   sim.Time // When the WQE is in the device.
+	first   sequence
+	packets uint32
+	length  uint32
+
+	opcode                      mlx4.Opcode
+	syndrome                    mlx4.Syndrome // If not 0, the request fails when its turn comes.
+	lane                        wire.VL       // Of a datagram.
+	signaled, solicited, fenced bool
+	fetched, backed             bool // As in extent.
+}
+
+func (r *request) end() sequence { return r.first + sequence(r.packets) }
+
+// requester is the sending half of a QP.
+type requester struct {
+	requests fifo.Queue[request] // From completed on.
+	// The requests before completed are done with, and cursor is the one that sends next.
+	completed, cursor mlx4.Index
+	// acked <= sending <= sent <= assigned. Each is the number after the packets that it counts; sending falls behind
+	// sent when RC goes back.
+	acked, sending, sent, assigned sequence
+
+	timer               *sim.Timer
+	reads               uint8 // Reads and atomics before the cursor.
+	retries, rnrRetries uint8 // What is left of them.
+	backingOff          bool  // The timer runs for an RNR NAK.
+	recovering          bool  // The QP has gone back, and nothing has been acknowledged since.
+	// abandoned counts the last packets of flushed requests that the port still holds.
+	abandoned uint32
+}
+
+func (q *QP) admitted() mlx4.Index { return q.completed + mlx4.Index(q.requests.Len()) }
+
+func (q *QP) requestAt(i mlx4.Index) *request { return q.requests.At(int(i - q.completed)) }
+
+// admit checks the next WQE and gives it its sequence numbers.
+func (q *QP) admit(wqe mlx4.WQE, ready sim.Time) {
+	control := wqe.Control()
+	need := Access(0)
+	if control.Opcode.Fetches() {
+		need = LocalWrite
+	}
+	payload := q.measure(q.payload(wqe, control.Opcode), need)
+	r := q.requests.Push()
+	*r = request{
+		ready: ready, first: q.assigned, length: uint32(payload.length), opcode: control.Opcode,
+		signaled: control.Flags&mlx4.Signaled != 0, solicited: control.Flags&mlx4.Solicited != 0, fenced: control.Fence,
+		fetched: payload.fetched, backed: payload.backed,
+	}
+	mtu := uint32(q.path.MTU.Bytes())
+	switch {
+	case payload.denied:
+		r.syndrome = mlx4.LocalProtection
+	case payload.length > MaxMessage, q.transport == wire.UD && r.length > mtu, r.opcode.IsAtomic() && r.length != atomicSize:
+		r.syndrome = mlx4.LocalLength
+	case q.transport == wire.UD:
+		r.packets = 1
+		r.lane, r.syndrome = q.routeDatagram(wqe)
+	default:
+		r.packets = packetsFor(r.length, q.path.MTU)
+	}
+	q.assigned = r.end()
+}
+
+func packetsFor(length uint32, mtu wire.MTU) uint32 {
+	return max(1, (length+uint32(mtu.Bytes())-1)/uint32(mtu.Bytes()))
+}
+
+func (q *QP) payload(wqe mlx4.WQE, opcode mlx4.Opcode) mlx4.Segments {
+	if q.isManagement() {
+		_, payload := wqe.MLXHeaders()
+		return payload
+	}
+	return wqe.Payload(opcode.HeaderSize(q.transport))
+}
+
+// advance goes on with the send queue after it has grown or shrunk.
+func (q *QP) advance() {
+	switch {
+	case q.state >= SendError:
+		q.flushSends()
+	case q.requests.Len() > 0 && q.requests.At(0).syndrome != 0:
+		q.failRequest(q.requests.At(0).syndrome)
+	default:
+		q.wake()
+	}
+}
+
+// hasRequest reports whether a request packet may be sent.
+func (q *QP) hasRequest() bool {
+	if q.state != ReadyToSend || q.cursor == q.admitted() || q.backingOff {
+		return false
+	}
+	switch r := q.requestAt(q.cursor); {
+	case r.syndrome != 0, r.fenced && q.reads > 0:
+		return false
+	case r.opcode.Fetches():
+		return q.reads < q.path.MaxReads && r.end()-q.acked <= halfSequence
+	}
+	return true
+}
+
+// complete ends the oldest request.
+func (q *QP) complete(syndrome mlx4.Syndrome) {
+	r := q.requests.Pop()
+	if q.cursor == q.completed {
+		q.cursor++
+	} else if r.opcode.Fetches() {
+		q.reads--
+	}
+	if r.signaled || syndrome != 0 {
+		entry := mlx4.CQE{SendSide: true, WQE: uint16(q.completed), Opcode: r.opcode, Bytes: r.length, Syndrome: syndrome}
+		q.report(q.sendCQ, &entry, false)
+	}
+	q.completed++
+}
+
+// handleLeft completes a UD or UC request whose last packet has left the port.
+func (q *QP) handleLeft() {
+	if q.abandoned > 0 {
+		q.abandoned--
+		return
+	}
+	q.complete(0)
+	q.advance()
+}
+
+// failRequest ends the oldest request with an error, and flushes the others.
+func (q *QP) failRequest(syndrome mlx4.Syndrome) {
+	q.complete(syndrome)
+	if q.transport == wire.RC {
+		q.enterError()
+		return
+	}
+	q.state = SendError
+	q.flushSends()
+}
+
+func (q *QP) flushSends() {
+	q.stopSending()
+	for q.requests.Len() > 0 {
+		q.complete(mlx4.Flushed)
+	}
+	q.sending, q.sent = q.assigned, q.assigned
+}
+
+func (q *QP) stopSending() {
+	if q.transport != wire.RC {
+		q.abandoned += uint32(q.cursor - q.completed)
+	}
+	if q.timer != nil {
+		q.timer.Stop()
+	}
+	q.cursor, q.reads = q.completed, 0
+}

@@ -1,0 +1,183 @@
+package device
+
+import (
+	"encoding/binary"
+
+	"github.com/ibfab/ibfab/fabric"
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/sim"
+)
+
+const (
+	// MaxReads is how many reads and atomics a QP may have outstanding.
+	MaxReads = 16
+
+	atomicSize = 8
+)
+
+// response is an answer that an RC responder owes. Answers leave in the order of their requests.
+type response struct {
+	// kind is Acknowledge, AtomicAcknowledge, or the operation of a read's next packet: its first or a middle one.
+	kind     wire.Operation
+	syndrome wire.Syndrome
+	psn      wire.PSN
+	messages uint32
+	ready    sim.Time
+	source   wire.RETH // What is left of a read.
+	original uint64    // What an atomic found.
+}
+
+func (q *QP) hasResponse() bool { return q.responses.Len() > 0 }
+
+func (q *QP) acknowledgeIfAsked(p *fabric.Packet) {
+	if p.BTH.Flags&wire.AckRequested != 0 {
+		q.respond(response{kind: wire.Acknowledge, psn: p.BTH.PSN, syndrome: accepted})
+	}
+}
+
+// respond sends or queues the answer to a packet that has just arrived. An acknowledgement needs no room in the send
+// buffer, so it waits only for the answers before it.
+func (q *QP) respond(r response) {
+	r.messages, r.ready = q.messages, max(r.ready, q.device.clock.Now().Add(q.device.receiveLatency))
+	if r.kind == wire.Acknowledge && !q.hasResponse() {
+		q.sendAck(&r)
+		return
+	}
+	*q.responses.Push() = r
+	q.wake()
+}
+
+func (q *QP) takeRead(p *fabric.Packet) wire.Syndrome {
+	if q.arriving != noMessage || p.RETH.Length > MaxMessage {
+		return wire.NAKInvalidRequest
+	}
+	if _, verdict := q.remoteRegion(p.RETH, RemoteRead); verdict != accepted {
+		return verdict
+	}
+	q.expected = q.expected.Add(int(packetsFor(p.RETH.Length, q.path.MTU)))
+	q.messages++
+	q.respondToRead(p)
+	return accepted
+}
+
+func (q *QP) respondToRead(p *fabric.Packet) {
+	q.respond(response{kind: wire.ReadResponseFirst, psn: p.BTH.PSN, syndrome: accepted, source: p.RETH})
+}
+
+// takeAtomic changes a little-endian word. The device reads and writes it over PCIe, one atomic at a time.
+func (q *QP) takeAtomic(p *fabric.Packet) wire.Syndrome {
+	target := wire.RETH{Address: p.RETH.Address, Key: p.RETH.Key, Length: atomicSize}
+	if q.arriving != noMessage || target.Address%atomicSize != 0 {
+		return wire.NAKInvalidRequest
+	}
+	region, verdict := q.remoteRegion(target, RemoteAtomic)
+	if verdict != accepted {
+		return verdict
+	}
+	result := response{kind: wire.AtomicAcknowledge, psn: p.BTH.PSN, syndrome: accepted}
+	if word := region.Bytes(target.Address, atomicSize); word != nil {
+		result.original = binary.LittleEndian.Uint64(word)
+		if p.BTH.Opcode.Operation() == wire.FetchAdd {
+			binary.LittleEndian.PutUint64(word, result.original+p.Atomic.Data)
+		} else if result.original == p.Atomic.Compare {
+			binary.LittleEndian.PutUint64(word, p.Atomic.Data)
+		}
+	}
+	d := q.device
+	var landed sim.Time
+	result.ready, landed = d.bus.Modify(d.clock.Now(), d.clock.Now().Add(d.receiveLatency), atomicSize)
+	d.Reach(PayloadFetched, result.ready)
+	if region.Written != nil {
+		region.Written(landed)
+	}
+
+	if q.atomics.Len() == MaxReads {
+		q.atomics.Pop()
+	}
+	*q.atomics.Push() = result
+	q.expected = q.expected.Add(1)
+	q.messages++
+	q.respond(result)
+	return accepted
+}
+
+// takeDuplicate answers a request again without doing it twice. Only a read is simply repeated.
+func (q *QP) takeDuplicate(p *fabric.Packet) {
+	switch operation := p.BTH.Opcode.Operation(); {
+	case operation == wire.ReadRequest:
+		q.forgetResponses(p.BTH.PSN)
+		q.respondToRead(p)
+	case operation >= wire.CompareSwap:
+		for i := range q.atomics.Len() {
+			if result := q.atomics.At(i); result.psn == p.BTH.PSN {
+				q.forgetResponses(p.BTH.PSN)
+				q.respond(*result)
+				return
+			}
+		}
+	default:
+		q.acknowledgeIfAsked(p)
+	}
+}
+
+// forgetResponses drops the queued answers that reach as far as a packet to which the requester has gone back.
+func (q *QP) forgetResponses(from wire.PSN) {
+	for q.hasResponse() {
+		newest := q.responses.At(q.responses.Len() - 1)
+		last := newest.psn.Add(int(packetsFor(newest.source.Length, q.path.MTU)) - 1)
+		if (last-from)&mask24 >= halfSequence {
+			return
+		}
+		q.responses.Truncate(q.responses.Len() - 1)
+	}
+}
+
+// sendResponse sends the next packet of the oldest answer.
+func (q *QP) sendResponse() {
+	r := q.responses.At(0)
+	if r.kind == wire.Acknowledge || r.kind == wire.AtomicAcknowledge {
+		q.sendAck(q.responses.Pop())
+		return
+	}
+	region, verdict := q.remoteRegion(r.source, RemoteRead)
+	if verdict != accepted { // The region was deregistered while the read waited.
+		q.responses.Truncate(0)
+		q.fail(r.psn, verdict)
+		return
+	}
+
+	d, first := q.device, r.kind == wire.ReadResponseFirst
+	size := min(int(r.source.Length), q.path.MTU.Bytes())
+	last, operation := size == int(r.source.Length), r.kind
+	if last {
+		operation = wire.ReadResponseLast
+		if first {
+			operation = wire.ReadResponseOnly
+		}
+	}
+	p := q.newPacket(operation, r.psn)
+	p.AETH = wire.NewAETH(r.syndrome, r.messages)
+	p.SetLen(size)
+	whole := max(d.clock.Now(), r.ready)
+	if size > 0 {
+		if memory := region.Bytes(r.source.Address, size); memory != nil {
+			copy(p.Fill(size), memory)
+		}
+		if whole = d.bus.Read(d.clock.Now(), whole, size); first {
+			d.Reach(PayloadFetched, whole)
+		}
+	}
+
+	r.kind, r.psn = wire.ReadResponseMiddle, r.psn.Add(1)
+	r.source.Address, r.source.Length = r.source.Address+uint64(size), r.source.Length-uint32(size)
+	if last {
+		q.responses.Pop()
+	}
+	q.transmit(p, q.lane(), whole)
+}
+
+func (q *QP) sendAck(r *response) {
+	p := q.newPacket(r.kind, r.psn)
+	p.AETH, p.Atomic.Data = wire.NewAETH(r.syndrome, r.messages), r.original
+	q.transmit(p, q.lane(), max(q.device.clock.Now(), r.ready))
+}

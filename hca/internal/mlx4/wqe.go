@@ -1,0 +1,173 @@
+package mlx4
+
+import "github.com/ibfab/ibfab/fabric/wire"
+
+// Sizes in bytes.
+const (
+	Unit       = 16 // A WQE's size is counted in these. So long are all segments but the datagram and inline ones.
+	Chunk      = 64 // What the adapter prefetches and the processor combines.
+	MaxWQESize = 63 * Unit
+
+	datagramSize     = 48
+	inlineHeaderSize = 4
+)
+
+// Opcode is the operation of a send WQE.
+type Opcode uint8
+
+// The opcodes.
+const (
+	Write          Opcode = 0x08
+	WriteImmediate Opcode = 0x09
+	Send           Opcode = 0x0a
+	SendImmediate  Opcode = 0x0b
+	Read           Opcode = 0x10
+	CompareSwap    Opcode = 0x11
+	FetchAdd       Opcode = 0x12
+)
+
+// IsSend reports whether the operation consumes a receive buffer for its payload, and so names no remote memory.
+func (o Opcode) IsSend() bool { return o == Send || o == SendImmediate }
+
+// IsAtomic reports whether the operation is one of the two atomics.
+func (o Opcode) IsAtomic() bool { return o == CompareSwap || o == FetchAdd }
+
+// Fetches reports whether the operation brings data back.
+func (o Opcode) Fetches() bool { return o == Read || o.IsAtomic() }
+
+// HeaderSize returns the bytes before the payload segments in a WQE of this operation.
+func (o Opcode) HeaderSize(transport wire.Transport) int {
+	switch {
+	case transport == wire.UD:
+		return Unit + datagramSize
+	case o.IsSend():
+		return Unit
+	case o.IsAtomic():
+		return 3 * Unit
+	}
+	return 2 * Unit
+}
+
+// Flags is the third word of a control segment.
+type Flags uint32
+
+// The flags. The last is only in the MLX segment of QP0 and QP1.
+const (
+	Solicited Flags = 0x02
+	Signaled  Flags = 0x0c
+	VL15      Flags = 1 << 17
+)
+
+// SL returns the service level in an MLX segment.
+func (f Flags) SL() wire.SL { return wire.SL(f >> 8 & 0xf) }
+
+// Control is the segment that starts a send WQE.
+type Control struct {
+	Opcode    Opcode
+	Fence     bool
+	Flags     Flags
+	Immediate uint32
+}
+
+// MLXControl returns the segment that takes the control segment's place on QP0 and QP1. It asks for a CQE.
+func MLXControl(lrh wire.LRH) Control {
+	flags := Signaled | Flags(lrh.SL)<<8
+	if lrh.VL == wire.VL15 {
+		flags |= VL15
+	}
+	return Control{Opcode: Send, Flags: flags, Immediate: uint32(lrh.DLID) << 16}
+}
+
+// Datagram is the segment that addresses a UD send.
+type Datagram struct {
+	Port     wire.PortNum
+	PD       uint32
+	PathBits uint8
+	SL       wire.SL
+	DLID     wire.LID
+	QP       wire.QPN
+	QKey     wire.QKey
+}
+
+// Segment is a piece of a payload: a range of registered memory, or bytes within the WQE.
+type Segment struct {
+	Address uint64
+	Key     uint32
+	Length  uint32
+	Inline  []byte // Not nil for bytes within the WQE.
+}
+
+const (
+	fenceBit  = 0x40
+	inlineBit = 1 << 31
+	mask24    = 1<<24 - 1
+)
+
+// WQE is a view of a send work queue element.
+type WQE []byte
+
+// Size returns the WQE's size in bytes.
+func (w WQE) Size() int { return int(w[7]&^fenceBit) * Unit }
+
+// Control returns the first segment.
+func (w WQE) Control() Control {
+	return Control{Opcode(w[3] & 0x1f), w[7]&fenceBit != 0, Flags(be.Uint32(w[8:])), be.Uint32(w[12:])}
+}
+
+// Datagram returns the second segment of a UD send.
+func (w WQE) Datagram() Datagram {
+	s := w[Unit : Unit+datagramSize]
+	return Datagram{
+		Port: wire.PortNum(s[0]), PD: be.Uint32(s) & mask24, PathBits: s[5] & 0x7f, DLID: wire.LID(be.Uint16(s[6:])),
+		SL: wire.SL(s[12] >> 4), QP: wire.QPN(be.Uint32(s[32:])), QKey: wire.QKey(be.Uint32(s[36:])),
+	}
+}
+
+// Remote returns the second segment of a write, read or atomic.
+func (w WQE) Remote() (address uint64, key wire.RKey) {
+	return be.Uint64(w[Unit:]), wire.RKey(be.Uint32(w[Unit+8:]))
+}
+
+// Atomic returns the third segment of an atomic.
+func (w WQE) Atomic() wire.Atomic {
+	return wire.Atomic{Data: be.Uint64(w[2*Unit:]), Compare: be.Uint64(w[2*Unit+8:])}
+}
+
+// Payload returns the segments after so many bytes of others.
+func (w WQE) Payload(header int) Segments { return Segments(w[header:w.Size()]) }
+
+// MLXHeaders returns the packet headers that software built for QP0 or QP1, and the segments between them and the
+// placeholder of the ICRC.
+func (w WQE) MLXHeaders() (*[wire.DatagramHeaderSize]byte, Segments) {
+	headers, payload := Segments(w[Unit : w.Size()-Unit]).Next()
+	return (*[wire.DatagramHeaderSize]byte)(headers.Inline), payload
+}
+
+// Segments is a view of a list of data and inline segments.
+type Segments []byte
+
+// Next returns the first segment of a list that is not empty, and the rest of the list.
+func (s Segments) Next() (Segment, Segments) {
+	word := be.Uint32(s)
+	if word&inlineBit == 0 {
+		return Segment{Length: word, Key: be.Uint32(s[4:]), Address: be.Uint64(s[8:])}, s[Unit:]
+	}
+	end := inlineHeaderSize + int(word&^inlineBit)
+	return Segment{Length: word &^ inlineBit, Inline: s[inlineHeaderSize:end]}, s[align(end, Unit):]
+}
+
+// Length returns how many bytes the list covers.
+func (s Segments) Length() (total uint64) {
+	for len(s) > 0 {
+		var first Segment
+		first, s = s.Next()
+		total += uint64(first.Length)
+	}
+	return total
+}
+
+func (s Segment) put(b []byte) {
+	be.PutUint32(b, s.Length)
+	be.PutUint32(b[4:], s.Key)
+	be.PutUint64(b[8:], s.Address)
+}

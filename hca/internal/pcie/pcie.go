@@ -1,0 +1,119 @@
+// Package pcie times the transactions between an adapter and its host.
+//
+// Each direction of a [Bus] is a clock that says until when it is busy, so a transfer costs no event. Payloads queue
+// behind one another. Control traffic (register writes, read requests, descriptors) takes its share of the time but
+// does not wait, as it slips in between the packets of a payload.
+//
+// Limitations: host memory is never the bottleneck, and there is no IOMMU, NUMA or PCIe switch.
+package pcie
+
+import "github.com/ibfab/ibfab/sim"
+
+// Bytes that go with each packet. A link-layer acknowledgement or credit update has 8; one and a half of those
+// for each packet give the throughput that pcie-bench measured.
+const (
+	linkLayer          = 12
+	requestOverhead    = 24 + linkLayer
+	completionOverhead = 20 + linkLayer
+)
+
+// Generations is the highest generation that is known.
+const Generations = 5
+
+// laneTimes holds the time for 1,024 bytes on one lane: 2.5 and 5 GT/s with 8b/10b, then 8, 16 and 32 with 128b/130b.
+var laneTimes = [Generations + 1]sim.Duration{1: 4_096_000, 2: 2_048_000, 3: 1_040_000, 4: 520_000, 5: 260_000}
+
+// Config describes a bus.
+type Config struct {
+	Generation, Lanes int
+	// MaxPayload is the most bytes in one packet, a power of two.
+	MaxPayload int
+	// Reads is how many reads the adapter may have outstanding.
+	Reads int
+	// ReadLatency is a read's round trip and WriteLatency a write's one way, both without the time for their bytes.
+	ReadLatency, WriteLatency sim.Duration
+}
+
+// Bus is the link between one adapter and its host.
+type Bus struct {
+	toHost, toAdapter         sim.Time // Until when each direction is busy.
+	kibTime                   sim.Duration
+	readLatency, writeLatency sim.Duration
+	maxPayload                uint32
+	maxReads, oldestRead      uint32
+	reads                     []sim.Time // When each of the latest reads ends.
+	modified                  sim.Time
+}
+
+// New returns an idle bus.
+func New(c Config) Bus {
+	return Bus{
+		kibTime:     laneTimes[c.Generation] / sim.Duration(c.Lanes),
+		readLatency: c.ReadLatency, writeLatency: c.WriteLatency,
+		maxPayload: uint32(c.MaxPayload), maxReads: uint32(c.Reads),
+	}
+}
+
+// transfer returns the time for size bytes in packets of at most limit.
+func (b *Bus) transfer(size int, limit uint32, overhead int) sim.Duration {
+	packets := max(1, (uint32(size)+limit-1)/limit)
+	return sim.Duration(size+int(packets)*overhead) * b.kibTime >> 10
+}
+
+// Store returns when a register write that the processor issues at a time reaches the adapter.
+// The processor combines at most 64 bytes into a packet.
+func (b *Bus) Store(now, issued sim.Time, size int) sim.Time {
+	took := b.transfer(size, 64, requestOverhead)
+	b.toAdapter = max(b.toAdapter, now).Add(took)
+	return issued.Add(took + b.writeLatency)
+}
+
+// Write moves bytes to host memory. It returns when the adapter is rid of them, and when software can see them.
+func (b *Bus) Write(now sim.Time, size int) (sent, landed sim.Time) {
+	b.toHost = max(b.toHost, now).Add(b.transfer(size, b.maxPayload, requestOverhead))
+	return b.toHost, b.toHost.Add(b.writeLatency)
+}
+
+// Read returns when the last byte of a payload reaches the adapter, which asks for it no sooner than earliest.
+func (b *Bus) Read(now, earliest sim.Time, size int) sim.Time {
+	answered, end := b.request(now, earliest)
+	b.toAdapter = max(b.toAdapter, answered).Add(b.transfer(size, b.maxPayload, completionOverhead))
+	*end = b.toAdapter
+	return *end
+}
+
+// ReadDescriptor returns when a WQE that the adapter asks for now reaches it.
+func (b *Bus) ReadDescriptor(now sim.Time, size int) sim.Time { return b.readWord(now, now, size) }
+
+// Modify reads a word and writes it back, after any that is being modified. It returns when the adapter has the word,
+// and when the new one lands.
+func (b *Bus) Modify(now, earliest sim.Time, size int) (read, landed sim.Time) {
+	read = b.readWord(now, max(earliest, b.modified), size)
+	took := b.transfer(size, b.maxPayload, requestOverhead)
+	b.toHost = b.toHost.Add(took)
+	b.modified = read.Add(took + b.writeLatency)
+	return read, b.modified
+}
+
+func (b *Bus) readWord(now, earliest sim.Time, size int) sim.Time {
+	answered, end := b.request(now, earliest)
+	took := b.transfer(size, b.maxPayload, completionOverhead)
+	b.toAdapter = max(b.toAdapter, now).Add(took)
+	*end = answered.Add(took)
+	return *end
+}
+
+// request waits for one of the outstanding reads to end if there are too many. It returns when the answer can begin,
+// and where to note when it ends.
+func (b *Bus) request(now, earliest sim.Time) (answered sim.Time, end *sim.Time) {
+	if int(b.oldestRead) == len(b.reads) {
+		b.reads = append(b.reads, 0)
+	}
+	end = &b.reads[b.oldestRead]
+	if b.oldestRead++; b.oldestRead == b.maxReads {
+		b.oldestRead = 0
+	}
+	took := requestOverhead * b.kibTime >> 10
+	b.toHost = max(b.toHost, now).Add(took)
+	return max(earliest, *end).Add(took + b.readLatency), end
+}

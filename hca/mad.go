@@ -1,0 +1,90 @@
+package hca
+
+import (
+	"cmp"
+
+	"github.com/ibfab/ibfab/fabric"
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/mad"
+)
+
+// kernel is the part of the driver that serves QP0 and QP1. One thread handles all their completions.
+type kernel struct {
+	thread thread
+	ports  []*madPort // From port 1.
+}
+
+func (h *HCA) inKernel() *kernel {
+	if h.kernel == nil {
+		h.kernel = &kernel{thread: h.newThread(), ports: make([]*madPort, h.node.Spec().NumPorts())}
+	}
+	return h.kernel
+}
+
+// madPort is the device below a port's MAD layer.
+type madPort struct {
+	hca    *HCA
+	port   *fabric.Port
+	layer  *mad.Layer
+	queues [2]*madQueue
+}
+
+// MAD returns the MAD layer of a port, or nil if the adapter has no such port.
+func (h *HCA) MAD(port wire.PortNum) *mad.Layer {
+	if !h.hasPort(port) {
+		return nil
+	}
+	return h.madPort(port).layer
+}
+
+func (h *HCA) madPort(number wire.PortNum) *madPort {
+	ports := h.inKernel().ports
+	if ports[number-1] == nil {
+		p := &madPort{hca: h, port: h.node.Port(number)}
+		config := h.config.MAD
+		config.Port, config.SwitchPorts = number, 0
+		config.LocalTime = cmp.Or(config.LocalTime, h.adapter.CommandTime)
+		p.layer = mad.New(h.host.clock, p, config)
+		ports[number-1] = p
+	}
+	return ports[number-1]
+}
+
+func (p *madPort) queue(qp wire.QPN) *madQueue {
+	if p.queues[qp] == nil {
+		p.queues[qp] = newMADQueue(p, qp)
+	}
+	return p.queues[qp]
+}
+
+// Process is part of [mad.Device].
+func (p *madPort) Process(from mad.Address, m, reply *wire.MAD) mad.Verdict {
+	return p.hca.processMAD(p.port.Number(), from, m, reply)
+}
+
+// Post is part of [mad.Device]. On these QPs software builds the headers, and so looks up the P_Key for each post.
+func (p *madPort) Post(qp wire.QPN, to mad.Address, m *wire.MAD) error {
+	headers := wire.Headers{
+		LRH:  wire.LRH{SL: to.SL, DLID: to.LID, SLID: p.port.LID() | wire.LID(to.PathBits)&(1<<p.port.LMC()-1)},
+		BTH:  wire.BTH{Opcode: wire.Datagram, DestQP: to.QP},
+		DETH: wire.DETH{QKey: wire.QP1QKey, SourceQP: qp},
+	}
+	if qp == wire.QP0 {
+		headers.LRH.VL, headers.BTH.DestQP, headers.DETH.QKey, to.PKeyIndex = wire.VL15, wire.QP0, 0, 0
+		if to.LID == wire.PermissiveLID {
+			headers.LRH.SLID = wire.PermissiveLID
+		}
+	}
+	var err error
+	if headers.BTH.PKey, err = p.hca.QueryPKey(p.port.Number(), to.PKeyIndex); err != nil {
+		return err
+	}
+	p.queue(qp).post(&headers, m)
+	if node := p.hca.node; node.Observed(fabric.Post) {
+		node.Emit(fabric.Event{
+			Kind: fabric.Post, Method: fabric.Doorbell, Port: p.port.Number(), MAD: m,
+			QP: qp, SL: to.SL, SLID: headers.LRH.SLID, DLID: to.LID,
+		})
+	}
+	return nil
+}

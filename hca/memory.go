@@ -1,0 +1,170 @@
+package hca
+
+import (
+	"cmp"
+
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/hca/internal/device"
+	"github.com/ibfab/ibfab/sim"
+)
+
+// PD is a protection domain. A QP can use only the memory regions and address handles of its own.
+type PD struct {
+	context *Context
+	number  uint32
+	use     use
+}
+
+// AllocPD returns a new protection domain.
+func (c *Context) AllocPD() (*PD, error) {
+	if err := c.use.check("context"); err != nil {
+		return nil, err
+	}
+	c.use.users++
+	c.hca.verbs.lastPD++
+	return &PD{context: c, number: c.hca.verbs.lastPD}, nil
+}
+
+// Dealloc gives up a protection domain that has no memory region or QP left.
+func (p *PD) Dealloc() error {
+	err := p.use.end("protection domain")
+	if err == nil {
+		p.context.use.users--
+	}
+	return err
+}
+
+// Access is a set of rights to memory. It can always be read locally.
+type Access uint8
+
+// The rights. Remote writes and atomics need LocalWrite too.
+const (
+	LocalWrite   = Access(device.LocalWrite)
+	RemoteWrite  = Access(device.RemoteWrite)
+	RemoteRead   = Access(device.RemoteRead)
+	RemoteAtomic = Access(device.RemoteAtomic)
+)
+
+// LKey grants local access to a memory region.
+type LKey uint32
+
+// SGE is an entry of a scatter or gather list: a range of a memory region.
+type SGE struct {
+	Address uint64
+	Length  uint32
+	Key     LKey
+}
+
+func totalLength(list []SGE) (total uint64) {
+	for _, entry := range list {
+		total += uint64(entry.Length)
+	}
+	return total
+}
+
+// MR is a memory region.
+type MR struct {
+	pd     *PD
+	region device.Region
+	use    use
+}
+
+// RegisterMR makes a buffer known to the device, which then reads and writes it in place.
+func (p *PD) RegisterMR(buffer []byte, access Access) (*MR, error) {
+	m, err := p.ReserveMR(uint64(len(buffer)), access)
+	if err == nil {
+		m.region.Memory = func(offset uint64, size int) []byte { return buffer[offset:][:size] }
+	}
+	return m, err
+}
+
+// ReserveMR returns a region without backing, for load generators: it reads as zeros and forgets what is written.
+// Its keys, bounds and timing are those of any other.
+func (p *PD) ReserveMR(length uint64, access Access) (*MR, error) {
+	if err := p.use.check("protection domain"); err != nil {
+		return nil, err
+	}
+	m := &MR{pd: p, region: device.Region{PD: p.number, Access: device.Access(access), Length: length}}
+	switch {
+	case length == 0 || length > device.MaxRegionSize:
+		return nil, refusal(ErrInvalid, "a memory region has 1 to %d bytes, not %d", uint64(device.MaxRegionSize), length)
+	case access&(RemoteWrite|RemoteAtomic) != 0 && access&LocalWrite == 0:
+		return nil, refusal(ErrInvalid, "remote writes and atomics need LocalWrite too")
+	case !p.context.hca.device.Register(&m.region):
+		return nil, refusal(ErrNoRoom, "the memory keys have run out")
+	}
+	p.use.users++
+	return m, nil
+}
+
+// Deregister makes the region's keys invalid. Requests that still name it fail.
+func (m *MR) Deregister() error {
+	err := m.use.end("memory region")
+	if err == nil {
+		m.pd.context.hca.device.Deregister(&m.region)
+		m.pd.use.users--
+	}
+	return err
+}
+
+// Address returns the virtual address of the region's first byte.
+func (m *MR) Address() uint64 { return m.region.Address() }
+
+// LKey returns the key for local access.
+func (m *MR) LKey() LKey { return LKey(m.region.Key()) }
+
+// RKey returns the key for remote access.
+func (m *MR) RKey() wire.RKey { return wire.RKey(m.region.Key()) }
+
+// SGE returns the entry for a range of the region. The device checks its bounds when it is used.
+func (m *MR) SGE(offset uint64, length uint32) SGE {
+	return SGE{Address: m.Address() + offset, Length: length, Key: m.LKey()}
+}
+
+// Spin stands for a program that polls the region: changed is called whenever a remote write or atomic has landed in
+// whole. Nil ends the polling.
+func (m *MR) Spin(changed func()) {
+	m.region.Written = nil
+	if changed != nil {
+		m.region.Written = func(at sim.Time) { m.pd.context.hca.host.at(at, changed) }
+	}
+}
+
+// Route is the way from a local port to a remote one.
+type Route struct {
+	DLID     wire.LID
+	SL       wire.SL
+	PathBits uint8 // Which of the local port's LIDs is the source, if its LMC is above 0.
+}
+
+func (r Route) check() error {
+	switch {
+	case r.DLID == 0 || r.DLID > wire.MaxUnicastLID:
+		return refusal(ErrInvalid, "%#x is not the LID of a port; is the subnet up?", uint16(r.DLID))
+	case int(r.SL) >= len(wire.SLToVL{}):
+		return refusal(ErrInvalid, "there is no service level %d", r.SL)
+	}
+	return nil
+}
+
+// AH is an address handle, by which a datagram finds its port. It holds nothing that needs to be destroyed.
+type AH struct {
+	pd    *PD
+	port  wire.PortNum
+	route Route
+}
+
+// CreateAH returns a handle for the UD QPs on a port.
+func (p *PD) CreateAH(port wire.PortNum, route Route) (*AH, error) {
+	if err := cmp.Or(p.use.check("protection domain"), p.context.hca.checkPort(port), route.check()); err != nil {
+		return nil, err
+	}
+	return &AH{p, port, route}, nil
+}
+
+func (h *HCA) checkPort(port wire.PortNum) error {
+	if !h.hasPort(port) {
+		return refusal(ErrInvalid, "the adapter has ports 1 to %d, not %d", h.node.Spec().NumPorts(), port)
+	}
+	return nil
+}

@@ -1,0 +1,164 @@
+package hca
+
+import (
+	"github.com/ibfab/ibfab/fabric"
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/mad"
+	"github.com/ibfab/ibfab/sim"
+)
+
+// PortEvent tells a host of a change at one of its ports.
+type PortEvent struct {
+	Kind PortEventKind
+	Port wire.PortNum
+}
+
+// PortEventKind says what has changed.
+type PortEventKind uint8
+
+// The kinds of port event.
+const (
+	PortActive       PortEventKind = iota + 1
+	PortError                      // The link has gone down.
+	LIDChange                      // The port's LID or LMC is another.
+	PKeyChange                     // Its P_Key table is another, and look-ups already give the new keys.
+	SMChange                       // Its master SM has another LID or SL.
+	ClientReregister               // The SM asks clients to subscribe and join again.
+)
+
+// OnPortEvent adds a handler for the events of all ports. Handlers run on the HCA's node, in the order added.
+func (h *HCA) OnPortEvent(handler func(PortEvent)) {
+	h.ports.handlers = append(h.ports.handlers, handler)
+}
+
+// portWatch is what the driver has learnt from the SMPs that it passes to the device.
+type portWatch struct {
+	caches   []pkeyCache // By port.
+	lagging  []pkeyUpdate
+	refresh  *sim.Timer // For the first of those.
+	handlers []func(PortEvent)
+}
+
+type pkeyUpdate struct {
+	due    sim.Time
+	port   wire.PortNum
+	number int
+	block  wire.PKeyBlock
+}
+
+func (h *HCA) announce(kind PortEventKind, port wire.PortNum) {
+	if kind == PKeyChange {
+		h.node.Emit(fabric.Event{Kind: fabric.PKeyChange, Port: port})
+	}
+	for _, handler := range h.ports.handlers {
+		handler(PortEvent{kind, port})
+	}
+}
+
+func (h *HCA) portChanged(port wire.PortNum) {
+	switch h.node.Port(port).State() {
+	case wire.PortActive:
+		h.announce(PortActive, port)
+	case wire.PortDown:
+		h.announce(PortError, port)
+	}
+}
+
+// processMAD passes the device those MADs that its agents may want, and watches for Sets that the host must hear of.
+func (h *HCA) processMAD(port wire.PortNum, from mad.Address, m, reply *wire.MAD) mad.Verdict {
+	class, method := m.Class(), m.Method()
+	switch {
+	case !class.IsSubn() && class != wire.ClassPerf, method&wire.ResponseBit != 0, method == wire.MethodTrap:
+		return mad.Declined
+	case class.IsSubn() && method == wire.MethodSet && m.Attribute() == wire.AttrPKeyTable:
+		return h.setPKeys(port, from, m, reply)
+	case class.IsSubn() && method == wire.MethodSet && m.Attribute() == wire.AttrPortInfo && len(h.ports.handlers) > 0:
+		return h.setPortInfo(port, from, m, reply)
+	}
+	return h.madCommand(port, from, m, reply)
+}
+
+func succeeded(verdict mad.Verdict, reply *wire.MAD) bool {
+	return verdict == mad.Replied && reply.Status() == 0
+}
+
+// setPKeys takes the new keys from the device's answer: the request says only what the SM wished for.
+func (h *HCA) setPKeys(port wire.PortNum, from mad.Address, m, reply *wire.MAD) mad.Verdict {
+	config, update := h.config.PKeyCache, pkeyUpdate{port: port, number: int(m.Modifier() & 0xffff)}
+	var before wire.PKeyBlock
+	var err error
+	if config.Off {
+		before, err = madInterface(h.madCommand).pkeyBlock(port, update.number)
+	} else {
+		_, err = h.cachedPKeys(port)
+	}
+	verdict := h.madCommand(port, from, m, reply)
+	if err != nil || !succeeded(verdict, reply) {
+		return verdict
+	}
+	update.block.Decode(reply.SMPData()[:])
+	switch {
+	case config.Off:
+		if update.block != before {
+			h.announce(PKeyChange, port)
+		}
+	case config.Lag > 0:
+		h.updateLater(update)
+	default:
+		h.updatePKeys(&update)
+	}
+	return verdict
+}
+
+func (h *HCA) updatePKeys(update *pkeyUpdate) {
+	if h.ports.caches[update.port].update(update.number, &update.block) {
+		h.announce(PKeyChange, update.port)
+	}
+}
+
+func (h *HCA) updateLater(update pkeyUpdate) {
+	w, node := &h.ports, h.node.Sim()
+	if w.refresh == nil {
+		w.refresh = node.NewTimer(h.catchUp)
+	}
+	update.due = node.Now().Add(h.config.PKeyCache.Lag)
+	if w.lagging = append(w.lagging, update); len(w.lagging) == 1 {
+		w.refresh.StartAt(update.due)
+	}
+}
+
+func (h *HCA) catchUp() {
+	w := &h.ports
+	if len(w.lagging) == 0 { // The tables were reloaded.
+		return
+	}
+	update := w.lagging[0]
+	if w.lagging = w.lagging[1:]; len(w.lagging) > 0 {
+		w.refresh.StartAt(w.lagging[0].due)
+	}
+	h.updatePKeys(&update)
+}
+
+func (h *HCA) setPortInfo(port wire.PortNum, from mad.Address, m, reply *wire.MAD) mad.Verdict {
+	target := port
+	if named := wire.PortNum(m.Modifier()); h.hasPort(named) {
+		target = named
+	}
+	before := h.SMA().PortInfo(target)
+	verdict := h.madCommand(port, from, m, reply)
+	if !succeeded(verdict, reply) {
+		return verdict
+	}
+	var after wire.PortInfo
+	after.Decode(reply.SMPData()[:])
+	if after.ClientReregister {
+		h.announce(ClientReregister, target)
+	}
+	if after.LID != before.LID || after.LMC != before.LMC {
+		h.announce(LIDChange, target)
+	}
+	if after.SMLID != before.SMLID || after.SMSL != before.SMSL {
+		h.announce(SMChange, target)
+	}
+	return verdict
+}

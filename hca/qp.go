@@ -1,0 +1,180 @@
+package hca
+
+import (
+	"cmp"
+
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/hca/internal/device"
+	"github.com/ibfab/ibfab/hca/internal/fifo"
+	"github.com/ibfab/ibfab/hca/internal/mlx4"
+	"github.com/ibfab/ibfab/sim"
+)
+
+// Limits of a QP.
+const (
+	MaxRequests = 16351 // On either queue: the largest ring, less its headroom.
+	MaxSGEs     = 32
+	MaxMessage  = device.MaxMessage // In bytes.
+	MaxReads    = device.MaxReads   // Outstanding reads and atomics.
+)
+
+// MaxInline returns the most bytes that a QP of a transport can send inline.
+func MaxInline(transport wire.Transport) int {
+	_, inline := mlx4.Capacity(transport, mlx4.MaxWQESize)
+	return inline
+}
+
+// Capacity is the size of a QP.
+type Capacity struct {
+	Sends, Receives    int // Outstanding requests.
+	SendSGEs, RecvSGEs int // Entries in a request's list; 0 stands for 1.
+	Inline             int // Bytes.
+}
+
+// QPConfig describes a QP that is to be created.
+type QPConfig struct {
+	Transport      wire.Transport
+	SendCQ, RecvCQ *CQ
+	Capacity       Capacity
+	// SignalAll makes every send complete as if it were [Signaled].
+	SignalAll bool
+	// NoBlueFlame makes every post ring the doorbell.
+	NoBlueFlame bool
+}
+
+// QP is a queue pair.
+type QP struct {
+	context   *Context
+	device    *device.QP
+	register  *register // The context's, or own.
+	transport wire.Transport
+	signalAll bool
+	blueFlame bool
+	capacity  Capacity
+
+	sendRing mlx4.SendRing
+	sends    fifo.Queue[postedSend] // From sendTail on.
+	sendTail mlx4.Index
+	posts    Counters
+
+	recvRing mlx4.RecvRing
+	receives fifo.Queue[uint64] // The IDs of those before recvHead.
+	recvHead mlx4.Index
+
+	pd             *PD
+	sendCQ, recvCQ *CQ
+	own            register
+	use            use
+}
+
+type postedSend struct {
+	id     uint64
+	opcode Opcode
+}
+
+// CreateQP returns a QP in the reset state. Its capacity may be more than was asked for.
+func (p *PD) CreateQP(config QPConfig) (*QP, error) {
+	if err := cmp.Or(p.use.check("protection domain"), config.check(p.context)); err != nil {
+		return nil, err
+	}
+	c, h := p.context, p.context.hca
+	q := &QP{
+		context: c, register: &c.register, pd: p, sendCQ: config.SendCQ, recvCQ: config.RecvCQ,
+		transport: config.Transport, signalAll: config.SignalAll,
+	}
+	q.size(config.Capacity)
+	if h.config.Driver == Kernel2012 && config.Capacity.Inline > 0 {
+		q.own, q.register = h.verbs.uars.takeRegister(), &q.own
+	}
+	q.blueFlame = q.register.held && !config.NoBlueFlame
+	q.device = h.device.CreateQP(device.Queues{
+		Transport: q.transport, PD: p.number, UAR: q.register.uar,
+		Send: &q.sendRing, Recv: &q.recvRing, SendCQ: q.sendCQ.device, RecvCQ: q.recvCQ.device,
+	})
+	if q.device == nil {
+		h.verbs.uars.release(q.own)
+		return nil, refusal(ErrNoRoom, "the QP numbers have run out")
+	}
+	h.verbs.qps = append(h.verbs.qps, q)
+	q.hold(1)
+	return q, nil
+}
+
+func (c *QPConfig) check(context *Context) error {
+	size := c.Capacity
+	switch {
+	case c.Transport != wire.RC && c.Transport != wire.UC && c.Transport != wire.UD:
+		return refusal(ErrInvalid, "a QP is RC, UC or UD")
+	case c.SendCQ == nil || c.RecvCQ == nil || c.SendCQ.context != context || c.RecvCQ.context != context:
+		return refusal(ErrInvalid, "a QP needs a send CQ and a receive CQ of its own context")
+	case min(size.Sends, size.Receives) < 0 || max(size.Sends, size.Receives) > MaxRequests:
+		return refusal(ErrInvalid, "a queue holds 0 to %d requests", MaxRequests)
+	case min(size.SendSGEs, size.RecvSGEs) < 0 || max(size.SendSGEs, size.RecvSGEs) > MaxSGEs:
+		return refusal(ErrInvalid, "a list has at most %d entries", MaxSGEs)
+	case size.Inline < 0 || size.Inline > MaxInline(c.Transport):
+		return refusal(ErrInvalid, "%v sends 0 to %d bytes inline, not %d", c.Transport, MaxInline(c.Transport), size.Inline)
+	}
+	return cmp.Or(c.SendCQ.use.check("CQ"), c.RecvCQ.use.check("CQ"))
+}
+
+// size makes the rings. User space offers all that fits a slot; the kernel inlines only what was asked for.
+func (q *QP) size(asked Capacity) {
+	kernel := q.context.hca.config.Driver == Kernel2012
+	stride := mlx4.UserStride(q.transport, max(1, asked.SendSGEs), asked.Inline)
+	if kernel {
+		stride = mlx4.KernelStride(q.transport, max(1, asked.SendSGEs), asked.Inline)
+	}
+	q.sendRing, q.recvRing = mlx4.NewSendRing(max(1, asked.Sends), stride), mlx4.NewRecvRing(asked.Receives, asked.RecvSGEs)
+	got := &q.capacity
+	got.Sends = q.sendRing.Usable()
+	got.Receives, got.RecvSGEs = q.recvRing.Capacity()
+	got.SendSGEs, got.Inline = mlx4.Capacity(q.transport, stride)
+	if got.SendSGEs = min(got.SendSGEs, MaxSGEs); kernel {
+		got.Inline = asked.Inline
+	}
+}
+
+func (q *QP) hold(users int) {
+	q.pd.use.users += users
+	q.sendCQ.use.users += users
+	q.recvCQ.use.users += users
+}
+
+// Destroy gives up the QP. Its outstanding requests and its unpolled completions vanish.
+func (q *QP) Destroy() error {
+	if err := q.use.end("QP"); err != nil {
+		return err
+	}
+	h := q.context.hca
+	q.reset()
+	h.device.DestroyQP(q.device)
+	h.verbs.qps[q.Number()-device.FirstQP] = nil
+	h.verbs.uars.release(q.own)
+	q.hold(-1)
+	return nil
+}
+
+// Number returns the number by which peers address the QP.
+func (q *QP) Number() wire.QPN { return q.device.Number() }
+
+// Capacity returns the QP's real size.
+func (q *QP) Capacity() Capacity { return q.capacity }
+
+// Counters says what a QP has done.
+type Counters struct {
+	// BlueFlamePosts and DoorbellPosts count send requests by how the driver announced them.
+	BlueFlamePosts, DoorbellPosts uint64
+	// Retransmits counts the request packets that RC has sent again.
+	Retransmits uint64
+}
+
+// Counters returns the counts since the QP was created.
+func (q *QP) Counters() Counters {
+	counters := q.posts
+	counters.Retransmits = q.device.Retransmits()
+	return counters
+}
+
+// Meter has see told of each send or write that the QP receives whole: its size in bytes, when its WQE entered the
+// sender's ring, and when it will be in memory. It is for measuring, and must not call the adapter. Nil ends it.
+func (q *QP) Meter(see func(size int, posted, landed sim.Time)) { q.device.Delivered = see }
