@@ -1,0 +1,175 @@
+package clock
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/ibfab/ibfab/sim"
+)
+
+const (
+	// DefaultPatience leaves room for a loaded machine, and still ends a hung test soon.
+	DefaultPatience = 10 * time.Second
+	// PatienceVariable names the environment variable that replaces it.
+	PatienceVariable = "IBFAB_PATIENCE"
+
+	tick = 50 * time.Millisecond
+	// longestTick keeps the time for which ibfab itself was suspended from counting against a program.
+	longestTick = time.Second
+	longestName = 100
+)
+
+// Patience returns the wall time that the user allows.
+func Patience() (time.Duration, error) {
+	text := os.Getenv(PatienceVariable)
+	if text == "" {
+		return DefaultPatience, nil
+	}
+	patience, err := time.ParseDuration(strings.Replace(text, "min", "m", 1))
+	if err != nil || patience <= 0 {
+		return 0, fmt.Errorf("%s=%q is not a time above zero; write one such as 30s or 5min", PatienceVariable, text)
+	}
+	return patience, nil
+}
+
+// awaitTurn serves until no process runs, and all that the last has left behind is dealt with.
+// It returns false if the clock must halt.
+func (c *Clock) awaitTurn() bool {
+	for last := time.Now(); ; {
+		p := c.runner()
+		if p == nil {
+			if !c.poll(0) {
+				return false
+			}
+			if c.runner() == nil {
+				return true
+			}
+			continue
+		}
+		if !c.poll(tick) {
+			return false
+		}
+		now := time.Now()
+		c.charge(p, min(now.Sub(last), longestTick))
+		last = now
+	}
+}
+
+// runner returns a process that is running, if any is.
+func (c *Clock) runner() *process {
+	if p := c.turn; p != nil {
+		if p.preloaded() || !p.appointDeputy() {
+			return p
+		}
+		c.turn = nil
+	}
+	for len(c.unruly) > 0 {
+		if p := c.unruly[0]; !p.ended && !p.preloaded() && !p.appointDeputy() {
+			return p
+		}
+		c.unruly = c.unruly[1:]
+	}
+	return nil
+}
+
+// appointDeputy reports whether a process without the library has started one with it, for which it now waits.
+func (p *process) appointDeputy() bool {
+	l := p.clock.introduced(func(l *line) bool { return l.hello.parent == p.real })
+	if l == nil {
+		return false
+	}
+	child := p.clock.add(l.peer, p.job, p)
+	if child.ended {
+		l.close()
+		return false
+	}
+	p.deputy = child
+	return true
+}
+
+// charge counts wall time against the whole job, which may spin by starting one short program after another.
+func (c *Clock) charge(p *process, time time.Duration) {
+	j := p.job
+	if now := c.Engine.Now(); j.instant != now {
+		j.instant, j.spent = now, 0
+	}
+	if j.spent += time; j.spent < c.Patience || p.ended {
+		return
+	}
+	if p.waitsForUser() {
+		j.spent = 0
+		return
+	}
+	j.stop(fmt.Errorf("%s was stopped after %v of wall time in which simulated time stood still: it spins, "+
+		"or blocks on something outside the simulation; if it only needs longer, set %s",
+		p.describe(), c.Patience, PatienceVariable))
+}
+
+// waitsForUser reports whether the process is held up by a terminal, or by a slow reader of the job's output.
+func (p *process) waitsForUser() bool {
+	calls, _ := filepath.Glob(p.proc("task/*/syscall")) // The pattern is valid.
+	return slices.ContainsFunc(calls, func(path string) bool {
+		var call, fd int
+		var status unix.Stat_t
+		text, _ := os.ReadFile(path) // What cannot be read is no excuse.
+		if _, err := fmt.Sscanf(string(text), "%d %v", &call, &fd); err != nil {
+			return false
+		}
+		link := p.proc("fd/" + strconv.Itoa(fd))
+		name, _ := os.Readlink(link)
+		terminal := strings.HasPrefix(name, "/dev/pts/") || strings.HasPrefix(name, "/dev/tty")
+		given := unix.Stat(link, &status) == nil && slices.Contains(p.job.outside[:], status.Ino)
+		return call == unix.SYS_READ && terminal || (call == unix.SYS_WRITE || call == unix.SYS_WRITEV) && given
+	})
+}
+
+// AwaitOutside is for when the engine has nothing left to do: only something from outside can let a process go on.
+// It reports whether anything has come within a short while.
+func (c *Clock) AwaitOutside() bool {
+	if !c.poll(tick) {
+		return false
+	}
+	if c.NoticeSignals(); len(c.processes) > 0 && c.Engine.Next() == sim.Never {
+		c.run()
+	}
+	return c.Engine.Next() != sim.Never
+}
+
+// StopStalled kills every job, for the reason that none has gone on within the clock's patience.
+func (c *Clock) StopStalled() {
+	for len(c.processes) > 0 {
+		p := c.processes[len(c.processes)-1]
+		p.job.stop(fmt.Errorf("%s was stopped after %v of wall time: it waits without a time-out, "+
+			"and nothing is left to happen in the simulation", p.describe(), c.Patience))
+	}
+}
+
+func (p *process) proc(file string) string { return fmt.Sprintf("/proc/%d/%s", p.real, file) }
+
+// describe names a process, and the program that started it.
+func (p *process) describe() string {
+	name, root := p.commandLine(), p.job.root
+	if root.ended || root.commandLine() == name {
+		return name
+	}
+	return name + ", started by " + root.commandLine() + ","
+}
+
+func (p *process) commandLine() string {
+	words, _ := os.ReadFile(p.proc("cmdline")) // It is empty while a process ends.
+	text := strings.Join(strings.Fields(strings.ReplaceAll(string(words), "\x00", " ")), " ")
+	switch {
+	case text == "":
+		return fmt.Sprintf("process %d", p.pid)
+	case len(text) > longestName:
+		text = strings.ToValidUTF8(text[:longestName], "") + "..."
+	}
+	return "`" + text + "`"
+}

@@ -1,0 +1,105 @@
+/* What a program can learn of its machine and might choose by: the same on every run, wherever it runs. */
+#include "clock.h"
+
+#include <sched.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+#include <sys/sysinfo.h>
+#include <sys/utsname.h>
+
+#define PROCESSORS 4
+
+EXPORT int get_nprocs(void)
+{
+	return PROCESSORS;
+}
+
+EXPORT int get_nprocs_conf(void)
+{
+	return PROCESSORS;
+}
+
+EXPORT long sysconf(int name)
+{
+	return name == _SC_NPROCESSORS_ONLN || name == _SC_NPROCESSORS_CONF ? PROCESSORS : NEXT(sysconf)(name);
+}
+
+EXPORT int sched_getaffinity(pid_t pid, size_t size, cpu_set_t *set)
+{
+	(void)pid;
+	CPU_ZERO_S(size, set);
+	for (int processor = 0; processor < PROCESSORS; processor++)
+		CPU_SET_S(processor, size, set);
+	return 0;
+}
+
+EXPORT int getrusage(__rusage_who_t who, struct rusage *used)
+{
+	(void)who;
+	*used = (struct rusage){0};
+	return 0;
+}
+
+EXPORT int gethostname(char *name, size_t room)
+{
+	join_clock();
+	if (strlen(identity.host) >= room)
+		return fail(ENAMETOOLONG);
+	strcpy(name, identity.host);
+	return 0;
+}
+
+EXPORT int __gethostname_chk(char *name, size_t size, size_t room)
+{
+	if (size > room)
+		abort();
+	return gethostname(name, size);
+}
+
+EXPORT int uname(struct utsname *names)
+{
+	return NEXT(uname)(names) < 0 ? -1 : gethostname(names->nodename, sizeof names->nodename);
+}
+
+void fill_random(void *buffer, size_t size)
+{
+	join_clock();
+	for (size_t done = 0; done < size; done += sizeof(uint64_t)) {
+		uint64_t bits = draw();
+		memcpy((char *)buffer + done, &bits, size - done < sizeof bits ? size - done : sizeof bits);
+	}
+}
+
+EXPORT ssize_t getrandom(void *buffer, size_t size, unsigned flags)
+{
+	(void)flags;
+	fill_random(buffer, size);
+	return (ssize_t)size;
+}
+
+EXPORT int getentropy(void *buffer, size_t size)
+{
+	fill_random(buffer, size);
+	return 0;
+}
+
+EXPORT void arc4random_buf(void *buffer, size_t size)
+{
+	fill_random(buffer, size);
+}
+
+EXPORT uint32_t arc4random(void)
+{
+	uint32_t bits;
+
+	fill_random(&bits, sizeof bits);
+	return bits;
+}
+
+EXPORT uint32_t arc4random_uniform(uint32_t limit)
+{
+	uint64_t bits;
+
+	fill_random(&bits, sizeof bits);
+	return limit ? (uint32_t)(bits % limit) : 0;
+}

@@ -1,0 +1,302 @@
+/*
+ * Locks and their kin. The C library keeps each lock's state, so recursive and error-checking ones behave as ever:
+ * a thread only tries the lock, and waits in the scheduler for it to be released.
+ */
+#include "clock.h"
+
+#include <linux/futex.h>
+#include <semaphore.h>
+#include <stdarg.h>
+
+/* With this time-out a lock that is taken fails at once, but unlike a trylock tells its owner of a deadlock. */
+static const struct timespec long_ago;
+
+static int try_mutex(void *mutex)
+{
+	int error = pthread_mutex_trylock(mutex);
+
+	return error == EBUSY ? NEXT(pthread_mutex_timedlock)(mutex, &long_ago) : error;
+}
+
+static int try_reading(void *lock)
+{
+	return NEXT(pthread_rwlock_timedrdlock)(lock, &long_ago);
+}
+
+static int try_writing(void *lock)
+{
+	return NEXT(pthread_rwlock_timedwrlock)(lock, &long_ago);
+}
+
+static int try_spin(void *lock)
+{
+	return pthread_spin_trylock(lock) ? ETIMEDOUT : 0;
+}
+
+static int acquire(void *lock, int (*try)(void *), const struct timespec *until)
+{
+	int error;
+
+	maybe_yield();
+	while ((error = try(lock)) == ETIMEDOUT) {
+		if (until && !valid_time(until))
+			return EINVAL;
+		if (await(&(struct wait){.on = lock, .deadline = until ? deadline_at(until) : NEVER}) == TIMED_OUT)
+			return try(lock);
+	}
+	return error;
+}
+
+EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex)
+{
+	return acquire(mutex, try_mutex, NULL);
+}
+
+EXPORT int pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec *until)
+{
+	return acquire(mutex, try_mutex, until);
+}
+
+EXPORT int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock, const struct timespec *until)
+{
+	(void)clock;
+	return acquire(mutex, try_mutex, until);
+}
+
+EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex)
+{
+	wake_all(mutex);
+	return NEXT(pthread_mutex_unlock)(mutex);
+}
+
+EXPORT int pthread_rwlock_rdlock(pthread_rwlock_t *lock)
+{
+	return acquire(lock, try_reading, NULL);
+}
+
+EXPORT int pthread_rwlock_timedrdlock(pthread_rwlock_t *lock, const struct timespec *until)
+{
+	return acquire(lock, try_reading, until);
+}
+
+EXPORT int pthread_rwlock_clockrdlock(pthread_rwlock_t *lock, clockid_t clock, const struct timespec *until)
+{
+	(void)clock;
+	return acquire(lock, try_reading, until);
+}
+
+EXPORT int pthread_rwlock_wrlock(pthread_rwlock_t *lock)
+{
+	return acquire(lock, try_writing, NULL);
+}
+
+EXPORT int pthread_rwlock_timedwrlock(pthread_rwlock_t *lock, const struct timespec *until)
+{
+	return acquire(lock, try_writing, until);
+}
+
+EXPORT int pthread_rwlock_clockwrlock(pthread_rwlock_t *lock, clockid_t clock, const struct timespec *until)
+{
+	(void)clock;
+	return acquire(lock, try_writing, until);
+}
+
+EXPORT int pthread_rwlock_unlock(pthread_rwlock_t *lock)
+{
+	wake_all(lock);
+	return NEXT(pthread_rwlock_unlock)(lock);
+}
+
+EXPORT int pthread_spin_lock(pthread_spinlock_t *lock)
+{
+	return acquire((void *)lock, try_spin, NULL);
+}
+
+EXPORT int pthread_spin_unlock(pthread_spinlock_t *lock)
+{
+	wake_all((void *)lock);
+	return NEXT(pthread_spin_unlock)(lock);
+}
+
+/* A condition variable is only an address to wait on. */
+static int await_condition(pthread_cond_t *condition, pthread_mutex_t *mutex, const struct timespec *until)
+{
+	if (until && !valid_time(until))
+		return EINVAL;
+	pthread_testcancel();
+	int error = pthread_mutex_unlock(mutex);
+	if (error)
+		return error;
+	enum outcome outcome =
+		await(&(struct wait){.on = condition, .deadline = until ? deadline_at(until) : NEVER, .cancellable = true});
+	error = acquire(mutex, try_mutex, NULL);
+	pthread_testcancel();
+	return error ? error : outcome == TIMED_OUT ? ETIMEDOUT : 0;
+}
+
+EXPORT int pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
+{
+	return await_condition(condition, mutex, NULL);
+}
+
+EXPORT int pthread_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex, const struct timespec *until)
+{
+	return await_condition(condition, mutex, until);
+}
+
+EXPORT int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock,
+				  const struct timespec *until)
+{
+	(void)clock;
+	return await_condition(condition, mutex, until);
+}
+
+EXPORT int pthread_cond_signal(pthread_cond_t *condition)
+{
+	wake_one(condition);
+	return 0;
+}
+
+EXPORT int pthread_cond_broadcast(pthread_cond_t *condition)
+{
+	wake_all(condition);
+	return 0;
+}
+
+static int await_semaphore(sem_t *semaphore, const struct timespec *until)
+{
+	maybe_yield();
+	for (enum outcome outcome = WOKEN;;) {
+		pthread_testcancel();
+		if (sem_trywait(semaphore) == 0)
+			return 0;
+		if (until && !valid_time(until))
+			return fail(EINVAL);
+		if (outcome == TIMED_OUT || outcome == INTERRUPTED)
+			return fail(outcome == TIMED_OUT ? ETIMEDOUT : EINTR);
+		outcome = await(&(struct wait){.on = semaphore, .deadline = until ? deadline_at(until) : NEVER, .cancellable = true});
+	}
+}
+
+EXPORT int sem_wait(sem_t *semaphore)
+{
+	return await_semaphore(semaphore, NULL);
+}
+
+EXPORT int sem_timedwait(sem_t *semaphore, const struct timespec *until)
+{
+	return await_semaphore(semaphore, until);
+}
+
+EXPORT int sem_clockwait(sem_t *semaphore, clockid_t clock, const struct timespec *until)
+{
+	(void)clock;
+	return await_semaphore(semaphore, until);
+}
+
+EXPORT int sem_post(sem_t *semaphore)
+{
+	wake_all(semaphore);
+	return NEXT(sem_post)(semaphore);
+}
+
+/* A barrier cannot be tried, so its state is ours. */
+struct __attribute__((may_alias)) barrier {
+	unsigned needed, arrived, round;
+};
+
+EXPORT int pthread_barrier_init(pthread_barrier_t *barrier, const pthread_barrierattr_t *attributes, unsigned count)
+{
+	(void)attributes;
+	*(struct barrier *)barrier = (struct barrier){.needed = count};
+	return count ? 0 : EINVAL;
+}
+
+EXPORT int pthread_barrier_destroy(pthread_barrier_t *barrier)
+{
+	return ((struct barrier *)barrier)->arrived ? EBUSY : 0;
+}
+
+EXPORT int pthread_barrier_wait(pthread_barrier_t *barrier)
+{
+	struct barrier *b = (struct barrier *)barrier;
+
+	if (++b->arrived == b->needed) {
+		b->arrived = 0;
+		b->round++;
+		wake_all(b);
+		return PTHREAD_BARRIER_SERIAL_THREAD;
+	}
+	for (unsigned round = b->round; round == b->round;)
+		await(&(struct wait){.on = b, .deadline = NEVER});
+	return 0;
+}
+
+enum { ONCE_NOT_YET, ONCE_RUNNING, ONCE_DONE }; /* the last is the C library's value too */
+
+static void abandon_once(pthread_once_t **running)
+{
+	if (**running == ONCE_RUNNING)
+		**running = ONCE_NOT_YET;
+	wake_all(*running);
+}
+
+EXPORT int pthread_once(pthread_once_t *once, void (*initialize)(void))
+{
+	while (*once == ONCE_RUNNING)
+		await(&(struct wait){.on = once, .deadline = NEVER});
+	if (*once == ONCE_NOT_YET) {
+		/* The clean-up also runs if initialize throws, or its thread is cancelled. */
+		pthread_once_t *running __attribute__((cleanup(abandon_once))) = once;
+		*running = ONCE_RUNNING;
+		initialize();
+		*running = ONCE_DONE;
+	}
+	return 0;
+}
+
+/* The C++ and Rust libraries build their locks on futexes, which they reach through syscall(). */
+static long await_futex(const int *word, int expected, nanos deadline)
+{
+	if (*word != expected)
+		return fail(EAGAIN);
+	enum outcome outcome = await(&(struct wait){.on = word, .deadline = deadline});
+	return outcome == WOKEN ? 0 : fail(outcome == TIMED_OUT ? ETIMEDOUT : EINTR);
+}
+
+static long futex(const int *word, int command, int value, const struct timespec *time)
+{
+	int woken = 0;
+
+	switch (command & FUTEX_CMD_MASK) {
+	case FUTEX_WAIT:
+		return await_futex(word, value, time ? after(to_nanos(time)) : NEVER);
+	case FUTEX_WAIT_BITSET:
+		return await_futex(word, value, time ? deadline_at(time) : NEVER);
+	case FUTEX_WAKE:
+	case FUTEX_WAKE_BITSET:
+		while (woken < value && wake_one(word))
+			woken++;
+		return woken;
+	default:
+		return fail(ENOSYS);
+	}
+}
+
+EXPORT long syscall(long number, ...)
+{
+	long a[6];
+	va_list list;
+
+	va_start(list, number);
+	for (int i = 0; i < 6; i++)
+		a[i] = va_arg(list, long);
+	va_end(list);
+	if (number == SYS_futex)
+		return futex((int *)a[0], (int)a[1], (int)a[2], (struct timespec *)a[3]);
+	if (number == SYS_getrandom) {
+		fill_random((void *)a[0], (size_t)a[1]);
+		return a[1];
+	}
+	return KERNEL(number, a[0], a[1], a[2], a[3], a[4], a[5]);
+}

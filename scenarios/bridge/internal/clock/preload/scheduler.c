@@ -1,0 +1,366 @@
+/*
+ * Runs the threads of a process one at a time, in an order drawn from the seed. When all of them wait, it tells the
+ * simulator for what and until when, and the process sleeps until its next turn.
+ */
+#include "clock.h"
+
+#include <limits.h>
+#include <linux/futex.h>
+#include <sys/wait.h>
+
+/* A thread that could go on gives way to another at one in so many of its chances. */
+#define YIELD_ODDS 16
+
+struct thread {
+	struct thread *next; /* in order of creation */
+	pthread_t handle;
+	void *(*start)(void *);
+	void *argument;
+
+	int turn;                /* the futex that it is parked on */
+	const struct wait *wait; /* NULL if it can run */
+	uint64_t ticket;         /* when it began to wait */
+	sigset_t mask;           /* the signals that the program has blocked in it */
+	bool timed_out, signalled;
+	int farewells; /* rounds of thread-specific destructors so far */
+};
+
+const char children;
+
+static struct thread first, *threads;
+static __thread struct thread *self __attribute__((tls_model("initial-exec")));
+static pthread_key_t ending;
+static uint64_t tickets;
+static long departing; /* the kernel's id of a thread that has handed over the turn and is yet to vanish */
+
+#define EACH_THREAD(t) for (struct thread *t = threads; t; t = t->next)
+
+void hold_signals(sigset_t *before)
+{
+	sigset_t all;
+
+	sigfillset(&all);
+	sigemptyset(before); /* the kernel fills only the start of it */
+	pthread_sigmask(SIG_SETMASK, &all, before);
+	if (self)
+		self->mask = *before;
+}
+
+void release_signals(const sigset_t *before)
+{
+	pthread_sigmask(SIG_SETMASK, before, NULL);
+}
+
+static bool takes(const struct thread *t, int signal)
+{
+	return !sigismember(&t->mask, signal) || (t->wait && t->wait->accepts && sigismember(t->wait->accepts, signal));
+}
+
+static void interrupt(struct thread *t)
+{
+	if (t->wait) {
+		t->wait = NULL;
+		t->signalled = true;
+	}
+}
+
+/* Signals stay pending in the kernel until a thread that takes them has the turn. Like Linux, try the oldest first. */
+void route_signals(void)
+{
+	sigset_t pending;
+	siginfo_t unused;
+
+	/* The simulator sees a child end just before the kernel sends SIGCHLD. This waits for the lock held over both. */
+	KERNEL(SYS_waitid, P_ALL, 0, &unused, WEXITED | WNOHANG | WNOWAIT, NULL);
+	sigpending(&pending);
+	for (int signal = 1; signal < NSIG; signal++) {
+		if (sigismember(&pending, signal) != 1)
+			continue;
+		struct thread *t = threads;
+		while (t && !takes(t, signal))
+			t = t->next;
+		if (t)
+			interrupt(t);
+	}
+	wake_all(&children);
+}
+
+/* Says what the pending signals will do to a blocked call once this thread's mask is back. */
+static enum outcome effect_of_signals(void)
+{
+	enum outcome outcome = WOKEN;
+	sigset_t pending;
+	struct sigaction action;
+
+	sigpending(&pending);
+	for (int signal = 1; signal < NSIG; signal++) {
+		if (sigismember(&pending, signal) != 1 || sigismember(&self->mask, signal) ||
+		    sigaction(signal, NULL, &action) < 0 || action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN)
+			continue;
+		if (!(action.sa_flags & SA_RESTART))
+			return INTERRUPTED;
+		outcome = RESTARTED;
+	}
+	return outcome;
+}
+
+/* Gives up the process's turn, and on the next marks the threads whose waits are over. */
+static void idle(void)
+{
+	int fds[MAX_WATCHED];
+	short events[MAX_WATCHED];
+	size_t count = 0;
+	nanos deadline = NEVER;
+
+	EACH_THREAD(t) {
+		if (t->wait->deadline < deadline)
+			deadline = t->wait->deadline;
+		for (nfds_t i = 0; i < t->wait->count; i++) {
+			if (t->wait->fds[i].fd < 0)
+				continue;
+			if (count == MAX_WATCHED)
+				give_up("waits on more than 253 descriptors, which the simulated clock cannot follow");
+			fds[count] = t->wait->fds[i].fd;
+			events[count++] = t->wait->fds[i].events;
+		}
+	}
+	exchange((struct request){.op = OP_IDLE, .time = deadline}, events, count * sizeof *events, fds, count);
+	EACH_THREAD(t) {
+		const struct wait *w = t->wait;
+		if (!w)
+			continue;
+		t->timed_out = w->deadline <= now;
+		if (t->timed_out || (w->count > 0 && KERNEL(SYS_ppoll, w->fds, w->count, &(struct timespec){0}, NULL, 0) != 0))
+			t->wait = NULL;
+	}
+}
+
+static struct thread *choose(void)
+{
+	for (;; idle()) {
+		uint64_t ready = 0;
+
+		EACH_THREAD(t) {
+			if (t->signalled) /* before another thread can take its signal */
+				return t;
+			ready += !t->wait;
+		}
+		if (ready == 0)
+			continue;
+		uint64_t chosen = ready == 1 ? 0 : draw() % ready;
+		EACH_THREAD(t)
+			if (!t->wait && chosen-- == 0)
+				return t;
+	}
+}
+
+static void unpark(struct thread *t)
+{
+	__atomic_store_n(&t->turn, 1, __ATOMIC_RELEASE);
+	KERNEL(SYS_futex, &t->turn, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
+}
+
+static void park(void)
+{
+	while (!__atomic_exchange_n(&self->turn, 0, __ATOMIC_ACQUIRE))
+		KERNEL(SYS_futex, &self->turn, FUTEX_WAIT_PRIVATE, 0, NULL, NULL, 0);
+	/* An ending thread still frees memory, which would move this one's allocations if the two overlapped. */
+	while (departing && KERNEL(SYS_tgkill, KERNEL(SYS_getpid), departing, 0) == 0)
+		KERNEL(SYS_nanosleep, &(struct timespec){.tv_nsec = 20 * MICROSECOND}, NULL);
+	departing = 0;
+}
+
+/* Lets other threads and processes run until the wait is over. Without one, the caller stays among those that can run. */
+enum outcome await(const struct wait *wait)
+{
+	int error = errno;
+	sigset_t before;
+
+	join_clock();
+	if (!self)
+		give_up("waits in a thread that pthread_create did not start, which the simulated clock cannot schedule");
+	hold_signals(&before);
+	self->wait = wait;
+	self->ticket = ++tickets;
+	self->timed_out = false;
+	if (wait && wait->mask) {
+		self->mask = *wait->mask;
+		route_signals();
+	}
+	struct thread *next = choose();
+	if (next != self) {
+		unpark(next);
+		park();
+	}
+	enum outcome outcome = self->timed_out ? TIMED_OUT : WOKEN;
+	if (self->signalled) {
+		self->signalled = false;
+		outcome = effect_of_signals();
+		if (wait && wait->mask)
+			release_signals(wait->mask);
+	}
+	release_signals(&before);
+	errno = error;
+	return outcome;
+}
+
+void maybe_yield(void)
+{
+	if (!self)
+		return;
+	EACH_THREAD(t) {
+		if (t != self && !t->wait) {
+			if (draw() % YIELD_ODDS == 0)
+				await(NULL);
+			return;
+		}
+	}
+}
+
+int wake_one(const void *on)
+{
+	struct thread *longest = NULL;
+
+	EACH_THREAD(t)
+		if (t->wait && t->wait->on == on && (!longest || t->ticket < longest->ticket))
+			longest = t;
+	if (longest)
+		longest->wait = NULL;
+	return longest != NULL;
+}
+
+int wake_all(const void *on)
+{
+	int woken = 0;
+
+	EACH_THREAD(t) {
+		if (t->wait && t->wait->on == on) {
+			t->wait = NULL;
+			woken++;
+		}
+	}
+	return woken;
+}
+
+/* A thread keeps the turn through its clean-up handlers and, by asking for further rounds, through all destructors. */
+static void end_thread(void *unused)
+{
+	sigset_t before;
+	struct thread *ended = self, **link = &threads;
+
+	(void)unused;
+	if (++ended->farewells < PTHREAD_DESTRUCTOR_ITERATIONS) {
+		pthread_setspecific(ending, ended);
+		return;
+	}
+	if (threads == ended && !ended->next)
+		return; /* the last goes on to exit() */
+	hold_signals(&before);
+	while (*link != ended)
+		link = &(*link)->next;
+	*link = ended->next;
+	self = NULL;
+	wake_all(ended);
+	if (ended != &first)
+		free(ended);
+	struct thread *next = choose();
+	long id = KERNEL(SYS_gettid);
+	departing = id == KERNEL(SYS_getpid) ? 0 : id; /* the main thread lingers until the process ends */
+	unpark(next);
+}
+
+void start_scheduler(void)
+{
+	self = threads = &first;
+	first.handle = pthread_self();
+	pthread_key_create(&ending, end_thread);
+	pthread_setspecific(ending, self);
+}
+
+void forget_other_threads(void)
+{
+	threads = self;
+	self->next = NULL;
+}
+
+static void *begin_thread(void *thread)
+{
+	self = thread;
+	park();
+	pthread_setspecific(ending, self);
+	release_signals(&self->mask);
+	return self->start(self->argument);
+}
+
+EXPORT int pthread_create(pthread_t *handle, const pthread_attr_t *attributes, void *(*start)(void *), void *argument)
+{
+	sigset_t before;
+	struct thread *t = calloc(1, sizeof *t), **link = &threads;
+
+	if (!t)
+		return EAGAIN;
+	join_clock();
+	hold_signals(&before);
+	*t = (struct thread){.start = start, .argument = argument, .mask = before};
+	int error = NEXT(pthread_create)(handle, attributes, begin_thread, t);
+	if (error) {
+		free(t);
+	} else {
+		t->handle = *handle;
+		while (*link)
+			link = &(*link)->next;
+		*link = t;
+	}
+	release_signals(&before);
+	maybe_yield();
+	return error;
+}
+
+static struct thread *find(pthread_t handle)
+{
+	EACH_THREAD(t)
+		if (pthread_equal(t->handle, handle))
+			return t;
+	return NULL;
+}
+
+static int join(pthread_t handle, void **result, nanos deadline)
+{
+	for (struct thread *t; (t = find(handle)) && t != self;) {
+		if (deadline <= now)
+			return ETIMEDOUT;
+		pthread_testcancel();
+		await(&(struct wait){.on = t, .deadline = deadline, .cancellable = true});
+	}
+	return NEXT(pthread_join)(handle, result);
+}
+
+EXPORT int pthread_join(pthread_t handle, void **result)
+{
+	return join(handle, result, NEVER);
+}
+
+EXPORT int pthread_timedjoin_np(pthread_t handle, void **result, const struct timespec *until)
+{
+	return join(handle, result, until ? deadline_at(until) : NEVER);
+}
+
+/* The C library only marks the thread, which unwinds at the pthread_testcancel that precedes its next wait. */
+EXPORT int pthread_cancel(pthread_t handle)
+{
+	struct thread *t = find(handle);
+
+	if (t && t->wait && t->wait->cancellable)
+		t->wait = NULL;
+	return NEXT(pthread_cancel)(handle);
+}
+
+EXPORT int pthread_kill(pthread_t handle, int signal)
+{
+	struct thread *t = find(handle);
+	int error = NEXT(pthread_kill)(handle, signal);
+
+	if (!error && signal && t && takes(t, signal))
+		interrupt(t);
+	return error;
+}

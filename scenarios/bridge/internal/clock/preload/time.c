@@ -1,0 +1,272 @@
+/* Clocks, sleeps and timers. Time stands still while a program computes. */
+#include "clock.h"
+
+#include <sched.h>
+#include <sys/time.h>
+#include <sys/timerfd.h>
+#include <sys/times.h>
+
+/* What the clocks show at power-on: 2025-01-01 00:00:00 UTC, and an uptime that no program takes for "unset". */
+#define START_DATE (1735689600 * SECOND)
+#define START_UPTIME (1000 * SECOND)
+
+#define MAX_TIMERS 32
+
+bool valid_time(const struct timespec *t)
+{
+	return t->tv_nsec >= 0 && t->tv_nsec < SECOND;
+}
+
+nanos to_nanos(const struct timespec *t)
+{
+	if (t->tv_sec < 0)
+		return 0;
+	return t->tv_sec >= NEVER / SECOND ? NEVER : t->tv_sec * SECOND + t->tv_nsec;
+}
+
+struct timespec to_timespec(nanos t)
+{
+	return (struct timespec){t / SECOND, t % SECOND};
+}
+
+static struct timeval to_timeval(nanos t)
+{
+	return (struct timeval){t / SECOND, t % SECOND / MICROSECOND};
+}
+
+nanos after(nanos delay)
+{
+	join_clock();
+	return delay >= NEVER - now ? NEVER : now + delay;
+}
+
+/* The two clocks are decades apart, so a time shows which it was read from. A condition variable would not tell. */
+nanos deadline_at(const struct timespec *absolute)
+{
+	nanos t = to_nanos(absolute);
+
+	return t == NEVER ? NEVER : t - (t >= START_DATE / 2 ? START_DATE : START_UPTIME);
+}
+
+static nanos reading(clockid_t clock)
+{
+	join_clock();
+	switch (clock) {
+	case CLOCK_REALTIME:
+	case CLOCK_REALTIME_COARSE:
+	case CLOCK_REALTIME_ALARM:
+	case CLOCK_TAI:
+		return START_DATE + now;
+	case CLOCK_MONOTONIC:
+	case CLOCK_MONOTONIC_COARSE:
+	case CLOCK_MONOTONIC_RAW:
+	case CLOCK_BOOTTIME:
+	case CLOCK_BOOTTIME_ALARM:
+		return START_UPTIME + now;
+	default: /* processor time */
+		return 0;
+	}
+}
+
+EXPORT int clock_gettime(clockid_t clock, struct timespec *t)
+{
+	*t = to_timespec(reading(clock));
+	return 0;
+}
+
+EXPORT int timespec_get(struct timespec *t, int base)
+{
+	*t = to_timespec(reading(CLOCK_REALTIME));
+	return base == TIME_UTC ? base : 0;
+}
+
+EXPORT int gettimeofday(struct timeval *t, void *zone)
+{
+	struct timeval *volatile wanted = t; /* Linux allows NULL, although the header does not */
+
+	if (wanted)
+		*wanted = to_timeval(reading(CLOCK_REALTIME));
+	if (zone)
+		memset(zone, 0, sizeof(struct timezone));
+	return 0;
+}
+
+EXPORT time_t time(time_t *t)
+{
+	time_t seconds = reading(CLOCK_REALTIME) / SECOND;
+
+	return t ? (*t = seconds) : seconds;
+}
+
+EXPORT clock_t clock(void)
+{
+	return 0;
+}
+
+EXPORT clock_t times(struct tms *used)
+{
+	if (used)
+		*used = (struct tms){0};
+	return reading(CLOCK_MONOTONIC) / (SECOND / sysconf(_SC_CLK_TCK));
+}
+
+/* Returns false if a signal's handler cuts the sleep short. */
+static bool sleep_until(nanos deadline)
+{
+	enum outcome outcome;
+
+	do {
+		pthread_testcancel();
+		outcome = await(&(struct wait){.deadline = deadline, .cancellable = true});
+	} while (outcome == WOKEN);
+	return outcome == TIMED_OUT;
+}
+
+static nanos left_until(nanos deadline)
+{
+	return deadline > now ? deadline - now : 0;
+}
+
+EXPORT int clock_nanosleep(clockid_t clock, int flags, const struct timespec *time, struct timespec *left)
+{
+	(void)clock;
+	if (!valid_time(time) || time->tv_sec < 0)
+		return EINVAL;
+	nanos deadline = flags & TIMER_ABSTIME ? deadline_at(time) : after(to_nanos(time));
+	if (sleep_until(deadline))
+		return 0;
+	if (left && !(flags & TIMER_ABSTIME))
+		*left = to_timespec(left_until(deadline));
+	return EINTR;
+}
+
+EXPORT int nanosleep(const struct timespec *time, struct timespec *left)
+{
+	int error = clock_nanosleep(CLOCK_MONOTONIC, 0, time, left);
+
+	return error ? fail(error) : 0;
+}
+
+EXPORT int usleep(useconds_t time)
+{
+	return sleep_until(after(time * MICROSECOND)) ? 0 : fail(EINTR);
+}
+
+EXPORT unsigned sleep(unsigned time)
+{
+	nanos deadline = after(time * SECOND);
+
+	sleep_until(deadline);
+	return (unsigned)(left_until(deadline) / SECOND);
+}
+
+/* Lets all else run that can at this instant, other processes included. */
+EXPORT int sched_yield(void)
+{
+	await(&(struct wait){.deadline = after(0)});
+	return 0;
+}
+
+/* The simulator keeps the timers, since an alarm outlasts exec. Number 0 is the alarm; a time of 0 stops a timer. */
+static struct reply set_timer(int id, int signal, nanos delay, nanos interval)
+{
+	return ask((struct request){.op = OP_TIMER, .id = id, .signal = signal, .time = delay, .interval = interval}, NULL);
+}
+
+EXPORT unsigned alarm(unsigned seconds)
+{
+	return (unsigned)((set_timer(0, SIGALRM, seconds * SECOND, 0).value + SECOND - 1) / SECOND);
+}
+
+static nanos from_timeval(struct timeval t)
+{
+	return to_nanos(&(struct timespec){t.tv_sec, t.tv_usec * MICROSECOND});
+}
+
+EXPORT int setitimer(__itimer_which_t which, const struct itimerval *wanted, struct itimerval *old)
+{
+	struct itimerval set = wanted ? *wanted : (struct itimerval){0};
+	struct reply was = {0};
+
+	if (which == ITIMER_REAL) /* the others count processor time, which does not pass */
+		was = set_timer(0, SIGALRM, from_timeval(set.it_value), from_timeval(set.it_interval));
+	if (old)
+		*old = (struct itimerval){to_timeval(was.interval), to_timeval(was.value)};
+	return 0;
+}
+
+EXPORT int getitimer(__itimer_which_t which, struct itimerval *state)
+{
+	struct reply is = which == ITIMER_REAL ? set_timer(0, 0, KEEP_TIMER, 0) : (struct reply){0};
+
+	*state = (struct itimerval){to_timeval(is.interval), to_timeval(is.value)};
+	return 0;
+}
+
+static struct timer {
+	bool used;
+	int signal;
+} timers[MAX_TIMERS];
+
+static int timer_number(timer_t timer)
+{
+	return 1 + (int)((struct timer *)timer - timers);
+}
+
+EXPORT int timer_create(clockid_t clock, struct sigevent *event, timer_t *timer)
+{
+	(void)clock;
+	if (event && event->sigev_notify != SIGEV_SIGNAL && event->sigev_notify != SIGEV_NONE)
+		return fail(ENOTSUP);
+	for (struct timer *t = timers; t < timers + MAX_TIMERS; t++) {
+		if (!t->used) {
+			*t = (struct timer){true, !event ? SIGALRM : event->sigev_notify == SIGEV_SIGNAL ? event->sigev_signo : 0};
+			*timer = t;
+			return 0;
+		}
+	}
+	return fail(EAGAIN);
+}
+
+EXPORT int timer_settime(timer_t timer, int flags, const struct itimerspec *wanted, struct itimerspec *old)
+{
+	if (!valid_time(&wanted->it_value) || !valid_time(&wanted->it_interval))
+		return fail(EINVAL);
+	nanos delay = to_nanos(&wanted->it_value);
+	if (delay && flags & TIMER_ABSTIME) {
+		delay = left_until(deadline_at(&wanted->it_value));
+		delay += delay == 0;
+	}
+	struct reply was = set_timer(timer_number(timer), ((struct timer *)timer)->signal, delay, to_nanos(&wanted->it_interval));
+	if (old)
+		*old = (struct itimerspec){to_timespec(was.interval), to_timespec(was.value)};
+	return 0;
+}
+
+EXPORT int timer_gettime(timer_t timer, struct itimerspec *state)
+{
+	struct reply is = set_timer(timer_number(timer), 0, KEEP_TIMER, 0);
+
+	*state = (struct itimerspec){to_timespec(is.interval), to_timespec(is.value)};
+	return 0;
+}
+
+EXPORT int timer_getoverrun(timer_t timer)
+{
+	(void)timer;
+	return 0;
+}
+
+EXPORT int timer_delete(timer_t timer)
+{
+	set_timer(timer_number(timer), 0, 0, 0);
+	((struct timer *)timer)->used = false;
+	return 0;
+}
+
+/* Such a timer would tick on the wall clock. Failing is better than a run that quietly does not repeat. */
+EXPORT int timerfd_create(int clock, int flags)
+{
+	(void)clock, (void)flags;
+	return fail(ENOSYS);
+}

@@ -1,0 +1,148 @@
+package clock
+
+import (
+	"errors"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/ibfab/ibfab/sim"
+)
+
+// kill is kill(2) for the process. A group holds only simulated processes, so none can signal ibfab by "kill 0".
+func (p *process) kill(id int, signal unix.Signal) unix.Errno {
+	c := p.clock
+	target := c.realID(max(id, -id))
+	if id == 0 {
+		target = p.group()
+	}
+	var chosen []*process
+	for _, other := range c.processes {
+		if id > 0 && other.real == target || id == -1 && other != p || id <= 0 && id != -1 && other.group() == target {
+			chosen = append(chosen, other)
+		}
+	}
+	for _, other := range chosen {
+		other.signal(signal)
+	}
+	var errno unix.Errno
+	switch {
+	case len(chosen) > 0:
+	case id > 0 && id < int(firstPID): // A process outside the simulation.
+		errors.As(unix.Kill(id, signal), &errno)
+	default:
+		errno = unix.ESRCH
+	}
+	return errno
+}
+
+func (p *process) group() int {
+	group, _ := unix.Getpgid(p.real) // -1 once it has been reaped.
+	return group
+}
+
+// signal leaves a signal pending for the process's next turn. SIGKILL acts at once.
+func (p *process) signal(signal unix.Signal) {
+	switch {
+	case p.ended || signal == 0:
+		return
+	case p.deputy != nil && signal != unix.SIGKILL:
+		p.deputy.signal(signal)
+		return
+	case signal == unix.SIGSTOP:
+		p.stopped = true
+		return
+	case signal == unix.SIGCONT:
+		p.stopped = false
+	}
+	_ = unix.PidfdSendSignal(p.pidfd, signal, nil, 0) // If it has just died, its end will be seen.
+	p.signalled, p.sent = true, p.sent|bitOf(signal)
+	if signal == unix.SIGKILL {
+		p.awaitDeath()
+	}
+	p.clock.runSoon()
+}
+
+func bitOf(signal unix.Signal) uint64 { return 1 << (uint(signal-1) % 64) }
+
+// awaitDeath gives up after a while: a process that sleeps on a dead file server cannot be killed.
+func (p *process) awaitDeath() {
+	for {
+		_, err := unix.Poll([]unix.PollFd{{Fd: int32(p.pidfd), Events: unix.POLLIN}}, int(DefaultPatience.Milliseconds()))
+		if !errors.Is(err, unix.EINTR) {
+			p.end()
+			return
+		}
+	}
+}
+
+// killIf kills the youngest first, so that none has a parent die under it.
+func (c *Clock) killIf(chosen func(*process) bool) {
+	for _, p := range slices.Backward(slices.Clone(c.processes)) {
+		if !p.ended && chosen(p) {
+			p.signal(unix.SIGKILL)
+		}
+	}
+}
+
+// KillNode kills the processes of a node, and gives the reason to the jobs that began there.
+func (c *Clock) KillNode(node int, reason error) {
+	for _, p := range c.processes {
+		if p.node == node && p == p.job.root {
+			p.job.err = reason
+		}
+	}
+	c.killIf(func(p *process) bool { return p.node == node })
+}
+
+// NoticeSignals lets processes take the signals that the user has sent them, which come at no repeatable time.
+func (c *Clock) NoticeSignals() {
+	usual := bitOf(unix.SIGHUP) | bitOf(unix.SIGINT) | bitOf(unix.SIGQUIT) | bitOf(unix.SIGTERM) | bitOf(unix.SIGUSR1) | bitOf(unix.SIGUSR2)
+	for _, p := range c.processes {
+		status, _ := os.ReadFile(p.proc("status")) // A process that is gone has none pending.
+		_, rest, _ := strings.Cut(string(status), "\nShdPnd:\t")
+		digits, _, _ := strings.Cut(rest, "\n")
+		if pending, err := strconv.ParseUint(digits, 16, 64); err == nil && pending&usual&^p.sent != 0 {
+			p.signalled = true
+			c.runSoon()
+		}
+	}
+}
+
+// timer is an alarm or a POSIX timer.
+type timer struct {
+	armed    bool
+	signal   unix.Signal
+	due      sim.Time
+	interval sim.Duration
+}
+
+// setTimer returns the timer's former state.
+func (p *process) setTimer(r request) reply {
+	for len(p.timers) <= r.id {
+		p.timers = append(p.timers, timer{})
+	}
+	var was reply
+	t, now := &p.timers[r.id], p.clock.Engine.Now()
+	if t.armed {
+		was = reply{value: int64(toNanos(t.due.Sub(now))), interval: toNanos(t.interval)}
+	}
+	if r.time != keepTimer {
+		*t = timer{r.time > 0, unix.Signal(r.signal), now.Add(r.time.duration()), r.interval.duration()}
+	}
+	return was
+}
+
+func (c *Clock) fireTimers() {
+	for _, p := range slices.Clone(c.processes) {
+		for i := range p.timers {
+			if t := &p.timers[i]; t.armed && t.due <= c.Engine.Now() {
+				t.armed, t.due = t.interval > 0, t.due.Add(t.interval)
+				p.signal(t.signal)
+			}
+		}
+	}
+}
