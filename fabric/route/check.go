@@ -58,7 +58,14 @@ type checker struct {
 	unwired  []topo.Endpoint // Those that are cabled to no switch.
 	arcAt    [][]int32       // By switch and port.
 	waits    *dependencies
+	order    []vertex // Leaves go first, so that the routes of hosts are noted whole before any other walk joins them.
+	leaves   int
 	findings Findings
+
+	// columns holds the exits of all switches for each LID of one block, since a walk across the tables themselves
+	// would miss the cache at every step.
+	columns [wire.LIDsPerBlock][]wire.PortNum
+	block   int
 
 	// These are by switch, for the target at hand.
 	fates  []fate
@@ -68,13 +75,20 @@ type checker struct {
 
 func newChecker(p *Plan) *checker {
 	g := p.graph
-	c := &checker{Plan: p, waits: newDependencies(g), fates: make([]fate, g.size()), cutOff: make([]bool, g.size())}
+	c := &checker{Plan: p, waits: newDependencies(g), fates: make([]fate, g.size()), cutOff: make([]bool, g.size()), block: -1}
+	var others []vertex
 	for v, n := range g.switches {
+		if g.isLeaf(vertex(v)) {
+			c.order = append(c.order, vertex(v))
+		} else {
+			others = append(others, vertex(v))
+		}
 		c.arcAt = append(c.arcAt, filled[int32](n.NumPorts()+1, noArc))
 		for i := g.firstArc[v]; i < g.firstArc[v+1]; i++ {
 			c.arcAt[v][g.arcs[i].port] = i
 		}
 	}
+	c.leaves, c.order = len(c.order), append(c.order, others...)
 	for lid := range p.MaxLID() + 1 {
 		if end, owned := p.Owner(lid); owned && p.LID(end) == lid {
 			c.ends = append(c.ends, end)
@@ -103,12 +117,10 @@ func (c *checker) checkTarget(target topo.Endpoint) {
 	last, exit, _ := c.lastHop(target)
 	for offset := range wire.LID(1) << c.LMC(target) {
 		clear(c.fates)
-		// Leaves go first, so that the routes of hosts are noted whole before any other walk joins them.
-		for _, leaves := range []bool{true, false} {
-			for v := range c.graph.size() {
-				if c.graph.isLeaf(v) == leaves && c.follow(v, c.LID(target)+offset, last, exit, leaves && target.Port != 0) == lost {
-					c.cutOff[v] = true
-				}
+		exits := c.column(c.LID(target) + offset)
+		for i, v := range c.order {
+			if c.follow(v, exits, last, exit, i < c.leaves && target.Port != 0) == lost {
+				c.cutOff[v] = true
 			}
 		}
 	}
@@ -127,12 +139,28 @@ func (c *checker) checkTarget(target topo.Endpoint) {
 	}
 }
 
-// follow walks from a switch until it knows the fate of a packet for lid, which must leave the switch last by exit.
-func (c *checker) follow(v vertex, lid wire.LID, last vertex, exit wire.PortNum, noteWaits bool) fate {
+// column returns each switch's exit for a LID.
+func (c *checker) column(lid wire.LID) []wire.PortNum {
+	if block := int(lid) / wire.LIDsPerBlock; block != c.block {
+		c.block = block
+		for i := range c.columns {
+			c.columns[i] = c.columns[i][:0]
+		}
+		for _, table := range c.tables {
+			for i, port := range table[block*wire.LIDsPerBlock : min((block+1)*wire.LIDsPerBlock, len(table))] {
+				c.columns[i] = append(c.columns[i], port)
+			}
+		}
+	}
+	return c.columns[lid%wire.LIDsPerBlock]
+}
+
+// follow walks from a switch until it knows the fate of a packet, which must leave the switch last by exit.
+func (c *checker) follow(v vertex, exits []wire.PortNum, last vertex, exit wire.PortNum, noteWaits bool) fate {
 	c.walk = c.walk[:0]
 	came := int32(noArc)
 	for {
-		port, next := c.tables[v][lid], int32(noArc)
+		port, next := exits[v], int32(noArc)
 		if int(port) < len(c.arcAt[v]) {
 			next = c.arcAt[v][port]
 		}

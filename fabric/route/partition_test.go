@@ -1,0 +1,161 @@
+package route_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/ibfab/ibfab/fabric/route"
+	"github.com/ibfab/ibfab/fabric/topo"
+	"github.com/ibfab/ibfab/fabric/wire"
+)
+
+// star has the manager on mgr. In texts, $a stands for the port GUID of a, and so on.
+var star = must(topo.Star("mgr", "a", "b"))
+
+func portOf(name string) topo.Endpoint { return must(star.SelectPort(name)) }
+
+func guidOf(name string) wire.GUID { return star.PortGUID(portOf(name)) }
+
+func withGUIDs(text string) string {
+	return strings.NewReplacer("$a", guidOf("a").String(), "$b", guidOf("b").String(), "$A", fmt.Sprint(uint64(guidOf("a")))).Replace(text)
+}
+
+func readConf(text string) (*route.Partitions, error) {
+	return route.ReadPartitions("p.conf", strings.NewReader(withGUIDs(text)))
+}
+
+func planStar(partitions *route.Partitions) *route.Plan {
+	return must(route.New(star, route.Options{Partitions: partitions, Manager: guidOf("mgr")}))
+}
+
+func TestKeysTakeSlotsAsWritten(t *testing.T) {
+	for text, want := range map[string][]wire.PKey{
+		"x=0x30 : $a; y=0x10 : $a=full; Default=0x7fff : ALL=full;": {0xffff, 0x0030, 0x8010},
+		"x=0x30 : $b; y=0x10 : $a; x=0x30 : $a;":                    {0x7fff, 0x0030, 0x0010},
+		"x=0x30 : $a; y=0x10, indx0 : $a=full;":                     {0x8010, 0x7fff, 0x0030},
+		"y=0x10, indx0 : $a; y=0x10 : $a;":                          {0x7fff, 0x0010},
+		"\ufeffx=0x30 : $a=full;\r\ny=0x10 :\r\n $a\r\n;\r\n":       {0x7fff, 0x8030, 0x0010},
+	} {
+		assert.Equal(t, want, planStar(must(readConf(text))).PKeys(portOf("a")), text)
+	}
+}
+
+func TestSyntaxErrorsNameTheirLine(t *testing.T) {
+	for text, want := range map[string]string{
+		"x=1 : ALL;\ny=2 ALL;":               `p.conf:2: "y=2 ALL" does not begin a partition`,
+		"x=1 : ALL;;":                        `p.conf:1: "" does not begin a partition`,
+		"\n\nx=0xg : ALL;":                   `p.conf:3: "0xg" is not a P_Key`,
+		"x=1 ipoib : ALL;":                   "a comma before each flag",
+		"x=1 : ALL\ny=2 : ALL;":              "p.conf:2: \"y\" is not a port GUID; if a partition begins here, end the one before",
+		"x=1 : defmember=full : $a;":         "put flags before the colon",
+		"x=1 :\n  $a,\n  all_cas;":           `p.conf:3: "all_cas" is not a port GUID; did you mean "ALL_CAS"?`,
+		"x=1 : 0;":                           `"0" is not a port GUID`,
+		"x=1 : $a $b;":                       "with commas between members",
+		"x=1 : 0x10000000000000000000000 ; ": "is not a port GUID",
+	} {
+		_, err := readConf(text)
+		assert.ErrorContains(t, err, want, text)
+	}
+}
+
+func TestOdditiesAreWarnings(t *testing.T) {
+	node := must(star.SelectOne("a")).GUID()
+	for text, want := range map[string]string{
+		"x=1 : ALL;\ny=2 : 0x99;":       "p.conf:2: no port of the fabric has the GUID 0x0000000000000099",
+		fmt.Sprintf("x=1 : %v;", node):  `it is the node GUID of "a", whose port 1 is ` + guidOf("a").String(),
+		"x=1 : ALL=fulll;":              `counts as limited; did you mean "full"?`,
+		"x=1, ipob : ALL;":              `the flag "ipob" is unknown`,
+		"x=1, sl=16 : ALL;":             "sl=16 is ignored; write a number up to 15",
+		"x=1, defmember=all : ALL;":     "defmember=all is ignored",
+		"x=0x12345 : ALL;":              "counts as 0x2345",
+		"x : $a;\ny=1 : $b;":            `p.conf:2: the key 0x0001 went to "x"`,
+		"x=1 : mgid=fe80::1\n ALL;":     "is not a multicast GID",
+		"x=1 : mgid=ff12::1, ALL=full;": "begin members on a new line",
+		"# nothing":                     "no partition is defined",
+	} {
+		warnings := planStar(must(readConf(text))).Warnings()
+		require.Len(t, warnings, 1, text)
+		assert.ErrorContains(t, warnings[0], want, text)
+	}
+}
+
+func TestPartitionsAreFoundByNameOrKey(t *testing.T) {
+	p := must(readConf("blue=0x8010 : ALL; sky=0x10 : ALL; auto : ALL; twin=5 : ALL; twin=6 : ALL;"))
+	for name, want := range map[string]wire.PKey{"blue": 0x10, "sky": 0x10, "auto": 1, "Default": 0x7fff, "default": 0x7fff, "0x8020": 0x20} {
+		assert.Equal(t, want, must(p.Key(name)), name)
+	}
+	_, err := p.Key("twin")
+	require.ErrorContains(t, err, "several partitions")
+	_, err = p.Key("bleu")
+	require.ErrorContains(t, err, `did you mean "blue"?`)
+}
+
+func TestListedPartitions(t *testing.T) {
+	a, b := guidOf("a"), guidOf("b")
+	blue := must(route.NewPartitions(route.Partition{Name: "blue", PKey: 0x10, Full: []wire.GUID{a}, Limited: []wire.GUID{a, b}}))
+	assert.Equal(t, []wire.PKey{0xffff, 0x8010}, planStar(blue).PKeys(portOf("a")))
+	assert.Equal(t, []wire.PKey{0xffff, 0x0010}, planStar(blue).PKeys(portOf("b")))
+
+	changed := blue.With(route.Partition{PKey: 0x10, Full: []wire.GUID{b}})
+	assert.Equal(t, []wire.PKey{0xffff}, planStar(changed).PKeys(portOf("a")))
+	assert.Equal(t, []wire.PKey{0xffff, 0x8010}, planStar(changed).PKeys(portOf("b")))
+	assert.Equal(t, []wire.PKey{0xffff, 0x8010}, planStar(blue).PKeys(portOf("a")), "the original is unchanged")
+
+	closed := planStar(must(route.NewPartitions(route.Partition{PKey: 0x7fff, Full: []wire.GUID{a}})))
+	for name, want := range map[string]wire.PKey{"mgr": 0xffff, "a": 0xffff, "b": 0x7fff} {
+		assert.Equal(t, []wire.PKey{want}, closed.PKeys(portOf(name)), name)
+	}
+
+	_, err := route.NewPartitions(route.Partition{Name: "x", PKey: 0x10}, route.Partition{Name: "y", PKey: 0x8010})
+	require.ErrorContains(t, err, "both have the key 0x0010")
+	_, err = route.NewPartitions(route.Partition{Name: "x", PKey: 0x8000})
+	require.ErrorContains(t, err, "cannot have the key")
+}
+
+func TestSwitchPortsMirrorTheHostsThatTheyFace(t *testing.T) {
+	facing := func(name string) topo.Endpoint {
+		far, _ := star.Node(portOf(name).Node).Peer(1)
+		return far
+	}
+	options := route.Options{
+		Partitions: must(readConf("x=1 : $a=full; y=2 : $a;")),
+		FixedPKeys: map[wire.GUID][]wire.PKey{guidOf("b"): {0x8020, 0, 0xffff}},
+	}
+	plan := must(route.New(star, options))
+	assert.Equal(t, []wire.PKey{0x7fff, 0x8001, 0x0002}, plan.PKeys(facing("a")))
+	assert.Equal(t, []wire.PKey{0x8020, 0, 0xffff}, plan.PKeys(facing("b")))
+	assert.True(t, plan.Enforces(facing("a")))
+	assert.False(t, plan.Enforces(portOf("a")))
+
+	options.PKeyCapacity = func(port topo.Endpoint) int {
+		if port == facing("a") {
+			return 2
+		}
+		return 8
+	}
+	plan = must(route.New(star, options))
+	assert.False(t, plan.Enforces(facing("a")), "it would drop a partition that it has no room for")
+	assert.True(t, plan.Enforces(facing("b")))
+
+	options.NoEnforcement = true
+	assert.False(t, must(route.New(star, options)).Enforces(facing("b")))
+}
+
+func FuzzPartitionsSurviveWriting(f *testing.F) {
+	f.Add("Default=0x7fff,ipoib,sl=2:\n mgid=ff12:401b::7,sl=1\n ALL=full;x,indx0,defmember=full:$a,SELF=limi;5:;")
+	f.Fuzz(func(t *testing.T, text string) {
+		read, err := readConf(text)
+		if err != nil {
+			return
+		}
+		again, err := route.ReadPartitions("again", strings.NewReader(read.String()))
+		require.NoError(t, err, read.String())
+		for _, name := range []string{"mgr", "a", "b", "switch-0"} {
+			require.Equal(t, planStar(read).PKeys(portOf(name)), planStar(again).PKeys(portOf(name)))
+		}
+	})
+}
