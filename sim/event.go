@@ -29,6 +29,7 @@ type Action struct {
 const (
 	nodeHandlers = 1 << 30
 	timerHandler = nodeHandlers - 1
+	noHandler    = nodeHandlers - 2
 )
 
 func newAction(handler uint32, kind Kind) Action {

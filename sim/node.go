@@ -32,6 +32,9 @@ func (n *Node) Schedule(at Time, action Action, port uint8, arg uint32) {
 	n.partition.add(Event{n.moment(at, n.id, action.kind, port), action.handler, arg})
 }
 
+// BusyUntil keeps the engine from being idle before a time, for work that a [Timer] will end.
+func (n *Node) BusyUntil(at Time) { n.Schedule(at, Action{noHandler, timerKind}, 0, 0) }
+
 // Send has an action of the engine's run on a port of any node, no sooner than the lookahead from now.
 // Only one node may send to each port, for it is the sender's counter that orders ties.
 func (n *Node) Send(to NodeID, at Time, action Action, port uint8, arg uint32) {

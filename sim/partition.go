@@ -55,7 +55,7 @@ func (p *partition) handle(e Event) {
 		if t := p.dueTimers[e.arg]; t.slot == inWindow && t.due == e.moment {
 			p.fire(t)
 		}
-	default:
+	case e.handler != noHandler:
 		p.handled++
 		p.engine.nodes[e.Node()].handlers[e.handler-nodeHandlers](e)
 	}
