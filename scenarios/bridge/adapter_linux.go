@@ -1,0 +1,97 @@
+package bridge
+
+import (
+	"cmp"
+	"fmt"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/ibfab/ibfab/fabric/topo"
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/mad/sma"
+	"github.com/ibfab/ibfab/scenarios/testbed"
+)
+
+const (
+	// adapterName is ibsim's, so that scripts which name the adapter need no change.
+	adapterName = "ibsim0"
+	// maxAdapterPorts is the most that libibumad accepts. It would refuse the whole adapter for one more.
+	maxAdapterPorts = 9
+)
+
+// adapter is a node as the programs on it see it. Device number N is ports[N].
+type adapter struct {
+	bed   *testbed.Testbed
+	node  *topo.Node
+	agent *sma.Agent
+	ports []wire.PortNum
+	// hasSM says for each device number whether its issm is open.
+	hasSM []bool
+	tree
+}
+
+// adapterOf returns the node that a selector names, or for "" the default one.
+func (s *Server) adapterOf(selector string) (*adapter, error) {
+	topology := s.bed.Topology()
+	node := topology.Node(0)
+	if selector = cmp.Or(selector, s.options.Node); selector != "" {
+		var err error
+		if node, err = topology.SelectOne(selector); err != nil {
+			return nil, err
+		}
+	} else if cas := topology.OfType(wire.CA); len(cas) > 0 {
+		node = cas[0]
+	}
+	if s.adapters[node.Index()] == nil {
+		s.adapters[node.Index()] = newAdapter(s.bed, node)
+	}
+	return s.adapters[node.Index()], nil
+}
+
+func newAdapter(bed *testbed.Testbed, node *topo.Node) *adapter {
+	a := &adapter{bed: bed, node: node, agent: bed.SMA(node.Index()), ports: []wire.PortNum{0}}
+	if node.Type() != wire.Switch {
+		a.ports = nil
+		for port := range min(node.NumPorts(), maxAdapterPorts) {
+			a.ports = append(a.ports, wire.PortNum(port+1))
+		}
+	}
+	a.hasSM = make([]bool, len(a.ports))
+	a.describe()
+	return a
+}
+
+func umadPath(number int) string { return fmt.Sprintf("/dev/infiniband/umad%d", number) }
+func issmPath(number int) string { return fmt.Sprintf("/dev/infiniband/issm%d", number) }
+
+func (a *adapter) open(c *conn, path string) (device, unix.Errno) {
+	for number, port := range a.ports {
+		switch path {
+		case umadPath(number):
+			return openFile(c, a.bed.MAD(topo.Endpoint{Node: a.node.Index(), Port: port})), 0
+		case issmPath(number):
+			if a.hasSM[number] {
+				return nil, unix.EAGAIN
+			}
+			a.bed.Fabric().HandOver()
+			a.setSM(number, true)
+			return issm{a, number}, 0
+		}
+	}
+	return nil, a.missing(path)
+}
+
+func (a *adapter) setSM(number int, present bool) {
+	a.hasSM[number] = present
+	a.agent.SetIsSM(a.ports[number], present)
+}
+
+// issm is an open issmN, which does nothing but keep IsSM in its port's CapabilityMask.
+type issm struct {
+	adapter *adapter
+	number  int
+}
+
+func (issm) write([]byte) unix.Errno         { return unix.EINVAL }
+func (issm) ioctl(uint32, []byte) unix.Errno { return unix.ENOTTY }
+func (i issm) close()                        { i.adapter.setSM(i.number, false) }

@@ -1,0 +1,78 @@
+/*
+ * The preload library gives a program the devices and the sysfs tree of a simulated node. It only carries calls to
+ * the simulator; what they mean is decided there. protocol_linux.go describes the messages.
+ *
+ * Include this file first: it decides which variants of libc's functions the headers declare.
+ */
+#ifndef IBFAB_BRIDGE_H
+#define IBFAB_BRIDGE_H
+
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+#undef _FORTIFY_SOURCE
+#undef _FILE_OFFSET_BITS
+#undef _TIME_BITS
+
+#include <dlfcn.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/uio.h>
+
+#define IBFAB_EXPORT __attribute__((visibility("default")))
+
+/* A thread's variable that can be reached without allocating, as a signal handler or an allocator must. */
+#define IBFAB_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
+/* The function of that name which this library hides. Constructors of other libraries may call before ours has run. */
+#define IBFAB_REAL(name)                                                    \
+	({                                                                  \
+		static void *ibfab_next;                                    \
+		void *ibfab_found = __atomic_load_n(&ibfab_next, __ATOMIC_RELAXED); \
+		if (!ibfab_found) {                                         \
+			ibfab_found = dlsym(RTLD_NEXT, #name);              \
+			__atomic_store_n(&ibfab_next, ibfab_found, __ATOMIC_RELAXED); \
+		}                                                           \
+		(__typeof__(&name))ibfab_found;                             \
+	})
+
+#define IBFAB_SOCKET "/ibfab.sock"
+#define IBFAB_MAX_REQUEST (256u << 20)
+#define IBFAB_MAX_PARTS 7
+
+enum ibfab_op {
+	IBFAB_LOCATE = 1,
+	IBFAB_READ_FILE,
+	IBFAB_OPEN,
+	IBFAB_WRITE,
+	IBFAB_IOCTL,
+	IBFAB_SYNC,
+};
+
+/*
+ * call.c. These use system calls alone: they take no lock, are not cancellation points, and wait in real time.
+ */
+
+/* ibfab_connect returns a new connection that is closed on exec, or -1. */
+int ibfab_connect(void);
+
+/*
+ * ibfab_call_on sends a request in up to IBFAB_MAX_PARTS parts, and returns 0 or the errno of its failure.
+ * reply_size, unless NULL, goes in as the room in reply and comes out as what was stored.
+ */
+int ibfab_call_on(int fd, uint32_t op, const struct iovec *request, int parts, void *reply, size_t *reply_size);
+
+/* ibfab_call is ibfab_call_on with the calling thread's own connection. */
+int ibfab_call(uint32_t op, const struct iovec *request, int parts, void *reply, size_t *reply_size);
+
+/* ibfab_receive reads exactly size bytes from a socket, or skips them if buffer is NULL. It fails at the end of input. */
+bool ibfab_receive(int fd, void *buffer, size_t size);
+
+/* ibfab_inode returns the number by which the simulator knows a descriptor and all its duplicates, or 0. */
+uint64_t ibfab_inode(int fd);
+
+/* ibfab_fail sets errno and returns -1. */
+int ibfab_fail(int error);
+
+#endif

@@ -1,0 +1,218 @@
+/* Connections to the simulator, and the exchange of one request for one reply. */
+#include "bridge.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+/* A thread's connection keeps clear of the numbers that shells and daemons assign by hand. */
+#define LOWEST_CONNECTION 32
+
+struct frame {
+	uint32_t code; /* The operation of a request, or the errno of a reply. */
+	uint32_t length;
+};
+
+static IBFAB_THREAD_LOCAL struct {
+	int fd;
+	uint64_t inode; /* 0 while there is none. The program may close fd, and get its number for another file. */
+	long pid;       /* A forked child must not share its parent's. */
+	bool busy;      /* A signal handler must not break into a call. */
+} own;
+
+static pthread_key_t thread_end;
+static char folder[4096];
+
+int ibfab_fail(int error)
+{
+	errno = error;
+	return -1;
+}
+
+uint64_t ibfab_inode(int fd)
+{
+	struct stat status;
+	return fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
+}
+
+/* The folder is remembered, because some programs clear their environment. */
+static const char *simulator_folder(void)
+{
+	const char *name = folder[0] ? NULL : getenv("IBFAB_DIR");
+	if (name && strlen(name) < sizeof folder)
+		strcpy(folder, name);
+	return folder;
+}
+
+/* connect_in names the socket through a descriptor of its folder if the whole path is too long for an address. */
+static bool connect_in(int fd, const char *dir)
+{
+	struct sockaddr_un address = {.sun_family = AF_UNIX};
+	int handle = -1;
+	if (snprintf(address.sun_path, sizeof address.sun_path, "%s" IBFAB_SOCKET, dir) >= (int)sizeof address.sun_path) {
+		handle = syscall(SYS_openat, AT_FDCWD, dir, O_PATH | O_CLOEXEC);
+		snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d" IBFAB_SOCKET, handle);
+	}
+	long result;
+	do
+		result = syscall(SYS_connect, fd, &address, sizeof address);
+	while (result < 0 && errno == EINTR);
+	if (handle >= 0)
+		syscall(SYS_close, handle);
+	return result == 0;
+}
+
+int ibfab_connect(void)
+{
+	const char *dir = simulator_folder();
+	if (!dir[0])
+		return ibfab_fail(ENODEV);
+	int fd = syscall(SYS_socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	if (fd < 0 || connect_in(fd, dir))
+		return fd;
+	syscall(SYS_close, fd);
+	return ibfab_fail(ENODEV);
+}
+
+/* may_retry waits for a socket on which a transfer has just failed, if that is worth it. */
+static bool may_retry(int fd, short events)
+{
+	if (errno != EAGAIN)
+		return errno == EINTR;
+	struct pollfd wanted = {.fd = fd, .events = events};
+	syscall(SYS_ppoll, &wanted, 1, NULL, NULL, 0);
+	return true;
+}
+
+/* transfer sends or receives at least `least` bytes of the parts, which it uses up. It returns how many, or -1. */
+static ssize_t transfer(int fd, short direction, struct iovec *parts, int count, size_t least)
+{
+	size_t total = 0;
+	while (total < least) {
+		struct msghdr message = {.msg_iov = parts, .msg_iovlen = count};
+		ssize_t moved = direction == POLLOUT ? syscall(SYS_sendmsg, fd, &message, MSG_NOSIGNAL)
+						     : syscall(SYS_recvmsg, fd, &message, 0);
+		if (moved < 0 && may_retry(fd, direction))
+			continue;
+		if (moved <= 0)
+			return -1;
+		total += moved;
+		for (; count > 0 && (size_t)moved >= parts->iov_len; parts++, count--)
+			moved -= parts->iov_len;
+		if (count > 0)
+			*parts = (struct iovec){(char *)parts->iov_base + moved, parts->iov_len - moved};
+	}
+	return total;
+}
+
+bool ibfab_receive(int fd, void *buffer, size_t size)
+{
+	if (buffer)
+		return transfer(fd, POLLIN, &(struct iovec){buffer, size}, 1, size) >= 0;
+	char skipped[256];
+	for (; size > sizeof skipped; size -= sizeof skipped)
+		if (!ibfab_receive(fd, skipped, sizeof skipped))
+			return false;
+	return ibfab_receive(fd, skipped, size);
+}
+
+/* exchange returns the reply's errno, or -1 if the connection is of no more use. */
+static int exchange(int fd, uint32_t op, const struct iovec *request, int count, void *reply, size_t *reply_size)
+{
+	struct frame frame = {.code = op};
+	struct iovec parts[1 + IBFAB_MAX_PARTS] = {{&frame, sizeof frame}};
+	size_t room = reply_size ? *reply_size : 0;
+	if (reply_size)
+		*reply_size = 0;
+	for (int i = 0; i < count; i++) {
+		if (request[i].iov_len > IBFAB_MAX_REQUEST - frame.length)
+			return ENOMEM;
+		frame.length += request[i].iov_len;
+		parts[1 + i] = request[i];
+	}
+	if (transfer(fd, POLLOUT, parts, 1 + count, sizeof frame + frame.length) < 0)
+		return -1;
+
+	if (!ibfab_receive(fd, &frame, sizeof frame))
+		return -1;
+	size_t kept = frame.length < room ? frame.length : room;
+	if (!ibfab_receive(fd, reply, kept) || !ibfab_receive(fd, NULL, frame.length - kept))
+		return -1;
+	if (reply_size)
+		*reply_size = kept;
+	return frame.code;
+}
+
+int ibfab_call_on(int fd, uint32_t op, const struct iovec *request, int parts, void *reply, size_t *reply_size)
+{
+	int saved = errno, result = exchange(fd, op, request, parts, reply, reply_size);
+	errno = saved;
+	return result < 0 ? EIO : result;
+}
+
+static void close_own(void *unused)
+{
+	(void)unused;
+	if (own.inode && ibfab_inode(own.fd) == own.inode)
+		syscall(SYS_close, own.fd);
+	own.inode = 0;
+}
+
+__attribute__((constructor(101))) static void prepare_calls(void)
+{
+	simulator_folder();
+	pthread_key_create(&thread_end, close_own);
+}
+
+static int own_connection(void)
+{
+	long pid = syscall(SYS_getpid);
+	if (own.inode && own.pid == pid && ibfab_inode(own.fd) == own.inode)
+		return own.fd;
+	close_own(NULL);
+	int fd = ibfab_connect();
+	if (fd < 0)
+		return -1;
+	int moved = syscall(SYS_fcntl, fd, F_DUPFD_CLOEXEC, LOWEST_CONNECTION);
+	if (moved >= 0) {
+		syscall(SYS_close, fd);
+		fd = moved;
+	}
+	own.fd = fd;
+	own.inode = ibfab_inode(fd);
+	own.pid = pid;
+	if (syscall(SYS_gettid) != pid)
+		pthread_setspecific(thread_end, &own);
+	return fd;
+}
+
+int ibfab_call(uint32_t op, const struct iovec *request, int parts, void *reply, size_t *reply_size)
+{
+	int saved = errno, result;
+	bool nested = own.busy;
+	own.busy = true;
+	int fd = nested ? ibfab_connect() : own_connection();
+	if (fd < 0) {
+		result = errno;
+		if (reply_size)
+			*reply_size = 0;
+	} else {
+		result = exchange(fd, op, request, parts, reply, reply_size);
+		if (nested)
+			syscall(SYS_close, fd);
+		else if (result < 0)
+			close_own(NULL);
+	}
+	own.busy = nested;
+	errno = saved;
+	return result < 0 ? EIO : result;
+}

@@ -1,0 +1,248 @@
+/*
+ * The calls that take a path, for /dev/infiniband and /sys/class/infiniband*. Those paths never reach the host's own
+ * files, even if the simulator is gone.
+ *
+ * Folders are listed from a skeleton of empty files that the simulator keeps on disk. An opened file is a copy in
+ * memory of what the simulator says that it holds at that moment.
+ */
+#include "bridge.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define DEVICES "/dev/infiniband"
+#define CLASSES "/sys/class/infiniband"
+#define SKELETON_FILE (S_IFREG | S_ISVTX | S_IRUSR)
+#define LONGEST_FILE 1024
+#define ISSM_RETRY_MS 10
+
+/* starts_with is blind to doubled slashes. */
+static bool starts_with(const char *path, const char *prefix)
+{
+	for (; *prefix; path++, prefix++) {
+		if (*path != *prefix)
+			return false;
+		while (path[0] == '/' && path[1] == '/')
+			path++;
+	}
+	return true;
+}
+
+static bool is_simulated(const char *path)
+{
+	return path && (starts_with(path, CLASSES) || starts_with(path, DEVICES));
+}
+
+static const char *node_name(void)
+{
+	static const char *const variables[] = {"IBFAB_NODE", "SIM_HOST", "IBFAB_DEFAULT_NODE"};
+	for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {
+		const char *name = getenv(variables[i]);
+		if (name && name[0])
+			return name;
+	}
+	return "";
+}
+
+/*
+ * ask makes a call about a path: on a device's new socket, or on the thread's connection if that is -1.
+ * An error that comes with a text is one that the program could not explain to its user, so the first is printed.
+ */
+static int ask(int device, enum ibfab_op op, const char *path, char *reply, size_t *size)
+{
+	static bool explained;
+	const char *node = node_name();
+	uint64_t inode = device < 0 ? 0 : ibfab_inode(device);
+	struct iovec request[] = {{&inode, sizeof inode}, {(void *)node, strlen(node) + 1}, {(void *)path, strlen(path)}};
+	int error = device < 0 ? ibfab_call(op, request, 3, reply, size) : ibfab_call_on(device, op, request, 3, reply, size);
+	if (error && *size > 0 && !__atomic_test_and_set(&explained, __ATOMIC_RELAXED))
+		syscall(SYS_write, STDERR_FILENO, reply, *size);
+	return error;
+}
+
+/* locate points a simulated path at the skeleton, using place for the new one. If it fails it sets errno. */
+static bool locate(const char **path, char place[PATH_MAX])
+{
+	if (!is_simulated(*path))
+		return true;
+	size_t size = PATH_MAX - 1;
+	int error = ask(-1, IBFAB_LOCATE, *path, place, &size);
+	if (error) {
+		errno = error;
+		return false;
+	}
+	place[size] = '\0';
+	*path = place;
+	return true;
+}
+
+static int open_file(const char *path, int flags)
+{
+	char text[LONGEST_FILE];
+	size_t size = sizeof text;
+	int error = ask(-1, IBFAB_READ_FILE, path, text, &size);
+	if (error)
+		return ibfab_fail(error);
+	if ((flags & O_ACCMODE) != O_RDONLY)
+		return ibfab_fail(EACCES);
+	if (flags & O_DIRECTORY)
+		return ibfab_fail(ENOTDIR);
+	int fd = memfd_create("ibfab", flags & O_CLOEXEC ? MFD_CLOEXEC : 0);
+	if (fd >= 0 && pwrite(fd, text, size, 0) != (ssize_t)size) {
+		syscall(SYS_close, fd);
+		return ibfab_fail(ENOMEM);
+	}
+	return fd;
+}
+
+static int open_device(const char *path, int flags)
+{
+	for (;;) {
+		int fd = ibfab_connect();
+		if (fd < 0)
+			return -1;
+		char text[LONGEST_FILE];
+		int error = ask(fd, IBFAB_OPEN, path, text, &(size_t){sizeof text});
+		if (!error) {
+			syscall(SYS_fcntl, fd, F_SETFD, flags & O_CLOEXEC ? FD_CLOEXEC : 0);
+			syscall(SYS_fcntl, fd, F_SETFL, flags & O_NONBLOCK);
+			return fd;
+		}
+		syscall(SYS_close, fd);
+		if (error != EAGAIN || flags & O_NONBLOCK)
+			return ibfab_fail(error);
+		if (poll(NULL, 0, ISSM_RETRY_MS) < 0) /* Another program is the port's SM. */
+			return -1;
+	}
+}
+
+static int open_simulated(const char *path, int flags)
+{
+	int fd = starts_with(path, DEVICES) ? open_device(path, flags) : open_file(path, flags);
+	char place[PATH_MAX];
+	if (fd >= 0 || errno != EISDIR || !locate(&path, place))
+		return fd;
+	return syscall(SYS_openat, AT_FDCWD, path, flags & ~O_CREAT);
+}
+
+/* fill makes fd live if it is a file of the skeleton, as a relative path gives after chdir or from an open folder. */
+static void fill(int fd, const char *path)
+{
+	struct stat status;
+	if (fd < 0 || path[0] == '/' || fstat(fd, &status) < 0 || status.st_mode != SKELETON_FILE)
+		return;
+	char link[32], target[PATH_MAX] = "";
+	snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+	const char *simulated = readlink(link, target, sizeof target - 1) < 0 ? NULL : strstr(target, CLASSES);
+	int live = simulated ? open_file(simulated, O_RDONLY | O_CLOEXEC) : -1;
+	if (live >= 0) {
+		syscall(SYS_dup3, live, fd, syscall(SYS_fcntl, fd, F_GETFD) & FD_CLOEXEC ? O_CLOEXEC : 0);
+		syscall(SYS_close, live);
+	}
+}
+
+static mode_t mode_argument(int flags, va_list rest)
+{
+	return flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE ? va_arg(rest, mode_t) : 0;
+}
+
+/* The bodies of the functions that open a descriptor. The arguments are those to pass on to libc. */
+#define OPEN_OR(name, ...)                        \
+	if (is_simulated(path))                   \
+		return open_simulated(path, flags); \
+	int fd = IBFAB_REAL(name)(__VA_ARGS__);   \
+	fill(fd, path);                           \
+	return fd
+
+#define OPEN_WITH_MODE_OR(name, ...)               \
+	va_list rest;                              \
+	va_start(rest, flags);                     \
+	mode_t mode = mode_argument(flags, rest);  \
+	va_end(rest);                              \
+	OPEN_OR(name, __VA_ARGS__, mode)
+
+IBFAB_EXPORT int open(const char *path, int flags, ...) { OPEN_WITH_MODE_OR(open, path, flags); }
+IBFAB_EXPORT int open64(const char *path, int flags, ...) { OPEN_WITH_MODE_OR(open64, path, flags); }
+IBFAB_EXPORT int openat(int dir, const char *path, int flags, ...) { OPEN_WITH_MODE_OR(openat, dir, path, flags); }
+IBFAB_EXPORT int openat64(int dir, const char *path, int flags, ...) { OPEN_WITH_MODE_OR(openat64, dir, path, flags); }
+IBFAB_EXPORT int __open_2(const char *path, int flags) { OPEN_OR(__open_2, path, flags); }
+IBFAB_EXPORT int __open64_2(const char *path, int flags) { OPEN_OR(__open64_2, path, flags); }
+IBFAB_EXPORT int __openat_2(int dir, const char *path, int flags) { OPEN_OR(__openat_2, dir, path, flags); }
+IBFAB_EXPORT int __openat64_2(int dir, const char *path, int flags) { OPEN_OR(__openat64_2, dir, path, flags); }
+
+static FILE *open_stream(__typeof__(&fopen) real, const char *path, const char *mode)
+{
+	if (!is_simulated(path)) {
+		FILE *stream = real(path, mode);
+		if (stream)
+			fill(fileno(stream), path);
+		return stream;
+	}
+	int flags = mode[0] == 'r' && !strchr(mode, '+') ? O_RDONLY : O_RDWR;
+	int fd = open_simulated(path, flags | (strchr(mode, 'e') ? O_CLOEXEC : 0));
+	FILE *stream = fd < 0 ? NULL : fdopen(fd, mode);
+	if (fd >= 0 && !stream)
+		syscall(SYS_close, fd);
+	return stream;
+}
+
+IBFAB_EXPORT FILE *fopen(const char *path, const char *mode) { return open_stream(IBFAB_REAL(fopen), path, mode); }
+IBFAB_EXPORT FILE *fopen64(const char *path, const char *mode) { return open_stream(IBFAB_REAL(fopen64), path, mode); }
+
+/* The body of a function that works as well on the skeleton. */
+#define IN_SKELETON(name, failure, ...) \
+	char place[PATH_MAX];           \
+	return locate(&path, place) ? IBFAB_REAL(name)(__VA_ARGS__) : failure
+
+IBFAB_EXPORT DIR *opendir(const char *path) { IN_SKELETON(opendir, NULL, path); }
+IBFAB_EXPORT int chdir(const char *path) { IN_SKELETON(chdir, -1, path); }
+IBFAB_EXPORT int access(const char *path, int mode) { IN_SKELETON(access, -1, path, mode); }
+IBFAB_EXPORT int eaccess(const char *path, int mode) { IN_SKELETON(eaccess, -1, path, mode); }
+IBFAB_EXPORT int stat(const char *path, struct stat *status) { IN_SKELETON(stat, -1, path, status); }
+IBFAB_EXPORT int stat64(const char *path, struct stat64 *status) { IN_SKELETON(stat64, -1, path, status); }
+IBFAB_EXPORT int lstat(const char *path, struct stat *status) { IN_SKELETON(lstat, -1, path, status); }
+IBFAB_EXPORT int lstat64(const char *path, struct stat64 *status) { IN_SKELETON(lstat64, -1, path, status); }
+
+IBFAB_EXPORT int faccessat(int dir, const char *path, int mode, int flags)
+{
+	IN_SKELETON(faccessat, -1, dir, path, mode, flags);
+}
+
+IBFAB_EXPORT int fstatat(int dir, const char *path, struct stat *status, int flags)
+{
+	IN_SKELETON(fstatat, -1, dir, path, status, flags);
+}
+
+IBFAB_EXPORT int fstatat64(int dir, const char *path, struct stat64 *status, int flags)
+{
+	IN_SKELETON(fstatat64, -1, dir, path, status, flags);
+}
+
+IBFAB_EXPORT int statx(int dir, const char *path, int flags, unsigned mask, struct statx *status)
+{
+	IN_SKELETON(statx, -1, dir, path, flags, mask, status);
+}
+
+/* glibc's scandir does not call the opendir above. */
+IBFAB_EXPORT int scandir(const char *path, struct dirent ***list, int (*select)(const struct dirent *),
+			 int (*compare)(const struct dirent **, const struct dirent **))
+{
+	IN_SKELETON(scandir, -1, path, list, select, compare);
+}
+
+IBFAB_EXPORT int scandir64(const char *path, struct dirent64 ***list, int (*select)(const struct dirent64 *),
+			   int (*compare)(const struct dirent64 **, const struct dirent64 **))
+{
+	IN_SKELETON(scandir64, -1, path, list, select, compare);
+}

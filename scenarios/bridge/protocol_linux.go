@@ -1,0 +1,41 @@
+package bridge
+
+import "encoding/binary"
+
+// A program talks to the server over stream sockets, in frames: two 32-bit words in host byte order, and then as many
+// bytes as the second says. The first is an operation in a request, and 0 or an errno in its reply. A connection
+// carries one request at a time. preload/bridge.h has the same numbers.
+//
+// A connection on which opOpen has succeeded is the program's descriptor, and takes no more requests. The server sends
+// down it each message to be read: its length, the length of its header and first segment, and its bytes.
+// Requests name a descriptor by its socket's inode, in 64 bits.
+type operation uint32
+
+const (
+	// These three take an inode, a node's selector, a zero byte and a path.
+	// The reply to a failed one may hold a text for the user.
+	opLocate   operation = iota + 1 // Returns where the path is in the node's skeleton.
+	opReadFile                      // Returns what a file of sysfs holds.
+	opOpen                          // Makes the connection a device's descriptor.
+
+	opWrite // Takes an inode and the bytes written.
+	opIoctl // Takes an inode, the command's number in 32 bits and its argument. Returns the argument.
+	opSync  // Takes an inode. By the reply, the descriptor is readable if any message waits.
+
+	// These two are for ibfab itself. The reply to a failed one is the error's text.
+	opCommand     // Takes a line for the console, and returns its output.
+	opEnvironment // Takes a node's selector, and returns the variables for a program, with zero bytes between them.
+)
+
+const (
+	frameHeaderSize = 8
+	inodeSize       = 8
+	maxRequest      = 64 << 10
+	maxWrite        = 256 << 20 // The only request that may be longer.
+)
+
+var host = binary.NativeEndian
+
+func appendFrameHeader(b []byte, first uint32, second int) []byte {
+	return host.AppendUint32(host.AppendUint32(b, first), uint32(second))
+}

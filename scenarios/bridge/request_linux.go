@@ -1,0 +1,98 @@
+package bridge
+
+import (
+	"bytes"
+	"fmt"
+	"path"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// dispatch carries out a request, whose body it only borrows. It reports whether the request was well formed.
+func (s *Server) dispatch(c *conn, op operation, body []byte) bool {
+	s.clock.catchUp()
+	if op == opCommand || op == opEnvironment {
+		s.serveClient(c, op, string(body))
+		return true
+	}
+	if len(body) < inodeSize {
+		return false
+	}
+	inode, body := host.Uint64(body), body[inodeSize:]
+	switch op {
+	case opLocate, opReadFile, opOpen:
+		selector, name, ok := bytes.Cut(body, []byte{0})
+		return ok && s.servePath(c, op, inode, string(selector), path.Clean(string(name)))
+	case opWrite, opIoctl, opSync:
+		return s.serveDescriptor(c, op, s.descriptors[inode], body)
+	}
+	return false
+}
+
+func (s *Server) serveClient(c *conn, op operation, text string) {
+	switch {
+	case s.preparing:
+		s.held = append(s.held, func() { s.serveClient(c, op, text) })
+	case op == opCommand:
+		s.command(c, text)
+	default:
+		if _, err := s.adapterOf(text); err != nil {
+			c.reply(unix.ENODEV, []byte(err.Error()))
+		} else {
+			c.reply(0, []byte(strings.Join(s.environment(), "\x00")))
+		}
+	}
+}
+
+func (s *Server) servePath(c *conn, op operation, inode uint64, selector, name string) bool {
+	if c.adapter == nil || c.selector != selector {
+		a, err := s.adapterOf(selector)
+		if err != nil {
+			c.reply(unix.ENODEV, fmt.Appendf(nil, "ibfab: the node in IBFAB_NODE or SIM_HOST: %v\n", err))
+			return true
+		}
+		c.selector, c.adapter = selector, a
+	}
+
+	switch op {
+	case opLocate:
+		if root, err := s.skeletonOf(c.adapter); err != nil {
+			c.reply(unix.EIO, fmt.Appendf(nil, "ibfab: %v\n", err))
+		} else {
+			c.reply(0, []byte(root+name))
+		}
+	case opReadFile:
+		text, errno := c.adapter.read(name)
+		c.reply(errno, []byte(text))
+	default:
+		if s.descriptors[inode] != nil {
+			return false
+		}
+		opened, errno := c.adapter.open(c, name)
+		if errno == 0 {
+			c.device, c.inode, s.descriptors[inode] = opened, inode, c
+			s.loop.watchers[c.fd].endsFirst = true
+		}
+		c.reply(errno, nil)
+	}
+	return true
+}
+
+func (s *Server) serveDescriptor(c *conn, op operation, descriptor *conn, body []byte) bool {
+	switch {
+	case descriptor == nil:
+		c.reply(unix.EIO, nil)
+	case op == opWrite:
+		c.reply(descriptor.device.write(body), nil)
+	case op == opSync:
+		descriptor.flush()
+		c.reply(0, nil)
+	case len(body) < 4:
+		return false
+	default:
+		argument := body[4:]
+		c.reply(descriptor.device.ioctl(host.Uint32(body), argument), argument)
+	}
+	return true
+}

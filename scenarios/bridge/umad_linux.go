@@ -1,0 +1,139 @@
+package bridge
+
+import (
+	"encoding/binary"
+	"errors"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/mad"
+	"github.com/ibfab/ibfab/mad/umad"
+	"github.com/ibfab/ibfab/sim"
+)
+
+// Offsets in struct ib_user_mad_hdr, which precedes each message. The QP and the LID are big-endian.
+const (
+	atAgent     = 0
+	atStatus    = 4
+	atTimeout   = 8
+	atRetries   = 12
+	atLength    = 16
+	atQP        = 20
+	atLID       = 28
+	atSL        = 30
+	atPathBits  = 31
+	atPKeyIndex = 56
+
+	oldHeaderSize = 56 // A file uses it until the program asks for the other.
+	headerSize    = 64
+)
+
+const (
+	// writeOverhead is about what the server holds for a write besides its bytes.
+	writeOverhead = 1024
+	// longestTimeout keeps the 49 days that a program can ask for clear of the end of simulated time.
+	longestTimeout = 30 * 24 * sim.Hour
+)
+
+// file is an open umadN: a [umad.File] behind the byte layouts of Linux's ABI version 5.
+type file struct {
+	conn       *conn
+	layer      *mad.Layer
+	umad       *umad.File
+	pid        int
+	headerSize int
+	used       bool // An agent has been registered, which settles the header.
+}
+
+func openFile(c *conn, layer *mad.Layer) *file {
+	f := &file{conn: c, layer: layer, pid: c.client.pid, headerSize: oldHeaderSize}
+	f.umad = umad.Open(layer, f.push)
+	return f
+}
+
+func (f *file) close() { f.umad.Close() }
+
+func (f *file) write(data []byte) unix.Errno {
+	if len(data) < f.headerSize {
+		return unix.EINVAL
+	}
+	header, message := data[:f.headerSize], data[f.headerSize:]
+	id := host.Uint32(header[atAgent:])
+	if id >= umad.MaxAgents {
+		return unix.EINVAL
+	}
+	owner, cost := f.conn.client, len(message)+writeOverhead
+	if owner.sending+cost > f.conn.server.limits.sending {
+		return unix.ENOMEM
+	}
+
+	err := f.umad.Write(umad.AgentID(id), mad.SendOptions{
+		To:      decodeAddress(header),
+		Timeout: min(sim.Duration(host.Uint32(header[atTimeout:]))*sim.Millisecond, longestTimeout),
+		Retries: max(0, int(int32(host.Uint32(header[atRetries:])))),
+		Done:    func(mad.Result) { owner.sending -= cost },
+	}, message)
+	if err == nil {
+		owner.sending += cost
+	}
+	return errnoOf(err)
+}
+
+// push moves the packet that has just been queued towards the program. It runs on the file's node.
+func (f *file) push() {
+	p, err := f.umad.Next()
+	if err != nil || f.conn.client.unread >= f.conn.server.limits.unread {
+		return
+	}
+	length := f.headerSize + int(p.Size())
+	frame := f.conn.reserve(uint32(length), min(length, f.headerSize+wire.MADSize), length)
+	header, message := frame[:f.headerSize], frame[f.headerSize:]
+
+	host.PutUint32(header[atAgent:], uint32(p.Agent))
+	host.PutUint32(header[atLength:], uint32(length))
+	encodeAddress(header, p.Peer)
+	if p.TimedOut {
+		host.PutUint32(header[atStatus:], uint32(unix.ETIMEDOUT))
+	}
+	if p.Message == nil {
+		copy(message, p.MAD[:])
+	} else if n, err := p.Message.ReadAt(message, 0); n < len(message) {
+		sim.Broken("a message of %d bytes ends after %d: %v", len(message), n, err)
+	}
+	f.conn.server.clock.readable(f)
+}
+
+func decodeAddress(header []byte) mad.Address {
+	to := mad.Address{
+		QP:       wire.QPN(binary.BigEndian.Uint32(header[atQP:]) & 0xffffff),
+		LID:      wire.LID(binary.BigEndian.Uint16(header[atLID:])),
+		SL:       wire.SL(header[atSL] & 0xf),
+		PathBits: header[atPathBits] & 0x7f,
+	}
+	if len(header) == headerSize {
+		to.PKeyIndex = host.Uint16(header[atPKeyIndex:])
+	}
+	return to
+}
+
+func encodeAddress(header []byte, peer mad.Address) {
+	binary.BigEndian.PutUint32(header[atQP:], uint32(peer.QP))
+	binary.BigEndian.PutUint16(header[atLID:], uint16(peer.LID))
+	header[atSL], header[atPathBits] = byte(peer.SL), peer.PathBits
+	if len(header) == headerSize {
+		host.PutUint16(header[atPKeyIndex:], peer.PKeyIndex)
+	}
+}
+
+func errnoOf(err error) unix.Errno {
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, umad.ErrNoAgent):
+		return unix.EIO
+	case errors.Is(err, mad.ErrNoRoom):
+		return unix.ENOMEM
+	}
+	return unix.EINVAL
+}
