@@ -62,6 +62,7 @@ func New(topology *topo.Topology, options Options) (*Testbed, error) {
 }
 
 func (t *Testbed) addModel(node *fabric.Node, config *NodeConfig) (err error) {
+	announceTimeouts(node, &config.MAD)
 	if config.VL15Buffer > 0 {
 		node.SetVL15Buffer(config.VL15Buffer)
 	}

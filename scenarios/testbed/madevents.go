@@ -1,0 +1,51 @@
+package testbed
+
+import (
+	"math/bits"
+
+	"github.com/ibfab/ibfab/fabric"
+	"github.com/ibfab/ibfab/fabric/topo"
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/mad"
+)
+
+// announceTimeouts makes each firing of a send's timer on a node a [fabric.Timeout] event.
+func announceTimeouts(node *fabric.Node, config *mad.Config) {
+	users := config.OnTimeout
+	config.OnTimeout = func(port wire.PortNum, qp wire.QPN, to mad.Address, m *wire.MAD) {
+		if node.Observed(fabric.Timeout) {
+			node.Emit(fabric.Event{
+				Kind: fabric.Timeout, Port: port, MAD: m, SL: to.SL, SLID: node.Port(port).LID(), DLID: to.LID, QP: to.QP,
+			})
+		}
+		if users != nil {
+			users(port, qp, to, m)
+		}
+	}
+}
+
+// AnnounceSnoops registers a snooper on both QPs of a port, and makes each of its calls a [fabric.Snoop] event.
+func (t *Testbed) AnnounceSnoops(end topo.Endpoint, points mad.SnoopPoints) error {
+	node, layer := t.fabric.Node(end.Node), t.MAD(end)
+	port := node.Port(layer.Port())
+	announce := func(seen *mad.Snooped, from, to wire.LID, qp wire.QPN) {
+		if node.Observed(fabric.Snoop) {
+			m := seen.MAD
+			node.Emit(fabric.Event{
+				Kind: fabric.Snoop, Point: fabric.SnoopPoint(bits.TrailingZeros8(uint8(seen.Point))),
+				Port: layer.Port(), MAD: &m, SL: seen.Peer.SL, SLID: from, DLID: to, QP: qp,
+			})
+		}
+	}
+	for _, qp := range []wire.QPN{wire.QP0, wire.QP1} {
+		_, err := layer.Snoop(mad.SnoopRegistration{
+			QP: qp, Points: points,
+			Send:    func(seen mad.Snooped) { announce(&seen, port.LID(), seen.Peer.LID, seen.Peer.QP) },
+			Receive: func(seen mad.Snooped) { announce(&seen, seen.Peer.LID, port.LID(), seen.QP) },
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
