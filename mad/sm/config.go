@@ -42,7 +42,7 @@ type Config struct {
 	// Queue is how many requests can wait for the SA, beside the one that it is serving. It drops those that find no room.
 	Queue int
 
-	// OnSubnetUp is called when a sweep that had work to do has configured every port that it reached.
+	// OnSubnetUp is called when a sweep has configured every port that it reached, unless it had neither work nor a trap 128.
 	OnSubnetUp func()
 	// OnProblem is told of what the manager could not do, such as route a fabric or reach a node. It is told of each only once.
 	OnProblem func(error)

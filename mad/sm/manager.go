@@ -10,6 +10,8 @@ import (
 	"github.com/ibfab/ibfab/sim"
 )
 
+const firstFollowUp = sim.Millisecond
+
 // Manager is a running subnet manager. Its methods are for its own node, or for the director at a stop.
 type Manager struct {
 	layer  *mad.Layer
@@ -23,12 +25,15 @@ type Manager struct {
 	lids   map[wire.GUID]wire.LID // Every base LID ever given, so that a port that returns gets its own.
 	view   *view                  // What the last sweep planned and wrote; nil before the first.
 
-	sweep    *sweep // The one under way.
-	wanted   bool   // Something has happened that the sweep under way may have missed.
-	timer    *sim.Timer
-	waiting  []func() // To be called once a sweep that begins from now on is done.
-	reported map[string]bool
-	stopped  bool
+	sweep  *sweep // The one under way.
+	wanted bool   // Something has happened that the sweep under way may have missed.
+	timer  *sim.Timer
+	// A switch that has sent a trap may not send another for a subnet time-out, so sweeps follow one up at growing intervals.
+	followUp    *sim.Timer
+	followUpGap sim.Duration // 0 if none is due.
+	waiting     []func()     // To be called once a sweep that begins from now on is done.
+	reported    map[string]bool
+	stopped     bool
 }
 
 // Start starts a manager on a layer's port, and its first sweep. It fails if another agent there serves SMInfo, traps or the SA.
@@ -37,6 +42,7 @@ func Start(layer *mad.Layer, config Config) (*Manager, error) {
 	m := &Manager{layer: layer, config: config.withDefaults(), lids: maps.Clone(config.Route.LIDs), reported: make(map[string]bool)}
 	m.subnet = subnet{nodes: make(map[wire.GUID]*node)}
 	m.timer = layer.Node().NewTimer(m.sweepPeriodically)
+	m.followUp = layer.Node().NewTimer(m.Sweep)
 	m.smps = &pump{config: &m.config, stats: &m.stats, onTimeout: m.handleTimeout}
 	m.sa = newAdministrator(m)
 	if err := m.register(); err != nil {
@@ -75,6 +81,7 @@ func (m *Manager) register() (err error) {
 func (m *Manager) Stop() {
 	m.stopped, m.sweep = true, nil
 	m.timer.Stop()
+	m.followUp.Stop()
 	m.smps.clear()
 	m.sa.timer.Stop()
 	for _, agent := range m.agents {
@@ -119,6 +126,7 @@ func (m *Manager) startSweep() {
 		return
 	}
 	m.smps.clear()
+	m.followUp.Stop()
 	m.stats.Sweeps++
 	m.wanted, m.sweep = false, &sweep{Manager: m, number: m.stats.Sweeps, waiters: len(m.waiting)}
 	m.sweep.start()
@@ -143,6 +151,10 @@ func (m *Manager) endSweep(configured bool) {
 	m.sweep = nil
 	if !m.timer.Running() && m.config.SweepInterval > 0 {
 		m.timer.Start(m.config.SweepInterval)
+	}
+	if gap := m.followUpGap; gap > 0 && int64(gap) < m.config.SubnetTimeout.Picoseconds() {
+		m.followUp.Start(gap)
+		m.followUpGap *= 2
 	}
 	if worked && m.config.OnSubnetUp != nil {
 		m.config.OnSubnetUp()

@@ -24,7 +24,7 @@ type subnet struct {
 	topology  *topo.Topology // That of the plan.
 	unplanned bool           // Cables or settings have changed since the last plan.
 	unchecked bool           // Some port may differ from the plan.
-	worked    bool           // Something was planned or written since the subnet was last declared up.
+	worked    bool           // Something was planned, written or trapped since the subnet was last declared up.
 }
 
 // A node is a CA, router or switch that has answered at some time.

@@ -1,0 +1,65 @@
+package testbed
+
+import (
+	"errors"
+
+	"github.com/ibfab/ibfab/fabric"
+	"github.com/ibfab/ibfab/fabric/topo"
+	"github.com/ibfab/ibfab/internal/input"
+	"github.com/ibfab/ibfab/mad/sm"
+	"github.com/ibfab/ibfab/sim"
+)
+
+// StartManager starts the built-in subnet manager on an end port, in place of [Testbed.BringUp]. It configures the subnet as time
+// runs, with the testbed's [Options.Route] in place of config.Route.
+func (t *Testbed) StartManager(at topo.Endpoint, config sm.Config) (*sm.Manager, error) {
+	node, onSubnetUp := t.fabric.Node(at.Node), config.OnSubnetUp
+	config.Route = t.options.Route
+	config.OnSubnetUp = func() {
+		if !node.Powered() { // A switch's manager would find itself alone, and all well.
+			return
+		}
+		node.Emit(fabric.Event{Kind: fabric.SubnetUp, Port: at.Port})
+		if onSubnetUp != nil {
+			onSubnetUp()
+		}
+	}
+	manager, err := sm.Start(t.MAD(at), config)
+	if err == nil {
+		t.SMA(at.Node).SetIsSM(at.Port, true)
+	}
+	return manager, err
+}
+
+// BringUpByManager is [Testbed.StartManager], and then runs time until the subnet is up.
+// It gives up after an hour of simulated time, with the problems that the manager has told of.
+func (t *Testbed) BringUpByManager(at topo.Endpoint, config sm.Config) (*sm.Manager, error) {
+	waiting, up := true, false
+	var problems []error
+	hooked := config
+	hooked.OnSubnetUp = func() {
+		if waiting && !up {
+			up = true
+			t.fabric.Node(at.Node).Sim().RequestStop(sim.StopNotice, t.Engine().Halt)
+		}
+		if config.OnSubnetUp != nil {
+			config.OnSubnetUp()
+		}
+	}
+	hooked.OnProblem = func(problem error) {
+		if problems = append(problems, problem); config.OnProblem != nil {
+			config.OnProblem(problem)
+		}
+	}
+	manager, err := t.StartManager(at, hooked)
+	if err != nil {
+		return nil, err
+	}
+	t.RunFor(sim.Hour)
+	if waiting = false; !up {
+		failure := input.Position{}.Errorf("the subnet manager on %v has not brought the subnet up", t.Topology().Node(at.Node)).
+			Remedy("check its link, and the settings of the subnet")
+		return manager, errors.Join(append([]error{failure}, problems...)...)
+	}
+	return manager, nil
+}
