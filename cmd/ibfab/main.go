@@ -37,6 +37,7 @@ func execute() (err error) {
 			err = &bugError{fmt.Errorf("%v\n%s", cause, debug.Stack())}
 		}
 	}()
+	root.AddCommand(newRunCommand())
 	root.SetFlagErrorFunc(usageError)
 	return root.Execute()
 }

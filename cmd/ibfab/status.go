@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/ibfab/ibfab/cmd/internal/report"
+	"github.com/ibfab/ibfab/scenarios"
 )
 
 type exitStatus int
@@ -40,6 +41,9 @@ func finish(err error, stderr io.Writer) exitStatus {
 		return exitPassed
 	case errors.Is(err, errFailed):
 		return exitFailed
+	}
+	if bug, inRun := errors.AsType[*scenarios.BugError](err); inRun {
+		err = &bugError{bug}
 	}
 	_, _ = fmt.Fprintln(stderr, "ibfab:", report.PlainLines(err.Error())) // There is nowhere left to report a failure.
 	if _, isBug := errors.AsType[*bugError](err); isBug {

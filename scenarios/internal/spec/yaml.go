@@ -22,9 +22,14 @@ const (
 // Only a list or map is read as YAML, so that no text needs quoting twice.
 func ParseValue(origin, text string) (*Value, error) {
 	if !strings.HasPrefix(text, "[") && !strings.HasPrefix(text, "{") {
-		return &Value{pos: input.Position{File: origin}, form: scalar, text: text}, nil
+		return NewText(origin, text), nil
 	}
 	return parseYAML(origin, []byte(text))
+}
+
+// NewText returns a single value that was not in a file. Errors say that it came from origin.
+func NewText(origin, text string) *Value {
+	return &Value{pos: input.Position{File: origin}, form: scalar, text: text}
 }
 
 func parseYAML(file string, text []byte) (*Value, error) {

@@ -1,0 +1,127 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/ibfab/ibfab/cmd/internal/report"
+	"github.com/ibfab/ibfab/scenarios"
+)
+
+// resultFile is a flag of "ibfab run" that writes the report to a file.
+type resultFile struct {
+	flag, help string
+	write      func(io.Writer, *scenarios.Report) error
+	path       string
+}
+
+var resultFiles = []*resultFile{{flag: "junit", help: "write the results to `FILE` as JUnit XML", write: report.JUnit}}
+
+// campaignOutput is an open file of a campaign.
+type campaignOutput struct {
+	*output
+	flag string
+	// write is nil for a file that is written during the runs.
+	write func(io.Writer, *scenarios.Report) error
+}
+
+// openResultFiles comes before the runs, so that a wrong path does not cost them.
+func (c *campaign) openResultFiles() error {
+	for _, file := range resultFiles {
+		if !c.cmd.Flags().Changed(file.flag) || slices.ContainsFunc(c.outputs, func(o *campaignOutput) bool { return o.flag == file.flag }) {
+			continue
+		}
+		out, err := c.openOutput(file.flag, file.path)
+		if err != nil {
+			return err
+		}
+		out.write = file.write
+	}
+	return nil
+}
+
+func (c *campaign) openOutput(flag, path string) (*campaignOutput, error) {
+	for _, scenario := range c.scenarios {
+		if slices.ContainsFunc(scenario.Files(), func(file string) bool { return isRegular(file) && samePlace(file, path) }) {
+			return nil, fmt.Errorf("--%s %s would replace an input of the run; name another file", flag, path)
+		}
+	}
+	file, err := createOutput(path)
+	if err != nil {
+		return nil, fmt.Errorf("--%s: %w", flag, err)
+	}
+	out, others := &campaignOutput{output: file, flag: flag}, c.outputs
+	c.outputs = append(c.outputs, out)
+	if c.json && file.file == os.Stdout {
+		return nil, fmt.Errorf("--json and --%s would both write to standard output; give --%[1]s a file", flag)
+	}
+	for _, other := range others {
+		if other.file == file.file || file.target != "" && samePlace(other.target, file.target) {
+			return nil, fmt.Errorf("--%s and --%s would both write to %s; give each its own file", other.flag, flag, path)
+		}
+	}
+	return out, nil
+}
+
+func isRegular(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+// samePlace reports whether two paths lead to one file, which need not exist yet.
+func samePlace(a, b string) bool {
+	absoluteA, errA := filepath.Abs(a)
+	absoluteB, errB := filepath.Abs(b)
+	return errA == nil && errB == nil && absoluteA == absoluteB || os.SameFile(statOrNil(os.Stat(a)), statOrNil(os.Stat(b)))
+}
+
+func (c *campaign) writesToStdout() bool {
+	return slices.ContainsFunc(c.outputs, func(o *campaignOutput) bool { return o.file == os.Stdout })
+}
+
+// publish writes the report wherever it is wanted, and returns the error that gives the exit status.
+// A file that cannot be written does not keep the others from it.
+func (c *campaign) publish(r *scenarios.Report) error {
+	errs := []error{c.openResultFiles()}
+	for _, amend := range c.amend {
+		errs = append(errs, amend(r))
+	}
+	for _, out := range c.outputs {
+		var err error
+		if out.write != nil {
+			err = out.write(out, r)
+		}
+		if err == nil {
+			err = out.commit()
+		}
+		errs = append(errs, cmp.Or(out.unwritten(), err))
+	}
+	write, path := c.print, "-"
+	switch {
+	case c.json:
+		write = report.JSON
+	case c.writesToStdout():
+		path = os.Stderr.Name()
+	}
+	errs = append(errs, writeWhole(path, func(w io.Writer) error { return write(w, r) }))
+	switch err := errors.Join(errs...); {
+	case err != nil:
+		return err
+	case r.Partial:
+		return errInterrupted
+	case !r.Passed:
+		return errFailed
+	}
+	return nil
+}
+
+func (c *campaign) discard() {
+	for _, out := range c.outputs {
+		out.discard()
+	}
+}

@@ -1,0 +1,151 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ibfab/ibfab/cmd/internal/report"
+	"github.com/ibfab/ibfab/scenarios"
+)
+
+// runFlags are those of "ibfab run" that no other file adds.
+type runFlags struct {
+	load    loadFlags
+	watch   watchFlags
+	options scenarios.RunOptions
+	json    bool
+	jobs    int
+}
+
+// runHook lets another file add to "ibfab run". Either function may be nil.
+type runHook struct {
+	flags func(*cobra.Command)
+	// prepare is called once the scenarios are loaded, before any is run.
+	prepare func(*campaign) error
+}
+
+var runHooks []runHook
+
+// newRunCommand is called after every file's init, so that their hooks and result files are known.
+func newRunCommand() *cobra.Command {
+	var flags runFlags
+	cmd := &cobra.Command{
+		Use:   "run FILE|DIR|NAME...",
+		Short: "Run scenarios and judge their expectations",
+		Long: `Run scenarios and judge their expectations.
+
+A folder stands for every .yaml file in and below it, and a NAME for a scenario of "ibfab list".
+Each point of a sweep is a run of its own. In place of an output FILE, "-" is standard output.`,
+		Example: `  ibfab run large-transfer --set size=1MiB
+  ibfab run ack-window --json --junit results.xml
+  ibfab run lost-ack --pcap lost-ack.pcapng
+  ibfab run lost-ack --trace - --match '{event: [drop, timeout]}'`,
+		Args:              needs("a scenario: a file, a folder or a name from \"ibfab list\"", cobra.MinimumNArgs(1)),
+		ValidArgsFunction: completeScenario,
+		RunE:              flags.run,
+	}
+	flags.load.add(cmd)
+	flags.watch.add(cmd)
+	set := cmd.Flags()
+	set.BoolVar(&flags.json, "json", false, "print the results as JSON in place of tables")
+	set.BoolVar(&flags.options.Twice, "twice", false, "do each run twice, and fail unless the results are the same")
+	set.BoolVar(&flags.options.AllowExec, "allow-exec", false, "let scenarios run real programs on this machine")
+	set.IntVar(&flags.jobs, "jobs", 0, "do `N` runs at once (default: as many as processors and memory allow)")
+	set.IntVar(&flags.options.Threads, "threads", 1, "use `N` threads within a run")
+	for _, file := range resultFiles {
+		set.StringVar(&file.path, file.flag, "", file.help)
+	}
+	for _, hook := range runHooks {
+		if hook.flags != nil {
+			hook.flags(cmd)
+		}
+	}
+	return cmd
+}
+
+func (f *runFlags) check(cmd *cobra.Command) error {
+	const mostThreads = 1024
+	switch {
+	case f.options.Threads < 1 || f.options.Threads > mostThreads:
+		return usageError(cmd, fmt.Errorf("--threads must be 1 to %d", mostThreads))
+	case !cmd.Flags().Changed("jobs"):
+		f.jobs = max(1, runtime.GOMAXPROCS(0)/f.options.Threads)
+	case f.jobs < 1:
+		return usageError(cmd, errors.New("--jobs must be 1 or more"))
+	}
+	return f.watch.check(cmd)
+}
+
+func (f *runFlags) run(cmd *cobra.Command, args []string) error {
+	if err := f.check(cmd); err != nil {
+		return err
+	}
+	loaded, err := f.load.scenarios(cmd, args)
+	if err != nil {
+		return err
+	}
+	c := &campaign{cmd: cmd, args: args, scenarios: loaded, options: f.options, json: f.json, workers: f.jobs, print: report.Table}
+	c.run = c.runJob
+	c.options.Warn = warnOnce(cmd)
+	for _, scenario := range loaded {
+		for _, point := range scenario.Points() {
+			if err := point.Allowed(f.options); err != nil {
+				return err
+			}
+			if !cmd.Flags().Changed("jobs") {
+				c.workers = min(c.workers, point.Fitting())
+			}
+			c.jobs = append(c.jobs, job{index: len(c.jobs), point: point})
+		}
+	}
+	defer c.discard()
+	for _, hook := range runHooks {
+		if hook.prepare == nil {
+			continue
+		}
+		if err := hook.prepare(c); err != nil || c.done {
+			return err
+		}
+	}
+	ctx, stop := interruptible(cmd.Context())
+	defer stop()
+	if err := errors.Join(c.openResultFiles(), f.watch.open(c)); err != nil {
+		return err
+	}
+	return c.conduct(ctx)
+}
+
+// warnOnce prints each warning the first time that a run gives it.
+func warnOnce(cmd *cobra.Command) func(error) {
+	var told sync.Map
+	return func(warning error) {
+		if _, before := told.LoadOrStore(warning.Error(), true); !before {
+			printWarnings(cmd, []error{warning})
+		}
+	}
+}
+
+// conduct does the runs and publishes what they came to, even if some could not be done.
+func (c *campaign) conduct(ctx context.Context) error {
+	results, err := c.runAll(ctx)
+	r := scenarios.NewReport(results)
+	if ctx.Err() != nil && len(results) < len(c.jobs) {
+		r.Partial, r.Passed = true, false
+	}
+	if err != nil {
+		r.Passed = false
+	}
+	if _, isBug := errors.AsType[*scenarios.BugError](err); err != nil && !isBug && len(results) <= 1 {
+		return err // There is no result worth replacing an earlier file with.
+	}
+	published := c.publish(r)
+	if err != nil && errors.Is(published, errFailed) {
+		return err
+	}
+	return errors.Join(err, published)
+}

@@ -1,0 +1,212 @@
+package report
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ibfab/ibfab/scenarios"
+)
+
+// A run with more steps than this gets a row for each, not a column.
+const mostColumns = 6
+
+// mostExplained bounds the failed runs of one scenario that are told in full, for a sweep may have thousands.
+const mostExplained = 10
+
+// Table writes a report for people: the metrics of each scenario's runs, what failed, and a line that sums it up.
+func Table(w io.Writer, r *scenarios.Report) error {
+	out := bufio.NewWriter(w) // It keeps the first error for Flush.
+	for _, runs := range RunsByScenario(r.Runs) {
+		write := writeSweep
+		if len(runs) == 1 {
+			write = writeSingle
+		}
+		if err := write(out, runs); err != nil {
+			return err
+		}
+		_, _ = out.WriteString("\n")
+	}
+	_, _ = out.WriteString(summary(r) + "\n")
+	return out.Flush()
+}
+
+// RunsByScenario splits runs into those of each scenario, which follow each other.
+func RunsByScenario(runs []*scenarios.Result) (groups [][]*scenarios.Result) {
+	for i, run := range runs {
+		if i == 0 || run.Scenario != runs[i-1].Scenario {
+			groups = append(groups, nil)
+		}
+		groups[len(groups)-1] = append(groups[len(groups)-1], run)
+	}
+	return groups
+}
+
+// Outcome is one word for how a run went.
+func Outcome(run *scenarios.Result) string {
+	switch {
+	case run.Error != "":
+		return "ERROR"
+	case run.Partial:
+		return "partial"
+	case run.Passed:
+		return "passed"
+	}
+	return "FAILED"
+}
+
+func writeSingle(w *bufio.Writer, runs []*scenarios.Result) error {
+	run := runs[0]
+	_, _ = fmt.Fprintf(w, "%s: %s\n  seed %d, %s simulated, digest %s\n\n",
+		Plain(run.Title()), Outcome(run), run.Seed, scenarios.FormatMetric("duration", run.Simulated), cmp.Or(Plain(run.Digest), "none"))
+	if len(run.Steps) > 0 {
+		rows := stepRows(runs, nil, metricNames(runs, len(run.Steps) > mostColumns))
+		if len(run.Steps) <= mostColumns {
+			rows = transpose(rows)
+		}
+		if err := Grid(w, "  ", rows); err != nil {
+			return err
+		}
+		_, _ = w.WriteString("\n")
+	}
+	for _, v := range run.Expectations {
+		if v.Passed {
+			_, _ = w.WriteString(indented(verdictLine(v)))
+		}
+	}
+	_, err := w.WriteString(indented(Explain(run)))
+	return err
+}
+
+func writeSweep(w *bufio.Writer, runs []*scenarios.Result) error {
+	failed := slices.DeleteFunc(slices.Clone(runs), func(run *scenarios.Result) bool { return run.Passed })
+	_, _ = fmt.Fprintf(w, "%s: %d of %d runs passed\n\n", Plain(runs[0].Scenario), len(runs)-len(failed), len(runs))
+	if err := Grid(w, "  ", stepRows(runs, varying(runs), metricNames(runs, true))); err != nil {
+		return err
+	}
+	told := map[string]bool{}
+	for _, run := range runs {
+		for _, v := range run.Expectations {
+			if line := verdictLine(v); v.Skipped && !run.Partial && !told[line] {
+				told[line] = true
+				_, _ = w.WriteString(indented(line))
+			}
+		}
+	}
+	for _, run := range failed[:min(len(failed), mostExplained)] {
+		_, _ = fmt.Fprintf(w, "\n%s: %s\n%s", Plain(run.Title()), Outcome(run), indented(Explain(run)))
+	}
+	if len(failed) > mostExplained {
+		_, _ = fmt.Fprintf(w, "\n%d more runs failed; --json and --junit tell of each.\n", len(failed)-mostExplained)
+	}
+	return nil
+}
+
+// varying lists the variables that are not the same in all runs.
+func varying(runs []*scenarios.Result) []string {
+	names := []string{}
+	for _, v := range runs[0].Vars {
+		if slices.ContainsFunc(runs, func(run *scenarios.Result) bool { value, _ := run.Vars.Get(v.Name); return value != v.Value }) {
+			names = append(names, v.Name)
+		}
+	}
+	return names
+}
+
+// metricNames lists the metrics that any step has. Brief keeps only the two most telling of the latency's.
+func metricNames(runs []*scenarios.Result, brief bool) (names []string) {
+	for _, run := range runs {
+		for _, step := range run.Steps {
+			for _, m := range step.Metrics {
+				minor := strings.HasPrefix(m.Name, "latency.") && m.Name != "latency.p50" && m.Name != "latency.p99"
+				if !slices.Contains(names, m.Name) && (!brief || !minor) {
+					names = append(names, m.Name)
+				}
+			}
+		}
+	}
+	return names
+}
+
+// stepRows returns a header and a row for each step of each run. With vars, a row starts with those and the run's outcome.
+func stepRows(runs []*scenarios.Result, vars, metrics []string) [][]string {
+	header := slices.Concat([]string{"step", "status"}, metrics)
+	if vars != nil {
+		header = slices.Concat(vars, []string{"run"}, header)
+	}
+	rows := [][]string{header}
+	for _, run := range runs {
+		var lead []string
+		for _, name := range vars {
+			value, _ := run.Vars.Get(name)
+			lead = append(lead, value)
+		}
+		if vars != nil {
+			lead = append(lead, Outcome(run))
+		}
+		steps := run.Steps
+		if len(steps) == 0 {
+			steps = scenarios.StepResults{{ID: "-", Status: "-"}}
+		}
+		for _, step := range steps {
+			rows = append(rows, slices.Concat(lead, stepCells(step, metrics)))
+		}
+	}
+	return rows
+}
+
+func stepCells(step scenarios.StepResult, metrics []string) []string {
+	cells := []string{step.ID, step.Status}
+	for _, name := range metrics {
+		cell := "-"
+		if value, ok := step.Metric(name); ok {
+			cell = scenarios.FormatMetric(name, value)
+		}
+		cells = append(cells, cell)
+	}
+	return cells
+}
+
+func transpose(rows [][]string) [][]string {
+	columns := make([][]string, len(rows[0]))
+	for _, row := range rows {
+		for i, cell := range row {
+			columns[i] = append(columns[i], cell)
+		}
+	}
+	return columns
+}
+
+func summary(r *scenarios.Report) string {
+	passed, skipped := 0, 0
+	for _, run := range r.Runs {
+		if run.Passed {
+			passed++
+		}
+		for _, v := range run.Expectations {
+			if v.Skipped {
+				skipped++
+			}
+		}
+	}
+	text := fmt.Sprintf("%d of %s passed", passed, Counted(len(r.Runs), "run"))
+	if skipped > 0 {
+		text += ", with " + Counted(skipped, "expectation") + " skipped"
+	}
+	if r.Partial {
+		text += "; interrupted, so the result is partial"
+	}
+	return text + "."
+}
+
+// Counted gives a number with its noun.
+func Counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}

@@ -1,0 +1,102 @@
+package steps
+
+import (
+	"github.com/ibfab/ibfab/fabric"
+	"github.com/ibfab/ibfab/fabric/topo"
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/mad"
+)
+
+// claims tells which step an event belongs to. Only the director writes it, so every node may read it.
+type claims struct {
+	qps    map[nodeQP]*Task
+	agents map[portAgent]*Task
+	// Until the subnet is up a port has no LID, and only its node tells an agent from those of other nodes.
+	nodeAgents map[nodeAgent]*Task
+}
+
+type (
+	nodeQP struct {
+		node topo.NodeIndex
+		qp   wire.QPN
+	}
+	portAgent struct {
+		lid   wire.LID
+		agent mad.AgentID
+	}
+	nodeAgent struct {
+		node  topo.NodeIndex
+		agent mad.AgentID
+	}
+)
+
+func newClaims() claims {
+	return claims{map[nodeQP]*Task{}, map[portAgent]*Task{}, map[nodeAgent]*Task{}}
+}
+
+// ClaimQP gives the step the packets that a QP sends.
+func (t *Task) ClaimQP(node topo.NodeIndex, qp wire.QPN) { t.claims.qps[nodeQP{node, qp}] = t }
+
+// ClaimAgent gives the step the MADs of the transactions that an agent starts, in both directions.
+func (t *Task) ClaimAgent(end topo.Endpoint, agent mad.AgentID) {
+	t.claims.nodeAgents[nodeAgent{end.Node, agent}] = t
+	if lid := t.Bed.LID(end); lid != 0 {
+		t.claims.agents[portAgent{lid, agent}] = t
+	}
+}
+
+// Owner returns the step that an event belongs to, or nil. It may be called on any node.
+func (r *Run) Owner(e *fabric.Event) *Task {
+	switch {
+	case e.MAD != nil:
+		return r.requester(e)
+	case e.Packet != nil:
+		return r.claims.qps[nodeQP{e.Packet.Origin(), e.Packet.DETH.SourceQP}]
+	case e.Kind == fabric.Post:
+		return r.claims.qps[nodeQP{e.Node, e.QP}]
+	}
+	return nil
+}
+
+// requester finds the step by the high half of a MAD's TID, which is an agent's number on the requester's port.
+// A MAD without the response bit comes from that port and one with it goes there, RMPP's ACKs included.
+func (r *Run) requester(e *fabric.Event) *Task {
+	agent, outbound := mad.AgentID(e.MAD.TID().High()), e.MAD.Method()&wire.ResponseBit == 0
+	maker, source := e.Node, wire.LID(0)
+	switch {
+	case e.Packet != nil:
+		maker, source = e.Packet.Origin(), e.SLID
+	case e.Kind == fabric.Snoop && mad.SnoopPoints(1<<e.Point)&(mad.Recvs|mad.RMPPRecvs) != 0:
+		if outbound {
+			return r.claims.agents[portAgent{e.SLID, agent}]
+		}
+		return r.claims.nodeAgents[nodeAgent{e.Node, agent}]
+	}
+	switch directed := e.MAD.Class() == wire.ClassSubnDirected; {
+	case outbound && !directed && source != 0:
+		if t := r.claims.agents[portAgent{source, agent}]; t != nil {
+			return t
+		}
+		fallthrough
+	case outbound:
+		return r.claims.nodeAgents[nodeAgent{maker, agent}]
+	case !directed:
+		return r.claims.agents[portAgent{e.DLID, agent}]
+	case e.MAD.DrSLID() != wire.PermissiveLID:
+		return r.claims.agents[portAgent{e.MAD.DrSLID(), agent}]
+	}
+	return r.claims.nodeAgents[nodeAgent{r.wayBack(maker, e.MAD), agent}]
+}
+
+// wayBack returns the node at which the return path of a directed route ends.
+func (r *Run) wayBack(responder topo.NodeIndex, m *wire.MAD) topo.NodeIndex {
+	node := responder
+	for hop := min(m.HopCount(), wire.MaxHops); hop > 0; hop-- {
+		far, ok := r.Setup.Topology.Node(node).Peer(wire.PortNum(m.ReturnPath()[hop]))
+		if !ok {
+			return -1
+		}
+		node = far.Node
+	}
+	return node
+}

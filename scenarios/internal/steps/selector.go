@@ -1,0 +1,69 @@
+package steps
+
+import (
+	"github.com/ibfab/ibfab/fabric/topo"
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/scenarios/internal/spec"
+)
+
+var selector = spec.Text.Called("a node").Offering("ca.first", "ca.last", "ca.*", "switch.first", "switch.last", "switch.*")
+
+// PortNumber is the type of a port's number on a node.
+var PortNumber = spec.Number[wire.PortNum](0, topo.MaxPorts)
+
+// Node is the type of a selector that fits one node.
+func (s *Setup) Node() spec.Type[*topo.Node] {
+	return spec.Then(selector, func(text string) (*topo.Node, error) { return s.Topology.SelectOne(text) })
+}
+
+// Nodes is the type of one selector or several, which fit any number of nodes.
+func (s *Setup) Nodes() spec.Type[[]*topo.Node] {
+	return spec.Then(spec.OneOrMany(selector), func(texts []string) ([]*topo.Node, error) { return s.Topology.Select(texts...) })
+}
+
+// Port is the type of a selector that fits one node, and stands for its lowest cabled port, or port 0 of a switch.
+// A port's GUID stands for that port.
+func (s *Setup) Port() spec.Type[topo.Endpoint] {
+	return spec.Then(selector, func(text string) (topo.Endpoint, error) { return s.Topology.SelectPort(text) })
+}
+
+// Ports is [Setup.Port] for any number of nodes. Where several fit, those without a cable are passed over.
+func (s *Setup) Ports() spec.Type[[]topo.Endpoint] {
+	return spec.Then(spec.OneOrMany(selector), func(texts []string) (ends []topo.Endpoint, err error) {
+		listed := map[topo.Endpoint]bool{}
+		for _, text := range texts {
+			fitting, err := s.endpoints(text)
+			if err != nil {
+				return nil, err
+			}
+			for _, end := range fitting {
+				if !listed[end] {
+					listed[end], ends = true, append(ends, end)
+				}
+			}
+		}
+		return ends, nil
+	})
+}
+
+func (s *Setup) endpoints(text string) (ends []topo.Endpoint, err error) {
+	nodes, err := s.Topology.Select(text)
+	for _, node := range nodes {
+		if end, ok := UsualPort(node); ok {
+			ends = append(ends, end)
+		}
+	}
+	if err != nil || len(nodes) > 1 && len(ends) > 0 {
+		return ends, err
+	}
+	end, err := s.Topology.SelectPort(text)
+	return []topo.Endpoint{end}, err
+}
+
+// UsualPort returns the port that a node uses unless it is told otherwise, if it has one.
+func UsualPort(node *topo.Node) (topo.Endpoint, bool) {
+	for end := range node.EndPorts() {
+		return end, true
+	}
+	return topo.Endpoint{}, false
+}

@@ -1,0 +1,122 @@
+package steps
+
+import (
+	"path/filepath"
+	"slices"
+
+	"github.com/ibfab/ibfab/fabric/topo"
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/scenarios/internal/spec"
+	"github.com/ibfab/ibfab/scenarios/testbed"
+	"github.com/ibfab/ibfab/sim"
+)
+
+// Setup is a scenario at one point of its sweep, as far as it has been read.
+// The order of reading is topology, nodes, subnet, steps, faults, expectations.
+type Setup struct {
+	Topology *topo.Topology
+	Seed     sim.Seed
+	// Dir is the scenario's folder.
+	Dir     string
+	BringUp *BringUp
+	// Options are what the testbed will be built with.
+	Options testbed.Options
+	Entries []*Entry
+
+	// ExecAt is where the scenario first asks for a real program, if it does.
+	ExecAt *spec.Value
+	// Memory is the most that one step is known to need, and MemoryAt where it asks for that.
+	Memory   int64
+	MemoryAt *spec.Value
+	// Files are those that the scenario refers to.
+	Files    []string
+	Warnings []error
+
+	nodeRules  []nodeRule
+	subnet     []subnetSettings // In step with subnetSections.
+	partitions map[string]wire.PKey
+	later      []func() error
+}
+
+// Entry is a step as the scenario lists it.
+type Entry struct {
+	ID   string
+	Kind *Kind
+	Step Step
+}
+
+// Find returns the step with an id, or nil.
+func (s *Setup) Find(id string) *Entry {
+	if i := slices.IndexFunc(s.Entries, func(e *Entry) bool { return e.ID == id }); i >= 0 {
+		return s.Entries[i]
+	}
+	return nil
+}
+
+// StepIDs lists the ids of the steps.
+func (s *Setup) StepIDs() []string {
+	ids := make([]string, len(s.Entries))
+	for i, entry := range s.Entries {
+		ids[i] = entry.ID
+	}
+	return ids
+}
+
+// Step is the type of a step's id. It serves in faults and expectations, which are read after all steps.
+func (s *Setup) Step() spec.Type[*Entry] {
+	return spec.Type[*Entry]{Shape: spec.Shape{Name: "a step's id"}, Read: func(v *spec.Value) (*Entry, error) {
+		id, err := spec.Text.Read(v)
+		if err == nil && s.Find(id) == nil {
+			err = v.Unknown("step", s.StepIDs())
+		}
+		return s.Find(id), err
+	}}
+}
+
+// Path resolves the path of an input file, which is relative to the scenario.
+func (s *Setup) Path(path string) string {
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(s.Dir, path)
+	}
+	s.Files = append(s.Files, path)
+	return path
+}
+
+// Warn tells the user of something odd that does not stop the run.
+func (s *Setup) Warn(warnings ...error) { s.Warnings = append(s.Warnings, warnings...) }
+
+// NeedManager returns an error for the step at, unless a subnet manager will run.
+func (s *Setup) NeedManager(at *spec.Value) error {
+	if s.BringUp.Manages {
+		return nil
+	}
+	return at.Errorf("this step needs a subnet manager, and bring_up %q runs none", s.BringUp.Name).
+		Remedy("add subnet: {bring_up: sm}")
+}
+
+// NeedExec notes that the value at runs a real program. The run then needs the user's leave, and keeps to one thread.
+func (s *Setup) NeedExec(at *spec.Value) {
+	if s.ExecAt == nil {
+		s.ExecAt = at
+	}
+}
+
+// NeedMemory notes that the value at makes a step hold at least so many bytes, so that a run that cannot fit is refused.
+func (s *Setup) NeedMemory(at *spec.Value, bytes int64) {
+	if bytes > s.Memory {
+		s.Memory, s.MemoryAt = bytes, at
+	}
+}
+
+// Later puts a check off until every step has been read.
+func (s *Setup) Later(check func() error) { s.later = append(s.later, check) }
+
+// StepsRead makes the checks that were put off.
+func (s *Setup) StepsRead() error {
+	for _, check := range s.later {
+		if err := check(); err != nil {
+			return err
+		}
+	}
+	return nil
+}

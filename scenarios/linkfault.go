@@ -1,0 +1,206 @@
+package scenarios
+
+import (
+	"strconv"
+
+	"github.com/ibfab/ibfab/fabric/topo"
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/input"
+	"github.com/ibfab/ibfab/scenarios/internal/spec"
+	"github.com/ibfab/ibfab/scenarios/internal/steps"
+	"github.com/ibfab/ibfab/scenarios/internal/unit"
+	"github.com/ibfab/ibfab/sim"
+)
+
+var linkFaultKinds = []*faultKind{
+	outageKind("link_down", cutLink, true, "Cuts a link, at both ends."),
+	outageKind("link_up", cutLink, false, "Mends a link that a fault has cut."),
+	{"link_rate", "Changes the rate of a link.", func() faultAction { return new(rateChange) }},
+	{"bit_errors", "Flips bits on a link, in both directions.", func() faultAction { return new(bitErrors) }},
+	outageKind("stall", stallNode, true, "Has a node take nothing from its buffers. Its links stay up."),
+	outageKind("node_down", powerOff, true, "Drops a node's links and kills its programs."),
+	outageKind("node_up", powerOff, false, "Brings back a node that a fault has taken down."),
+}
+
+// site is the node that a fault is at, or the link in one of its ports.
+type site struct {
+	node *topo.Node
+	port *wire.PortNum
+}
+
+func (s *site) nodeKeys(p *plan) spec.Keys {
+	return spec.Keys{spec.NewKey("node", &s.node, p.Node(), "The node.").Required()}
+}
+
+func (s *site) linkKeys(p *plan) spec.Keys {
+	return spec.Keys{
+		spec.NewKey("node", &s.node, p.Node(), "The node at either end of the link.").Required(),
+		spec.NewKey("port", &s.port, spec.Optional(steps.PortNumber), "Its port. A switch needs one.").Usually("the lowest cabled"),
+	}
+}
+
+func (s *site) checkLink(at *spec.Value) error {
+	lowest, cabled := s.node.LowestCabledPort()
+	switch {
+	case !cabled:
+		return at.Get("node").Errorf("%v has no cable", s.node).Remedy("choose another node")
+	case s.port == nil && s.node.Type() == wire.Switch:
+		return at.Errorf(`the key "port" is missing`).Remedy("%v has cables in ports %s", s.node, cabledPorts(s.node))
+	case s.port == nil:
+		s.port = &lowest
+	}
+	if _, cabled := s.node.Peer(*s.port); !cabled {
+		return at.Get("port").Errorf("%v has no cable in port %d", s.node, *s.port).Remedy("it has cables in ports %s", cabledPorts(s.node))
+	}
+	return nil
+}
+
+func cabledPorts(node *topo.Node) string {
+	var ports []string
+	for port := range node.Peers() {
+		ports = append(ports, strconv.Itoa(int(port)))
+	}
+	return input.List(ports)
+}
+
+func (s *site) end() topo.Endpoint { return topo.Endpoint{Node: s.node.Index(), Port: *s.port} }
+
+// outageType is a way to put something out of service.
+type outageType uint8
+
+const (
+	cutLink outageType = iota
+	stallNode
+	powerOff
+)
+
+// outages counts the faults that hold each thing out of service, so that one's "until" does not undo another.
+type outages map[outageKey]int
+
+type outageKey struct {
+	kind outageType
+	end  topo.Endpoint // Of a link, the lesser end.
+}
+
+// outage puts a link or node out of service, or back in.
+type outage struct {
+	site
+	kind  outageType
+	out   bool
+	run   *steps.Run
+	acted uint64
+	// lifted is how many faults a mending has overruled.
+	lifted int
+}
+
+func outageKind(name string, kind outageType, out bool, help string) *faultKind {
+	return &faultKind{name, help, func() faultAction { return &outage{kind: kind, out: out} }}
+}
+
+func (o *outage) keys(p *plan) spec.Keys {
+	if o.kind == cutLink {
+		return o.linkKeys(p)
+	}
+	return o.nodeKeys(p)
+}
+
+func (o *outage) check(at *spec.Value) error {
+	if o.kind == cutLink {
+		return o.checkLink(at)
+	}
+	return nil
+}
+
+func (o *outage) install(r *steps.Run, _ string) error {
+	o.run = r
+	return nil
+}
+
+func (o *outage) begin() {
+	if o.out {
+		o.hold(1)
+		o.acted++
+	} else if o.lifted = o.hold(0); o.lifted > 0 {
+		o.hold(-o.lifted)
+		o.acted++
+	}
+}
+
+func (o *outage) undo() {
+	if o.out {
+		o.hold(-1)
+	} else {
+		o.hold(o.lifted)
+	}
+}
+
+func (o *outage) acts() (count uint64, required bool) { return o.acted, true }
+
+// hold changes the number of faults that keep the site out of service, and returns it.
+func (o *outage) hold(change int) int {
+	key := outageKey{o.kind, topo.Endpoint{Node: o.node.Index()}}
+	if o.kind == cutLink {
+		key.end = o.end()
+		if far, _ := o.node.Peer(*o.port); far.Node < key.end.Node || far.Node == key.end.Node && far.Port < key.end.Port {
+			key.end = far
+		}
+	}
+	holders := *steps.Shared(o.run, func() *outages { return &outages{} })
+	holders[key] = max(0, holders[key]+change)
+	switch inService, f := holders[key] == 0, o.run.Bed.Fabric(); {
+	case change == 0:
+	case o.kind == cutLink:
+		f.SetLinkUp(key.end, inService)
+	case o.kind == stallNode:
+		f.SetStalled(key.end.Node, !inService)
+	default:
+		o.run.SetPower(key.end.Node, inService)
+	}
+	return holders[key]
+}
+
+// rateChange makes a link faster or slower.
+type rateChange struct {
+	site
+	rate, before wire.LinkRate
+	run          *steps.Run
+	acted        uint64
+}
+
+func (c *rateChange) keys(p *plan) spec.Keys {
+	return append(c.linkKeys(p), spec.NewKey("link", &c.rate, linkRate, "The new rate.").Required())
+}
+
+func (c *rateChange) check(at *spec.Value) error { return c.checkLink(at) }
+
+func (c *rateChange) install(r *steps.Run, _ string) error {
+	c.run = r
+	return nil
+}
+
+func (c *rateChange) begin() {
+	c.before = c.run.Bed.Fabric().SetLinkRate(c.end(), c.rate)
+	c.acted++
+}
+
+func (c *rateChange) undo() { c.run.Bed.Fabric().SetLinkRate(c.end(), c.before) }
+
+func (c *rateChange) acts() (count uint64, required bool) { return c.acted, true }
+
+// bitErrors corrupts the packets on a link, the longer the likelier.
+type bitErrors struct {
+	site
+	fabricFault
+}
+
+func (b *bitErrors) keys(p *plan) spec.Keys {
+	perBit := spec.Optional(spec.Quantity(unit.Probability, 0, sim.Certain))
+	return append(b.linkKeys(p), spec.NewKey("rate", &b.rate, perBit, "The chance for each bit, such as `1e-9`.").Required())
+}
+
+func (b *bitErrors) check(at *spec.Value) error { return b.checkLink(at) }
+
+func (b *bitErrors) install(r *steps.Run, id string) (err error) {
+	b.installed, err = r.Bed.Fabric().AddBitErrors(id, b.end(), *b.rate)
+	return err
+}

@@ -1,0 +1,90 @@
+package scenarios
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/ibfab/ibfab/fabric/topo"
+	"github.com/ibfab/ibfab/scenarios/internal/spec"
+	"github.com/ibfab/ibfab/sim"
+)
+
+// Point is a scenario with one value for each of its variables: the input of one run.
+type Point struct {
+	scenario *Scenario
+	point    spec.Point
+	seed     sim.Seed
+	reseeded bool
+	needs    needs
+}
+
+// Scenario returns the scenario that the point is of.
+func (p *Point) Scenario() *Scenario { return p.scenario }
+
+// Seed returns the seed of the run.
+func (p *Point) Seed() sim.Seed { return p.seed }
+
+// WithSeed returns the point with another seed.
+func (p *Point) WithSeed(seed sim.Seed) *Point {
+	other := *p
+	other.seed, other.reseeded = seed, true
+	return &other
+}
+
+// Vars returns the value of each variable, swept or not.
+func (p *Point) Vars() (vars Vars) {
+	file := p.scenario.file
+	for _, name := range file.Variables() {
+		value := p.point.Get(name).String()
+		if p.reseeded && name == spec.SeedVariable && file.Sweeps(name) {
+			value = strconv.FormatUint(uint64(p.seed), 10)
+		}
+		vars = append(vars, Var{name, value})
+	}
+	return vars
+}
+
+// Topology returns the fabric that the point runs on.
+func (p *Point) Topology() (*topo.Topology, error) {
+	plan, err := p.read()
+	if err != nil {
+		return nil, err
+	}
+	return plan.Topology, nil
+}
+
+// replayCommand returns the shell command that repeats the run alone.
+func (p *Point) replayCommand() string {
+	s := p.scenario
+	path := s.path
+	if strings.HasPrefix(path, "-") {
+		path = "./" + path
+	}
+	words := []string{"ibfab", "run", path, "--seed", strconv.FormatUint(uint64(p.seed), 10)}
+	for _, v := range p.Vars() {
+		_, pinned := s.options.Set[v.Name]
+		if swept := s.file.Sweeps(v.Name); swept && v.Name != spec.SeedVariable || pinned && !swept {
+			words = append(words, "--set", v.Name+"="+v.Value)
+		}
+	}
+	if s.options.Topology != "" {
+		words = append(words, "--topology", s.options.Topology)
+	}
+	if p.needs.execAt != nil {
+		words = append(words, "--allow-exec")
+	}
+	for i, word := range words {
+		words[i] = shellQuote(word)
+	}
+	return strings.Join(words, " ")
+}
+
+var plainWord = regexp.MustCompile(`^[\pL\pN_@%+=:,./-]+$`)
+
+func shellQuote(word string) string {
+	if plainWord.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}

@@ -1,0 +1,176 @@
+package scenarios
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ibfab/ibfab/internal/input"
+	"github.com/ibfab/ibfab/scenarios/internal/spec"
+	"github.com/ibfab/ibfab/sim"
+)
+
+// Options change a scenario as it is loaded. The zero value leaves it as it was written.
+type Options struct {
+	// Set pins variables to one value each, written as in a scenario.
+	Set map[string]string
+	// Seed, if not nil, replaces the scenario's seed, or pins a swept one.
+	Seed *sim.Seed
+	// Topology is a file that replaces the scenario's topology.
+	Topology string
+	// BringUp replaces the scenario's "bring_up".
+	BringUp string
+	// Partitions is a file in OpenSM's format that replaces the scenario's partitions.
+	Partitions string
+}
+
+// Scenario is a file that has been checked at every point of its sweep. It is safe for concurrent use.
+type Scenario struct {
+	name, path  string
+	source      []byte
+	description string
+	options     Options
+	file        *spec.File
+	points      []*Point
+	topologies  topologyCache
+	inputs      []string
+	warnings    []error
+}
+
+// Parse is [Load] for a scenario's text. Messages call it path, and the files that it names are looked for beside that.
+func Parse(path string, text []byte, options Options) (*Scenario, error) {
+	text, err := input.Read(path, strings.NewReader(string(text)), spec.MaxFileSize)
+	if err != nil {
+		return nil, err
+	}
+	s, err := parse(path, text)
+	if err != nil {
+		return nil, err
+	}
+	return s.complete(options)
+}
+
+func parse(path string, text []byte) (*Scenario, error) {
+	file, err := spec.Parse(path, text)
+	if err != nil {
+		return nil, err
+	}
+	name := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
+	return &Scenario{name: name, path: path, source: text, file: file}, nil
+}
+
+// complete reads the scenario at each point that the options leave.
+func (s *Scenario) complete(options Options) (*Scenario, error) {
+	s.options, s.warnings = options, s.file.Unused()
+	pins, err := s.pins()
+	if err != nil {
+		return nil, err
+	}
+	sweep, err := s.file.Sweep(pins)
+	if err != nil {
+		return nil, err
+	}
+	var coverage coverage
+	for number := range sweep.Len() {
+		point := &Point{scenario: s, point: sweep.Point(number)}
+		p, err := point.read()
+		if err != nil {
+			return nil, err
+		}
+		point.seed, point.needs = p.Seed, p.needs()
+		s.points = append(s.points, point)
+		s.absorb(p)
+		coverage.add(p.expectations)
+	}
+	if err := coverage.check(); err != nil && len(pins) == 0 {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Scenario) pins() (map[string]*spec.Value, error) {
+	texts := map[string]string{}
+	maps.Copy(texts, s.options.Set)
+	if s.options.Seed != nil && s.file.Sweeps(spec.SeedVariable) {
+		texts[spec.SeedVariable] = strconv.FormatUint(uint64(*s.options.Seed), 10)
+	}
+	pins := map[string]*spec.Value{}
+	for _, name := range slices.Sorted(maps.Keys(texts)) {
+		var err error
+		if pins[name], err = spec.ParseValue("--set "+name, texts[name]); err != nil {
+			return nil, err
+		}
+	}
+	return pins, nil
+}
+
+// absorb keeps what a point tells about the scenario as a whole.
+func (s *Scenario) absorb(p *plan) {
+	if s.description == "" {
+		s.description = p.description
+	}
+	for _, path := range p.Files {
+		if !slices.Contains(s.inputs, path) {
+			s.inputs = append(s.inputs, path)
+		}
+	}
+	const mostWarnings = 100
+	for _, warning := range p.Warnings {
+		if len(s.warnings) < mostWarnings && !slices.ContainsFunc(s.warnings, func(w error) bool { return w.Error() == warning.Error() }) {
+			s.warnings = append(s.warnings, warning)
+		}
+	}
+}
+
+func (s *Scenario) declares(variable string) bool {
+	return slices.Contains(s.file.Variables(), variable)
+}
+
+// Name returns what results call the scenario: its file's name without the extension.
+func (s *Scenario) Name() string { return s.name }
+
+// Path returns the path or library name that the scenario was loaded by.
+func (s *Scenario) Path() string { return s.path }
+
+// Files lists what the scenario was read from: its path, and the files that it names.
+func (s *Scenario) Files() []string { return append([]string{s.path}, s.inputs...) }
+
+// Source returns the scenario's text.
+func (s *Scenario) Source() []byte { return slices.Clone(s.source) }
+
+// Description returns the scenario's sentence about itself.
+func (s *Scenario) Description() string { return s.description }
+
+// Swept lists the variables of the sweep, pinned or not.
+func (s *Scenario) Swept() []string {
+	return slices.DeleteFunc(s.file.Variables(), func(name string) bool { return !s.file.Sweeps(name) })
+}
+
+// Points returns a point for each combination of the swept values, of which the last changes fastest. There is at least one.
+func (s *Scenario) Points() []*Point { return slices.Clone(s.points) }
+
+// Warnings returns the oddities that were tolerated in the scenario and the files that it names.
+func (s *Scenario) Warnings() []error { return slices.Clone(s.warnings) }
+
+// Fingerprint is a hash of all that the results depend on: the text, the options and the content of the files that it names.
+func (s *Scenario) Fingerprint() string {
+	hash := sha256.New()
+	_, _ = fmt.Fprintf(hash, "%q %q %q", s.source, s.options.Set, s.options.BringUp) // A hash takes any write.
+	_, _ = fmt.Fprint(hash, s.options.Topology != "", s.options.Partitions != "")
+	if s.options.Seed != nil {
+		_, _ = fmt.Fprint(hash, *s.options.Seed)
+	}
+	for _, path := range s.inputs {
+		if file, err := os.Open(path); err == nil { // One that has gone since loading changes the hash by its absence.
+			size, _ := io.Copy(hash, file)
+			_, _ = fmt.Fprint(hash, size, file.Close())
+		}
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil)[:16])
+}

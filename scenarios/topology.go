@@ -1,0 +1,186 @@
+package scenarios
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"sync"
+
+	"github.com/ibfab/ibfab/fabric/topo"
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/input"
+	"github.com/ibfab/ibfab/scenarios/internal/spec"
+	"github.com/ibfab/ibfab/scenarios/internal/steps"
+)
+
+var (
+	linkRate = spec.Scalar("a link rate", wire.ParseLinkRate).Offering("4xQDR", "4xFDR", "4xEDR", "4xHDR", "4xNDR", "4xXDR")
+	// The generators state the limits of a fabric.
+	headcount = spec.Number(0, math.MaxInt32)
+)
+
+// ErrConsoleCommands is wrapped by the warning about a topology file with "do" lines.
+var ErrConsoleCommands = errors.New("a scenario does not run ibsim's console commands; write them as faults")
+
+// topologyForms are the keys of "topology" of which a scenario has one.
+func (p *plan) topologyForms() spec.Keys {
+	type grid struct {
+		groups, switches, hosts int
+		dims                    []int
+	}
+	hosts := func(g *grid) spec.Key {
+		return spec.NewKey("hosts", &g.hosts, headcount, "CAs on each switch.").Default("1")
+	}
+	ring := spec.Map(func(g *grid) spec.Keys {
+		return spec.Keys{spec.NewKey("switches", &g.switches, headcount, "Switches in the ring.").Required(), hosts(g)}
+	})
+	torus := spec.Map(func(g *grid) spec.Keys {
+		return spec.Keys{spec.NewKey("dims", &g.dims, spec.List(headcount), "Switches along each dimension.").Required(), hosts(g)}
+	})
+	dragonfly := spec.Map(func(g *grid) spec.Keys {
+		return spec.Keys{
+			spec.NewKey("groups", &g.groups, headcount, "Groups of switches.").Required(),
+			spec.NewKey("switches", &g.switches, headcount, "Switches in each group.").Required(), hosts(g),
+		}
+	})
+	form := func(name string, t spec.Type[*topo.Topology], help string) spec.Key {
+		return spec.NewKey(name, &p.Topology, t, help)
+	}
+	return spec.Keys{
+		form("file", spec.Then(spec.Text.Called("a path"), func(path string) (*topo.Topology, error) { return topo.ReadFile(p.Path(path)) }),
+			"Output of ibnetdiscover, or a net file of ibsim. The path is relative to the scenario."),
+		form("star", spec.Then(spec.List(spec.Text.Called("a name")), func(names []string) (*topo.Topology, error) { return topo.Star(names...) }),
+			"One switch, with a CA of each name."),
+		form("fat_tree", spec.Then(headcount, topo.FatTree), "Three levels of switches with so many ports."),
+		form("ring", spec.Then(ring, func(g grid) (*topo.Topology, error) { return topo.Ring(g.switches, g.hosts) }), "Switches in a circle."),
+		form("torus", spec.Then(torus, func(g grid) (*topo.Topology, error) { return topo.Torus(g.dims, g.hosts) }), "A grid that wraps around."),
+		form("dragonfly", spec.Then(dragonfly, func(g grid) (*topo.Topology, error) { return topo.Dragonfly(g.groups, g.switches, g.hosts) }),
+			"Fully cabled groups, with a cable between every two."),
+		form("cables", spec.Then(spec.Map(cablingKeys), cabling.build), "Any fabric, cable by cable."),
+	}
+}
+
+func (p *plan) linkKey() spec.Key {
+	return spec.NewKey("link", &p.Options.Fabric.Link, linkRate, "The rate of cables that state none.").Default("4xEDR")
+}
+
+func (p *plan) topologyKey() spec.Key {
+	shape := spec.Shape{Name: "a map", Keys: func() spec.Keys { return append(p.topologyForms(), p.linkKey()) }}
+	key := spec.NewKey("topology", &p.Topology, spec.Type[*topo.Topology]{Shape: shape, Read: p.readTopology},
+		"The nodes and cables, such as `{star: [a, b]}`. `--topology` replaces it.")
+	if p.point != nil && p.point.scenario.options.Topology != "" {
+		return key.Implied()
+	}
+	return key.Required()
+}
+
+func (p *plan) readTopology(v *spec.Value) (*topo.Topology, error) {
+	s, forms := p.point.scenario, p.topologyForms()
+	if err := append(p.topologyForms(), p.linkKey()).Admit(v); err != nil {
+		return nil, err
+	}
+	if err := p.linkKey().From(v); err != nil {
+		return nil, err
+	}
+	if path := s.options.Topology; path != "" {
+		p.Files = append(p.Files, path)
+		return s.topologies.get("", func() (*topo.Topology, error) { return p.noteOddities(topo.ReadFile(path)) })
+	}
+	form, err := v.OneOf(forms.Names()...)
+	if err != nil {
+		return nil, err
+	}
+	return s.topologies.get(form+v.Get(form).String(), func() (*topo.Topology, error) {
+		err := append(forms, p.linkKey()).Read(v)
+		return p.noteOddities(p.Topology, err)
+	})
+}
+
+func (p *plan) noteOddities(t *topo.Topology, err error) (*topo.Topology, error) {
+	if err != nil {
+		return nil, err
+	}
+	p.Warn(t.Warnings()...)
+	if commands := t.Commands(); len(commands) > 0 {
+		at := input.Position{File: commands[0].File, Line: commands[0].Line}
+		p.Warn(fmt.Errorf("%v: %w", at, ErrConsoleCommands))
+	}
+	return t, nil
+}
+
+// topologyCache lets the points of a sweep share their topologies.
+type topologyCache struct {
+	mutex sync.Mutex
+	built map[string]*topo.Topology
+	nodes int
+}
+
+func (c *topologyCache) get(key string, build func() (*topo.Topology, error)) (*topo.Topology, error) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if t, ok := c.built[key]; ok {
+		return t, nil
+	}
+	t, err := build()
+	if err != nil {
+		return nil, err
+	}
+	const mostNodes = 200_000
+	if c.built == nil || c.nodes > mostNodes {
+		c.built, c.nodes = map[string]*topo.Topology{}, 0
+	}
+	c.built[key], c.nodes = t, c.nodes+t.Len()
+	return t, nil
+}
+
+// cabling is the form "cables".
+type cabling struct {
+	switches []string
+	links    []*spec.Value
+}
+
+func cablingKeys(c *cabling) spec.Keys {
+	return spec.Keys{
+		spec.NewKey("switches", &c.switches, spec.List(spec.Text.Called("a name")), "The switches. Every other name is a CA."),
+		spec.NewKey("links", &c.links, spec.List(spec.Raw.Called("a list")), "`[node, port, node, port]`, which a rate and a delay may follow.").Required(),
+	}
+}
+
+func (c cabling) build() (*topo.Topology, error) {
+	links := make([]topo.Link, len(c.links))
+	for i, v := range c.links {
+		var err error
+		if links[i], err = readLink(v); err != nil {
+			return nil, err
+		}
+	}
+	t, err := topo.Cables(c.switches, links)
+	if bad, ok := errors.AsType[*topo.LinkError](err); ok {
+		return nil, c.links[bad.Index].Wrap(bad.Err)
+	}
+	return t, err
+}
+
+func readLink(v *spec.Value) (link topo.Link, err error) {
+	fields := []func(*spec.Value) error{
+		into(&link.A, spec.Text), into(&link.PortA, steps.PortNumber), into(&link.B, spec.Text), into(&link.PortB, steps.PortNumber),
+		into(&link.Rate, linkRate), into(&link.Delay, spec.PositiveDuration),
+	}
+	items, _ := v.Items() // Anything but a list has too few.
+	if len(items) < 4 || len(items) > len(fields) {
+		return link, v.Wrap(fmt.Errorf("%v is no cable; write it like [a, 1, s1, 1], or [s1, 3, s2, 1, 4xQDR]", v))
+	}
+	for i, item := range items {
+		if err := fields[i](item); err != nil {
+			return link, err
+		}
+	}
+	return link, nil
+}
+
+func into[T any](field *T, t spec.Type[T]) func(*spec.Value) error {
+	return func(v *spec.Value) (err error) {
+		*field, err = t.Read(v)
+		return err
+	}
+}
