@@ -71,6 +71,7 @@ type actions struct {
 type partition struct {
 	spare   spareList
 	pending eventBuffer
+	read    uint64 // What reading ahead has summed, so that the compiler keeps the loads.
 	_       [cacheLine]byte // Keeps the next thread's fields off this one's cache lines.
 }
 
@@ -98,6 +99,7 @@ func New(topology *topo.Topology, config Config) (*Fabric, error) {
 		requeue: f.engine.NewAction(kindResume, f.onRequeue),
 		wake:    f.engine.NewAction(kindWake, f.onWake),
 	}
+	f.engine.ReadAhead(f.readAhead)
 	f.buildNodes()
 	for cable := range topology.Cables() {
 		a, b := f.Port(cable.A), f.Port(cable.B)

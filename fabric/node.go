@@ -3,6 +3,7 @@ package fabric
 import (
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/hugepage"
 	"github.com/ibfab/ibfab/sim"
 )
 
@@ -52,8 +53,8 @@ func (f *Fabric) buildNodes() {
 	for spec := range f.topology.Nodes() {
 		total += spec.NumPorts() + 1
 	}
-	ports, settings := make([]Port, total), make([]portSettings, total)
-	f.nodes = make([]Node, f.topology.Len())
+	ports, settings := hugepage.Make[Port](total), make([]portSettings, total)
+	f.nodes = hugepage.Make[Node](f.topology.Len())
 	for spec := range f.topology.Nodes() {
 		n, count := &f.nodes[spec.Index()], spec.NumPorts()+1
 		*n = Node{

@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/hugepage"
 	"github.com/ibfab/ibfab/sim"
 )
 
@@ -13,6 +14,8 @@ type packetIndex uint32
 const (
 	chunkSize = 512
 	maxChunks = 1 << 17
+
+	maxChunksAtOnce = 256
 )
 
 // packetStore holds every packet. Chunks never move, so a thread reads them without the lock.
@@ -22,6 +25,7 @@ type packetStore struct {
 
 	mutex   sync.Mutex
 	made    int
+	unused  []Packet
 	batches []spareList // Of chunkSize packets each, from partitions that receive more than they send.
 }
 
@@ -57,7 +61,11 @@ func (s *packetStore) takeBatch() (batch spareList) {
 	if s.made == maxChunks {
 		sim.Broken("more than %d packets are under way", maxChunks*chunkSize)
 	}
-	chunk := new([chunkSize]Packet)
+	if len(s.unused) == 0 {
+		s.unused = hugepage.Make[Packet](min(3*s.made+1, maxChunksAtOnce) * chunkSize)
+	}
+	chunk := (*[chunkSize]Packet)(s.unused)
+	s.unused = s.unused[chunkSize:]
 	for i := range chunk {
 		chunk[i].index = packetIndex(s.made*chunkSize + i)
 		batch.push(&chunk[i])

@@ -8,6 +8,7 @@ type Engine struct {
 	lookahead Duration
 	handlers  []func(Event)
 	nodes     []Node
+	readAhead func([]Event)
 
 	partitions  []*partition
 	windows     *windows // Nil in the reference engine.

@@ -52,6 +52,9 @@ func (e Event) At() Time { return e.at }
 // Node returns the node at which the event happens.
 func (e Event) Node() NodeID { return NodeID(e.rank >> nodeShift) }
 
+// Is reports whether the event is for an action of the engine's.
+func (e Event) Is(action Action) bool { return e.handler == action.handler }
+
 // Port returns the port that the event was scheduled for.
 func (e Event) Port() uint8 { return uint8(e.rank >> portShift) }
 

@@ -110,6 +110,9 @@ func (p *partition) runWindow(start, last Time) {
 	p.last = last
 	events = p.batch.sort(events)
 	for i := range events {
+		if i%ReadAheadSpan == 0 && len(events) > ReadAheadSpan && p.engine.readAhead != nil {
+			p.engine.readAhead(events[i:min(i+ReadAheadSpan, len(events))])
+		}
 		e := &events[i]
 		for len(p.near) > 0 && (p.near[0].Node() != e.Node() || p.near[0].before(e.moment)) {
 			p.handle(p.near.pop())

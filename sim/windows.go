@@ -51,6 +51,13 @@ func (e *Engine) AfterWindow(merge func()) {
 	}
 }
 
+// ReadAheadSpan is the most events that [Engine.ReadAhead] shows at once.
+const ReadAheadSpan = 32
+
+// ReadAhead has read called with the next few events of a busy window, on the thread that is about to run them.
+// It must change nothing, but may load what they will need: cache misses then overlap, instead of coming one by one.
+func (e *Engine) ReadAhead(read func(events []Event)) { e.readAhead = read }
+
 func (w *windows) step(horizon Time) int {
 	e := w.engine
 	if w.start = e.nextWork(); w.start >= horizon {
