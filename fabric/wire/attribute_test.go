@@ -51,8 +51,8 @@ func flatten(value reflect.Value) (numbers []uint64) {
 			numbers = append(numbers, flatten(value.Index(i))...)
 		}
 	case reflect.Struct:
-		for i := range value.NumField() {
-			numbers = append(numbers, flatten(value.Field(i))...)
+		for _, field := range value.Fields() {
+			numbers = append(numbers, flatten(field)...)
 		}
 	case reflect.Bool:
 		return []uint64{bitsOf(value.Bool())}

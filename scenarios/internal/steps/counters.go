@@ -1,0 +1,112 @@
+package steps
+
+import (
+	"math"
+
+	"github.com/ibfab/ibfab/fabric/topo"
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/scenarios/internal/spec"
+	"github.com/ibfab/ibfab/scenarios/internal/unit"
+)
+
+// portCounters has the counters of performance management, by the names that Linux gives them in sysfs.
+var portCounters = [...]struct{ name, help string }{
+	wire.PerfSymbolErrors:             {"symbol_error", "Packets that a link's bit errors have spoilt."},
+	wire.PerfLinkErrorRecoveries:      {"link_error_recovery", "Only a preset raises it."},
+	wire.PerfLinkDowned:               {"link_downed", "Times that the link has gone down."},
+	wire.PerfRcvErrors:                {"port_rcv_errors", "Packets with a bad CRC, at the first port that saw it."},
+	wire.PerfRcvRemotePhysicalErrors:  {"port_rcv_remote_physical_errors", "Packets that a switch on the way had marked as bad."},
+	wire.PerfRcvSwitchRelayErrors:     {"port_rcv_switch_relay_errors", "Packets for which a switch had no route or lane."},
+	wire.PerfXmitDiscards:             {"port_xmit_discards", "Packets not sent because the port was down or congested."},
+	wire.PerfXmitConstraintErrors:     {"port_xmit_constraint_errors", "Packets that a switch port's P_Key table kept from leaving."},
+	wire.PerfRcvConstraintErrors:      {"port_rcv_constraint_errors", "Packets that a switch port's P_Key table kept from entering."},
+	wire.PerfLocalLinkIntegrityErrors: {"local_link_integrity_errors", "Only a preset raises it."},
+	wire.PerfExcessiveBufferOverruns:  {"excessive_buffer_overrun_errors", "Only a preset raises it."},
+	wire.PerfVL15Dropped:              {"vl15_dropped", "SMPs that found no buffer."},
+	wire.PerfXmitData:                 {"port_xmit_data", "Words of 4 bytes sent, headers included."},
+	wire.PerfRcvData:                  {"port_rcv_data", "Words of 4 bytes received, headers included."},
+	wire.PerfXmitPackets:              {"port_xmit_packets", "Packets sent."},
+	wire.PerfRcvPackets:               {"port_rcv_packets", "Packets received."},
+	wire.PerfXmitWait:                 {"port_xmit_wait", "Ticks of 4 ns in which a packet could not leave for lack of credit."},
+	wire.PerfQP1Dropped:               {"qp1_dropped", "MADs that found QP1's receive queue full."},
+}
+
+const maxVL15Buffer = 1 << 16
+
+var (
+	_ = NodeSetting("vl15_buffer", spec.Number(1, maxVL15Buffer), "`64`", "How many SMPs each port can hold. VL 15 has no flow control, so more are dropped.",
+		func(c *NodeConfig, _ *topo.Node, packets int) { c.VL15Buffer = packets })
+	countersSetting = NodeSetting("counters", spec.Map((*presets).keys), "all 0", "The values that the ports' counters have at power-on.", nil)
+	_               = SubnetKeys(func(*Setup, *struct{}) spec.Keys { return nil }, func(s *Setup, _ *struct{}, _ *spec.Value) error { return checkPresets(s) })
+)
+
+func init() {
+	for counter, c := range portCounters {
+		portMetric(c.name, c.help, func(r *Run, end topo.Endpoint) uint64 {
+			return r.Bed.SMA(end.Node).Counter(end.Port, wire.PerfCounter(counter))
+		})
+	}
+	violations := func(name, key string, count func(wire.PortInfo) uint16) {
+		portMetric(name, "Packets dropped for their "+key+", up to 65,535 at a port.", func(r *Run, end topo.Endpoint) uint64 {
+			return uint64(count(r.Bed.SMA(end.Node).PortInfo(end.Port)))
+		})
+	}
+	violations("pkey_violations", "P_Key", func(info wire.PortInfo) uint16 { return info.PKeyViolations })
+	violations("qkey_violations", "Q_Key", func(info wire.PortInfo) uint16 { return info.QKeyViolations })
+	violations("mkey_violations", "M_Key", func(info wire.PortInfo) uint16 { return info.MKeyViolations })
+	OnPowerOn(presetCounters)
+}
+
+// maxPortCount lets the counts of all a node's ports be summed. Only a preset comes near it.
+const maxPortCount = math.MaxInt64 / (topo.MaxPorts + 1)
+
+func portMetric(name, help string, read func(*Run, topo.Endpoint) uint64) {
+	RegisterNodeMetric(NodeMetric{
+		Metric: Metric{Name: name, Unit: unit.Count, Help: help},
+		Port:   func(r *Run, end topo.Endpoint) int64 { return int64(min(read(r, end), maxPortCount)) },
+	})
+}
+
+// presets is a value of "counters".
+type presets struct {
+	port   wire.PortNum // 0 for all.
+	portAt *spec.Value
+	values [len(portCounters)]uint64
+}
+
+func (p *presets) keys() spec.Keys {
+	number := spec.Number[wire.PortNum](1, topo.MaxPorts)
+	port := spec.Type[wire.PortNum]{Shape: number.Shape, Read: func(v *spec.Value) (wire.PortNum, error) {
+		p.portAt = v
+		return number.Read(v)
+	}}
+	keys := spec.Keys{spec.NewKey("port", &p.port, port, "The port whose counters these are.").Usually("all")}
+	for counter, c := range portCounters {
+		keys = append(keys, spec.NewKey(c.name, &p.values[counter], spec.Number[uint64](0, math.MaxUint64), c.help).Usually("`0`"))
+	}
+	return keys
+}
+
+func checkPresets(s *Setup) error {
+	for node := range s.Topology.Nodes() {
+		if p, given := countersSetting.Of(s, node); given && int(p.port) > node.NumPorts() {
+			return p.portAt.Errorf("%v has no port %d", node, p.port).Remedy("use 1 to %d, or select other nodes", node.NumPorts())
+		}
+	}
+	return nil
+}
+
+func presetCounters(r *Run) error {
+	for node := range r.Setup.Topology.Nodes() {
+		p, given := countersSetting.Of(r.Setup, node)
+		for port := wire.PortNum(1); given && int(port) <= node.NumPorts(); port++ {
+			if p.port != 0 && p.port != port {
+				continue
+			}
+			for counter, value := range p.values {
+				r.Bed.SMA(node.Index()).Preset(port, wire.PerfCounter(counter), value)
+			}
+		}
+	}
+	return nil
+}
