@@ -71,7 +71,7 @@ type actions struct {
 type partition struct {
 	spare   spareList
 	pending eventBuffer
-	read    uint64 // What reading ahead has summed, so that the compiler keeps the loads.
+	read    uint64          // What reading ahead has summed, so that the compiler keeps the loads.
 	_       [cacheLine]byte // Keeps the next thread's fields off this one's cache lines.
 }
 
