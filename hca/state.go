@@ -7,6 +7,7 @@ import (
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/hca/internal/device"
 	"github.com/ibfab/ibfab/mad/sma"
+	"github.com/ibfab/ibfab/sim"
 )
 
 // State is the state of a QP.
@@ -51,6 +52,9 @@ type Attributes struct {
 	RNRRetries uint8 // 0 to 7, which is for ever.
 	Reads      uint8 // Outstanding reads and atomics; 0 stands for [MaxReads].
 }
+
+// AckTimeout returns the time of a code for [Attributes.Timeout] that is not 0.
+func AckTimeout(code uint8) sim.Duration { return device.AckTimeout(code) }
 
 // State returns the QP's present state.
 func (q *QP) State() State { return State(q.device.State()) }

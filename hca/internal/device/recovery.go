@@ -16,8 +16,8 @@ const (
 	rnrForever = 7
 )
 
-// ackTimeout returns the time of a code that is not 0.
-func ackTimeout(code uint8) sim.Duration { return 4096 * sim.Nanosecond << code }
+// AckTimeout returns the time of a code that is not 0.
+func AckTimeout(code uint8) sim.Duration { return 4096 * sim.Nanosecond << code }
 
 // rnrDelay returns the time of an RNR timer code. The times double with every second code, and 0 is the longest.
 func rnrDelay(code uint8) sim.Duration {
@@ -48,7 +48,7 @@ func (q *QP) awaitAck(p *fabric.Packet, ask bool) {
 
 func (q *QP) restartTimer() {
 	if q.path.Timeout != 0 {
-		q.timer.Start(ackTimeout(q.path.Timeout))
+		q.timer.Start(AckTimeout(q.path.Timeout))
 	}
 }
 

@@ -1,0 +1,130 @@
+package steps
+
+import (
+	"fmt"
+
+	"github.com/ibfab/ibfab/fabric/topo"
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/hca"
+	"github.com/ibfab/ibfab/scenarios/internal/load"
+	"github.com/ibfab/ibfab/scenarios/internal/spec"
+	"github.com/ibfab/ibfab/scenarios/internal/unit"
+	"github.com/ibfab/ibfab/sim"
+)
+
+// sampleSize is the memory that a sample of latency takes, in bytes.
+const sampleSize = 8
+
+// verbsKeys holds the keys that the steps which use the verbs share.
+type verbsKeys struct {
+	lane    Lane
+	message load.Message
+}
+
+// keys binds them. The arguments say in words what the step does when op, size or inline is left out.
+func (v *verbsKeys) keys(s *Setup, op, size, inline string) spec.Keys {
+	m := &v.message
+	operations := map[string]hca.Opcode{"send": hca.Send, "write": hca.Write, "read": hca.Read, "atomic": hca.FetchAdd}
+	mtu := spec.Then(spec.Quantity(unit.Size, 0, hca.MaxMessage), load.MTUOf)
+	timeout := spec.Then(spec.Quantity(unit.Time, 0, hca.AckTimeout(31)), func(least sim.Duration) (code uint8, _ error) {
+		for least > 0 && (code == 0 || hca.AckTimeout(code) < least) {
+			code++
+		}
+		return code, nil
+	})
+	return append(spec.Keys{
+		spec.NewKey("op", &m.Opcode, spec.Word("operation", operations), "The operation; `atomic` is fetch and add.").Usually(op),
+		spec.NewKey("transport", &m.Transport, spec.Choice("transport", wire.RC, wire.UC, wire.UD), "The kind of QP.").Default("rc"),
+		spec.NewKey("size", &m.Size, spec.Quantity[uint32](unit.Size, 0, hca.MaxMessage), "The size of a message.").Usually(size + "; `8B` for an atomic"),
+		spec.NewKey("inline", &m.Inline, spec.Quantity(unit.Size, 0, hca.MaxMessage), "Sends and writes up to this size are inline.").Usually(inline),
+		spec.NewKey("blueflame", &m.BlueFlame, spec.Bool, "When false, every post rings the doorbell.").Default("true"),
+		spec.NewKey("mtu", &m.MTU, mtu, "The most payload in a packet.").Default("4096B"),
+		spec.NewKey("timeout", &m.Timeout, timeout, "How long RC waits for an ACK, rounded up to 4.096 µs times a power of two; `0s` is for ever.").Default("67ms"),
+		spec.NewKey("retries", &m.Retries, spec.Number[uint8](0, load.UsualRetries), "How often RC sends again without progress.").Default("7"),
+	}, v.lane.Keys(s)...)
+}
+
+// settle gives the keys that were left out their values, once all are read from the map at.
+func (v *verbsKeys) settle(at *spec.Value, op hca.Opcode, size uint32) {
+	m := &v.message
+	m.SL = v.lane.SL
+	if at.Get("op") == nil {
+		m.Opcode = op
+	}
+	if at.Get("size") == nil {
+		m.Size = m.UsualSize(size)
+	}
+}
+
+// blameConflict returns a conflict as an error at its key, or at the step if the key was left out.
+func blameConflict(at *spec.Value, conflict *load.Conflict) error {
+	if conflict == nil {
+		return nil
+	}
+	return valueOrMap(at, conflict.Key).Errorf("%s", conflict.Cause).Remedy("%s", conflict.Remedy)
+}
+
+// valueOrMap returns the value of a key, or the map itself if that lacks it.
+func valueOrMap(at *spec.Value, key string) *spec.Value {
+	if v := at.Get(key); v != nil {
+		return v
+	}
+	return at
+}
+
+// needAdapters refuses a switch among the ends that a key selects.
+func needAdapters(s *Setup, at *spec.Value, ends ...topo.Endpoint) error {
+	for _, end := range ends {
+		if node := s.Topology.Node(end.Node); node.Type() == wire.Switch {
+			return at.Errorf("%v is a switch, which has no verbs", node).Remedy("select a CA")
+		}
+	}
+	return nil
+}
+
+// sender returns the end at a source, with a part that the step waits for. If it cannot send, the step has failed.
+func (v *verbsKeys) sender(t *Task, from topo.Endpoint) (end load.End, ok bool) {
+	index, ok := v.lane.PKeyIndex(t, from)
+	if !ok {
+		return end, false
+	}
+	end, ok = verbsEnd(t, from, t.Await(from.Node))
+	end.PKeyIndex = index
+	return end, ok
+}
+
+// receiverIndex returns the slot that the far end uses. A job that goes by index assumes the same one at both ends.
+func (v *verbsKeys) receiverIndex(t *Task, sender load.End, from, to topo.Endpoint) uint16 {
+	if v.lane.partition.Valid() {
+		return v.lane.ReceiverIndex(t, from, to)
+	}
+	return sender.PKeyIndex
+}
+
+func verbsEnd(t *Task, at topo.Endpoint, part *Part) (end load.End, ok bool) {
+	_, ok = LIDOf(t, at)
+	return load.End{HCA: t.Bed.HCA(at.Node), Port: at.Port, Recorder: &verbsPart{part, at.Node}}, ok
+}
+
+// verbsPart records a program's doings in its step.
+type verbsPart struct {
+	*Part
+	at topo.NodeIndex
+}
+
+func (p *verbsPart) Claim(qp wire.QPN) { p.task.ClaimQP(p.at, qp) }
+
+func (p *verbsPart) Finish(status hca.Status) {
+	if status == hca.Success {
+		p.End(OK)
+		return
+	}
+	outcome, reason := Failed, fmt.Sprintf("a request of %v ended with %v", p.task.Setup.Topology.Node(p.at), status)
+	if status == hca.RetriesExceeded || status == hca.RNRRetriesExceeded {
+		outcome = TimedOut
+	}
+	p.end(outcome, reason)
+	if !p.awaited { // Its peer would wait in vain.
+		p.node.RequestStop(sim.StopNotice, func() { p.task.endNow(outcome, reason) })
+	}
+}
