@@ -1,0 +1,122 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ibfab/ibfab/cmd/internal/report"
+	"github.com/ibfab/ibfab/scenarios"
+	"github.com/ibfab/ibfab/scenarios/study"
+)
+
+type compareFlags struct {
+	thresholds []string
+	all, json  bool
+}
+
+func init() {
+	var flags compareFlags
+	cmd := &cobra.Command{
+		Use:   "compare A B",
+		Short: "Show what changed between two results, or where two traces part",
+		Long: `Show what changed between two results, or where two traces part.
+
+Results are what "ibfab run --json" prints. Runs that differ only in their seed are compared by their means.
+The exit status is 1 if a metric has worsened by more than its threshold, or if two traces differ.`,
+		Example: `  ibfab compare old.json new.json --threshold duration=5% --threshold 'latency.*=10%'
+  ibfab compare old.trace new.trace`,
+		Args: needs("two results, or two traces", cobra.ExactArgs(2)),
+		RunE: func(cmd *cobra.Command, args []string) error { return flags.run(cmd, [2]string(args)) },
+	}
+	cmd.Flags().StringArrayVar(&flags.thresholds, "threshold", nil, "fail if a metric worsens by more, as in `METRIC=5%` or STEP.METRIC=5%; may be repeated")
+	cmd.Flags().BoolVar(&flags.all, "all", false, "show the metrics that have not changed too")
+	cmd.Flags().BoolVar(&flags.json, "json", false, "print JSON in place of tables")
+	root.AddCommand(cmd)
+}
+
+func (f *compareFlags) run(cmd *cobra.Command, names [2]string) error {
+	var files [2]io.Reader
+	var isTrace [2]bool
+	for i, name := range names {
+		file, err := openInput(cmd, name)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = file.Close() }() // It was only read.
+		buffered := bufio.NewReader(file)
+		first, _ := buffered.Peek(3) // Whoever reads on meets the error again.
+		files[i], isTrace[i] = buffered, bytes.Equal(first, []byte(`# "`))
+	}
+	switch {
+	case isTrace[0] != isTrace[1]:
+		return fmt.Errorf("%s is a trace, and %s is not; give two traces or two results", names[slices.Index(isTrace[:], true)], names[slices.Index(isTrace[:], false)])
+	case !isTrace[0]:
+		return f.compareResults(cmd, names, files)
+	case cmd.Flags().NFlag() > 0:
+		return usageError(cmd, errors.New("the flags are for results, and these are traces"))
+	}
+	parting, err := study.FirstDifference(files[0], files[1])
+	switch {
+	case err != nil:
+		return fmt.Errorf("cannot read the traces: %w", err)
+	case parting == nil:
+		return writeText("-", "The traces hold the same events.\n")
+	}
+	return failedUnless(false, writeWhole("-", func(w io.Writer) error { return report.Parting(w, names, parting) }))
+}
+
+// failedUnless gives the error of a command that has printed its verdict, or tried to.
+func failedUnless(passed bool, printing error) error {
+	if printing == nil && !passed {
+		return errFailed
+	}
+	return printing
+}
+
+func (f *compareFlags) compareResults(cmd *cobra.Command, names [2]string, files [2]io.Reader) error {
+	var runs [2][]*scenarios.Result
+	for i, name := range names {
+		r, err := readResult(name, files[i])
+		if err != nil {
+			return err
+		}
+		if runs[i] = r.Runs; r.Partial {
+			printWarnings(cmd, []error{fmt.Errorf("%s is partial; its interrupted runs are left out", name)})
+		}
+	}
+	differences := study.Compare(runs[0], runs[1])
+	if !slices.ContainsFunc(differences, func(d study.Difference) bool { return d.Before != nil && d.After != nil }) {
+		return fmt.Errorf("%s and %s have no point in common; give results of the same scenarios and sweeps", names[0], names[1])
+	}
+	passed := true
+	for _, text := range f.thresholds {
+		threshold, err := study.ParseThreshold(text)
+		exceeded := 0
+		if err == nil {
+			exceeded, err = threshold.Apply(differences)
+		}
+		if err != nil {
+			return fmt.Errorf("--threshold %s: %w", text, err)
+		}
+		passed = passed && exceeded == 0
+	}
+	return failedUnless(passed, writeWhole("-", func(w io.Writer) error {
+		if !f.json {
+			return report.Differences(w, names, differences, f.all)
+		}
+		encoder := json.NewEncoder(w)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(struct {
+			Version int                `json:"version"`
+			Passed  bool               `json:"passed"`
+			Points  []study.Difference `json:"points"`
+		}{scenarios.Version, passed, differences})
+	}))
+}

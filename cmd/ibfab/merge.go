@@ -1,0 +1,53 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ibfab/ibfab/cmd/internal/report"
+	"github.com/ibfab/ibfab/scenarios"
+	"github.com/ibfab/ibfab/scenarios/study"
+)
+
+func newMergeCommand() *cobra.Command {
+	var asTable bool
+	cmd := &cobra.Command{
+		Use:   "merge FILE...",
+		Short: "Join the results of shards into the JSON that one run of the whole would print",
+		Long: `Join the results of shards into the JSON that one run of the whole would print.
+
+Expectations that compare the points of different shards are judged now, and the exit status is that of the whole.`,
+		Example: `  ibfab run sweep.yaml --shard 1/2 --json > 1.json
+  ibfab run sweep.yaml --shard 2/2 --json > 2.json
+  ibfab merge 1.json 2.json --html sweep.html > sweep.json`,
+		Args: needs(`the files that "ibfab run --shard I/N --json" printed`, cobra.MinimumNArgs(1)),
+		RunE: func(cmd *cobra.Command, files []string) error {
+			merged, err := mergeFiles(cmd, files)
+			if err != nil {
+				return err
+			}
+			c := &campaign{cmd: cmd, json: !asTable, print: report.Table}
+			defer c.discard()
+			c.addSummaries()
+			return c.publish(merged)
+		},
+	}
+	cmd.Flags().BoolVar(&asTable, "table", false, "print tables in place of JSON")
+	for _, file := range resultFiles {
+		cmd.Flags().StringVar(&file.path, file.flag, "", file.help)
+	}
+	return cmd
+}
+
+func mergeFiles(cmd *cobra.Command, files []string) (*scenarios.Report, error) {
+	parts, errs := make([]study.Part, len(files)), make([]error, len(files))
+	for i, file := range files {
+		parts[i].File = file
+		parts[i].Report, errs[i] = readResultFile(cmd, file)
+	}
+	if err := errors.Join(errs...); err != nil {
+		return nil, err
+	}
+	return study.Merge(parts)
+}

@@ -1,0 +1,93 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/ibfab/ibfab/cmd/internal/report"
+	"github.com/ibfab/ibfab/scenarios"
+	"github.com/ibfab/ibfab/scenarios/study"
+)
+
+// journalLife is how long a sweep that nobody resumes is kept.
+const journalLife = 30 * 24 * time.Hour
+
+// keepJournal has a campaign of several runs take up where the same one was interrupted.
+func (c *campaign) keepJournal(fresh bool) {
+	// A trace needs every run done, and real programs depend on more than the scenario.
+	if len(c.jobs) < 2 || slices.ContainsFunc([]string{"trace", "pcap", "allow-exec"}, c.cmd.Flags().Changed) {
+		return
+	}
+	journal, err := c.openJournal(fresh)
+	if err != nil {
+		c.amend = append(c.amend, func(r *scenarios.Report) error {
+			if r.Partial {
+				c.cmd.PrintErrln("ibfab: this sweep cannot be resumed:", report.Plain(err.Error()))
+			}
+			return nil
+		})
+		return
+	}
+	if journal.Len() > 0 {
+		c.cmd.PrintErrf("ibfab: resuming after %d of %d runs; --fresh would start over\n", journal.Len(), len(c.jobs))
+	}
+	run := c.run
+	c.run = func(ctx context.Context, j job) (*scenarios.Result, error) {
+		if result := journal.Finished(j.index); result != nil && !illustrations.watches(j) {
+			return result, nil
+		}
+		result, err := run(ctx, j)
+		journal.Add(result)
+		return result, err
+	}
+	c.amend = append(c.amend, func(r *scenarios.Report) error {
+		if !r.Partial {
+			journal.Remove()
+		} else if err := journal.Close(); err != nil {
+			c.cmd.PrintErrln("ibfab: not every finished run could be kept:", report.Plain(err.Error()))
+		} else {
+			c.cmd.PrintErrln("ibfab: the finished runs are kept, and the same command resumes after them")
+		}
+		return nil
+	})
+}
+
+func (c *campaign) openJournal(fresh bool) (*study.Journal, error) {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return nil, err
+	}
+	if _, err := os.Stat(filepath.Dir(cache)); err != nil { // A user without a home is not given one.
+		return nil, err
+	}
+	identity, err := c.identity(c.cmd.Flag("shard").Value.String())
+	if err != nil {
+		return nil, err
+	}
+	dir := filepath.Join(cache, "ibfab", "sweeps")
+	entries, _ := os.ReadDir(dir) // There may be none yet.
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && (time.Since(info.ModTime()) > journalLife || fresh && entry.Name() == identity) {
+			_ = os.Remove(filepath.Join(dir, entry.Name())) // Another sweep may have been quicker.
+		}
+	}
+	return study.OpenJournal(filepath.Join(dir, identity))
+}
+
+// identity stands for all that a kept result depends on: this very program too, and the paths that its replay command holds.
+func (c *campaign) identity(share string) (string, error) {
+	program, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	info, err := os.Stat(program)
+	if err != nil {
+		return "", err
+	}
+	build := fmt.Sprint(root.Version, info.Size(), info.ModTime().UnixNano())
+	return c.fingerprint(append([]string{build, share, fmt.Sprint(c.options.Twice), c.cmd.Flag("topology").Value.String()}, c.args...)...), nil
+}

@@ -1,0 +1,103 @@
+package main
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ibfab/ibfab/cmd/internal/report"
+	"github.com/ibfab/ibfab/scenarios"
+	"github.com/ibfab/ibfab/scenarios/study"
+)
+
+// sweepFlags are those of "ibfab run" that deal with many runs.
+type sweepFlags struct {
+	shard string
+	fresh bool
+	slurm slurmFlags
+}
+
+func init() {
+	var flags sweepFlags
+	runHooks = append(runHooks, runHook{flags: flags.add, prepare: flags.prepare})
+	resultFiles = append(resultFiles,
+		&resultFile{flag: "csv", help: "write a row for each run to `FILE` as CSV", write: report.CSV},
+		&resultFile{flag: "summary-csv", help: "write each metric's statistics over seeds to `FILE` as CSV", write: report.SummaryCSV},
+		&resultFile{flag: "html", help: "write a report with pictures to `FILE`", write: illustrations.write},
+	)
+	root.AddCommand(newMergeCommand())
+}
+
+func (f *sweepFlags) add(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.shard, "shard", "", "do only share `I/N` of the runs, for \"ibfab merge\" to join")
+	cmd.Flags().BoolVar(&f.fresh, "fresh", false, "start over, where an interrupted sweep would be resumed")
+	f.slurm.add(cmd)
+}
+
+func (f *sweepFlags) prepare(c *campaign) error {
+	if err := f.slurm.check(c.cmd); err != nil {
+		return usageError(c.cmd, err)
+	}
+	if c.cmd.Flags().Changed("shard") {
+		if err := c.keepShard(f.shard); err != nil {
+			return usageError(c.cmd, err)
+		}
+	} else {
+		c.addSummaries()
+	}
+	illustrations.describe(c.scenarios)
+	if c.cmd.Flags().Changed("slurm") {
+		c.done = true
+		return f.slurm.run(c, f.fresh)
+	}
+	if c.cmd.Flags().Changed("html") {
+		illustrations.watch(c)
+	}
+	c.keepJournal(f.fresh)
+	return nil
+}
+
+// addSummaries has the report end with statistics, if it has runs that differ only in their seed.
+func (c *campaign) addSummaries() {
+	c.amend = append(c.amend, func(r *scenarios.Report) (err error) {
+		if summaries := study.Summarize(r.Runs); study.HasSeeds(summaries) {
+			r.Summaries, err = json.Marshal(summaries)
+		}
+		return err
+	})
+	table := c.print
+	c.print = func(w io.Writer, r *scenarios.Report) error { return cmp.Or(table(w, r), report.Summaries(w, r)) }
+}
+
+func (c *campaign) keepShard(text string) error {
+	shard, err := study.ParseShard(text)
+	if err != nil {
+		return fmt.Errorf("--shard: %w", err)
+	}
+	// The version ends with the compiler and the platform, which may differ among the machines of one sweep.
+	shard.Runs, shard.Fingerprint, shard.Release = len(c.jobs), c.fingerprint(), root.Version[:strings.LastIndex(root.Version, ",")]
+	for _, scenario := range c.scenarios {
+		shard.Scenarios = append(shard.Scenarios, scenario.Name())
+	}
+	c.jobs = slices.DeleteFunc(c.jobs, func(j job) bool { return !shard.Holds(j.index) })
+	c.amend = append(c.amend, func(r *scenarios.Report) (err error) {
+		r.Shard, err = json.Marshal(shard)
+		return err
+	})
+	return nil
+}
+
+// fingerprint stands for the campaign's scenarios, and for any further words.
+func (c *campaign) fingerprint(words ...string) string {
+	for _, scenario := range c.scenarios {
+		words = append(words, scenario.Name(), scenario.Fingerprint())
+	}
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", words))
+	return fmt.Sprintf("%x", sum[:12])
+}

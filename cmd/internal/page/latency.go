@@ -1,0 +1,80 @@
+package page
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/plotter"
+
+	"github.com/ibfab/ibfab/cmd/internal/draw"
+	"github.com/ibfab/ibfab/scenarios"
+	"github.com/ibfab/ibfab/sim"
+)
+
+var seriesColors = []draw.Color{draw.Blue, draw.Vermilion, draw.Green, draw.Purple, draw.Orange, draw.Sky, draw.Ink, draw.Gray}
+
+// latencyFigures plots the distribution of each step's latency, once evenly and once with its tail drawn out.
+func latencyFigures(steps scenarios.StepResults) []figure {
+	steps = slices.DeleteFunc(slices.Clone(steps), func(s scenarios.StepResult) bool { return len(s.Latencies) == 0 })
+	if len(steps) == 0 {
+		return nil
+	}
+	caption := "The share of samples that took up to a time."
+	if len(steps) > len(seriesColors) {
+		caption += fmt.Sprintf(" These are the first %d of %d steps.", len(seriesColors), len(steps))
+		steps = steps[:len(seriesColors)]
+	}
+	least, most := math.Inf(1), 0.0
+	for _, step := range steps {
+		least, most = min(least, seconds(step.Latencies[0])), max(most, seconds(step.Latencies[len(step.Latencies)-1]))
+	}
+	scale, isWide := scaleFor("s", most), least > 0 && most > 50*least
+	label := scale.label("latency")
+	if isWide {
+		label = "latency"
+	}
+	body, tail := newPlot(label, "samples (%)"), newPlot(label, "samples that took as long or longer")
+	for i, step := range steps {
+		var below, above plotter.XYs
+		n := float64(len(step.Latencies))
+		for _, rank := range ranksToPlot(step.Latencies) {
+			x := seconds(step.Latencies[rank]) / scale.factor
+			below, above = append(below, plotter.XY{X: x, Y: 100 * float64(rank+1) / n}), append(above, plotter.XY{X: x, Y: 100 * (n - float64(rank)) / n})
+		}
+		name := draw.Shorten(step.ID, 20)
+		addLine(body, name, append(plotter.XYs{{X: below[0].X}}, below...), seriesColors[i]).StepStyle = plotter.PostStep
+		addLine(tail, name, above, seriesColors[i]).StepStyle = plotter.PreStep
+	}
+	logarithmic(&tail.Y, func(percent float64) string { return formatIn("", percent) + "%" })
+	for _, p := range []*plot.Plot{body, tail} {
+		if pad := max((p.X.Max-p.X.Min)/30, p.X.Max/500); isWide {
+			logarithmic(&p.X, func(x float64) string { return formatSeconds(x * scale.factor) })
+		} else {
+			p.X.Min, p.X.Max = max(0, p.X.Min-pad), p.X.Max+pad
+		}
+	}
+	figures := []figure{{Kind: "latency", Caption: caption, SVG: render(body)}}
+	if slices.ContainsFunc(steps, hasTail) {
+		figures = append(figures, figure{Kind: "tail", Caption: "The same samples, with the slowest drawn out.", SVG: render(tail)})
+	}
+	return figures
+}
+
+func hasTail(step scenarios.StepResult) bool {
+	n := len(step.Latencies)
+	return n >= 100 && step.Latencies[0] != step.Latencies[n-1]
+}
+
+// ranksToPlot picks some hundreds of sorted samples: evenly, and ever more densely towards the slowest.
+func ranksToPlot(samples []sim.Duration) (ranks []int) {
+	const steps = 200
+	n := len(samples)
+	for i := range steps + 1 {
+		fraction := float64(i) / steps
+		ranks = append(ranks, int(fraction*float64(n-1)), n-int(math.Round(math.Pow(float64(n), fraction))))
+	}
+	slices.Sort(ranks)
+	return slices.Compact(ranks)
+}

@@ -1,0 +1,74 @@
+package page
+
+import (
+	"fmt"
+	"slices"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/plotter"
+	vgdraw "gonum.org/v1/plot/vg/draw"
+
+	"github.com/ibfab/ibfab/cmd/internal/draw"
+	"github.com/ibfab/ibfab/sim"
+)
+
+const mostTransfersShown = 2
+
+// progressFigures plots segment number and window against time, for the transfers that have the most to show.
+func (r *Recording) progressFigures(zero sim.Time) (figures []figure) {
+	ranked := r.transfers.ranked()
+	for _, t := range ranked[:min(len(ranked), mostTransfersShown)] {
+		if t.highest < 2 && len(t.troubles) == 0 {
+			continue
+		}
+		name := fmt.Sprintf("From %s, to segment %s", r.nodeName(t.key.sender), thousands(int(t.highest)))
+		if r.transfers.count > 1 {
+			name += fmt.Sprintf(" (transfer %d of %s)", t.number, thousands(r.transfers.count))
+		}
+		if len(t.troubles) == mostTroubles {
+			name += fmt.Sprintf(". Only the first %d drops and time-outs are marked", mostTroubles)
+		}
+		whole := slices.Concat(t.sent.all(), t.window.all(), t.troubles)
+		figures = append(figures, figure{Kind: "segments", Caption: name + ".", SVG: plotMarks(whole, zero, "time")})
+		if marks, caption := t.closeUpMarks(); len(marks) < len(whole) && len(marks) > 2 {
+			caption += fmt.Sprintf(", from %s on.", chartTime(marks[0].at.Sub(zero), marks[0].at.Sub(0)))
+			figures = append(figures, figure{Kind: "close-up", Caption: caption, SVG: plotMarks(marks, marks[0].at, "time since then")})
+		}
+	}
+	return figures
+}
+
+// closeUpMarks ends at a time-out, which is so much later that it would flatten the rest.
+func (t *transfer) closeUpMarks() ([]mark, string) {
+	marks := t.closeUp[max(0, len(t.closeUp)-marksInCloseUp):]
+	if len(t.troubles) == 0 {
+		return marks, "Its end"
+	}
+	if i := slices.IndexFunc(marks, func(m mark) bool { return m.kind == timedOut }); i >= 0 {
+		marks = marks[:i]
+	}
+	return marks, "Its first trouble"
+}
+
+func plotMarks(marks []mark, origin sim.Time, timeLabel string) markup {
+	var latest sim.Time
+	for _, m := range marks {
+		latest = max(latest, m.at)
+	}
+	scale := scaleFor("s", seconds(max(latest.Sub(origin), origin.Sub(marks[0].at))))
+	var points [timedOut + 1]plotter.XYs
+	for _, m := range marks {
+		points[m.kind] = append(points[m.kind], plotter.XY{X: seconds(m.at.Sub(origin)) / scale.factor, Y: float64(m.segment)})
+	}
+	p := newPlot(scale.label(timeLabel), "segment")
+	if window := points[windowOpened]; len(window) > 0 {
+		window = append(window, plotter.XY{X: seconds(latest.Sub(origin)) / scale.factor, Y: window[len(window)-1].Y})
+		addLine(p, "window", window, draw.Green).StepStyle = plotter.PostStep
+	}
+	addLine(p, "sent", points[segmentSent], draw.Blue).StepStyle = plotter.PostStep
+	addGlyphs(p, "time-out", points[timedOut], draw.Purple, vgdraw.RingGlyph{})
+	addGlyphs(p, "ACK dropped", points[ackLost], draw.Orange, vgdraw.PyramidGlyph{})
+	addGlyphs(p, "DATA dropped", points[segmentLost], draw.Vermilion, vgdraw.CrossGlyph{})
+	p.Y.Tick.Marker = plot.TickerFunc(wholeTicks)
+	return render(p)
+}

@@ -1,0 +1,132 @@
+package report
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/ibfab/ibfab/scenarios"
+	"github.com/ibfab/ibfab/scenarios/study"
+)
+
+// Differences writes what has changed at each point, or with all every metric. Names are those of the two results.
+func Differences(w io.Writer, names [2]string, differences []study.Difference, all bool) error {
+	out := bufio.NewWriter(w) // It keeps the first error for Flush.
+	changed, digests := 0, 0
+	for _, d := range differences {
+		rows := changeRows(d, all)
+		if hasChanged(d) {
+			changed++
+		} else if !all {
+			continue
+		}
+		digests += d.Digests
+		_, _ = fmt.Fprintln(out, Plain(heading(d, names)))
+		if len(rows) > 0 {
+			if err := Grid(out, "  ", append([][]string{{"step", "metric", names[0], names[1], "change"}}, rows...)); err != nil {
+				return err
+			}
+		}
+		_, _ = fmt.Fprintln(out)
+	}
+	_, _ = fmt.Fprintf(out, "%d of %s changed.\n", changed, Counted(len(differences), "point"))
+	if digests > 0 {
+		_, _ = fmt.Fprintf(out, "The digests of %s differ. To see where, repeat one both ways with --trace, and compare the traces.\n", Counted(digests, "run"))
+	}
+	return out.Flush()
+}
+
+func hasChanged(d study.Difference) bool {
+	return d.Before == nil || d.After == nil || d.Digests > 0 || verdictChanged(d) || slices.ContainsFunc(d.Changes, study.Change.Changed)
+}
+
+func verdictChanged(d study.Difference) bool {
+	return d.Before.Passed*d.After.Runs != d.After.Passed*d.Before.Runs
+}
+
+func titleOf(s *study.Summary) string {
+	return (&scenarios.Result{Scenario: s.Scenario, Vars: s.Vars}).Title()
+}
+
+func heading(d study.Difference, names [2]string) string {
+	switch {
+	case d.After == nil:
+		return fmt.Sprintf("%s: only in %s", titleOf(d.Before), names[0])
+	case d.Before == nil:
+		return fmt.Sprintf("%s: only in %s", titleOf(d.After), names[1])
+	}
+	text := titleOf(d.Before)
+	if later := titleOf(d.After); later != text {
+		text += " against " + later
+	}
+	if verdictChanged(d) {
+		text += fmt.Sprintf(": %d of %d passed, and then %d of %d", d.Before.Passed, d.Before.Runs, d.After.Passed, d.After.Runs)
+	}
+	if d.Digests > 0 {
+		text += ": the digests differ"
+	}
+	return text
+}
+
+func changeRows(d study.Difference, all bool) (rows [][]string) {
+	for _, c := range d.Changes {
+		if c.Exceeded == "" && (d.Before == nil || d.After == nil || !all && !c.Changed()) {
+			continue
+		}
+		row := []string{c.Step, c.Metric, meanOf(c.Before), meanOf(c.After), deltaOf(c)}
+		if c.Exceeded != "" {
+			row[len(row)-1] += "  WORSE than " + c.Exceeded + " allows"
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+func meanOf(m *study.Statistics) string {
+	switch {
+	case m == nil:
+		return "-"
+	case m.CI95 == nil || *m.CI95 == 0:
+		return estimate(m.Metric, m.Mean)
+	}
+	return estimate(m.Metric, m.Mean) + " " + interval(m)
+}
+
+// deltaOf marks with ~ a change that other seeds could well have brought about.
+func deltaOf(c study.Change) string {
+	switch {
+	case c.Before == nil:
+		return "new"
+	case c.After == nil:
+		return "gone"
+	case !c.Changed():
+		return "none"
+	}
+	text := "from 0"
+	if c.Delta != nil {
+		text = fmt.Sprintf("%+.2f%%", 100**c.Delta)
+	}
+	if c.P == nil {
+		return text
+	}
+	if *c.P > 0.05 {
+		text = "~ " + text
+	}
+	return fmt.Sprintf("%s (p=%.3f, n=%d+%d)", text, *c.P, c.Before.N, c.After.N)
+}
+
+// Parting writes where two traces part, in the manner of diff.
+func Parting(w io.Writer, names [2]string, p *study.Parting) error {
+	out := bufio.NewWriter(w) // It keeps the first error for Flush.
+	_, _ = fmt.Fprintf(out, "The traces part at line %d (- %s, + %s):\n", p.Line, Plain(names[0]), Plain(names[1]))
+	for i, lines := range [][]string{p.Shared, p.A, p.B} {
+		if i > 0 && len(lines) == 0 {
+			lines = []string{"(it ends here)"}
+		}
+		for _, line := range lines {
+			_, _ = fmt.Fprintf(out, "%c %s\n", " -+"[i], Plain(line))
+		}
+	}
+	return out.Flush()
+}

@@ -1,0 +1,101 @@
+package report
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+
+	"github.com/ibfab/ibfab/scenarios"
+	"github.com/ibfab/ibfab/scenarios/study"
+)
+
+// Summaries writes a table for each scenario that was run with several seeds.
+func Summaries(w io.Writer, r *scenarios.Report) error {
+	out := bufio.NewWriter(w) // It keeps the first error for Flush.
+	for _, runs := range RunsByScenario(r.Runs) {
+		summaries := study.Summarize(runs)
+		if !study.HasSeeds(summaries) {
+			continue
+		}
+		head, rows, _ := SummaryRows(summaries)
+		if len(rows) == 0 {
+			_, _ = fmt.Fprintf(out, "\n%s: every metric is the same in every run.\n", Plain(runs[0].Scenario))
+			continue
+		}
+		_, _ = fmt.Fprintf(out, "\n%s, over seeds:\n\n", Plain(runs[0].Scenario))
+		if err := Grid(out, "  ", append([][]string{head}, rows...)); err != nil {
+			return err
+		}
+	}
+	return out.Flush()
+}
+
+// Varying returns the variables in which the summaries of one scenario differ.
+func Varying(summaries []study.Summary) (names []string) {
+	for _, v := range summaries[0].Vars {
+		if slices.ContainsFunc(summaries, func(s study.Summary) bool { value, _ := s.Vars.Get(v.Name); return value != v.Value }) {
+			names = append(names, v.Name)
+		}
+	}
+	return names
+}
+
+// Changing returns the first statistics of each metric that is not the same in all runs of one scenario.
+func Changing(summaries []study.Summary) []study.Statistics {
+	type name struct{ step, metric string }
+	var metrics []study.Statistics
+	first, changes := make(map[name]float64), make(map[name]bool)
+	for _, s := range summaries {
+		for _, m := range s.Metrics {
+			n := name{m.Step, m.Metric}
+			if _, seen := first[n]; !seen {
+				first[n], metrics = m.Min, append(metrics, m)
+			}
+			changes[n] = changes[n] || m.Min != first[n] || m.Max != first[n]
+		}
+	}
+	return slices.DeleteFunc(metrics, func(m study.Statistics) bool { return !changes[name{m.Step, m.Metric}] })
+}
+
+// SummaryRows lays out the summaries of one scenario, metric by metric. The first so many columns hold words.
+func SummaryRows(summaries []study.Summary) (head []string, rows [][]string, words int) {
+	swept := Varying(summaries)
+	head = slices.Concat([]string{"step", "metric"}, swept, []string{"passed", "n", "mean", "95% CI", "p5", "p50", "p95"})
+	for _, metric := range Changing(summaries) {
+		names := []string{metric.Step, metric.Metric}
+		for _, s := range summaries {
+			m := s.Find(metric.Step, metric.Metric)
+			if m == nil {
+				continue
+			}
+			row := names
+			for _, name := range swept {
+				value, _ := s.Vars.Get(name)
+				row = append(row, value)
+			}
+			row = append(row, fmt.Sprintf("%d/%d", s.Passed, s.Runs), strconv.Itoa(m.N), estimate(m.Metric, m.Mean), interval(m))
+			for _, value := range []float64{m.P5, m.P50, m.P95} {
+				row = append(row, scenarios.FormatMetric(m.Metric, value))
+			}
+			rows, names = append(rows, row), []string{"", ""}
+		}
+	}
+	return head, rows, 2 + len(swept)
+}
+
+// estimate writes a mean, of which more than four figures would only be noise unless it is a whole number.
+func estimate(metric string, value float64) string {
+	if value != float64(int64(value)) {
+		value, _ = strconv.ParseFloat(strconv.FormatFloat(value, 'g', 4, 64), 64) // It reads what it has just written.
+	}
+	return scenarios.FormatMetric(metric, value)
+}
+
+func interval(m *study.Statistics) string {
+	if m.CI95 == nil {
+		return ""
+	}
+	return "±" + estimate(m.Metric, *m.CI95)
+}

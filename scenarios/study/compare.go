@@ -1,0 +1,164 @@
+package study
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/ibfab/ibfab/scenarios"
+)
+
+// Difference sets the runs of one point in a result beside those of the same point in a later one.
+type Difference struct {
+	// Before or After is nil if that result lacks the point.
+	Before *Summary `json:"before"`
+	After  *Summary `json:"after"`
+	// Digests counts the seeds that both ran, and whose digests differ.
+	Digests int `json:"digests"`
+	// Changes has an entry for each metric that either has.
+	Changes []Change `json:"changes"`
+}
+
+// Change sets a metric's statistics before beside those after.
+type Change struct {
+	Step   string `json:"step"`
+	Metric string `json:"metric"`
+	// Before or After is nil if it was not measured then.
+	Before *Statistics `json:"-"`
+	After  *Statistics `json:"-"`
+	// Delta is the change of the mean, as a fraction of the mean before. It is nil if either is missing, or for a change from 0.
+	Delta *float64 `json:"delta"`
+	// P is the chance of so large a change between sets of seeds of one model, by Welch's t-test. It is nil unless both
+	// have several runs, and some of those differ.
+	P *float64 `json:"p"`
+	// Exceeded is the threshold that it has worsened beyond, if any.
+	Exceeded string `json:"exceeded,omitempty"`
+}
+
+// Changed reports whether the mean differs.
+func (c Change) Changed() bool { return c.Delta == nil || *c.Delta != 0 }
+
+// Compare pairs the points of two results. They are matched by scenario and by those variables that either result sweeps,
+// so that runs with another --set or seed can be compared. If each has just one scenario, their names may differ too.
+func Compare(before, after []*scenarios.Result) []Difference {
+	match := newMatching(before, after)
+	later := groupBySeed(after)
+	waiting := make(map[string][]int)
+	for i, group := range later {
+		key := match.key(group[0])
+		waiting[key] = append(waiting[key], i)
+	}
+	var differences []Difference
+	for _, group := range groupBySeed(before) {
+		var partner []*scenarios.Result
+		if key := match.key(group[0]); len(waiting[key]) > 0 {
+			i := waiting[key][0]
+			partner, later[i], waiting[key] = later[i], nil, waiting[key][1:]
+		}
+		differences = append(differences, differ(group, partner))
+	}
+	for _, group := range later {
+		if group != nil {
+			differences = append(differences, differ(nil, group))
+		}
+	}
+	return differences
+}
+
+type variable struct{ scenario, name string }
+
+// matching says what makes two runs the same point.
+type matching struct {
+	byName bool
+	swept  map[variable]bool
+}
+
+func newMatching(results ...[]*scenarios.Result) matching {
+	m := matching{swept: make(map[variable]bool)}
+	for _, runs := range results {
+		m.byName = m.byName || slices.ContainsFunc(runs, func(r *scenarios.Result) bool { return r.Scenario != runs[0].Scenario })
+	}
+	for _, runs := range results {
+		first := make(map[variable]string)
+		for _, run := range runs {
+			for _, v := range withoutSeed(run.Vars) {
+				id := variable{m.scenario(run), v.Name}
+				if value, seen := first[id]; !seen {
+					first[id] = v.Value
+				} else if value != v.Value {
+					m.swept[id] = true
+				}
+			}
+		}
+	}
+	return m
+}
+
+func (m matching) scenario(run *scenarios.Result) string {
+	if m.byName {
+		return run.Scenario
+	}
+	return ""
+}
+
+func (m matching) key(run *scenarios.Result) string {
+	vars := slices.DeleteFunc(slices.Clone(run.Vars), func(v scenarios.Var) bool { return !m.swept[variable{m.scenario(run), v.Name}] })
+	slices.SortFunc(vars, func(a, b scenarios.Var) int { return cmp.Compare(a.Name, b.Name) })
+	return keyOf(m.scenario(run), vars)
+}
+
+func differ(before, after []*scenarios.Result) Difference {
+	d := Difference{Changes: []Change{}}
+	var was, is Summary
+	if before != nil {
+		was, d.Before = summarize(before), &was
+	}
+	if after != nil {
+		is, d.After = summarize(after), &is
+	}
+	for i, m := range was.Metrics {
+		d.Changes = append(d.Changes, newChange(m, &was.Metrics[i], is.Find(m.Step, m.Metric)))
+	}
+	for i, m := range is.Metrics {
+		if was.Find(m.Step, m.Metric) == nil {
+			d.Changes = append(d.Changes, newChange(m, nil, &is.Metrics[i]))
+		}
+	}
+	digests := make(map[uint64]string)
+	for _, run := range before {
+		digests[uint64(run.Seed)] = run.Digest
+	}
+	for _, run := range after {
+		if digest, ran := digests[uint64(run.Seed)]; ran && digest != run.Digest {
+			d.Digests++
+		}
+	}
+	return d
+}
+
+func newChange(of Statistics, before, after *Statistics) Change {
+	c := Change{Step: of.Step, Metric: of.Metric, Before: before, After: after}
+	switch {
+	case before == nil || after == nil:
+		return c
+	case before.Mean == after.Mean:
+		c.Delta = new(0.0)
+	case before.Mean != 0:
+		c.Delta = new(tidy((after.Mean - before.Mean) / math.Abs(before.Mean)))
+	}
+	c.P = welch(before, after)
+	return c
+}
+
+func welch(a, b *Statistics) *float64 {
+	if a.Stdev == nil || b.Stdev == nil || *a.Stdev == 0 && *b.Stdev == 0 {
+		return nil
+	}
+	varianceOfMean := func(s *Statistics) float64 { return *s.Stdev * *s.Stdev / float64(s.N) }
+	va, vb := varianceOfMean(a), varianceOfMean(b)
+	freedom := (va + vb) * (va + vb) / (va*va/float64(a.N-1) + vb*vb/float64(b.N-1))
+	t := math.Abs(a.Mean-b.Mean) / math.Sqrt(va+vb)
+	return new(tidy(2 * distuv.StudentsT{Sigma: 1, Nu: freedom}.Survival(t)))
+}

@@ -1,0 +1,85 @@
+package study_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/ibfab/ibfab/scenarios"
+	"github.com/ibfab/ibfab/scenarios/study"
+)
+
+func TestComparisonHasWelchsP(t *testing.T) {
+	differences := study.Compare(runsOf("1B", "duration", sleep1...), runsOf("1B", "duration", sleep2...))
+	require.Len(t, differences, 1)
+	change := differences[0].Changes[0]
+	assert.InDelta(t, (2.33-0.75)/0.75, *change.Delta, 1e-9)
+	assert.InDelta(t, 0.07939, *change.P, 1e-5)
+	assert.Equal(t, 9, differences[0].Digests, "the fifth run is the same in both")
+}
+
+func TestPointsAreMatchedByWhatIsSwept(t *testing.T) {
+	pairs := func(before, after []*scenarios.Result) (pairs []string) {
+		for _, d := range study.Compare(before, after) {
+			name := func(s *study.Summary) string {
+				if s == nil {
+					return "-"
+				}
+				return s.Vars[0].Value
+			}
+			pairs = append(pairs, name(d.Before)+" "+name(d.After))
+		}
+		return pairs
+	}
+	one, two, three := runsOf("1B", "bytes", 1), runsOf("2B", "bytes", 2), runsOf("3B", "bytes", 3)
+	assert.Equal(t, []string{"1B -", "2B 2B", "- 3B"}, pairs(slices.Concat(one, two), slices.Concat(three, two)))
+	assert.Equal(t, []string{"1B -", "2B 2B"}, pairs(slices.Concat(one, two), two))
+	three[0].Scenario = "other"
+	assert.Equal(t, []string{"1B 3B"}, pairs(one, three), "two single runs are compared whatever was set")
+}
+
+func TestThresholdIsExceededOnlyByWorsening(t *testing.T) {
+	for _, tc := range []struct {
+		threshold, metric string
+		before, after     float64
+		exceeded          int
+	}{
+		{"duration=5%", "duration", 100, 105, 0},
+		{"duration=5%", "duration", 100, 105.001, 1},
+		{"duration=5%", "duration", 100, 50, 0},
+		{"throughput=5%", "throughput", 100, 200, 0},
+		{"bulk.throughput=5%", "throughput", 100, 94, 1},
+		{"latency.*=0%", "latency.p99", 1e-6, 1.0001e-6, 1},
+		{"retransmits=1000%", "retransmits", 0, 1, 1},
+		{"retransmits=0%", "retransmits", 0, 0, 0},
+		{"bytes=0%", "bytes", 0, 1, 0},
+	} {
+		differences := study.Compare(runsOf("1B", tc.metric, tc.before), runsOf("1B", tc.metric, tc.after))
+		assert.Equal(t, tc.exceeded, must(must(study.ParseThreshold(tc.threshold)).Apply(differences)), "%+v", tc)
+	}
+}
+
+func TestAThresholdCannotPassForWantOfItsMetric(t *testing.T) {
+	differences := study.Compare(runsOf("1B", "duration", 1), runsOf("1B", "bytes", 1))
+	assert.Equal(t, 1, must(must(study.ParseThreshold("duration=5%")).Apply(differences)))
+	_, err := must(study.ParseThreshold("durration=5%")).Apply(differences)
+	require.ErrorContains(t, err, `did you mean "duration"?`)
+	for _, text := range []string{"duration", "=5%", "duration=5", "duration=-5%"} {
+		_, err := study.ParseThreshold(text)
+		assert.Error(t, err, text)
+	}
+}
+
+func TestFirstDifference(t *testing.T) {
+	part := func(a, b string) *study.Parting {
+		lines := strings.NewReplacer(" ", "\n")
+		return must(study.FirstDifference(strings.NewReader(lines.Replace(a)), strings.NewReader(lines.Replace(b))))
+	}
+	assert.Nil(t, part("a b c", "a b c"))
+	assert.Equal(t, &study.Parting{Line: 6, Shared: []string{"b", "c", "d", "e"}, A: []string{"f", "g"}, B: []string{"x", "y", "z", "w"}},
+		part("a b c d e f g", "a b c d e x y z w v"))
+	assert.Equal(t, &study.Parting{Line: 2, Shared: []string{"a"}, B: []string{"b"}}, part("a", "a b"))
+}

@@ -1,0 +1,132 @@
+package study
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/ibfab/ibfab/scenarios"
+	"github.com/ibfab/ibfab/sim"
+)
+
+// ExploreOptions say where to look for a failure, and where its scenario is to be kept.
+type ExploreOptions struct {
+	// Seeds are tried from FirstSeed on, each at every point of the sweep.
+	FirstSeed sim.Seed
+	Seeds     int
+	// Jobs is how many runs go at once. It does not change what is found.
+	Jobs      int
+	AllowExec bool
+	// Loaded are the options that the scenario was loaded with.
+	Loaded scenarios.Options
+	// Path is where the caller will write the minimal scenario. The files that it names are found from there.
+	Path string
+	// Tried, if set, is called after each run of the search, and Found when the search gives way to shrinking.
+	Tried func(runs, of int)
+	Found func(*scenarios.Result)
+}
+
+// Finding is a failure, and the least that was found to bring it about.
+type Finding struct {
+	// Found is the first run that failed, and Acts how often its faults acted.
+	Found *scenarios.Result
+	Acts  int
+	// Scenario is the text of one that fails the same way, and Faults its faults, each on a line.
+	Scenario []byte
+	Faults   []string
+	// Shortfall says why Scenario is not minimal, if it is not.
+	Shortfall string
+}
+
+// Explore runs a scenario with one seed after another until a run fails. It then writes each act of a packet fault as a fault
+// of its own, which names one packet, and takes faults away for as long as the run still fails the same way.
+//
+// It returns nil if no run fails. Expectations that compare points are not judged. If ctx ends during shrinking, the
+// finding so far is returned with the error.
+func Explore(ctx context.Context, s *scenarios.Scenario, options ExploreOptions) (*Finding, error) {
+	h := &hunt{options: options, points: s.Points(), failing: math.MaxInt}
+	seen := make(map[string]bool)
+	for number, point := range h.points {
+		if key := keyOf("", withoutSeed(point.Vars())); !seen[key] {
+			seen[key], h.distinct = true, append(h.distinct, number)
+		}
+	}
+	if options.Seeds < 1 || options.Seeds > math.MaxInt32 || uint64(options.FirstSeed) > math.MaxUint64-uint64(options.Seeds-1) {
+		return nil, fmt.Errorf("cannot try %d seeds from %d on; try from 1 to %d, all of which fit 64 bits", options.Seeds, options.FirstSeed, math.MaxInt32)
+	}
+	var workers sync.WaitGroup
+	for range min(max(options.Jobs, 1), h.size()) {
+		workers.Go(func() { h.work(ctx) })
+	}
+	workers.Wait()
+	if h.found == nil || h.err != nil {
+		return nil, h.err
+	}
+	if options.Found != nil {
+		options.Found(h.found)
+	}
+	draft, err := newDraft(s, h.distinct[h.failing%len(h.distinct)], h.found.Seed, options)
+	if err != nil {
+		return nil, err
+	}
+	return shrink(ctx, draft, h.found, options)
+}
+
+func (o ExploreOptions) runOptions() scenarios.RunOptions {
+	return scenarios.RunOptions{Threads: 1, Brief: true, AllowExec: o.AllowExec}
+}
+
+// hunt is the search for the first run that fails. Runs are numbered seed by seed.
+type hunt struct {
+	options  ExploreOptions
+	points   []*scenarios.Point
+	distinct []int // The points that differ in more than their seed.
+
+	mutex      sync.Mutex
+	next, done int
+	failing    int
+	found      *scenarios.Result
+	err        error
+}
+
+func (h *hunt) size() int { return h.options.Seeds * len(h.distinct) }
+
+func (h *hunt) work(ctx context.Context) {
+	for number, more := h.take(); more; number, more = h.take() {
+		point := h.points[h.distinct[number%len(h.distinct)]].WithSeed(h.options.FirstSeed + sim.Seed(number/len(h.distinct)))
+		result, err := point.Run(ctx, h.options.runOptions())
+		h.note(number, result, errors.Join(err, ctx.Err()))
+	}
+}
+
+func (h *hunt) take() (number int, more bool) {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	h.next++
+	return h.next - 1, h.next <= min(h.size(), h.failing)
+}
+
+// note keeps the failure of the lowest number, whichever job comes to it first.
+func (h *hunt) note(number int, result *scenarios.Result, err error) {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	if (err != nil || !result.Passed) && number < h.failing {
+		h.failing, h.found, h.err = number, result, err
+	}
+	if h.done++; h.options.Tried != nil {
+		h.options.Tried(h.done, h.size())
+	}
+}
+
+func total(acts map[string]uint64) (sum int) {
+	for _, count := range acts {
+		sum += int(count)
+	}
+	return sum
+}
+
+// without returns a list less the stretch from one index up to another.
+func without[T any](list []T, from, to int) []T { return slices.Concat(list[:from], list[to:]) }

@@ -1,0 +1,72 @@
+package study
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// relocate has each path that led somewhere from one folder lead there from another. A topology file replaces the draft's.
+func (d *draft) relocate(from, to, topology string) error {
+	lead, err := pathsFrom(to)
+	if err != nil {
+		return err
+	}
+	move := func(within *yaml.Node, key string) {
+		if path := getKey(within, key); path != nil && path.Kind == yaml.ScalarNode && !filepath.IsAbs(path.Value) {
+			*path = *text(lead(filepath.Join(from, strings.TrimPrefix(path.Value, "$"))))
+		}
+	}
+	move(getKey(d.body, "topology"), "file")
+	move(getKey(d.body, "subnet"), "partitions")
+	if topology != "" {
+		replaced := mapping("file", text(lead(topology)))
+		setKey(replaced, "link", getKey(getKey(d.body, "topology"), "link"))
+		setKey(d.body, "topology", replaced)
+	}
+	if steps := getKey(d.body, "steps"); steps != nil {
+		for _, step := range steps.Content {
+			move(step, "partitions")
+			// A program starts in its scenario's folder, and only it knows which of its arguments are paths.
+			if command := getKey(step, "command"); command != nil && lead(from) != "." {
+				command.Content = slices.Concat([]*yaml.Node{text("env"), text("-C"), text(lead(from))}, command.Content)
+			}
+		}
+	}
+	return nil
+}
+
+// pathsFrom returns a function that gives the way from a folder to a file. That is relative, so that both can be kept in
+// one repository, unless a symbolic link on the way to the folder makes ".." ambiguous.
+func pathsFrom(folder string) (func(path string) string, error) {
+	here, err := os.Getwd()
+	if err == nil {
+		here, err = filepath.EvalSymlinks(here)
+	}
+	absolute := func(path string) string {
+		if filepath.IsAbs(path) {
+			return filepath.Clean(path)
+		}
+		return filepath.Join(here, path)
+	}
+	folder = absolute(folder)
+	isLinked := passesLink(folder)
+	return func(path string) string {
+		if relative, err := filepath.Rel(folder, absolute(path)); err == nil && !isLinked {
+			return filepath.ToSlash(relative)
+		}
+		return absolute(path)
+	}, err
+}
+
+func passesLink(path string) bool {
+	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
+		if info, err := os.Lstat(path); err == nil && info.Mode()&os.ModeSymlink != 0 {
+			return true
+		}
+	}
+	return false
+}

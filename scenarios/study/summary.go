@@ -1,0 +1,147 @@
+package study
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/ibfab/ibfab/scenarios"
+	"github.com/ibfab/ibfab/scenarios/internal/spec"
+	"github.com/ibfab/ibfab/sim"
+)
+
+// Summary describes the runs of a scenario that differ only in their seed.
+type Summary struct {
+	Scenario string `json:"scenario"`
+	// Vars leaves out the seed.
+	Vars    scenarios.Vars `json:"vars"`
+	Runs    int            `json:"runs"`
+	Passed  int            `json:"passed"`
+	Metrics []Statistics   `json:"metrics"`
+}
+
+// Statistics describes one metric of one step over the runs that measured it, whether they passed or not.
+type Statistics struct {
+	Step   string  `json:"step"`
+	Metric string  `json:"metric"`
+	N      int     `json:"n"`
+	Mean   float64 `json:"mean"`
+	// Stdev is the sample's standard deviation, and CI95 half the width of the 95% confidence interval of the mean,
+	// by Student's t. Both are nil for a single run.
+	Stdev *float64 `json:"stdev"`
+	CI95  *float64 `json:"ci95"`
+	// Percentiles are by nearest rank, so each is a value that some run had.
+	Min float64 `json:"min"`
+	P5  float64 `json:"p5"`
+	P50 float64 `json:"p50"`
+	P95 float64 `json:"p95"`
+	P99 float64 `json:"p99"`
+	Max float64 `json:"max"`
+}
+
+// Find returns the statistics of a step's metric, or nil.
+func (s *Summary) Find(step, metric string) *Statistics {
+	if i := slices.IndexFunc(s.Metrics, func(m Statistics) bool { return m.Step == step && m.Metric == metric }); i >= 0 {
+		return &s.Metrics[i]
+	}
+	return nil
+}
+
+// Summarize gives a summary for each set of runs that differ only in their seed, in the order of their first runs.
+// Interrupted runs are left out.
+func Summarize(runs []*scenarios.Result) []Summary {
+	var summaries []Summary
+	for _, group := range groupBySeed(runs) {
+		summaries = append(summaries, summarize(group))
+	}
+	return summaries
+}
+
+// HasSeeds reports whether any of the summaries is of several runs.
+func HasSeeds(summaries []Summary) bool {
+	return slices.ContainsFunc(summaries, func(s Summary) bool { return s.Runs > 1 })
+}
+
+func withoutSeed(vars scenarios.Vars) scenarios.Vars {
+	return slices.DeleteFunc(slices.Clone(vars), func(v scenarios.Var) bool { return v.Name == spec.SeedVariable })
+}
+
+func keyOf(scenario string, vars scenarios.Vars) string {
+	return fmt.Sprintf("%q %q", scenario, []scenarios.Var(vars))
+}
+
+func groupBySeed(runs []*scenarios.Result) (groups [][]*scenarios.Result) {
+	type sample struct {
+		group int
+		seed  sim.Seed
+	}
+	open, taken := make(map[string]int), make(map[sample]bool)
+	for _, run := range runs {
+		if run.Partial {
+			continue
+		}
+		key := keyOf(run.Scenario, withoutSeed(run.Vars))
+		group, known := open[key]
+		// A seed that comes again is no new sample: it is from another file of the same name, or was listed twice.
+		if !known || taken[sample{group, run.Seed}] {
+			group, groups = len(groups), append(groups, nil)
+		}
+		open[key], taken[sample{group, run.Seed}] = group, true
+		groups[group] = append(groups[group], run)
+	}
+	return groups
+}
+
+func summarize(runs []*scenarios.Result) Summary {
+	s := Summary{Scenario: runs[0].Scenario, Vars: withoutSeed(runs[0].Vars), Runs: len(runs), Metrics: []Statistics{}}
+	type name struct{ step, metric string }
+	var order []name
+	samples := make(map[name][]float64)
+	for _, run := range runs {
+		if run.Passed {
+			s.Passed++
+		}
+		for _, step := range run.Steps {
+			for _, metric := range step.Metrics {
+				n := name{step.ID, metric.Name}
+				if samples[n] = append(samples[n], metric.Value); len(samples[n]) == 1 {
+					order = append(order, n)
+				}
+			}
+		}
+	}
+	for _, n := range order {
+		s.Metrics = append(s.Metrics, describe(n.step, n.metric, samples[n]))
+	}
+	return s
+}
+
+func describe(step, metric string, values []float64) Statistics {
+	slices.Sort(values)
+	n := len(values)
+	percentile := func(p float64) float64 { return stat.Quantile(p/100, stat.Empirical, values, nil) }
+	s := Statistics{
+		Step: step, Metric: metric, N: n, Mean: values[0],
+		Min: values[0], P5: percentile(5), P50: percentile(50), P95: percentile(95), P99: percentile(99), Max: values[n-1],
+	}
+	var stdev float64
+	if s.Min != s.Max {
+		s.Mean, stdev = stat.MeanStdDev(values, nil)
+		s.Mean = tidy(s.Mean)
+	}
+	if n > 1 {
+		t := distuv.StudentsT{Sigma: 1, Nu: float64(n - 1)}.Quantile(0.975)
+		s.Stdev, s.CI95 = new(tidy(stdev)), new(tidy(t*stdev/math.Sqrt(float64(n))))
+	}
+	return s
+}
+
+// tidy drops the last digits, in which processors differ.
+func tidy(x float64) float64 {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'e', 11, 64), 64) // It reads what it has just written.
+	return rounded
+}
