@@ -142,6 +142,7 @@ nanos deadline_at(const struct timespec *absolute);
 
 void remember_environment(void);
 void hook_stdio(void);
+void choose_buffering(void);
 bool is_inside(int fd);
 enum source { READY, RANDOM, SIGNALLED };
 enum source await_input(int fd);

@@ -201,6 +201,7 @@ __attribute__((constructor)) void join_clock(void)
 	hook_stdio();
 	pthread_atfork(NULL, NULL, introduce_child);
 	introduce(true);
+	choose_buffering();
 }
 
 /* Daemons and process launchers close or reuse descriptors that they did not open. Ours must outlast that. */

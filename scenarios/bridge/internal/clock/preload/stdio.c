@@ -59,6 +59,13 @@ static void replace(const char *table_name, const void *old, void *replacement)
 	}
 }
 
+/* Called once it is known which streams lead outside. Within a pipeline there is nobody to lose a line. */
+void choose_buffering(void)
+{
+	if (getenv("IBFAB_LINE_BUFFERED") && !is_inside(STDOUT_FILENO))
+		setvbuf(stdout, NULL, _IOLBF, 0);
+}
+
 void hook_stdio(void)
 {
 	static const char *const tables[] = {"_IO_file_jumps", "_IO_wfile_jumps"};

@@ -1,0 +1,33 @@
+//go:build !linux
+
+package bridge
+
+import (
+	"context"
+
+	"github.com/ibfab/ibfab/fabric/topo"
+	"github.com/ibfab/ibfab/scenarios/testbed"
+)
+
+// Programs runs real programs on simulated time. It exists only on Linux.
+type Programs struct{}
+
+// NewPrograms fails on this system.
+func NewPrograms(context.Context, *testbed.Testbed, func(error)) (*Programs, error) {
+	return nil, errUnsupported
+}
+
+// Start fails on this system.
+func (*Programs) Start(Program, func(int, error)) error { return errUnsupported }
+
+// StartOpenSM fails on this system.
+func (*Programs) StartOpenSM(OpenSM, func(), func(int, error)) error { return errUnsupported }
+
+// SetPartitions fails on this system.
+func (*Programs) SetPartitions([]byte, func(error)) error { return errUnsupported }
+
+// KillNode does nothing on this system.
+func (*Programs) KillNode(topo.NodeIndex) {}
+
+// Close does nothing on this system.
+func (*Programs) Close() error { return nil }
