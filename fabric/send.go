@@ -189,7 +189,6 @@ func (p *Port) depart(packet *Packet, tailAt sim.Time) bool {
 		return false
 	}
 	if flags&loopsBack != 0 {
-		p.sent.add(packet)
 		p.deliverAt(packet, tailAt)
 		return false
 	}
