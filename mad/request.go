@@ -103,6 +103,7 @@ func (s *Send) start() (*Send, error) {
 	a := s.agent
 	if s.local {
 		s.startTimer(a.layer.config.LocalTime)
+		a.layer.node.BusyUntil(a.layer.node.Now().Add(a.layer.config.LocalTime))
 	} else if err := s.enqueue(); err != nil {
 		return nil, fmt.Errorf("mad: the device refused the send: %w", err)
 	}
