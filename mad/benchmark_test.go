@@ -1,3 +1,5 @@
+//go:build unix
+
 package mad_test
 
 import (
@@ -6,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/ibfab/ibfab/internal/testenv"
 	"github.com/ibfab/ibfab/mad"
 	"github.com/ibfab/ibfab/sim"
 )
@@ -17,6 +20,7 @@ func BenchmarkTransfersAtOnce(b *testing.B) {
 	data := make([]byte, segments*saRoom)
 	for _, atOnce := range []int{10, 10_000} {
 		b.Run(fmt.Sprint(atOnce), func(b *testing.B) {
+			start := testenv.UserTime(b)
 			for b.Loop() {
 				client, server := newPort(mad.Config{}), newPort(mad.Config{})
 				delivered := 0
@@ -32,7 +36,7 @@ func BenchmarkTransfersAtOnce(b *testing.B) {
 				}
 				require.Equal(b, messages, delivered)
 			}
-			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*messages*segments), "ns/segment")
+			b.ReportMetric(float64(testenv.UserTime(b)-start)/float64(b.N*messages*segments), "user-ns/segment")
 		})
 	}
 }
