@@ -52,6 +52,7 @@ type Agent struct {
 	sends     map[uint64]*Send        // Those not yet ended, by their count.
 	awaiting  map[transaction][]*Send // Those that an arriving MAD can match, oldest first.
 	transfers map[transferID]*transfer
+	latest    *transfer                // Segments mostly come in runs, which this spares the map.
 	requests  map[exchange][]*transfer // The transfers that a response can answer, oldest first.
 }
 

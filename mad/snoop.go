@@ -72,6 +72,7 @@ type Snooper struct {
 // snoopTable is a QP's snoopers. Slots never move, so callbacks can fill and free them while they are walked.
 type snoopTable struct {
 	slots     []*Snooper
+	points    SnoopPoints // All that any snooper has asked for.
 	sightings uint64
 }
 
@@ -90,6 +91,7 @@ func (l *Layer) Snoop(r SnoopRegistration) (*Snooper, error) {
 	}
 	t := &l.snoopers[r.QP]
 	s := &Snooper{table: t, registration: r, since: t.sightings}
+	t.points |= r.Points
 	if free := slices.Index(t.slots, nil); free >= 0 {
 		t.slots[free] = s
 	} else {
@@ -106,21 +108,21 @@ func (s *Snooper) Unregister() {
 }
 
 func (l *Layer) snoop(point SnoopPoints, qp wire.QPN, peer Address, m *wire.MAD, whole *rmpp.Message, r Result) {
-	if t := &l.snoopers[qp]; t.slots != nil {
-		t.show(&Snooped{Point: point, QP: qp, Peer: peer, MAD: *m, Message: whole, Result: r})
+	t := &l.snoopers[qp]
+	if t.points&point == 0 {
+		return
 	}
-}
-
-func (t *snoopTable) show(seen *Snooped) {
 	t.sightings++
 	sighting := t.sightings
 	for slot := range len(t.slots) {
-		switch s := t.slots[slot]; {
-		case s == nil, s.since >= sighting, s.registration.Points&seen.Point == 0:
-		case seen.Point&sendPoints != 0:
-			s.registration.Send(*seen)
-		default:
-			s.registration.Receive(*seen)
+		s := t.slots[slot]
+		if s == nil || s.since >= sighting || s.registration.Points&point == 0 {
+			continue
 		}
+		see := s.registration.Receive
+		if point&sendPoints != 0 {
+			see = s.registration.Send
+		}
+		see(Snooped{Point: point, QP: qp, Peer: peer, MAD: *m, Message: whole, Result: r})
 	}
 }

@@ -39,7 +39,10 @@ type transfer struct {
 }
 
 func (a *Agent) transferOf(from Address, m *wire.MAD) *transfer {
-	return a.transfers[newTransferID(from, m)]
+	if id := newTransferID(from, m); a.latest == nil || a.latest.id != id {
+		a.latest = a.transfers[id]
+	}
+	return a.latest
 }
 
 // requestFor returns the receiver of the message that response answers, if that came by RMPP and is remembered.
@@ -103,6 +106,7 @@ func (t *transfer) expire() {
 
 func (t *transfer) forget() {
 	t.timer.Stop()
+	t.agent.latest = nil
 	delete(t.agent.transfers, t.id)
 	remove(t.agent.requests, t.id.exchange, t)
 }

@@ -27,13 +27,8 @@ func (p pattern) ReadAt(dst []byte, offset int64) (int, error) {
 	return len(dst), nil
 }
 
-// word is SplitMix64's output at an index.
-func (p pattern) word(index uint64) uint64 {
-	z := uint64(p) + index*0x9e3779b97f4a7c15
-	z = (z ^ z>>30) * 0xbf58476d1ce4e5b9
-	z = (z ^ z>>27) * 0x94d049bb133111eb
-	return z ^ z>>31
-}
+// word steps by an odd number, so no two indexes give the same.
+func (p pattern) word(index uint64) uint64 { return uint64(p) + index*0x9e3779b97f4a7c15 }
 
 // payload is the start of a pattern.
 type payload struct {

@@ -87,7 +87,7 @@ func (s *rmppStation) newService(kind rmppServiceKind) (service rmppService, err
 func (s *rmppStation) register(viaUmad bool, r mad.Registration) (madClient, error) {
 	if !s.watching {
 		s.watching = true
-		watch := mad.SnoopRegistration{QP: wire.QP1, Points: mad.SendCompletions, Send: s.count}
+		watch := mad.SnoopRegistration{QP: wire.QP1, Points: mad.SendCompletions, Send: func(seen mad.Snooped) { s.count(&seen) }}
 		if _, err := s.layer.Snoop(watch); err != nil {
 			return nil, err
 		}
@@ -109,7 +109,7 @@ func (s *rmppStation) receive(r mad.Received) {
 }
 
 // count is shown each MAD that has left the port. What the caller sends is a request, and what the server sends a response.
-func (s *rmppStation) count(seen mad.Snooped) {
+func (s *rmppStation) count(seen *mad.Snooped) {
 	m := &seen.MAD
 	if seen.Result.Status != mad.OK || !m.IsRMPP() || m.Attribute() != transferAttribute {
 		return
