@@ -32,7 +32,7 @@ type Config struct {
 	// Folder holds the socket. Only its owner may be able to enter it.
 	Folder string
 	Seed   sim.Seed
-	// Patience is how much wall time a job may take while simulated time stands still.
+	// Patience is how much wall time a job may take without waiting for simulated time.
 	Patience time.Duration
 	// Locate finds the node that a process's environment selects, and its host name. Without one the node is negative.
 	Locate func(selector string) (node int, hostname string)

@@ -70,6 +70,7 @@ func TestCallsWaitInSimulatedTime(t *testing.T) {
 			0, seconds(7),
 		},
 		{"closes-all", "1.000000 sleep 0\n", 0, seconds(1)},
+		{"busy", "0.000010 busy 0\n", 0, sim.Time(10 * sim.Microsecond)},
 		{"crash", "", 128 + 11, 0},
 	} {
 		want.check(t, program, want.name)

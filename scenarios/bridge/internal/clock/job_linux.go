@@ -22,9 +22,11 @@ type Job struct {
 	guest bool
 	// outside has the inodes of the standard streams that it was given.
 	outside [3]uint64
-	// spent is the wall time that it has taken at the simulated time instant.
+	// spent is the wall time that it has taken since it last waited in earnest. It last ran at instant.
 	spent   time.Duration
 	instant sim.Time
+	// busy says that its last wait was one that only burns time, such as a poll that does not wait.
+	busy bool
 }
 
 // Adopt takes on a program that has just been started with the library preloaded. It first runs at the next stop.

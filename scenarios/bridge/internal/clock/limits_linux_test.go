@@ -23,11 +23,13 @@ func TestProgramThatHoldsTimeStillIsStoppedAndNamed(t *testing.T) {
 		command     []string
 	}{
 		{"on the clock", "calls spin`", []string{calls, "spin"}},
+		{"on poll", "calls spin-polling`", []string{calls, "spin-polling"}},
 		{"in a script's child", "calls spin`, started by `sh -c", []string{"sh", "-c", "sleep 1; $0 spin; true", calls}},
 		{"by short programs", "while :", []string{"sh", "-c", "while :; do /bin/true; done"}},
 		{"on a named pipe", "`cat fifo`", []string{"sh", "-c", "mkfifo fifo; exec cat fifo"}},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
+			t.Parallel()
 			r := newRig(t, 1)
 			r.Patience = time.Second
 			bystander := r.start(nil, "sleep", "5")

@@ -120,7 +120,7 @@ func (l *line) handle(r request) bool {
 	if r.op != opHello || len(r.fds) != 1 {
 		return false
 	}
-	l.lifeline, l.hello = r.fds[0], &hello{parent: r.id, fresh: r.fresh, selector: string(r.tail)}
+	l.lifeline, l.hello = r.fds[0], &hello{parent: r.id, fresh: r.flag, selector: string(r.tail)}
 	if p := c.findReal(l.peer); p != nil {
 		p.attach(l)
 	} else {

@@ -97,9 +97,10 @@ func (p *process) appointDeputy() bool {
 // charge counts wall time against the whole job, which may spin by starting one short program after another.
 func (c *Clock) charge(p *process, time time.Duration) {
 	j := p.job
-	if now := c.Engine.Now(); j.instant != now {
-		j.instant, j.spent = now, 0
+	if j.instant != c.Engine.Now() && !j.busy {
+		j.spent = 0
 	}
+	j.instant = c.Engine.Now()
 	if j.spent += time; j.spent < c.Patience || p.ended {
 		return
 	}
@@ -107,7 +108,7 @@ func (c *Clock) charge(p *process, time time.Duration) {
 		j.spent = 0
 		return
 	}
-	j.stop(fmt.Errorf("%s was stopped after %v of wall time in which simulated time stood still: it spins, "+
+	j.stop(fmt.Errorf("%s was stopped after %v of wall time without waiting for simulated time: it spins, "+
 		"or blocks on something outside the simulation; if it only needs longer, set %s",
 		p.describe(), c.Patience, PatienceVariable))
 }
@@ -164,7 +165,13 @@ func (p *process) describe() string {
 
 func (p *process) commandLine() string {
 	words, _ := os.ReadFile(p.proc("cmdline")) // It is empty while a process ends.
-	text := strings.Join(strings.Fields(strings.ReplaceAll(string(words), "\x00", " ")), " ")
+	fields := strings.Fields(strings.ReplaceAll(string(words), "\x00", " "))
+	for i, field := range fields {
+		if strings.HasPrefix(field, filepath.Clean(os.TempDir())+"/") { // The rest differs from run to run.
+			fields[i] = filepath.Base(field)
+		}
+	}
+	text := strings.Join(fields, " ")
 	switch {
 	case text == "":
 		return fmt.Sprintf("process %d", p.pid)

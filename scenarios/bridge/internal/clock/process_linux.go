@@ -150,6 +150,7 @@ func (p *process) idle(r request) bool {
 	for i, fd := range r.fds {
 		p.watched = append(p.watched, unix.PollFd{Fd: int32(fd), Events: int16(host.Uint16(r.tail[2*i:]))})
 	}
+	p.job.busy = r.flag
 	// Counting from now keeps the picoseconds that programs cannot see, so that a sleep lasts just as long as asked.
 	now := p.clock.Engine.Now()
 	p.wait(now.Add((max(r.time, 0) - toNanos(now.Sub(0))).duration()))

@@ -60,7 +60,7 @@ func (n nanos) duration() sim.Duration {
 type request struct {
 	op             operation
 	id, signal     int
-	fresh          bool
+	flag           bool // In opHello the image is new; in opIdle a thread waits busily.
 	time, interval nanos
 	tail           []byte
 	fds            []int
@@ -71,7 +71,7 @@ func decodeRequest(b []byte) request {
 		op:     operation(host.Uint32(b)),
 		id:     int(int32(host.Uint32(b[4:]))),
 		signal: int(host.Uint32(b[8:])),
-		fresh:  host.Uint32(b[12:]) != 0,
+		flag:   host.Uint32(b[12:]) != 0,
 		time:   nanos(host.Uint64(b[16:])), interval: nanos(host.Uint64(b[24:])),
 		tail: b[requestSize:],
 	}

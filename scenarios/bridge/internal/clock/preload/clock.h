@@ -67,7 +67,7 @@ struct request {
 	int32_t op;
 	int32_t id;     /* a process or a timer */
 	int32_t signal;
-	int32_t fresh;  /* in OP_HELLO: the process has a new image */
+	int32_t flag;   /* in OP_HELLO: the process has a new image; in OP_IDLE: a thread waits busily */
 	nanos time;
 	nanos interval;
 };
@@ -126,6 +126,7 @@ enum outcome await(const struct wait *);
 int wake_one(const void *on);
 int wake_all(const void *on);
 void maybe_yield(void);
+void note_reading(void);
 void hold_signals(sigset_t *before);
 void release_signals(const sigset_t *before);
 void route_signals(void);

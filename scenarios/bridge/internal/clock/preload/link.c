@@ -172,7 +172,7 @@ static void introduce(bool fresh)
 	hold_signals(&before);
 	dial();
 	int far_end = tie_lifeline();
-	struct request hello = {.op = OP_HELLO, .id = (int32_t)KERNEL(SYS_getppid), .fresh = fresh};
+	struct request hello = {.op = OP_HELLO, .id = (int32_t)KERNEL(SYS_getppid), .flag = fresh};
 	if (!send_request(hello, node, strnlen(node, PATH_MAX), &far_end, 1))
 		give_up("cannot reach the simulated clock");
 	KERNEL(SYS_close, far_end);

@@ -11,6 +11,14 @@
 /* A thread that could go on gives way to another at one in so many of its chances. */
 #define YIELD_ODDS 16
 
+/*
+ * Some programs count on time passing while they look again and again: OpenSM re-arms a timer with no delay until the
+ * clock is past its deadline. So a wait that is over before it begins takes this long, as does reading the clock so
+ * many times on end.
+ */
+#define BUSY_WAIT MICROSECOND
+#define BUSY_READINGS 1000
+
 struct thread {
 	struct thread *next; /* in order of creation */
 	pthread_t handle;
@@ -21,7 +29,10 @@ struct thread {
 	const struct wait *wait; /* NULL if it can run */
 	uint64_t ticket;         /* when it began to wait */
 	sigset_t mask;           /* the signals that the program has blocked in it */
+	nanos deadline;
+	bool busy; /* its wait is a BUSY_WAIT */
 	bool timed_out, signalled;
+	int readings;  /* of the clock, since it last waited */
 	int farewells; /* rounds of thread-specific destructors so far */
 };
 
@@ -110,11 +121,12 @@ static void idle(void)
 	int fds[MAX_WATCHED];
 	short events[MAX_WATCHED];
 	size_t count = 0;
-	nanos deadline = NEVER;
+	struct request request = {.op = OP_IDLE, .time = NEVER};
 
 	EACH_THREAD(t) {
-		if (t->wait->deadline < deadline)
-			deadline = t->wait->deadline;
+		if (t->deadline < request.time)
+			request.time = t->deadline;
+		request.flag |= t->busy;
 		for (nfds_t i = 0; i < t->wait->count; i++) {
 			if (t->wait->fds[i].fd < 0)
 				continue;
@@ -124,12 +136,12 @@ static void idle(void)
 			events[count++] = t->wait->fds[i].events;
 		}
 	}
-	exchange((struct request){.op = OP_IDLE, .time = deadline}, events, count * sizeof *events, fds, count);
+	exchange(request, events, count * sizeof *events, fds, count);
 	EACH_THREAD(t) {
 		const struct wait *w = t->wait;
 		if (!w)
 			continue;
-		t->timed_out = w->deadline <= now;
+		t->timed_out = t->deadline <= now;
 		if (t->timed_out || (w->count > 0 && KERNEL(SYS_ppoll, w->fds, w->count, &(struct timespec){0}, NULL, 0) != 0))
 			t->wait = NULL;
 	}
@@ -183,6 +195,11 @@ enum outcome await(const struct wait *wait)
 	self->wait = wait;
 	self->ticket = ++tickets;
 	self->timed_out = false;
+	self->readings = 0;
+	if (wait) {
+		self->busy = wait->deadline <= now;
+		self->deadline = self->busy ? now + BUSY_WAIT : wait->deadline;
+	}
 	if (wait && wait->mask) {
 		self->mask = *wait->mask;
 		route_signals();
@@ -215,6 +232,12 @@ void maybe_yield(void)
 			return;
 		}
 	}
+}
+
+void note_reading(void)
+{
+	if (self && ++self->readings == BUSY_READINGS)
+		await(&(struct wait){.deadline = now});
 }
 
 int wake_one(const void *on)

@@ -51,6 +51,7 @@ nanos deadline_at(const struct timespec *absolute)
 static nanos reading(clockid_t clock)
 {
 	join_clock();
+	note_reading();
 	switch (clock) {
 	case CLOCK_REALTIME:
 	case CLOCK_REALTIME_COARSE:
@@ -160,7 +161,6 @@ EXPORT unsigned sleep(unsigned time)
 	return (unsigned)(left_until(deadline) / SECOND);
 }
 
-/* Lets all else run that can at this instant, other processes included. */
 EXPORT int sched_yield(void)
 {
 	await(&(struct wait){.deadline = after(0)});

@@ -107,6 +107,22 @@ static void closes_all(void)
 	say("sleep", sleep(1));
 }
 
+static long microseconds(void)
+{
+	struct timeval t;
+	gettimeofday(&t, NULL);
+	return (t.tv_sec - began.tv_sec) * 1000000 + t.tv_usec - began.tv_usec;
+}
+
+static void busy_waits(void)
+{
+	while (microseconds() < 5)
+		continue;
+	while (microseconds() < 10)
+		usleep(0);
+	say("busy", 0);
+}
+
 static void random_bytes(void)
 {
 	unsigned long drawn[2] = {0};
@@ -125,6 +141,8 @@ int main(int count, char **words)
 	CASE("closes-all") closes_all();
 	CASE("random") random_bytes();
 	CASE("crash") raise(SIGSEGV);
-	CASE("spin") while (time(NULL) == began.tv_sec) continue;
+	CASE("spin") while (time(NULL) < began.tv_sec + 3600) continue;
+	CASE("spin-polling") while (poll(NULL, 0, 0) == 0) continue;
+	CASE("busy") busy_waits();
 	return 0;
 }
