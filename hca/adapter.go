@@ -25,6 +25,11 @@ const (
 	ConnectX7
 )
 
+// Models lists them all, oldest first.
+func Models() []Model {
+	return []Model{ConnectX2, ConnectX3, ConnectX4, ConnectX5, ConnectX6, ConnectX7}
+}
+
 func (m Model) String() string { return fmt.Sprintf("cx%d", uint8(m)) }
 
 // ModelFor returns the model that is usual on links of a speed.

@@ -39,16 +39,6 @@ type Message struct {
 	Timeout, Retries, Reads uint8
 }
 
-// MTUOf returns the MTU of so many bytes.
-func MTUOf(size int) (wire.MTU, error) {
-	for mtu := wire.MTU256; mtu <= wire.MTU4096; mtu++ {
-		if mtu.Bytes() == size {
-			return mtu, nil
-		}
-	}
-	return 0, fmt.Errorf("no MTU has %d bytes; use 256, 512, 1024, 2048 or 4096", size)
-}
-
 // UsualSize returns the size nearest to a test's usual one that the operation and the transport allow.
 func (m *Message) UsualSize(usual uint32) uint32 {
 	switch {

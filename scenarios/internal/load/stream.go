@@ -8,8 +8,8 @@ import (
 	"github.com/ibfab/ibfab/sim"
 )
 
-// usualReceives is how many buffers perftest keeps posted.
-const usualReceives = 512
+// UsualReceives is how many buffers perftest keeps posted.
+const UsualReceives = 512
 
 // Stream says how sources send: as fast as their depth allows, unless they are paced.
 type Stream struct {
@@ -63,7 +63,7 @@ func (s *Sink) accept(source *process, theirs *hca.QP, buffers int64) *hca.QP {
 	}
 	cq, receives := s.idle, 0
 	if s.Opcode == hca.Send {
-		if receives = usualReceives; s.Transport != wire.UD {
+		if receives = UsualReceives; s.Transport != wire.UD {
 			receives = int(buffers)
 		}
 		cq = s.newCQ(receives)
@@ -105,6 +105,9 @@ func (s *Sink) meter(_ int, posted, landed sim.Time) {
 type Source struct {
 	process
 	Delivered
+	// Polled, if not nil, is told when each message was posted and when its completion was polled.
+	Polled func(posted, polled sim.Time)
+
 	stream  *Stream
 	cq      *hca.CQ
 	targets []target
@@ -188,6 +191,9 @@ func (s *Source) fill() {
 
 func (s *Source) complete(c hca.Completion) {
 	s.outstanding--
+	if s.Polled != nil {
+		s.Polled(sim.Time(c.ID), s.context.Now())
+	}
 	switch {
 	case c.Status != hca.Success:
 		if s.broken == nil {

@@ -147,7 +147,7 @@ func (t *Traffic[Place]) inTurn(to []int) Plan {
 // burst shares the buffers that one flow would get among a source's flows, but leaves each enough for a run of luck.
 func (t *Traffic[Place]) burst(flows int64) int64 {
 	const least = 32
-	return min(t.Messages, max(least, usualReceives/flows))
+	return min(t.Messages, max(least, UsualReceives/flows))
 }
 
 func (t *Traffic[Place]) atRandom(o others, random *sim.Rand) Plan {

@@ -12,8 +12,7 @@ import (
 )
 
 func init() {
-	models := []hca.Model{hca.ConnectX2, hca.ConnectX3, hca.ConnectX4, hca.ConnectX5, hca.ConnectX6, hca.ConnectX7}
-	NodeSetting("adapter", spec.Choice("adapter", models...), "`cx3` up to FDR, `cx5` for EDR, `cx6` for HDR, `cx7` above",
+	NodeSetting("adapter", spec.Choice("adapter", hca.Models()...), "`cx3` up to FDR, `cx5` for EDR, `cx6` for HDR, `cx7` above",
 		"The card and its host. It sets the timings below, and never lowers the cable's rate.",
 		func(c *NodeConfig, _ *topo.Node, model hca.Model) { c.HCA.Model = model })
 	NodeSetting("driver", spec.Choice("driver", hca.User, hca.Kernel2012), "`user`", "Whose rule decides which posts go by BlueFlame.",

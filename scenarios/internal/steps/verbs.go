@@ -25,7 +25,7 @@ type verbsKeys struct {
 func (v *verbsKeys) keys(s *Setup, op, size, inline string) spec.Keys {
 	m := &v.message
 	operations := map[string]hca.Opcode{"send": hca.Send, "write": hca.Write, "read": hca.Read, "atomic": hca.FetchAdd}
-	mtu := spec.Then(spec.Quantity(unit.Size, 0, hca.MaxMessage), load.MTUOf)
+	mtu := spec.Then(spec.Quantity(unit.Size, 0, hca.MaxMessage), wire.MTUOf)
 	timeout := spec.Then(spec.Quantity(unit.Time, 0, hca.AckTimeout(31)), func(least sim.Duration) (code uint8, _ error) {
 		for least > 0 && (code == 0 || hca.AckTimeout(code) < least) {
 			code++
