@@ -4,7 +4,7 @@ import "github.com/ibfab/ibfab/sim"
 
 // readAhead loads the ports, packets and routes that the next events will touch. Each pass follows one more pointer
 // for all of the events, so that their cache misses overlap. That saves a quarter of the time at 8,192 hosts.
-func (f *Fabric) readAhead(events []sim.Event) {
+func (f *Fabric) readAhead(events []sim.Upcoming) {
 	var sum uint64
 	var arrivalSlots [sim.ReadAheadSpan]arrivingPacket
 	var senderSlots [sim.ReadAheadSpan]*Port
@@ -12,11 +12,11 @@ func (f *Fabric) readAhead(events []sim.Event) {
 	for i := range events {
 		switch e := events[i]; {
 		case e.Is(f.actions.arrive):
-			in, packet := f.portOf(e), f.packets.at(packetIndex(e.Arg()))
+			in, packet := &f.nodes[e.Node()].ports[e.Port()], f.packets.at(packetIndex(e.Arg()))
 			sum += in.touch() + in.received.words + uint64(packet.size)
 			arrivals = append(arrivals, arrivingPacket{in.node, packet})
 		case e.Is(f.actions.wake), e.Is(f.actions.credit):
-			out := f.portOf(e)
+			out := &f.nodes[e.Node()].ports[e.Port()]
 			sum += out.touch()
 			senders = append(senders, out)
 		}

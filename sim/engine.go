@@ -5,10 +5,9 @@ import "math"
 // Engine runs the events of a set of nodes in order. Only one goroutine, the director, may call its methods.
 type Engine struct {
 	now       Time
-	lookahead Duration
 	handlers  []func(Event)
 	nodes     []Node
-	readAhead func([]Event)
+	readAhead func([]Upcoming)
 
 	partitions  []*partition
 	windows     *windows // Nil in the reference engine.
@@ -21,7 +20,7 @@ type Engine struct {
 // Lookahead is the least delay with which one node affects another.
 func NewEngine(nodes int, lookahead Duration) *Engine {
 	e := newEngine(nodes, lookahead)
-	e.partitions = []*partition{{engine: e, last: Never}}
+	e.partitions = []*partition{{engine: e, last: Never, lookahead: lookahead}}
 	for id := range e.nodes {
 		e.nodes[id].partition = e.partitions[0]
 	}
@@ -32,7 +31,7 @@ func newEngine(nodes int, lookahead Duration) *Engine {
 	if nodes > maxNodes || lookahead <= 0 {
 		Broken("no engine can have %d nodes and a lookahead of %v", nodes, lookahead)
 	}
-	e := &Engine{lookahead: lookahead, nodes: make([]Node, nodes)}
+	e := &Engine{nodes: make([]Node, nodes)}
 	for id := range e.nodes {
 		e.nodes[id].id = NodeID(id)
 	}

@@ -1,7 +1,5 @@
 package sim
 
-import "cmp"
-
 // NodeID numbers the nodes of an engine from 0.
 type NodeID uint32
 
@@ -52,9 +50,6 @@ func (e Event) At() Time { return e.at }
 // Node returns the node at which the event happens.
 func (e Event) Node() NodeID { return NodeID(e.rank >> nodeShift) }
 
-// Is reports whether the event is for an action of the engine's.
-func (e Event) Is(action Action) bool { return e.handler == action.handler }
-
 // Port returns the port that the event was scheduled for.
 func (e Event) Port() uint8 { return uint8(e.rank >> portShift) }
 
@@ -73,8 +68,4 @@ func newMoment(at Time, node NodeID, kind Kind, port uint8, counter uint32) mome
 
 func (m moment) before(other moment) bool {
 	return m.at < other.at || m.at == other.at && m.rank < other.rank
-}
-
-func (m moment) compare(other moment) int {
-	return cmp.Or(cmp.Compare(m.at, other.at), cmp.Compare(m.rank, other.rank))
 }

@@ -29,7 +29,11 @@ func (n *Node) Schedule(at Time, action Action, port uint8, arg uint32) {
 	if at < n.partition.now {
 		Broken("node %d scheduled an event for %v, which is past", n.id, at)
 	}
-	n.partition.add(Event{n.moment(at, n.id, action.kind, port), action.handler, arg})
+	if p := n.partition; at > p.last && p.wheel.reaches(at) {
+		p.wheel.put(at, Upcoming{newKey(at, n.id, action.kind, port), action.handler, arg})
+		return
+	}
+	n.add(n.id, at, action, port, arg)
 }
 
 // BusyUntil keeps the engine from being idle before a time, for work that a [Timer] will end.
@@ -39,18 +43,30 @@ func (n *Node) BusyUntil(at Time) { n.Schedule(at, Action{noHandler, timerKind},
 // Only one node may send to each port, for it is the sender's counter that orders ties.
 func (n *Node) Send(to NodeID, at Time, action Action, port uint8, arg uint32) {
 	p := n.partition
-	engine := p.engine
-	if at.Sub(p.now) < engine.lookahead {
-		Broken("node %d reached node %d at %v, within the lookahead of %v", n.id, to, at, engine.lookahead)
+	if at.Sub(p.now) < p.lookahead {
+		n.tooSoon(to, at)
 	}
+	if p.wheel != nil && p.wheel.reaches(at) && p.owns(to) {
+		p.wheel.put(at, Upcoming{newKey(at, to, action.kind, port), action.handler, arg})
+		return
+	}
+	n.add(to, at, action, port, arg)
+}
+
+func (n *Node) tooSoon(to NodeID, at Time) {
+	Broken("node %d reached node %d at %v, within the lookahead of %v", n.id, to, at, n.partition.lookahead)
+}
+
+// add serves the events that do not go straight into a bucket.
+func (n *Node) add(to NodeID, at Time, action Action, port uint8, arg uint32) {
 	e := Event{n.moment(at, to, action.kind, port), action.handler, arg}
-	switch {
-	case len(engine.partitions) == 1 || int(engine.windows.partitionOf[to]) == p.index:
+	switch p := n.partition; {
+	case p.owns(to):
 		p.add(e)
-	case engine.windows.running:
+	case p.engine.InWindow():
 		p.outbox = append(p.outbox, e)
 	default:
-		engine.nodes[to].partition.add(e)
+		p.engine.nodes[to].partition.add(e)
 	}
 }
 

@@ -14,13 +14,20 @@ type partition struct {
 	engine  *Engine
 	handled uint64
 	index   int
+	// lookahead is the engine's. partitionOf is too, but nil if there is only this one.
+	lookahead   Duration
+	partitionOf []uint16
 
-	batch     batch
-	dueTimers []*Timer // Those that have an event in the running window.
-	outbox    []Event  // For other partitions.
+	sorter    sorter
+	dueTimers []dueTimer
+	outbox    []Event // For other partitions.
 	requests  []stop
 
 	_ [64]byte // Keeps the next thread's fields off this one's cache lines.
+}
+
+func (p *partition) owns(node NodeID) bool {
+	return p.partitionOf == nil || int(p.partitionOf[node]) == p.index
 }
 
 func (p *partition) add(e Event) {
@@ -52,8 +59,8 @@ func (p *partition) handle(e Event) {
 		p.handled++
 		handlers[e.handler](e)
 	case e.handler == timerHandler:
-		if t := p.dueTimers[e.arg]; t.slot == inWindow && t.due == e.moment {
-			p.fire(t)
+		if d := p.dueTimers[e.arg]; d.timer.slot == inWindow && d.timer.due == d.due {
+			p.fire(d.timer)
 		}
 	case e.handler != noHandler:
 		p.handled++
@@ -100,25 +107,25 @@ func (p *partition) catchUp(first *Timer) bool {
 // runWindow runs the events and timers from start up to last, node by node, which is safe since no node can reach
 // another so soon. Each node's state is then fetched into the cache once, and no big heap is needed.
 func (p *partition) runWindow(start, last Time) {
-	events := p.wheel.take(start, last, p.batch.unsorted[:0])
+	p.wheel.turnTo(start)
 	for len(p.timers) > 0 && p.timers[0].queued.at <= last {
 		if t := p.timers[0]; !p.catchUp(t) {
 			t.Stop()
-			events = append(events, p.timerEvent(t))
+			p.wheel.add(p.timerEvent(t))
 		}
+	}
+	events := p.wheel.take(&p.sorter)
+	if p.wheel.slotOf(last+1) == p.wheel.first {
+		events = p.wheel.putBackAfter(last, events)
 	}
 	p.last = last
-	events = p.batch.sort(events)
-	for i := range events {
-		if i%ReadAheadSpan == 0 && len(events) > ReadAheadSpan && p.engine.readAhead != nil {
-			p.engine.readAhead(events[i:min(i+ReadAheadSpan, len(events))])
+	if read := p.engine.readAhead; read != nil {
+		for ; len(events) > ReadAheadSpan; events = events[ReadAheadSpan:] {
+			read(events[:ReadAheadSpan])
+			p.run(events[:ReadAheadSpan])
 		}
-		e := &events[i]
-		for len(p.near) > 0 && (p.near[0].Node() != e.Node() || p.near[0].before(e.moment)) {
-			p.handle(p.near.pop())
-		}
-		p.handle(*e)
 	}
+	p.run(events)
 	for len(p.near) > 0 {
 		p.handle(p.near.pop())
 	}
@@ -129,11 +136,34 @@ func (p *partition) runWindow(start, last Time) {
 	}
 }
 
+// run handles events of the window, and between them those that their nodes make for themselves within it.
+func (p *partition) run(events []Upcoming) {
+	handlers := p.engine.handlers
+	for i := range events {
+		for len(p.near) > 0 && p.near[0].upcoming().key < events[i].key {
+			p.handle(p.near.pop())
+		}
+		if e := events[i].event(p.last); int(e.handler) < len(handlers) {
+			p.now = e.at
+			p.handled++
+			handlers[e.handler](e)
+		} else {
+			p.handle(e)
+		}
+	}
+}
+
 const betweenWindows Time = -1
+
+// dueTimer is a timer that has an event in the running window. That is void if the timer is stopped or started again.
+type dueTimer struct {
+	timer *Timer
+	due   moment
+}
 
 // timerEvent lets a timer that is due in the running window take its turn among its node's events.
 func (p *partition) timerEvent(t *Timer) Event {
 	t.slot = inWindow
-	p.dueTimers = append(p.dueTimers, t)
+	p.dueTimers = append(p.dueTimers, dueTimer{t, t.due})
 	return Event{t.due, timerHandler, uint32(len(p.dueTimers) - 1)}
 }

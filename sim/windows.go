@@ -20,7 +20,7 @@ type windows struct {
 const MaxPartitions = 1024
 
 // worthSharing is the load from which other threads save more time than meeting them costs.
-const worthSharing = 64
+const worthSharing = 48
 
 // NewWindowedEngine returns an engine that gives the results of [NewEngine], but is faster.
 // partitionOf puts each node in a group, numbered from 0, and each group may run on a thread of its own.
@@ -32,8 +32,14 @@ func NewWindowedEngine(partitionOf []uint16, lookahead Duration) *Engine {
 	e.windows = &windows{engine: e, shift: shift, partitionOf: slices.Clone(partitionOf)}
 	for index := range int(slices.Max(append([]uint16{0}, partitionOf...))) + 1 {
 		e.partitions = append(e.partitions, &partition{
-			engine: e, index: index, last: betweenWindows, wheel: &wheel{shift: shift}, batch: newBatch(len(e.nodes)),
+			engine: e, index: index, last: betweenWindows, lookahead: lookahead,
+			wheel: &wheel{shift: shift}, sorter: sorter{nodes: uint(len(e.nodes))},
 		})
+	}
+	for _, p := range e.partitions {
+		if len(e.partitions) > 1 {
+			p.partitionOf = e.windows.partitionOf
+		}
 	}
 	for id, index := range partitionOf {
 		e.nodes[id].partition = e.partitions[index]
@@ -56,7 +62,7 @@ const ReadAheadSpan = 32
 
 // ReadAhead has read called with the next few events of a busy window, on the thread that is about to run them.
 // It must change nothing, but may load what they will need: cache misses then overlap, instead of coming one by one.
-func (e *Engine) ReadAhead(read func(events []Event)) { e.readAhead = read }
+func (e *Engine) ReadAhead(read func(events []Upcoming)) { e.readAhead = read }
 
 func (w *windows) step(horizon Time) int {
 	e := w.engine
@@ -94,11 +100,11 @@ func (w *windows) runPartitions() {
 	}
 }
 
-// load is about the number of events in the window that partitions other than the busiest have.
+// load is the number of events in the window that partitions other than the busiest have.
 func (w *windows) load() int {
 	total, most := 0, 0
 	for _, p := range w.engine.partitions {
-		size := max(0, p.wheel.size(w.start)-chunkSize)
+		size := p.wheel.size(w.start)
 		total, most = total+size, max(most, size)
 	}
 	return total - most
