@@ -133,11 +133,18 @@ var attributeCases = []attributeCase{
 	attribute("PortCountersExtended", func(p *wire.PortCountersExtended) []any {
 		return []any{
 			p.PortSelect,
-			bitsOf(p.Selected[wire.PerfXmitData:wire.PerfXmitWait]...) | bitsOf(p.Selected[wire.PerfUnicastXmitPackets:]...)<<4,
-			p.Counts[wire.PerfXmitData:wire.PerfXmitWait], p.Counts[wire.PerfUnicastXmitPackets:],
+			bitsOf(p.Selected[wire.PerfXmitData:wire.PerfXmitWait]...) | bitsOf(p.Selected[wire.PerfUnicastXmitPackets:wire.PerfLocalPhysicalErrors]...)<<4,
+			p.Counts[wire.PerfXmitData:wire.PerfXmitWait], p.Counts[wire.PerfUnicastXmitPackets:wire.PerfLocalPhysicalErrors],
 			bitsOf(p.Selected[:wire.PerfXmitData]...) | bitsOf(p.Selected[wire.PerfXmitWait], p.Selected[wire.PerfQP1Dropped])<<12,
 			p.Counts[:wire.PerfXmitData], p.Counts[wire.PerfXmitWait], p.Counts[wire.PerfQP1Dropped],
 		}
+	}),
+	attribute("PortRcvErrorDetails", func(p *wire.RcvErrorDetails) []any {
+		first, end := wire.PerfLocalPhysicalErrors, wire.PerfInactiveDiscards
+		return []any{p.PortSelect, bitsOf(p.Selected[first:end]...), p.Counts[first:end]}
+	}),
+	attribute("PortXmitDiscardDetails", func(p *wire.XmitDiscardDetails) []any {
+		return []any{p.PortSelect, bitsOf(p.Selected[wire.PerfInactiveDiscards:]...), p.Counts[wire.PerfInactiveDiscards:]}
 	}),
 	attribute("Notice", func(n *wire.Notice) []any {
 		return []any{n.Generic, n.Type, n.Producer, n.Trap, n.IssuerLID, n.Toggle, n.Count, n.Details[53], halvesOf(n.IssuerGID)[1]}

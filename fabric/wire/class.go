@@ -119,5 +119,7 @@ const (
 // Attributes of performance management.
 const (
 	AttrPortCounters         Attribute = 0x0012
+	AttrRcvErrorDetails      Attribute = 0x0015
+	AttrXmitDiscardDetails   Attribute = 0x0016
 	AttrPortCountersExtended Attribute = 0x001d
 )

@@ -9,7 +9,7 @@ const AllPorts PortNum = 255
 // PerfCounter is one of the counters of performance management.
 type PerfCounter uint8
 
-// The counters. Data is counted in words of 4 bytes. Only [PortCountersExtended] has the last four.
+// The counters. Data is counted in words of 4 bytes. Only [PortCountersExtended] tells unicast from multicast.
 const (
 	PerfSymbolErrors PerfCounter = iota
 	PerfLinkErrorRecoveries
@@ -34,19 +34,50 @@ const (
 	PerfMulticastXmitPackets
 	PerfMulticastRcvPackets
 
-	perfCounters
+	// Those of [RcvErrorDetails].
+	PerfLocalPhysicalErrors
+	PerfMalformedPackets
+	PerfBufferOverruns
+	PerfDLIDMappingErrors
+	PerfVLMappingErrors
+	PerfLoopingErrors
+
+	// Those of [XmitDiscardDetails].
+	PerfInactiveDiscards
+	PerfNeighborMTUDiscards
+	PerfSwitchLifeDiscards
+	PerfHOQLifeDiscards
+
+	// PerfCounters is the number of counters.
+	PerfCounters
 )
+
+// Total returns the counter of [PortCounters] that a detail is a part of, if it is a detail.
+func (c PerfCounter) Total() (total PerfCounter, isDetail bool) {
+	switch {
+	case c >= PerfInactiveDiscards:
+		return PerfXmitDiscards, true
+	case c >= PerfDLIDMappingErrors:
+		return PerfRcvSwitchRelayErrors, true
+	case c >= PerfLocalPhysicalErrors:
+		return PerfRcvErrors, true
+	}
+	return c, false
+}
 
 // PortCounters is the attribute of that name. A count that is too large for its field is sent as the largest that fits.
 type PortCounters struct {
 	PortSelect PortNum
 	// Selected are the counters that a Set resets.
-	Selected [perfCounters]bool
-	Counts   [perfCounters]uint64
+	Selected [PerfCounters]bool
+	Counts   [PerfCounters]uint64
 }
 
-// narrowWidths has the bits that each counter takes in PortCounters.
-var narrowWidths = [perfCounters]int{16, 8, 8, 16, 16, 16, 16, 8, 8, 4, 4, 16, 32, 32, 32, 32, 32, 16}
+// narrowWidths has the bits that each counter takes in PortCounters, or among the details.
+var narrowWidths = [PerfCounters]int{
+	16, 8, 8, 16, 16, 16, 16, 8, 8, 4, 4, 16, 32, 32, 32, 32, 32, 16,
+	PerfLocalPhysicalErrors: 16, 16, 16, 16, 16, 16, 16, 16, 16, 16,
+}
 
 // Decode reads the attribute from the start of b.
 func (p *PortCounters) Decode(b []byte) { p.layout(decoder(b)) }
@@ -82,7 +113,7 @@ func (p *PortCounters) narrow(c *codec, first, last PerfCounter) {
 	}
 }
 
-// PortCountersExtended has every counter in 64 bits.
+// PortCountersExtended has the same counters in 64 bits.
 type PortCountersExtended PortCounters
 
 // Decode reads the attribute from the start of b.
@@ -111,4 +142,38 @@ func (p *PortCountersExtended) layout(c *codec) {
 			field(c, &p.Counts[i], 64)
 		}
 	}
+}
+
+// RcvErrorDetails is the attribute PortRcvErrorDetails: receive and relay errors by their causes.
+type RcvErrorDetails PortCounters
+
+// Decode reads the attribute from the start of b.
+func (d *RcvErrorDetails) Decode(b []byte) { d.layout(decoder(b)) }
+
+// Encode writes the attribute at the start of b.
+func (d *RcvErrorDetails) Encode(b []byte) { d.layout(encoder(b)) }
+
+func (d *RcvErrorDetails) layout(c *codec) {
+	(*PortCounters)(d).details(c, PerfLocalPhysicalErrors, PerfLoopingErrors)
+}
+
+// XmitDiscardDetails is the attribute PortXmitDiscardDetails: discarded packets by their causes.
+type XmitDiscardDetails PortCounters
+
+// Decode reads the attribute from the start of b.
+func (d *XmitDiscardDetails) Decode(b []byte) { d.layout(decoder(b)) }
+
+// Encode writes the attribute at the start of b.
+func (d *XmitDiscardDetails) Encode(b []byte) { d.layout(encoder(b)) }
+
+func (d *XmitDiscardDetails) layout(c *codec) {
+	(*PortCounters)(d).details(c, PerfInactiveDiscards, PerfHOQLifeDiscards)
+}
+
+func (p *PortCounters) details(c *codec, first, last PerfCounter) {
+	c.reserved(8)
+	field(c, &p.PortSelect, 8)
+	c.reserved(15 - int(last-first))
+	p.selectors(c, first, last)
+	p.narrow(c, first, last)
 }

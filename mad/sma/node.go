@@ -1,6 +1,10 @@
 package sma
 
-import "github.com/ibfab/ibfab/fabric/wire"
+import (
+	"cmp"
+
+	"github.com/ibfab/ibfab/fabric/wire"
+)
 
 // guidCapacity is the size of an end port's GUID table.
 const guidCapacity = 32
@@ -8,11 +12,29 @@ const guidCapacity = 32
 // NodeInfo returns the attribute as it reads through a port.
 func (a *Agent) NodeInfo(port wire.PortNum) wire.NodeInfo {
 	spec, end := a.node.Spec(), a.endPort(port)
+	vendor, device := a.model()
 	return wire.NodeInfo{
 		BaseVersion: wire.BaseVersion, ClassVersion: wire.ClassSubn.Version(), Type: spec.Type(),
 		NumPorts: wire.PortNum(spec.NumPorts()), SystemGUID: spec.SystemGUID(), NodeGUID: a.guid, PortGUID: end.guid,
-		PartitionCap: uint16(PKeyCapacity(spec, end.Number())), DeviceID: spec.DeviceID(), LocalPort: port, VendorID: spec.VendorID(),
+		PartitionCap: uint16(PKeyCapacity(spec, end.Number())), DeviceID: device, LocalPort: port, VendorID: vendor,
 	}
+}
+
+// model returns the vendor and device that the topology gives. Tools ask only the devices that they know whether a link
+// is FDR10, so a node that has such a cable and no device passes for one of those: SwitchX or ConnectX-3.
+func (a *Agent) model() (wire.OUI, uint16) {
+	const mellanox, switchX, connectX3 = 0x0002c9, 0xc738, 0x1003
+	spec := a.node.Spec()
+	for number := range spec.Peers() {
+		switch {
+		case spec.DeviceID() != 0 || a.node.Port(number).CableRate().Speed != wire.FDR10:
+		case a.isSwitch():
+			return cmp.Or(spec.VendorID(), mellanox), switchX
+		default:
+			return cmp.Or(spec.VendorID(), mellanox), connectX3
+		}
+	}
+	return spec.VendorID(), spec.DeviceID()
 }
 
 func (a *Agent) serveNodeInfo(r *request) wire.MADStatus {

@@ -8,7 +8,7 @@ import (
 
 // counterMarks has, for each counter, what it was last reset or preset to, and the port's own count at that time.
 // PortCounters and PortCountersExtended are two views of the same counters.
-type counterMarks [len(wire.PortCounters{}.Counts)]struct{ value, count uint64 }
+type counterMarks [wire.PerfCounters]struct{ value, count uint64 }
 
 // Counter returns one of a port's counters as performance management reads it in 64 bits.
 func (a *Agent) Counter(port wire.PortNum, counter wire.PerfCounter) uint64 {
@@ -30,20 +30,28 @@ func addSaturating(a, b uint64) uint64 { return a + min(b, math.MaxUint64-a) }
 
 func (a *Agent) servePerformance(r *request) wire.MADStatus {
 	var counters wire.PortCounters
+	var view interface {
+		Decode([]byte)
+		Encode([]byte)
+	}
 	switch r.m.Attribute() {
 	case wire.AttrClassPortInfo:
 		return servePerformanceClass(r)
 	case wire.AttrPortCounters:
-		counters.Decode(r.given)
-		defer counters.Encode(r.reply)
+		view = &counters
 	case wire.AttrPortCountersExtended:
-		extended := (*wire.PortCountersExtended)(&counters)
-		extended.Decode(r.given)
-		defer extended.Encode(r.reply)
+		view = (*wire.PortCountersExtended)(&counters)
+	case wire.AttrRcvErrorDetails:
+		view = (*wire.RcvErrorDetails)(&counters)
+	case wire.AttrXmitDiscardDetails:
+		view = (*wire.XmitDiscardDetails)(&counters)
 	default:
 		return wire.StatusUnsupportedAttribute
 	}
-	return a.serveCounters(r, &counters)
+	view.Decode(r.given)
+	status := a.serveCounters(r, &counters)
+	view.Encode(r.reply)
+	return status
 }
 
 func servePerformanceClass(r *request) wire.MADStatus {

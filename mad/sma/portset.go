@@ -125,7 +125,9 @@ func (a *Agent) setState(p *port, r *request, given *wire.PortInfo) bool {
 	}
 	local := r.m.Class() == wire.ClassSubnDirected && r.m.HopCount() == 0 && r.m.DrSLID() == wire.PermissiveLID
 	if p.Number() == a.arrival(r) && !local {
-		a.node.Sim().NewTimer(change).Start(replyTime)
+		clock := a.node.Sim()
+		clock.NewTimer(change).Start(replyTime)
+		clock.BusyUntil(clock.Now().Add(replyTime + sim.StopNotice))
 	} else {
 		change()
 	}

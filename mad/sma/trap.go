@@ -85,7 +85,9 @@ func (a *Agent) raise(end *port, kind trapKind, encodeDetails func([]byte)) {
 	}
 }
 
-func (p *port) canTrap() bool { return p.stored.SMLID != 0 && p.State() == wire.PortActive }
+func (p *port) canTrap() bool {
+	return p.stored.SMLID != 0 && p.State() == wire.PortActive && p.Node().Powered()
+}
 
 func (s *traps) send(t *trap) {
 	t.timer.Stop()

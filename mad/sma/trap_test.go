@@ -161,6 +161,15 @@ func TestHeldTrap144KeepsAllItsNews(t *testing.T) {
 	assert.Zero(t, details.Capabilities&wire.CapIsSM)
 }
 
+func TestSwitchThatLosesPowerSendsNothing(t *testing.T) {
+	r := newSubnet(t)
+	r.Fabric().Observe(fabric.On(fabric.Drop), func(e *fabric.Event) { assert.Fail(t, r.Fabric().Describe(e)) })
+	r.Fabric().SetPower(r.node("s2"), false)
+	r.RunFor(sim.Minute)
+	require.Len(t, r.traps, 1)
+	assert.Equal(t, r.lid("s1"), r.traps[0].IssuerLID)
+}
+
 func TestNoTrapWithoutAnSMOrFromAPortThatIsNotActive(t *testing.T) {
 	r := newRig(t)
 	r.mustChange(toB, 0, func(p *wire.PortInfo) { p.LID, p.SMLID = 9, 1 })

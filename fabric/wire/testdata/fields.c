@@ -98,6 +98,14 @@ int main(int argc, char **argv)
 		wide(IB_PC_EXT_XMT_BYTES_F, IB_PC_EXT_RCV_MPKTS_F);
 		show("CounterSelect2", mad_get_field(in.bytes, 0, IB_PC_EXT_COUNTER_SELECT2_F) & 0x3fff);
 		wide(IB_PC_EXT_ERR_SYM_F, IB_PC_EXT_QP1_DROP_F);
+	} else if (IS("PortRcvErrorDetails")) {
+		narrow(IB_PC_PORT_SELECT_F, IB_PC_PORT_SELECT_F);
+		show("CounterSelect", mad_get_field(in.bytes, 0, IB_PC_COUNTER_SELECT_F) & 0x3f);
+		narrow(IB_PC_RCV_LOCAL_PHY_ERR_F, IB_PC_RCV_ERR_LAST_F - 1);
+	} else if (IS("PortXmitDiscardDetails")) {
+		narrow(IB_PC_PORT_SELECT_F, IB_PC_PORT_SELECT_F);
+		show("CounterSelect", mad_get_field(in.bytes, 0, IB_PC_COUNTER_SELECT_F) & 0xf);
+		narrow(IB_PC_XMT_INACT_DISC_F, IB_PC_XMT_DISC_LAST_F - 1);
 	} else if (IS("Notice")) {
 		narrow(IB_NOTICE_IS_GENERIC_F, IB_NOTICE_COUNT_F);
 		show("details", in.notice.data_details.raw_data.details[53]);
