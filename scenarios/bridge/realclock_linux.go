@@ -44,6 +44,8 @@ func (c *realClock) serve(ctx context.Context, done func() bool) error {
 		case done():
 			return nil
 		case ctx.Err() != nil:
+			c.caughtUp = false
+			c.catchUp() // The time spent waiting counts if the caller serves again.
 			return ctx.Err()
 		case c.engine.Now() > sim.Time(longestService):
 			return errors.New("simulated time has run out after 75 days; start the fabric again")
