@@ -68,7 +68,7 @@ func (c *virtualClock) locate(selector string) (node int, hostname string) {
 
 func (c *virtualClock) serve(ctx context.Context, done func() bool) error {
 	c.SetContext(ctx)
-	c.failure = nil
+	defer func() { c.failure = nil }()
 	engine, looked, moved := c.Engine, time.Now(), time.Now()
 	for steps := 0; ; steps++ {
 		var err error

@@ -55,8 +55,8 @@ type Clock struct {
 	simulated map[int]pid
 	real      []int // By simulated id, from firstPID.
 	turn      *process
-	// unruly are processes without the library, which must run to their hello or their end before any other has a turn.
-	unruly []*process
+	// newborn are processes that must run to their hello, or to their end, before any other has a turn.
+	newborn []*process
 
 	// stops are the times at which the engine will call the clock, latest first.
 	stops   []sim.Time
@@ -72,7 +72,7 @@ type Clock struct {
 func New(config Config) (*Clock, error) {
 	c := &Clock{
 		Config: config, ctx: context.Background(), rand: sim.NewRand(config.Seed, "programs"), simulated: map[int]pid{},
-		in: make([]byte, requestSize+longestTail), control: make([]byte, unix.CmsgSpace(4*maxWatched)),
+		in: make([]byte, requestSize+longestTail), control: make([]byte, unix.CmsgSpace(4*helloFDs)),
 	}
 	if err := c.listen(); err != nil {
 		return nil, err
@@ -158,19 +158,19 @@ func (c *Clock) poll(timeout time.Duration) bool {
 func (c *Clock) choose() *process {
 	c.polled, c.ready = c.polled[:0], c.ready[:0]
 	for _, p := range c.processes {
-		c.polled = append(c.polled, p.watched...)
+		watchlist := -1 // Which poll passes over.
+		if p.mayRun() {
+			watchlist = p.line.watchlist
+		}
+		c.polled = append(c.polled, unix.PollFd{Fd: int32(watchlist), Events: unix.POLLIN})
 	}
 	for len(c.polled) > 0 {
 		if _, err := unix.Poll(c.polled, 0); !errors.Is(err, unix.EINTR) {
 			break
 		}
 	}
-	rest := c.polled
-	for _, p := range c.processes {
-		own := rest[:len(p.watched)]
-		rest = rest[len(own):]
-		readable := slices.ContainsFunc(own, func(fd unix.PollFd) bool { return fd.Revents != 0 })
-		if p.mayRun() && (readable || p.signalled || p.deadline <= c.Engine.Now()) {
+	for i, p := range c.processes {
+		if p.mayRun() && (c.polled[i].Revents != 0 || p.signalled || p.deadline <= c.Engine.Now()) {
 			c.ready = append(c.ready, p)
 		}
 	}
@@ -182,7 +182,6 @@ func (c *Clock) choose() *process {
 
 func (c *Clock) grant(p *process) {
 	c.turn = p
-	p.unwatch()
 	p.deadline = sim.Never
 	answer := p.answer
 	answer.signalled, p.signalled, p.answer = p.signalled, false, reply{}

@@ -32,7 +32,7 @@ func inspect(path string) (own bool, err error) {
 	if err != nil {
 		return false, nil //nolint:nilerr // It will fail to start, and its parent will hear why.
 	}
-	if self, err := os.Stat("/proc/self/exe"); err == nil && os.SameFile(info, self) {
+	if isSimulator(path) {
 		return true, nil
 	}
 	obstacle := obstacleIn(path, info)
@@ -43,6 +43,12 @@ func inspect(path string) (own bool, err error) {
 		path = name
 	}
 	return false, fmt.Errorf("%s cannot run on simulated time: it is %s", path, obstacle)
+}
+
+func isSimulator(path string) bool {
+	program, err := os.Stat(path)
+	self, selfErr := os.Stat("/proc/self/exe")
+	return err == nil && selfErr == nil && os.SameFile(program, self)
 }
 
 // interpreterOf returns the program that runs a script, or else path itself.

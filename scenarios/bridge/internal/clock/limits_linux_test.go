@@ -121,7 +121,7 @@ func TestLifelineKillsAProcessThatIsNotListening(t *testing.T) {
 	handles := r.handles()[:1]
 	require.Zero(t, countDead(handles))
 	shell := r.processes[0].line
-	closeAll(shell.lifeline)
+	closeAll(shell.lifeline, shell.watchlist)
 	shell.lifeline = -1
 	assert.Eventually(t, func() bool { return countDead(handles) == 1 }, time.Minute, time.Millisecond)
 }

@@ -20,12 +20,14 @@ type line struct {
 	peer int
 	// lifeline is a pipe whose closing makes the kernel kill the process, which so cannot outlive the simulator.
 	lifeline int
-	hello    *hello
-	process  *process
+	// watchlist is an epoll set of what the idle process waits on. Copies of the descriptors themselves would not do:
+	// a fork by another run of this program could keep a pipe open for a moment longer.
+	watchlist int
+	hello     *hello
+	process   *process
 }
 
 type hello struct {
-	parent   int
 	fresh    bool
 	selector string
 }
@@ -63,7 +65,7 @@ func (c *Clock) accept() {
 		return
 	}
 	peer, err := unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED)
-	l := &line{clock: c, fd: fd, lifeline: -1}
+	l := &line{clock: c, fd: fd, lifeline: -1, watchlist: -1}
 	if err != nil || int(peer.Uid) != os.Geteuid() || c.Loop.Watch(fd, l.receive) != nil {
 		closeAll(fd)
 		return
@@ -115,12 +117,12 @@ func descriptorsIn(control []byte) []int {
 func (l *line) handle(r request) bool {
 	c := l.clock
 	if l.hello != nil {
-		return l.process != nil && l.process == c.turn && l.process.serve(r)
+		return len(r.fds) == 0 && l.process != nil && l.process == c.turn && l.process.serve(r)
 	}
-	if r.op != opHello || len(r.fds) != 1 {
+	if r.op != opHello || len(r.fds) != helloFDs {
 		return false
 	}
-	l.lifeline, l.hello = r.fds[0], &hello{parent: r.id, fresh: r.flag, selector: string(r.tail)}
+	l.lifeline, l.watchlist, l.hello = r.fds[0], r.fds[1], &hello{fresh: r.flag, selector: string(r.tail)}
 	if p := c.findReal(l.peer); p != nil {
 		p.attach(l)
 	} else {
@@ -149,8 +151,8 @@ func (l *line) hangUp() {
 func (l *line) close() {
 	l.hangUp()
 	if l.lifeline >= 0 {
-		closeAll(l.lifeline)
-		l.lifeline = -1
+		closeAll(l.lifeline, l.watchlist)
+		l.lifeline, l.watchlist = -1, -1
 	}
 	l.clock.forget(l)
 }

@@ -64,34 +64,14 @@ func (c *Clock) awaitTurn() bool {
 
 // runner returns a process that is running, if any is.
 func (c *Clock) runner() *process {
-	if p := c.turn; p != nil {
-		if p.preloaded() || !p.appointDeputy() {
-			return p
-		}
-		c.turn = nil
+	if c.turn != nil {
+		return c.turn
 	}
-	for len(c.unruly) > 0 {
-		if p := c.unruly[0]; !p.ended && !p.preloaded() && !p.appointDeputy() {
-			return p
-		}
-		c.unruly = c.unruly[1:]
+	c.newborn = slices.DeleteFunc(c.newborn, func(p *process) bool { return p.ended || p.line != nil })
+	if len(c.newborn) > 0 {
+		return c.newborn[0]
 	}
 	return nil
-}
-
-// appointDeputy reports whether a process without the library has started one with it, for which it now waits.
-func (p *process) appointDeputy() bool {
-	l := p.clock.introduced(func(l *line) bool { return l.hello.parent == p.real })
-	if l == nil {
-		return false
-	}
-	child := p.clock.add(l.peer, p.job, p)
-	if child.ended {
-		l.close()
-		return false
-	}
-	p.deputy = child
-	return true
 }
 
 // charge counts wall time against the whole job, which may spin by starting one short program after another.

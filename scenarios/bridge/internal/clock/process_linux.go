@@ -29,10 +29,9 @@ type process struct {
 	images int
 	ended  bool
 
-	// It can go on at deadline, or once it is signalled or one of the copies of its descriptors in watched is ready.
+	// It can go on at deadline, or once it is signalled or its line's watchlist is ready.
 	deadline  sim.Time
 	signalled bool
-	watched   []unix.PollFd
 	answer    reply
 
 	// stopped is the effect of SIGSTOP, which the kernel is never told of.
@@ -40,8 +39,6 @@ type process struct {
 	// sent has a bit for each signal that came from within the simulation.
 	sent   uint64
 	timers []timer
-	// deputy is the child that runs in place of a process that is not preloaded, as under "ibfab exec".
-	deputy *process
 }
 
 // add takes on a process that exists. It is yet to have its first turn.
@@ -70,7 +67,7 @@ func (c *Clock) add(realPID int, job *Job, parent *process) *process {
 	} else if l := c.introduced(func(l *line) bool { return l.peer == realPID }); l != nil {
 		p.attach(l)
 	} else {
-		c.unruly = append(c.unruly, p)
+		c.newborn = append(c.newborn, p)
 	}
 	return p
 }
@@ -90,7 +87,11 @@ func (p *process) attach(l *line) {
 	id := &identity{pid: p.pid, outside: p.job.outside}
 	p.node, id.host = c.Locate(l.hello.selector)
 	id.seed = sim.NewRand(c.Seed, "process", strconv.Itoa(int(p.pid)), strconv.Itoa(p.images)).Uint64()
-	p.yield(reply{identity: id})
+	answer := reply{identity: id}
+	if l.hello.fresh && isSimulator(p.proc("exe")) {
+		answer.value = 1
+	}
+	p.yield(answer)
 }
 
 // yield ends the turn of a process that can go on at once, with the given reply.
@@ -114,12 +115,9 @@ func (p *process) preloaded() bool { return p.line != nil && p.line.fd >= 0 }
 // serve reports whether a request is well formed.
 func (p *process) serve(r request) bool {
 	c := p.clock
-	if len(r.fds) > 0 && r.op != opIdle {
-		return false
-	}
 	switch r.op {
 	case opIdle:
-		return p.idle(r)
+		p.idle(r)
 	case opChild:
 		p.yield(reply{value: int64(firstPID) + int64(len(c.real))})
 		c.add(r.id, p.job, p)
@@ -143,26 +141,11 @@ func (p *process) serve(r request) bool {
 	return true
 }
 
-func (p *process) idle(r request) bool {
-	if len(r.tail) != 2*len(r.fds) {
-		return false
-	}
-	for i, fd := range r.fds {
-		p.watched = append(p.watched, unix.PollFd{Fd: int32(fd), Events: int16(host.Uint16(r.tail[2*i:]))})
-	}
+func (p *process) idle(r request) {
 	p.job.busy = r.flag
 	// Counting from now keeps the picoseconds that programs cannot see, so that a sleep lasts just as long as asked.
 	now := p.clock.Engine.Now()
 	p.wait(now.Add((max(r.time, 0) - toNanos(now.Sub(0))).duration()))
-	return true
-}
-
-// unwatch closes the copies of the process's descriptors, which would keep its pipes and devices open.
-func (p *process) unwatch() {
-	for _, fd := range p.watched {
-		closeAll(int(fd.Fd))
-	}
-	p.watched = p.watched[:0]
 }
 
 // end is called once the process has died, and so has closed all that it had open.
@@ -172,7 +155,6 @@ func (p *process) end() {
 		return
 	}
 	p.ended = true
-	p.unwatch()
 	if p.line != nil {
 		p.line.close()
 	}
@@ -186,10 +168,6 @@ func (p *process) end() {
 	}
 	if parent := p.parent; parent != nil && !parent.ended {
 		parent.signalled = true
-		if parent.deputy == p {
-			parent.deputy = nil
-			c.unruly = append(c.unruly, parent)
-		}
 	}
 	p.parent = nil
 	if p == p.job.root {

@@ -23,8 +23,8 @@ func Source() fs.FS {
 type operation int32
 
 const (
-	opHello operation = iota // With the node's selector, and the lifeline.
-	opIdle                   // With descriptors, and the events awaited of each.
+	opHello operation = iota // With the node's selector, the lifeline and the watchlist.
+	opIdle
 	opChild
 	opKill
 	opExec // With a path.
@@ -36,7 +36,7 @@ const (
 const (
 	requestSize = 32
 	longestTail = 4096
-	maxWatched  = 253
+	helloFDs    = 2
 	maxTimers   = 33
 	hostSize    = 64
 

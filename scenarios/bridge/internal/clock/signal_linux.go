@@ -49,9 +49,6 @@ func (p *process) signal(signal unix.Signal) {
 	switch {
 	case p.ended || signal == 0:
 		return
-	case p.deputy != nil && signal != unix.SIGKILL:
-		p.deputy.signal(signal)
-		return
 	case signal == unix.SIGSTOP:
 		p.stopped = true
 		return

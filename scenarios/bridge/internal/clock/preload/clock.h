@@ -60,7 +60,6 @@ typedef int64_t nanos;
 
 enum op { OP_HELLO, OP_IDLE, OP_CHILD, OP_KILL, OP_EXEC, OP_TIMER, OP_REAL_PID, OP_SIMULATED_PID };
 
-#define MAX_WATCHED 253 /* the most descriptors that Linux passes in one message */
 #define KEEP_TIMER (-1) /* as a timer's time: only read it */
 
 struct request {
@@ -94,8 +93,10 @@ extern dev_t pipe_device;
 /* Every wrapper that needs the state above calls this: another library's constructor may run before ours. */
 void join_clock(void);
 /* Signals must be blocked. The reply may come after other processes have had turns. */
-struct reply exchange(struct request, const void *tail, size_t size, const int *fds, size_t count);
+struct reply exchange(struct request, const char *text);
 struct reply ask(struct request, const char *text);
+/* Has the next OP_IDLE end once a descriptor is ready. False means that it is not open. */
+bool watch(int fd, short events);
 uint64_t draw(void);
 _Noreturn void give_up(const char *reason);
 

@@ -181,7 +181,7 @@ static int spawn(pid_t *pid, const char *name, bool search, const posix_spawn_fi
 	}
 	int error = (search ? NEXT(posix_spawnp) : NEXT(posix_spawn))(&child, name, actions, &masked, arguments, entries);
 	if (!error) {
-		child = (pid_t)exchange((struct request){.op = OP_CHILD, .id = child}, NULL, 0, NULL, 0).value;
+		child = (pid_t)exchange((struct request){.op = OP_CHILD, .id = child}, NULL).value;
 		if (pid)
 			*pid = child;
 	}

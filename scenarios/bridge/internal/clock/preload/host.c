@@ -56,6 +56,12 @@ EXPORT int __gethostname_chk(char *name, size_t size, size_t room)
 	return gethostname(name, size);
 }
 
+EXPORT int getdomainname(char *name, size_t room)
+{
+	strncpy(name, "(none)", room);
+	return 0;
+}
+
 EXPORT int uname(struct utsname *names)
 {
 	return NEXT(uname)(names) < 0 ? -1 : gethostname(names->nodename, sizeof names->nodename);

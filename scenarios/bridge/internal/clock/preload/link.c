@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/epoll.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -14,8 +15,17 @@ struct identity identity;
 pid_t simulator;
 dev_t pipe_device;
 
-static int line = -1;
-static int lifeline = -1; /* a pipe whose other end the simulator holds */
+static bool is_simulator; /* this program is ibfab itself */
+
+/*
+ * Our descriptors. The simulator holds the other ends of the line and the lifeline, and a copy of the watchlist.
+ * That is an epoll set, through which it sees the program's descriptors become ready without keeping them open.
+ */
+enum { LINE, LIFELINE, WATCHLIST, OWN_COUNT };
+static int own[OWN_COUNT] = {-1, -1, -1};
+
+static int *watched;
+static size_t watched_count, watched_room;
 
 void give_up(const char *reason)
 {
@@ -50,25 +60,25 @@ static int tuck_away(int fd)
 	return moved;
 }
 
-static bool send_request(struct request request, const void *tail, size_t size, const int *fds, size_t count)
+static void send_request(struct request request, const char *text, const int passed[2])
 {
 	union {
 		struct cmsghdr header;
-		char room[CMSG_SPACE(MAX_WATCHED * sizeof(int))];
-	} control;
-	struct iovec parts[] = {{&request, sizeof request}, {(void *)tail, size}};
+		char room[CMSG_SPACE(2 * sizeof(int))];
+	} control = {.room = {0}};
+	struct iovec parts[] = {{&request, sizeof request}, {(void *)text, text ? strnlen(text, PATH_MAX) : 0}};
 	struct msghdr message = {.msg_iov = parts, .msg_iovlen = 2};
 
-	if (count > 0) {
+	if (passed) {
 		message.msg_control = &control;
-		message.msg_controllen = CMSG_SPACE(count * sizeof(int));
-		memset(&control, 0, message.msg_controllen);
+		message.msg_controllen = sizeof control;
 		control.header.cmsg_level = SOL_SOCKET;
 		control.header.cmsg_type = SCM_RIGHTS;
-		control.header.cmsg_len = CMSG_LEN(count * sizeof(int));
-		memcpy(CMSG_DATA(&control.header), fds, count * sizeof(int));
+		control.header.cmsg_len = CMSG_LEN(2 * sizeof(int));
+		memcpy(CMSG_DATA(&control.header), passed, 2 * sizeof(int));
 	}
-	return KERNEL(SYS_sendmsg, line, &message, MSG_NOSIGNAL) >= 0;
+	if (KERNEL(SYS_sendmsg, own[LINE], &message, MSG_NOSIGNAL) < 0)
+		give_up("has lost the simulator");
 }
 
 static struct reply receive_reply(void)
@@ -79,7 +89,7 @@ static struct reply receive_reply(void)
 	long size;
 
 	do
-		size = KERNEL(SYS_recvmsg, line, &message, 0);
+		size = KERNEL(SYS_recvmsg, own[LINE], &message, 0);
 	while (size < 0 && errno == EINTR);
 	if (size < (long)sizeof reply)
 		give_up("has lost the simulator");
@@ -89,15 +99,29 @@ static struct reply receive_reply(void)
 	return reply;
 }
 
-struct reply exchange(struct request request, const void *tail, size_t size, const int *fds, size_t count)
+bool watch(int fd, short events)
+{
+	if (fd < 0)
+		return true;
+	if (epoll_ctl(own[WATCHLIST], EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = (unsigned short)events}) < 0) {
+		if (errno == ENOMEM || errno == ENOSPC)
+			give_up("waits on more descriptors than the kernel will watch");
+		return errno != EBADF; /* otherwise it is watched already, or is a file, whose state never changes */
+	}
+	if (watched_count == watched_room && !(watched = realloc(watched, (watched_room += 64) * sizeof *watched)))
+		give_up("is out of memory");
+	watched[watched_count++] = fd;
+	return true;
+}
+
+struct reply exchange(struct request request, const char *text)
 {
 	int error = errno;
-	struct reply reply = {.now = now};
 
-	if (send_request(request, tail, size, fds, count))
-		reply = receive_reply();
-	else if (errno != EBADF || fcntl(line, F_GETFD) < 0) /* else a thread polls what another has closed */
-		give_up("has lost the simulator");
+	send_request(request, text, NULL);
+	struct reply reply = receive_reply();
+	while (watched_count > 0)
+		epoll_ctl(own[WATCHLIST], EPOLL_CTL_DEL, watched[--watched_count], NULL);
 	errno = error;
 	return reply;
 }
@@ -108,7 +132,7 @@ struct reply ask(struct request request, const char *text)
 
 	join_clock();
 	hold_signals(&before);
-	struct reply reply = exchange(request, text, text ? strlen(text) : 0, NULL, 0);
+	struct reply reply = exchange(request, text);
 	release_signals(&before);
 	return reply;
 }
@@ -131,7 +155,7 @@ static void dial(void)
 		give_up("cannot reach the simulated clock");
 	KERNEL(SYS_close, handle);
 	simulator = peer.pid;
-	line = tuck_away(fd);
+	own[LINE] = tuck_away(fd);
 }
 
 /* Has the kernel kill this process once the returned descriptor is closed, as it is however the simulator ends. */
@@ -143,7 +167,7 @@ static int tie_lifeline(void)
 	if (pipe2(ends, O_CLOEXEC) < 0 || fstat(ends[0], &status) < 0)
 		give_up("has no descriptor left for the simulated clock");
 	pipe_device = status.st_dev;
-	lifeline = tuck_away(ends[0]);
+	int lifeline = own[LIFELINE] = tuck_away(ends[0]);
 	fcntl(lifeline, F_SETOWN, (int)KERNEL(SYS_getpid));
 	fcntl(lifeline, F_SETSIG, SIGKILL);
 	fcntl(lifeline, F_SETFL, O_ASYNC);
@@ -166,30 +190,28 @@ static const char *node_selector(void)
 static void introduce(bool fresh)
 {
 	int error = errno;
-	const char *node = node_selector();
 	sigset_t before;
 
 	hold_signals(&before);
 	dial();
 	int far_end = tie_lifeline();
-	struct request hello = {.op = OP_HELLO, .id = (int32_t)KERNEL(SYS_getppid), .flag = fresh};
-	if (!send_request(hello, node, strnlen(node, PATH_MAX), &far_end, 1))
-		give_up("cannot reach the simulated clock");
+	own[WATCHLIST] = tuck_away(epoll_create1(EPOLL_CLOEXEC));
+	send_request((struct request){.op = OP_HELLO, .flag = fresh}, node_selector(), (int[]){far_end, own[WATCHLIST]});
 	KERNEL(SYS_close, far_end);
-	receive_reply();
+	is_simulator = receive_reply().value;
 	release_signals(&before);
 	errno = error;
 }
 
 static void introduce_child(void)
 {
-	KERNEL(SYS_close, line);
-	KERNEL(SYS_close, lifeline);
+	for (int i = 0; i < OWN_COUNT; i++)
+		KERNEL(SYS_close, own[i]);
 	forget_other_threads();
 	introduce(false);
 }
 
-__attribute__((constructor)) void join_clock(void)
+void join_clock(void)
 {
 	static bool joined;
 
@@ -204,21 +226,35 @@ __attribute__((constructor)) void join_clock(void)
 	choose_buffering();
 }
 
+__attribute__((constructor)) static void begin(int count, char **arguments)
+{
+	(void)count;
+	join_clock();
+	if (is_simulator) /* Go's threads cannot be scheduled, and exec.c starts it again without us. */
+		execv("/proc/self/exe", arguments);
+}
+
 /* Daemons and process launchers close or reuse descriptors that they did not open. Ours must outlast that. */
+
+static int *find_own(int fd)
+{
+	for (int i = 0; i < OWN_COUNT; i++)
+		if (fd >= 0 && own[i] == fd)
+			return &own[i];
+	return NULL;
+}
 
 EXPORT int close(int fd)
 {
-	return fd == line || fd == lifeline ? fail(EBADF) : NEXT(close)(fd);
+	return find_own(fd) ? fail(EBADF) : NEXT(close)(fd);
 }
 
 static void vacate(int fd)
 {
-	if (fd < 0)
-		return;
-	if (fd == line)
-		line = tuck_away(line);
-	else if (fd == lifeline)
-		lifeline = tuck_away(lifeline);
+	int *ours = find_own(fd);
+
+	if (ours)
+		*ours = tuck_away(fd);
 }
 
 EXPORT int dup2(int from, int to)
@@ -234,29 +270,25 @@ EXPORT int dup3(int from, int to, int flags)
 }
 
 #if __GLIBC_PREREQ(2, 34)
-EXPORT int close_range(unsigned first, unsigned last, int flags)
+/* Closes the program's descriptors from first to last, as far as ours reach, and returns where to go on. */
+static unsigned close_among_own(unsigned first, unsigned last)
 {
 	join_clock();
-	const int ours[] = {line < lifeline ? line : lifeline, line < lifeline ? lifeline : line};
+	for (int i = 0; i < OWN_COUNT; i++)
+		for (; first <= last && first <= (unsigned)own[i]; first++)
+			close((int)first);
+	return first;
+}
 
-	if (first > last)
-		return fail(EINVAL);
-	for (int i = 0; i < 2; i++) {
-		unsigned kept = (unsigned)ours[i];
-		if (kept < first || kept > last)
-			continue;
-		if (kept > first && NEXT(close_range)(first, kept - 1, flags) < 0)
-			return -1;
-		first = kept + 1;
-	}
-	return first > last ? 0 : NEXT(close_range)(first, last, flags);
+EXPORT int close_range(unsigned first, unsigned last, int flags)
+{
+	if (flags == 0 && first <= last && (first = close_among_own(first, last)) > last)
+		return 0;
+	return NEXT(close_range)(first, last, flags);
 }
 
 EXPORT void closefrom(int first)
 {
-	join_clock();
-	for (; first <= line || first <= lifeline; first++)
-		close(first);
-	NEXT(closefrom)(first);
+	NEXT(closefrom)((int)close_among_own(first < 0 ? 0 : (unsigned)first, INT_MAX));
 }
 #endif

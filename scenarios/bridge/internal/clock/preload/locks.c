@@ -13,7 +13,7 @@ static const struct timespec long_ago;
 
 static int try_mutex(void *mutex)
 {
-	int error = pthread_mutex_trylock(mutex);
+	int error = NEXT(pthread_mutex_trylock)(mutex);
 
 	return error == EBUSY ? NEXT(pthread_mutex_timedlock)(mutex, &long_ago) : error;
 }
@@ -50,6 +50,13 @@ static int acquire(void *lock, int (*try)(void *), const struct timespec *until)
 EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex)
 {
 	return acquire(mutex, try_mutex, NULL);
+}
+
+/* A thread that tries again and again must let the owner run. */
+EXPORT int pthread_mutex_trylock(pthread_mutex_t *mutex)
+{
+	maybe_yield();
+	return NEXT(pthread_mutex_trylock)(mutex);
 }
 
 EXPORT int pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec *until)

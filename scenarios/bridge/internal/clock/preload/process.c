@@ -75,7 +75,7 @@ EXPORT pid_t fork(void)
 	hold_signals(&before);
 	pid_t child = NEXT(fork)();
 	if (child > 0)
-		child = (pid_t)exchange((struct request){.op = OP_CHILD, .id = child}, NULL, 0, NULL, 0).value;
+		child = (pid_t)exchange((struct request){.op = OP_CHILD, .id = child}, NULL).value;
 	release_signals(&before);
 	return child;
 }

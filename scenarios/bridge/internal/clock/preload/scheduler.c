@@ -45,6 +45,7 @@ static uint64_t tickets;
 static long departing; /* the kernel's id of a thread that has handed over the turn and is yet to vanish */
 
 #define EACH_THREAD(t) for (struct thread *t = threads; t; t = t->next)
+#define EACH_AWAITED(t, p) for (struct pollfd *p = t->wait->fds; p && p < t->wait->fds + t->wait->count; p++)
 
 void hold_signals(sigset_t *before)
 {
@@ -115,28 +116,31 @@ static enum outcome effect_of_signals(void)
 	return outcome;
 }
 
+/* What any thread awaits of a descriptor. */
+static short events_awaited(int fd)
+{
+	short events = 0;
+
+	EACH_THREAD(t)
+		EACH_AWAITED(t, awaited)
+			events |= awaited->fd == fd ? awaited->events : 0;
+	return events;
+}
+
 /* Gives up the process's turn, and on the next marks the threads whose waits are over. */
 static void idle(void)
 {
-	int fds[MAX_WATCHED];
-	short events[MAX_WATCHED];
-	size_t count = 0;
 	struct request request = {.op = OP_IDLE, .time = NEVER};
 
 	EACH_THREAD(t) {
 		if (t->deadline < request.time)
 			request.time = t->deadline;
 		request.flag |= t->busy;
-		for (nfds_t i = 0; i < t->wait->count; i++) {
-			if (t->wait->fds[i].fd < 0)
-				continue;
-			if (count == MAX_WATCHED)
-				give_up("waits on more than 253 descriptors, which the simulated clock cannot follow");
-			fds[count] = t->wait->fds[i].fd;
-			events[count++] = t->wait->fds[i].events;
-		}
+		EACH_AWAITED(t, awaited)
+			if (!watch(awaited->fd, events_awaited(awaited->fd)))
+				request.time = now; /* another thread has closed it */
 	}
-	exchange(request, events, count * sizeof *events, fds, count);
+	exchange(request, NULL);
 	EACH_THREAD(t) {
 		const struct wait *w = t->wait;
 		if (!w)

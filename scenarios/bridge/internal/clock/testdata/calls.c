@@ -101,8 +101,9 @@ static void closes_all(void)
 {
 	for (int fd = 3; fd < 1024; fd++)
 		close(fd);
-	for (int fd = 800; fd < 900; fd++)
+	for (int fd = 800; fd < 920; fd++)
 		dup2(STDOUT_FILENO, fd);
+	close_range(3, 1000, 0);
 	closefrom(3);
 	say("sleep", sleep(1));
 }
