@@ -112,9 +112,13 @@ func TestRecoversFromAnyFaults(t *testing.T) {
 		loss := r.loseSMPs(sim.Percent * sim.Chance(rapid.IntRange(0, 2).Draw(rt, "loss")))
 		r.manager = must(r.StartManager(r.home, r.hooked(sm.Config{})))
 
+		run := func(d sim.Duration) {
+			const enoughEvents = 5_000_000
+			require.True(rt, r.Engine().Advance(r.Engine().Now().Add(d), enoughEvents), "it does not come to rest: %+v", r.manager.Stats())
+		}
 		links := slices.Collect(cables.Cables())
 		for range rapid.IntRange(1, 12).Draw(rt, "faults") {
-			r.RunFor(sim.Microsecond << rapid.IntRange(3, 22).Draw(rt, "pause"))
+			run(sim.Microsecond << rapid.IntRange(3, 22).Draw(rt, "pause"))
 			end, broken := links[rapid.IntRange(0, min(len(links)-1, 23)).Draw(rt, "link")*7%len(links)].B, rapid.Bool().Draw(rt, "broken")
 			switch rapid.IntRange(0, 3).Draw(rt, "kind") {
 			case 0:
@@ -133,7 +137,7 @@ func TestRecoversFromAnyFaults(t *testing.T) {
 			r.Fabric().SetPower(link.B.Node, true)
 			r.Fabric().SetStalled(link.B.Node, false)
 		}
-		r.RunFor(25 * sim.Second)
+		run(25 * sim.Second)
 
 		// A port that was missing from the first sweep has got a later LID.
 		r.options.Route.LIDs = make(map[wire.GUID]wire.LID)

@@ -110,6 +110,9 @@ func (s *sweep) inspectSwitch(n *node) {
 		switch {
 		case n.switchInfo.PortStateChange:
 			end.fresh = false
+			for p := range n.outerPorts() {
+				p.suspect = true
+			}
 			s.trySet(end, wire.AttrSwitchInfo, 0, &n.switchInfo, func(answer *smp) {
 				if answer.outcome != success {
 					s.fail(end, answer)
@@ -151,19 +154,19 @@ func (s *sweep) readPort(p *port, next func()) {
 		if p.number != 0 && p.info.State != wire.PortActive {
 			s.doubtLink(p)
 		}
-		if next != nil {
+		if p.suspect = false; next != nil {
 			next()
 		}
 	})
 }
 
-// doubtLink deals with a port that is not Active, and so may have had its cable moved or its node reset.
+// doubtLink deals with a port that is not Active, and so may have had its cable moved or its node reset. A link that is
+// merely still on its way up is kept, or each doubt would spread to the neighbours, and from them back again.
 func (s *sweep) doubtLink(p *port) {
 	p.forgetTables()
-	if p.far == nil || p.probedIn == s.number && p.info.State != wire.PortDown {
-		return
+	if mayHaveMoved := p.suspect || p == s.subnet.own; p.info.State == wire.PortDown || mayHaveMoved && p.probedIn != s.number {
+		s.dropLink(p)
 	}
-	s.dropLink(p)
 }
 
 func (s *sweep) dropLink(p *port) {

@@ -61,9 +61,10 @@ type port struct {
 	fresh bool        // What is known of the port, and on a switch of all its ports, is up to date.
 	slots []wire.PKey // The partition that each slot was last given to, even if the port has left it since.
 
-	pkeys  []wire.PKey // The whole table, or nil if it is not known.
-	qosSet bool
-	silent bool // The link is up, but nobody answers beyond it.
+	pkeys   []wire.PKey // The whole table, or nil if it is not known.
+	qosSet  bool
+	suspect bool // Its switch has told of a change since it was read.
+	silent  bool // The link is up, but nobody answers beyond it.
 
 	// These hold the last sweep that did so.
 	reachedIn, probedIn, followedIn int64
