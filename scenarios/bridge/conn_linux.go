@@ -103,10 +103,14 @@ func (c *conn) serve() {
 	if c.congested {
 		c.markDirty()
 	}
-	n, err := unix.Read(c.fd, c.server.scratch)
+	if c.device != nil {
+		c.takeWrites(c.server.loop.watchers[c.fd].hasEnded())
+		return
+	}
+	n, err := readNow(c.fd, c.server.scratch)
 	switch {
-	case errors.Is(err, unix.EAGAIN), errors.Is(err, unix.EINTR):
-	case n <= 0, c.device != nil, c.owed, len(c.out) > 0, !c.receive(c.server.scratch[:n]):
+	case errors.Is(err, unix.EAGAIN):
+	case n <= 0, c.owed, len(c.out) > 0, !c.receive(c.server.scratch[:n]):
 		c.close()
 	}
 }
@@ -193,7 +197,7 @@ func (c *conn) flush() {
 	if len(c.out) == 0 {
 		return
 	}
-	n, err := unix.SendmsgN(c.fd, c.out, nil, nil, unix.MSG_NOSIGNAL)
+	n, err := sendNow(c.fd, c.out)
 	if err != nil && !errors.Is(err, unix.EAGAIN) {
 		c.close()
 		return

@@ -83,9 +83,9 @@ func (l *loop) poll(timeout time.Duration) error {
 	if len(l.events) < len(l.watchers) {
 		l.events = make([]unix.EpollEvent, 2*len(l.watchers))
 	}
-	n, err := unix.EpollWait(l.epoll, l.events, milliseconds)
+	n, err := l.wait(milliseconds)
 	if errors.Is(err, unix.EINTR) {
-		n, err = unix.EpollWait(l.epoll, l.events, 0)
+		n, err = l.wait(0)
 	}
 	if err != nil {
 		return fmt.Errorf("waiting for programs: %w", err)
@@ -110,8 +110,24 @@ func (l *loop) poll(timeout time.Duration) error {
 	return nil
 }
 
+// wait expects that what has just been busy will soon be so again.
+func (l *loop) wait(milliseconds int) (int, error) {
+	if milliseconds == 0 {
+		return waitBriefly(l.epoll, l.events, 0)
+	}
+	if len(l.ready) > 0 {
+		if n, err := waitBriefly(l.epoll, l.events, 1); n > 0 || err != nil || milliseconds == 1 {
+			return n, err
+		}
+		milliseconds = max(milliseconds-1, -1)
+	}
+	return unix.EpollWait(l.epoll, l.events, milliseconds)
+}
+
+func (w *watcher) hasEnded() bool { return w.events&unix.EPOLLHUP != 0 }
+
 func (w *watcher) rank() int {
-	if w.endsFirst && w.events&unix.EPOLLHUP != 0 {
+	if w.endsFirst && w.hasEnded() {
 		return 0
 	}
 	return 1
@@ -126,6 +142,3 @@ func (l *loop) close() {
 	closeFD(l.waker)
 	closeFD(l.epoll)
 }
-
-// closeFD closes a descriptor that holds no unwritten data, so that nothing can be lost.
-func closeFD(fd int) { _ = unix.Close(fd) }

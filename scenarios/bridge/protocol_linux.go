@@ -6,7 +6,7 @@ import "encoding/binary"
 // bytes as the second says. The first is an operation in a request, and 0 or an errno in its reply. A connection
 // carries one request at a time. preload/bridge.h has the same numbers.
 //
-// A connection on which opOpen has succeeded is the program's descriptor, and takes no more requests. The server sends
+// A connection on which opOpen has succeeded is the program's descriptor, and takes only writes under a pass. The server sends
 // down it each message to be read: its length, the length of its header and first segment, and its bytes.
 // Requests name a descriptor by its socket's inode, in 64 bits.
 type operation uint32
@@ -18,7 +18,7 @@ const (
 	opReadFile                      // Returns what a file of sysfs holds.
 	opOpen                          // Makes the connection a device's descriptor.
 
-	opWrite // Takes an inode and the bytes written.
+	opWrite // Takes an inode and the bytes written. May return a pass.
 	opIoctl // Takes an inode, the command's number in 32 bits and its argument. Returns the argument.
 	opSync  // Takes an inode. By the reply, the descriptor is readable if any message waits.
 

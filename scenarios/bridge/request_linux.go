@@ -80,11 +80,19 @@ func (s *Server) servePath(c *conn, op operation, inode uint64, selector, name s
 }
 
 func (s *Server) serveDescriptor(c *conn, op operation, descriptor *conn, body []byte) bool {
+	if descriptor != nil {
+		descriptor.takeWrites(false) // They were made before this call.
+	}
 	switch {
-	case descriptor == nil:
+	case descriptor == nil || descriptor.closed:
 		c.reply(unix.EIO, nil)
 	case op == opWrite:
-		c.reply(descriptor.device.write(body), nil)
+		var pass []byte
+		errno := descriptor.device.write(body)
+		if f, ok := descriptor.device.(*file); ok && errno == 0 {
+			pass = f.passAfter(c, body)
+		}
+		c.reply(errno, pass)
 	case op == opSync:
 		descriptor.flush()
 		c.reply(0, nil)

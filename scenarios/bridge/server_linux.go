@@ -62,8 +62,9 @@ type Server struct {
 	library  string
 	loop     *loop
 	listener int
-	spare    int    // See turnAway.
-	scratch  []byte // For one read.
+	spare    int                           // See turnAway.
+	scratch  []byte                        // For one read.
+	passed   [passWrites * passLength]byte // For one read of a descriptor, while scratch is in use.
 
 	clients     map[int]*client  // By process id.
 	descriptors map[uint64]*conn // By inode.

@@ -43,6 +43,7 @@ type file struct {
 	umad       *umad.File
 	pid        int
 	headerSize int
+	highestTID uint32
 	used       bool // An agent has been registered, which settles the header.
 }
 
@@ -76,6 +77,7 @@ func (f *file) write(data []byte) unix.Errno {
 	}, message)
 	if err == nil {
 		owner.sending += cost
+		f.noteTID(message)
 	}
 	return errnoOf(err)
 }

@@ -40,6 +40,7 @@
 #define IBFAB_SOCKET "/ibfab.sock"
 #define IBFAB_MAX_REQUEST (256u << 20)
 #define IBFAB_MAX_PARTS 7
+#define IBFAB_ONE_MAD (64 + 256) /* With its header. */
 
 enum ibfab_op {
 	IBFAB_LOCATE = 1,
@@ -74,5 +75,15 @@ uint64_t ibfab_inode(int fd);
 
 /* ibfab_fail sets errno and returns -1. */
 int ibfab_fail(int error);
+
+/*
+ * pass.c
+ */
+
+/* ibfab_write_by_pass reports whether it has made a write without a call. */
+bool ibfab_write_by_pass(int fd, uint64_t inode, const void *data, size_t length);
+
+/* ibfab_call_device is ibfab_call for a write or an ioctl, whose first part is the inode. */
+int ibfab_call_device(enum ibfab_op op, const struct iovec *request, int parts, void *reply, size_t *reply_size);
 
 #endif

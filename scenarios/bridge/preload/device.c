@@ -23,12 +23,11 @@
 
 #define IB_IOCTL_TYPE 0x1b
 #define LOST_PAUSE_MS 100
-#define LONGEST_START (64 + 256) /* A header and one MAD. */
 
 struct message {
 	uint32_t length;
 	uint32_t start; /* How much of it a reader gets whose buffer is too short: the header and the first segment. */
-	char bytes[LONGEST_START];
+	char bytes[IBFAB_ONE_MAD];
 };
 
 #define PREFIX offsetof(struct message, bytes)
@@ -142,8 +141,10 @@ IBFAB_EXPORT ssize_t write(int fd, const void *buffer, size_t length)
 	if (!is_device(fd))
 		return IBFAB_REAL(write)(fd, buffer, length);
 	uint64_t inode = ibfab_inode(fd);
+	if (ibfab_write_by_pass(fd, inode, buffer, length))
+		return length;
 	struct iovec request[] = {{&inode, sizeof inode}, {(void *)buffer, length}};
-	int error = ibfab_call(IBFAB_WRITE, request, 2, NULL, NULL);
+	int error = ibfab_call_device(IBFAB_WRITE, request, 2, NULL, NULL);
 	return error ? ibfab_fail(error) : (ssize_t)length;
 }
 
@@ -162,6 +163,6 @@ IBFAB_EXPORT int ioctl(int fd, unsigned long number, ...)
 	if (size > 0 && !argument)
 		return ibfab_fail(EFAULT);
 	struct iovec request[] = {{&inode, sizeof inode}, {&command, sizeof command}, {argument, size}};
-	int error = ibfab_call(IBFAB_IOCTL, request, 3, argument, &size);
+	int error = ibfab_call_device(IBFAB_IOCTL, request, 3, argument, &size);
 	return error ? ibfab_fail(error) : 0;
 }
