@@ -129,7 +129,7 @@ func checkWritable(path string) error {
 func (f *exploreFlags) publish(finding *study.Finding, complete bool) error {
 	found := finding.Found
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s fails with seed %d, where its faults act %s:\n", report.Plain(found.Title()), found.Seed, report.Counted(finding.Acts, "time"))
+	fmt.Fprintf(&text, "%s: FAILED with seed %d, where its faults act %s:\n", report.Plain(found.Title()), found.Seed, report.Counted(finding.Acts, "time"))
 	for _, v := range found.Failures() {
 		fmt.Fprintf(&text, "  expected %s; saw %s\n", report.Plain(v.Text), report.Plain(v.Seen))
 	}

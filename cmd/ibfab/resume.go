@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -17,43 +18,44 @@ import (
 const journalLife = 30 * 24 * time.Hour
 
 // keepJournal has a campaign of several runs take up where the same one was interrupted.
-func (c *campaign) keepJournal(fresh bool) {
+// It returns a function to call with the command's error, once all is published.
+func (c *campaign) keepJournal(fresh bool) (settle func(error)) {
 	// A trace needs every run done, and real programs depend on more than the scenario.
 	if len(c.jobs) < 2 || slices.ContainsFunc([]string{"trace", "pcap", "allow-exec"}, c.cmd.Flags().Changed) {
-		return
+		return nil
 	}
-	journal, err := c.openJournal(fresh)
-	if err != nil {
-		c.amend = append(c.amend, func(r *scenarios.Report) error {
-			if r.Partial {
-				c.cmd.PrintErrln("ibfab: this sweep cannot be resumed:", report.Plain(err.Error()))
+	journal, unusable := c.openJournal(fresh)
+	if unusable != nil {
+		return func(err error) {
+			if errors.Is(err, errInterrupted) {
+				c.cmd.PrintErrln("ibfab: this sweep cannot be resumed:", report.Plain(unusable.Error()))
 			}
-			return nil
-		})
-		return
+		}
 	}
 	if journal.Len() > 0 {
 		c.cmd.PrintErrf("ibfab: resuming after %d of %d runs; --fresh would start over\n", journal.Len(), len(c.jobs))
 	}
 	run := c.run
 	c.run = func(ctx context.Context, j job) (*scenarios.Result, error) {
-		if result := journal.Finished(j.index); result != nil && !illustrations.watches(j) {
-			return result, nil
+		kept := journal.Finished(j.index)
+		if kept != nil && !illustrations.watches(j) {
+			return kept, nil
 		}
 		result, err := run(ctx, j)
-		journal.Add(result)
+		if kept == nil {
+			journal.Add(result)
+		}
 		return result, err
 	}
-	c.amend = append(c.amend, func(r *scenarios.Report) error {
-		if !r.Partial {
+	return func(err error) {
+		if err == nil || errors.Is(err, errFailed) || journal.Len() == 0 {
 			journal.Remove()
 		} else if err := journal.Close(); err != nil {
 			c.cmd.PrintErrln("ibfab: not every finished run could be kept:", report.Plain(err.Error()))
 		} else {
-			c.cmd.PrintErrln("ibfab: the finished runs are kept, and the same command resumes after them")
+			c.cmd.PrintErrf("ibfab: %d of %d runs are kept, and the same command resumes after them\n", journal.Len(), len(c.jobs))
 		}
-		return nil
-	})
+	}
 }
 
 func (c *campaign) openJournal(fresh bool) (*study.Journal, error) {

@@ -21,6 +21,8 @@ type sweepFlags struct {
 	shard string
 	fresh bool
 	slurm slurmFlags
+	// settleJournal is set if a journal is kept.
+	settleJournal func(error)
 }
 
 func init() {
@@ -38,6 +40,14 @@ func (f *sweepFlags) add(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.shard, "shard", "", "do only share `I/N` of the runs, for \"ibfab merge\" to join")
 	cmd.Flags().BoolVar(&f.fresh, "fresh", false, "start over, where an interrupted sweep would be resumed")
 	f.slurm.add(cmd)
+	run := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		err := run(cmd, args)
+		if f.settleJournal != nil {
+			f.settleJournal(err)
+		}
+		return err
+	}
 }
 
 func (f *sweepFlags) prepare(c *campaign) error {
@@ -59,7 +69,7 @@ func (f *sweepFlags) prepare(c *campaign) error {
 	if c.cmd.Flags().Changed("html") {
 		illustrations.watch(c)
 	}
-	c.keepJournal(f.fresh)
+	f.settleJournal = c.keepJournal(f.fresh)
 	return nil
 }
 

@@ -20,6 +20,7 @@ type Journal struct {
 
 	mutex sync.Mutex
 	file  *os.File
+	added int
 	err   error
 }
 
@@ -45,8 +46,12 @@ func OpenJournal(path string) (*Journal, error) {
 	return j, nil
 }
 
-// Len returns the number of results that an earlier sweep has left.
-func (j *Journal) Len() int { return len(j.finished) }
+// Len returns the number of results that the journal holds.
+func (j *Journal) Len() int {
+	j.mutex.Lock()
+	defer j.mutex.Unlock()
+	return len(j.finished) + j.added
+}
 
 // Finished returns the result that an earlier sweep has left for the run of an index, or nil.
 func (j *Journal) Finished(index int) *scenarios.Result { return j.finished[index] }
@@ -62,7 +67,7 @@ func (j *Journal) Add(result *scenarios.Result) {
 	if err == nil {
 		_, err = j.file.Write(append([]byte("\n"), line...)) // The line before may be torn.
 	}
-	if j.err == nil {
+	if j.added++; j.err == nil {
 		j.err = err
 	}
 }

@@ -22,7 +22,11 @@ type Summary struct {
 	Runs    int            `json:"runs"`
 	Passed  int            `json:"passed"`
 	Metrics []Statistics   `json:"metrics"`
+
+	places map[metricName]int // In Metrics.
 }
+
+type metricName struct{ step, metric string }
 
 // Statistics describes one metric of one step over the runs that measured it, whether they passed or not.
 type Statistics struct {
@@ -43,9 +47,9 @@ type Statistics struct {
 	Max float64 `json:"max"`
 }
 
-// Find returns the statistics of a step's metric, or nil.
+// Find returns the statistics of a step's metric in a summary that this package has made, or nil.
 func (s *Summary) Find(step, metric string) *Statistics {
-	if i := slices.IndexFunc(s.Metrics, func(m Statistics) bool { return m.Step == step && m.Metric == metric }); i >= 0 {
+	if i, ok := s.places[metricName{step, metric}]; ok {
 		return &s.Metrics[i]
 	}
 	return nil
@@ -98,23 +102,24 @@ func groupBySeed(runs []*scenarios.Result) (groups [][]*scenarios.Result) {
 
 func summarize(runs []*scenarios.Result) Summary {
 	s := Summary{Scenario: runs[0].Scenario, Vars: withoutSeed(runs[0].Vars), Runs: len(runs), Metrics: []Statistics{}}
-	type name struct{ step, metric string }
-	var order []name
-	samples := make(map[name][]float64)
+	var order []metricName
+	samples := make(map[metricName][]float64)
 	for _, run := range runs {
 		if run.Passed {
 			s.Passed++
 		}
 		for _, step := range run.Steps {
 			for _, metric := range step.Metrics {
-				n := name{step.ID, metric.Name}
+				n := metricName{step.ID, metric.Name}
 				if samples[n] = append(samples[n], metric.Value); len(samples[n]) == 1 {
 					order = append(order, n)
 				}
 			}
 		}
 	}
-	for _, n := range order {
+	s.places = make(map[metricName]int, len(order))
+	for i, n := range order {
+		s.places[n] = i
 		s.Metrics = append(s.Metrics, describe(n.step, n.metric, samples[n]))
 	}
 	return s

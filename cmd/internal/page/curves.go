@@ -70,7 +70,7 @@ func curveFigures(summaries []study.Summary) (figures []figure) {
 	}
 	note := ""
 	if study.HasSeeds(summaries) {
-		note = " Means over seeds, with 95% confidence intervals."
+		note = " Means over seeds, with 95% confidence intervals (cut off at the axis)."
 	}
 	if len(g.curves) > len(seriesColors) {
 		note += fmt.Sprintf(" These are the first %d of %d curves.", len(seriesColors), len(g.curves))
@@ -114,24 +114,25 @@ func (g grid) series(curve int, step, metric string) (bars errorBars) {
 
 func (g grid) plot(step, metric string) markup {
 	var all []errorBars
-	least, most := math.Inf(1), 0.0
+	least, lowestBar, most := math.Inf(1), math.Inf(1), 0.0
 	for curve := range g.curves {
 		all = append(all, g.series(curve, step, metric))
-		for _, point := range all[curve].XYs {
+		for i, point := range all[curve].XYs {
 			least, most = min(least, point.Y), max(most, point.Y)
+			lowestBar = min(lowestBar, max(point.Y-all[curve].YErrors[i].Low, point.Y/10))
 		}
 	}
 	unit, _ := scenarios.MetricUnit(metric)
 	scale, isWide, floor := scaleFor(unit, most), least > 0 && most > 100*least, 0.0
 	p := newPlot(draw.Shorten(g.axis, 40), scale.label(metric))
 	if isWide {
-		floor, p.Y.Label.Text = math.Pow(10, math.Floor(math.Log10(least/scale.factor))), report.Plain(metric)
+		floor, p.Y.Label.Text = math.Pow(10, math.Floor(math.Log10(lowestBar/scale.factor))), report.Plain(metric)
 	}
 	for curve, bars := range all {
 		for i := range bars.XYs {
 			bars.XYs[i].Y /= scale.factor
 			bars.YErrors[i].High /= scale.factor
-			bars.YErrors[i].Low = min(bars.YErrors[i].High, bars.XYs[i].Y-floor) // No metric is negative.
+			bars.YErrors[i].Low = min(bars.YErrors[i].High, bars.XYs[i].Y-floor)
 		}
 		color := seriesColors[curve]
 		addLine(p, draw.Shorten(g.curves[curve], 32), bars.XYs, color)

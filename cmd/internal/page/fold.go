@@ -13,24 +13,30 @@ import (
 const (
 	shownAround = 2 // Messages before and after one that stands out.
 	shownLast   = 5
-	// Each kind of trouble is shown so often, and each kind of MAD once, as long as the chart has room for them.
-	shownOfTrouble  = 4
-	rowsForTrouble  = 140
-	rowsForNovelty  = 40
-	leastWorthAFold = 3
+	// A MAD of a new kind stands out within the first rows, and within the first after the subnet has come up.
+	rowsForNovelty = 40
+	// Trouble stands out, but only the first of a burst, in which few other messages come between.
+	shownOfBurst, gapInBurst = 3, 8
+	// A longer chart keeps its start and its end.
+	rowsAtStart, rowsAtEnd = 90, 60
+	leastWorthAFold        = 3
 )
 
 // sequence keeps the messages that stand out, with their neighbors, and counts the rest.
 type sequence struct {
 	rows     []sequenceRow
 	hasMADs  bool
-	shown    map[messageKind]int
+	count    int
+	known    map[messageKind]bool
+	bursts   map[messageKind]burst
 	novelAt  int // The row at which the allowance for novelty began.
 	isUp     bool
 	trailing int       // Messages still to show after one that stood out.
 	recent   []message // Those that may yet be shown, or folded.
 	folded   fold
 }
+
+type burst struct{ length, last int }
 
 // sequenceRow is a message, unless it is a fold of some.
 type sequenceRow struct {
@@ -66,6 +72,21 @@ func (f *fold) add(m *message) {
 	}
 }
 
+// absorb adds the row that follows the stretch.
+func (f *fold) absorb(row *sequenceRow) {
+	next := row.fold
+	if next.count == 0 {
+		next.add(&row.message)
+	}
+	if f.count == 0 {
+		f.first = next.first
+	}
+	*f = fold{
+		f.count + next.count, f.first, next.last,
+		f.data + next.data, f.acks + next.acks, f.others + next.others, f.lost + next.lost, f.timeouts + next.timeouts,
+	}
+}
+
 // messageKind is what makes two messages alike.
 type messageKind struct {
 	event  fabric.EventKind
@@ -82,28 +103,47 @@ func (m *message) isTrouble() bool {
 
 func (s *sequence) standsOut(m *message) bool {
 	if m.kind == fabric.SubnetUp && !s.isUp { // What the steps do matters more than the bring-up before them.
-		s.isUp, s.shown, s.novelAt = true, nil, len(s.rows)
+		s.isUp, s.known, s.novelAt = true, nil, len(s.rows)
 	}
-	if s.shown == nil {
-		s.shown = make(map[messageKind]int)
+	if s.known == nil {
+		s.known, s.bursts = make(map[messageKind]bool), make(map[messageKind]burst)
 	}
 	h := m.header
 	kind := messageKind{m.kind, wire.MADHeader{Class: h.Class, Method: h.Method, Attribute: h.Attribute, Status: h.Status}, m.rmpp.Type, m.lost, m.fault}
-	times, rows := 1, rowsForNovelty
-	if m.isTrouble() {
-		times, rows = shownOfTrouble, rowsForTrouble
+	if s.count++; m.isTrouble() {
+		b := s.bursts[kind]
+		if s.count-b.last > gapInBurst {
+			b.length = 0
+		}
+		s.bursts[kind] = burst{b.length + 1, s.count}
+		return b.length < shownOfBurst
 	}
-	if len(s.rows)-s.novelAt >= rows || s.shown[kind] >= times {
+	if len(s.rows)-s.novelAt >= rowsForNovelty || s.known[kind] {
 		return false
 	}
-	s.shown[kind]++
+	s.known[kind] = true
 	return true
+}
+
+// foldMiddle keeps the chart from growing.
+func (s *sequence) foldMiddle() {
+	end := len(s.rows) - rowsAtEnd
+	if end < rowsAtStart+leastWorthAFold {
+		return
+	}
+	var middle fold
+	for i := rowsAtStart; i < end || s.rows[i].fold.count > 0; i++ {
+		middle.absorb(&s.rows[i])
+		end = max(end, i+1)
+	}
+	s.rows = slices.Replace(s.rows, rowsAtStart, end, sequenceRow{fold: middle})
 }
 
 func (s *sequence) add(m *message) {
 	s.hasMADs = s.hasMADs || m.kind == fabric.Tx
 	switch {
 	case s.standsOut(m):
+		s.foldMiddle()
 		s.unfold(shownAround)
 		s.rows, s.trailing = append(s.rows, sequenceRow{message: *m}), shownAround
 	case s.trailing > 0:

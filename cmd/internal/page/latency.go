@@ -35,7 +35,7 @@ func latencyFigures(steps scenarios.StepResults) []figure {
 	if isWide {
 		label = "latency"
 	}
-	body, tail := newPlot(label, "samples (%)"), newPlot(label, "samples that took as long or longer")
+	body, tail := newPlot(label, "samples (%)"), newPlot(label, "as slow or slower")
 	for i, step := range steps {
 		var below, above plotter.XYs
 		n := float64(len(step.Latencies))

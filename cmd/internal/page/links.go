@@ -12,7 +12,7 @@ import (
 	"github.com/ibfab/ibfab/sim"
 )
 
-const linksShown = 5
+const linksShown = 6 // The longest path of a fat tree.
 
 // link is one direction of a cable.
 type link struct {
@@ -23,9 +23,7 @@ type link struct {
 	forBlocking bool
 }
 
-// notableLinks returns the busiest links, and then those that waited longest for credit.
-func notableLinks(f *fabric.Fabric) []link {
-	var links []link
+func allLinks(f *fabric.Fabric) (links []link) {
 	for n := range f.Topology().Nodes() {
 		for number, far := range n.Peers() {
 			from := topo.Endpoint{Node: n.Index(), Port: number}
@@ -37,6 +35,15 @@ func notableLinks(f *fabric.Fabric) []link {
 			}
 			links = append(links, l)
 		}
+	}
+	return links
+}
+
+// notableLinks returns the links that were busiest after an earlier reading, and then those that waited longest for credit.
+func notableLinks(links, earlier []link) []link {
+	for i, before := range earlier {
+		l := &links[i]
+		l.bytes, l.busy, l.blocked = l.bytes-before.bytes, max(0, l.busy-before.busy), l.blocked-before.blocked
 	}
 	top := func(by func(link) sim.Duration) []link {
 		ranked := slices.SortedStableFunc(slices.Values(links), func(a, b link) int { return cmp.Compare(by(b), by(a)) })
@@ -53,8 +60,8 @@ func notableLinks(f *fabric.Fabric) []link {
 func (r *Recording) linkFigure(simulated float64) (figure, table) {
 	list := table{Head: []string{"", "from", "to", "sent", "busy", "waiting for credit"}, Words: 3}
 	share := func(d sim.Duration) string {
-		if d == 0 {
-			return "0"
+		if d == 0 || simulated == 0 {
+			return formatSeconds(seconds(d))
 		}
 		return fmt.Sprintf("%s (%s%%)", formatSeconds(seconds(d)), formatIn("", 100*seconds(d)/simulated))
 	}
@@ -71,7 +78,7 @@ func (r *Recording) linkFigure(simulated float64) (figure, table) {
 	}
 	caption := fmt.Sprintf("%s and %s.", counted(r.topology.Len(), "node", "nodes"), counted(r.topology.NumCables(), "cable", "cables"))
 	if ranks[false] > 0 {
-		caption += " Blue links (B) were the busiest."
+		caption += " Blue links (B) were the busiest from time 0 on."
 	}
 	if ranks[true] > 0 {
 		caption += " Dashed red ones (W) waited longest for credit."

@@ -197,7 +197,7 @@ func newDetail(run *scenarios.Result, recording *Recording) detail {
 		zero := sim.Time(run.BringUp*float64(sim.Second) + 0.5)
 		d.Sequence, d.Progress = recording.sequenceFigures(zero), recording.progressFigures(zero)
 		d.Fabric = new(figure)
-		*d.Fabric, d.Links = recording.linkFigure(run.Simulated)
+		*d.Fabric, d.Links = recording.linkFigure(cmp.Or(run.Simulated-run.BringUp, run.Simulated))
 	}
 	return d
 }

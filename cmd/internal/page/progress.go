@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/vg"
 	vgdraw "gonum.org/v1/plot/vg/draw"
 
 	"github.com/ibfab/ibfab/cmd/internal/draw"
@@ -21,7 +22,7 @@ func (r *Recording) progressFigures(zero sim.Time) (figures []figure) {
 		if t.highest < 2 && len(t.troubles) == 0 {
 			continue
 		}
-		name := fmt.Sprintf("From %s, to segment %s", r.nodeName(t.key.sender), thousands(int(t.highest)))
+		name := fmt.Sprintf("From %s, to segment %s", r.nodeName(t.sender), thousands(int(t.highest)))
 		if r.transfers.count > 1 {
 			name += fmt.Sprintf(" (transfer %d of %s)", t.number, thousands(r.transfers.count))
 		}
@@ -31,7 +32,7 @@ func (r *Recording) progressFigures(zero sim.Time) (figures []figure) {
 		whole := slices.Concat(t.sent.all(), t.window.all(), t.troubles)
 		figures = append(figures, figure{Kind: "segments", Caption: name + ".", SVG: plotMarks(whole, zero, "time")})
 		if marks, caption := t.closeUpMarks(); len(marks) < len(whole) && len(marks) > 2 {
-			caption += fmt.Sprintf(", from %s on.", chartTime(marks[0].at.Sub(zero), marks[0].at.Sub(0)))
+			caption += fmt.Sprintf(", from %s on.", chartTime(marks[0].at.Sub(zero), marks[0].at.Sub(zero)))
 			figures = append(figures, figure{Kind: "close-up", Caption: caption, SVG: plotMarks(marks, marks[0].at, "time since then")})
 		}
 	}
@@ -66,9 +67,19 @@ func plotMarks(marks []mark, origin sim.Time, timeLabel string) markup {
 		addLine(p, "window", window, draw.Green).StepStyle = plotter.PostStep
 	}
 	addLine(p, "sent", points[segmentSent], draw.Blue).StepStyle = plotter.PostStep
-	addGlyphs(p, "time-out", points[timedOut], draw.Purple, vgdraw.RingGlyph{})
+	addGlyphs(p, "time-out", points[timedOut], draw.Purple, vgdraw.CircleGlyph{})
 	addGlyphs(p, "ACK dropped", points[ackLost], draw.Orange, vgdraw.PyramidGlyph{})
-	addGlyphs(p, "DATA dropped", points[segmentLost], draw.Vermilion, vgdraw.CrossGlyph{})
+	addGlyphs(p, "DATA dropped", points[segmentLost], draw.Vermilion, cross{})
+	p.X.Min = min(p.X.Min, max(0, p.X.Min-p.X.Max/20)) // A transfer that starts near 0 gets that tick.
 	p.Y.Tick.Marker = plot.TickerFunc(wholeTicks)
 	return render(p)
+}
+
+// cross is heavier than the library's, which vanishes on a line.
+type cross struct{}
+
+func (cross) DrawGlyph(c *vgdraw.Canvas, style vgdraw.GlyphStyle, at vg.Point) {
+	r, stroke := style.Radius, vgdraw.LineStyle{Color: style.Color, Width: 1.5}
+	c.StrokeLine2(stroke, at.X-r, at.Y-r, at.X+r, at.Y+r)
+	c.StrokeLine2(stroke, at.X-r, at.Y+r, at.X+r, at.Y-r)
 }

@@ -17,6 +17,7 @@ type Recording struct {
 	underWay  *inorder.Queue[fabric.PacketID, message]
 	sequence  sequence
 	transfers transfers
+	bringUp   []link // What the links had done when the subnet came up.
 	links     []link
 }
 
@@ -36,7 +37,7 @@ func Record(f *fabric.Fabric) *Recording {
 func (r *Recording) Finish() {
 	r.underWay.Flush()
 	r.sequence.finish(r.fabric)
-	r.links, r.fabric = notableLinks(r.fabric), nil
+	r.links, r.bringUp, r.fabric = notableLinks(allLinks(r.fabric), r.bringUp), nil, nil
 }
 
 // message is a MAD with its fate, or something else that happened at a node.
@@ -67,7 +68,12 @@ func newMessage(e *fabric.Event) message {
 	return m
 }
 
-func (r *Recording) seeState(e *fabric.Event) { r.underWay.Add(newMessage(e)) }
+func (r *Recording) seeState(e *fabric.Event) {
+	if e.Kind == fabric.SubnetUp && r.bringUp == nil {
+		r.bringUp = allLinks(r.fabric)
+	}
+	r.underWay.Add(newMessage(e))
+}
 
 func (r *Recording) seeMAD(e *fabric.Event) {
 	r.transfers.see(e)

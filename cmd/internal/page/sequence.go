@@ -36,7 +36,7 @@ func (r *Recording) sequenceFigures(zero sim.Time) []figure {
 			continue
 		}
 		drawn := row.drawn()
-		drawn.From, drawn.To, drawn.Time = laneOf(row.from), laneOf(row.to), chartTime(row.at.Sub(zero), last.Sub(0))
+		drawn.From, drawn.To, drawn.Time = laneOf(row.from), laneOf(row.to), chartTime(row.at.Sub(zero), max(last.Sub(zero), zero.Sub(0)))
 		if drawn.From == len(lanes) {
 			drawn.Text += " · " + draw.Shorten(r.nodeName(row.from), 24)
 		}
@@ -106,7 +106,7 @@ func (m *message) drawn() draw.Row {
 		row.Text += fmt.Sprintf(", status 0x%04x", uint16(m.header.Status))
 	}
 	if m.harm != 0 {
-		row.Text, row.Color = fmt.Sprintf("%s, %s by %s", row.Text, harmWords[m.harm], draw.Shorten(m.fault, 24)), draw.Orange
+		row.Text, row.Color = fmt.Sprintf("%s, %s by fault %s", row.Text, harmWords[m.harm], draw.Shorten(m.fault, 24)), draw.Orange
 	}
 	switch {
 	case m.lost != 0 && m.lost != fabric.ByFault:

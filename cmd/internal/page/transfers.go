@@ -19,9 +19,9 @@ const (
 	marksInCloseUp = 220
 )
 
-// transferKey tells one direction of a transaction, as its sender knows it.
+// transferKey tells one direction of a transaction. Different requesters use the same TIDs.
 type transferKey struct {
-	sender     topo.NodeIndex
+	from, to   wire.LID
 	tid        wire.TID
 	isResponse bool
 }
@@ -51,6 +51,7 @@ type mark struct {
 
 type transfer struct {
 	key          transferKey
+	sender       topo.NodeIndex
 	number       int // In the order of their starts.
 	sent, window curve
 	highest      uint32
@@ -61,44 +62,35 @@ type transfer struct {
 }
 
 func (ts *transfers) see(e *fabric.Event) {
-	key := transferKey{e.Node, e.MAD.TID(), e.MAD.Method()&wire.ResponseBit != 0}
+	key := transferKey{e.SLID, e.DLID, e.MAD.TID(), e.MAD.Method()&wire.ResponseBit != 0}
 	if e.Kind == fabric.Timeout {
-		if t := ts.followed[key]; t != nil {
-			t.add(mark{e.At, t.sent.latest.segment, timedOut})
+		for _, t := range ts.followed {
+			if key.from = t.key.from; t.key == key && t.sender == e.Node { // A timer does not know its port's LID.
+				t.add(mark{e.At, t.sent.latest.segment, timedOut})
+			}
 		}
 		return
 	}
 	if !e.MAD.IsRMPP() {
 		return
 	}
+	acknowledged := transferKey{key.to, key.from, key.tid, !key.isResponse}
 	switch h := e.MAD.RMPP(); {
 	case h.Type == wire.RMPPData && e.Kind == fabric.Tx:
 		if ts.followed[key] == nil && h.Segment == 1 {
-			ts.follow(key)
+			ts.follow(key, e.Node)
 		}
 		ts.followed[key].add(mark{e.At, h.Segment, segmentSent})
 	case h.Type == wire.RMPPData && e.Kind == fabric.Drop:
-		key.sender = e.Packet.Origin()
 		ts.followed[key].add(mark{e.At, h.Segment, segmentLost})
 	case h.Type == wire.RMPPAck && e.Kind == fabric.Rx:
-		key.isResponse = !key.isResponse
-		ts.followed[key].add(mark{e.At, h.LengthOrWindow, windowOpened})
+		ts.followed[acknowledged].add(mark{e.At, h.LengthOrWindow, windowOpened})
 	case h.Type == wire.RMPPAck && e.Kind == fabric.Drop:
-		ts.acknowledgedBy(key).add(mark{e.At, h.Segment, ackLost})
+		ts.followed[acknowledged].add(mark{e.At, h.Segment, ackLost})
 	}
 }
 
-// acknowledgedBy finds the transfer that an ACK is for, when it has not come to the sender.
-func (ts *transfers) acknowledgedBy(ack transferKey) (latest *transfer) {
-	for key, t := range ts.followed {
-		if key.tid == ack.tid && key.isResponse != ack.isResponse && (latest == nil || t.number > latest.number) {
-			latest = t
-		}
-	}
-	return latest
-}
-
-func (ts *transfers) follow(key transferKey) {
+func (ts *transfers) follow(key transferKey, sender topo.NodeIndex) {
 	if ts.followed == nil {
 		ts.followed = make(map[transferKey]*transfer)
 	}
@@ -108,7 +100,7 @@ func (ts *transfers) follow(key transferKey) {
 		}
 	}
 	ts.count++
-	ts.followed[key] = &transfer{key: key, number: ts.count}
+	ts.followed[key] = &transfer{key: key, sender: sender, number: ts.count}
 }
 
 // ranked returns the transfers that met trouble first, and then the longest.
@@ -147,8 +139,8 @@ func (t *transfer) add(m mark) {
 // curve keeps the shape of a line of any length in a bounded number of points. A point is kept if it is some way
 // from the last in either direction, and so is the one before it, which makes corners sharp.
 type curve struct {
-	marks    []mark
-	latest   mark
+	marks  []mark
+	latest mark
 	// Steps up to these do not count.
 	segments uint32
 	time     sim.Duration

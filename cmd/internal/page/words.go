@@ -13,6 +13,9 @@ func formatSeconds(value float64) string { return formatIn("s", value) }
 
 // formatIn writes a value to three figures, in the multiple of its unit that suits it.
 func formatIn(unit string, value float64) string {
+	if value == 0 {
+		return "0"
+	}
 	s := scaleFor(unit, value)
 	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value/s.factor, 'g', 3, 64), 64) // It reads what it has just written.
 	return strings.TrimSpace(strconv.FormatFloat(rounded, 'f', -1, 64) + " " + s.symbol)

@@ -76,7 +76,7 @@ func changeRows(d study.Difference, all bool) (rows [][]string) {
 		}
 		row := []string{c.Step, c.Metric, meanOf(c.Before), meanOf(c.After), deltaOf(c)}
 		if c.Exceeded != "" {
-			row[len(row)-1] += "  WORSE than " + c.Exceeded + " allows"
+			row[len(row)-1] += "  FAILED " + c.Exceeded
 		}
 		rows = append(rows, row)
 	}

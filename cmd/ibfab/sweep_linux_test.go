@@ -1,0 +1,204 @@
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/ibfab/ibfab/cmd/internal/slurm/slurmtest"
+	"github.com/ibfab/ibfab/internal/testenv"
+	"github.com/ibfab/ibfab/scenarios"
+)
+
+// workplace is a folder in which to run ibfab, with a cache of its own.
+type workplace struct {
+	t        *testing.T
+	dir      string
+	settings []string
+}
+
+func newWorkplace(t *testing.T, settings ...string) workplace {
+	t.Helper()
+	return workplace{t, t.TempDir(), append(settings, "XDG_CACHE_HOME="+t.TempDir())}
+}
+
+func (w workplace) write(name, text string) {
+	require.NoError(w.t, os.WriteFile(filepath.Join(w.dir, name), []byte(text), 0o600))
+}
+
+func (w workplace) command(args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(w.t.Context(), "ibfab", args...)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = w.dir, append(os.Environ(), w.settings...), new(strings.Builder), new(strings.Builder)
+	return cmd
+}
+
+func printedBy(cmd *exec.Cmd) (stdout, stderr string) {
+	return cmd.Stdout.(*strings.Builder).String(), cmd.Stderr.(*strings.Builder).String()
+}
+
+func (w workplace) run(want exitStatus, args ...string) (stdout, stderr string) {
+	w.t.Helper()
+	cmd := w.command(args...)
+	err := cmd.Run()
+	stdout, stderr = printedBy(cmd)
+	require.EqualValues(w.t, want, cmd.ProcessState.ExitCode(), "%v: %v\n%s", args, err, stderr)
+	return stdout, stderr
+}
+
+var hostInJSON = regexp.MustCompile(`"host": \{[^}]*\}`)
+
+// result returns the JSON that a command prints, but for what depends on the machine.
+func (w workplace) result(args ...string) string {
+	w.t.Helper()
+	stdout, _ := w.run(exitPassed, args...)
+	return hostInJSON.ReplaceAllString(stdout, `"host": {}`)
+}
+
+func (w workplace) merged(path string) string {
+	for _, shard := range []string{"1", "2", "3"} {
+		w.write(shard, w.result("run", path, "--json", "--shard", shard+"/3"))
+	}
+	return w.result("merge", "3", "1", "2")
+}
+
+func TestLossSweepIsTheSameHoweverItIsDivided(t *testing.T) {
+	t.Parallel()
+	path, w := testenv.Shared(t, "accept", "study", "loss-sweep.yaml"), newWorkplace(t)
+	whole := w.result("run", path, "--json", "--jobs", "1")
+	var r scenarios.Report
+	require.NoError(t, json.Unmarshal([]byte(whole), &r))
+	require.Len(t, r.Runs, 30)
+	assert.Equal(t, 6, strings.Count(string(r.Summaries), `"runs": 5`))
+
+	assert.Equal(t, whole, w.result("run", path, "--json", "--jobs", "2"))
+	assert.Equal(t, whole, w.merged(path))
+	w.settings = append(w.settings, "SLURM_CONF="+slurmtest.Start(t))
+	assert.Equal(t, whole, w.result("run", path, "--json", "--slurm", "3"))
+}
+
+func TestFragileShrinksToTwoDrops(t *testing.T) {
+	t.Parallel()
+	w := newWorkplace(t)
+	w.run(exitFailed, "explore", testenv.Shared(t, "accept", "study", "fragile.yaml"), "--seeds", "500", "--out", "found")
+	minimal, err := os.ReadFile(filepath.Join(w.dir, "found", "minimal.yaml"))
+	require.NoError(t, err)
+	assert.NotContains(t, string(minimal), "rate")
+	assert.Equal(t, []string{"do: rmpp", "do: drop", "do: drop"}, regexp.MustCompile(`do: \w+`).FindAllString(string(minimal), -1))
+	trace, verdict := w.run(exitFailed, "run", "found/minimal.yaml", "--trace", "-", "--match", "event: drop")
+	assert.Equal(t, 2, strings.Count(trace, "reason=fault"))
+	assert.Contains(t, verdict, "timeout")
+}
+
+func TestMergeJudgesWhatNoShardCould(t *testing.T) {
+	t.Parallel()
+	w := newWorkplace(t)
+	assert.Equal(t, w.result("run", "ack-window", "--json"), w.merged("ack-window"))
+}
+
+func TestSlurmRunsOnlyTheShardsThatAreMissing(t *testing.T) {
+	t.Parallel()
+	w := newWorkplace(t, "SLURM_CONF="+slurmtest.Start(t))
+	const name = `-it's $(touch x).yaml`
+	w.write(name, `version: 1
+topology: {star: [a, b]}
+vars: {note: x}
+description: $note
+sweep: {size: [1KiB, 2KiB, 3KiB]}
+steps: [{id: bulk, do: rmpp, from: a, to: b, size: $size}]`)
+	args := []string{"--json", "--set", "note=`touch x`\n; \"", "--", name}
+	command := append([]string{"run", "--slurm", "5", "--csv", "runs.csv", "--sbatch=--hold"}, args...)
+
+	// An operator lets two shards run, and cancels the third.
+	first := w.command(command...)
+	require.NoError(t, first.Start())
+	operate := func(line string) bool {
+		cmd := exec.CommandContext(t.Context(), "sh", "-c", line)
+		cmd.Env = first.Env
+		return cmd.Run() == nil
+	}
+	require.Eventually(t, func() bool { return operate("scancel 1_2 && squeue -h | grep -q . && scontrol release 1") }, time.Minute, 100*time.Millisecond)
+	require.Error(t, first.Wait())
+	_, complaint := printedBy(first)
+	assert.Contains(t, complaint, "of 3 shards, these left no result: 2;")
+	assert.NoFileExists(t, filepath.Join(w.dir, "runs.csv"))
+
+	stdout, stderr := w.run(exitPassed, append([]string{"run", "--slurm", "5", "--csv", "runs.csv"}, args...)...)
+	assert.Contains(t, stderr, "submitted shards 2 of 3")
+	assert.Equal(t, w.result(append([]string{"run"}, args...)...), hostInJSON.ReplaceAllString(stdout, `"host": {}`))
+	left, err := filepath.Glob(filepath.Join(w.dir, "*"))
+	require.NoError(t, err)
+	assert.Equal(t, []string{filepath.Join(w.dir, name), filepath.Join(w.dir, "runs.csv")}, left)
+}
+
+// stopMidway ends a sweep by a signal, once its journal holds two runs.
+func (w workplace) stopMidway(signal os.Signal, args ...string) (stderr string) {
+	cmd := w.command(args...)
+	require.NoError(w.t, cmd.Start())
+	cache := strings.TrimPrefix(w.settings[0], "XDG_CACHE_HOME=")
+	require.Eventually(w.t, func() bool {
+		journals, _ := filepath.Glob(filepath.Join(cache, "ibfab", "sweeps", "*"))
+		text, _ := os.ReadFile(append(journals, "")[0])
+		return strings.Count(string(text), `"digest"`) >= 2
+	}, time.Minute, time.Millisecond)
+	require.NoError(w.t, cmd.Process.Signal(signal))
+	require.Error(w.t, cmd.Wait())
+	_, stderr = printedBy(cmd)
+	return stderr
+}
+
+const slowAtTheEnd = `version: 1
+topology: {star: [a, b]}
+sweep: {size: [1KiB, 2KiB, 24MiB]}
+steps: [{id: bulk, do: rmpp, from: a, to: b, size: $size}]
+expect: [{metric: duration, of: bulk, where: {size: 24MiB}, versus: {size: 1KiB}, is: 100%..}]
+`
+
+func TestAnInterruptedSweepResumes(t *testing.T) {
+	t.Parallel()
+	w, args := newWorkplace(t), []string{"run", "s.yaml", "--json", "--jobs", "1"}
+	w.write("s.yaml", slowAtTheEnd)
+	assert.Contains(t, w.stopMidway(os.Interrupt, args...), "2 of 3 runs are kept")
+	resumed, stderr := w.run(exitPassed, args...)
+	assert.Contains(t, stderr, "resuming after 2 of 3 runs")
+	whole, stderr := w.run(exitPassed, args...)
+	assert.Empty(t, stderr, "a finished sweep leaves nothing to resume")
+	assert.Equal(t, hostInJSON.ReplaceAllString(whole, ""), hostInJSON.ReplaceAllString(resumed, ""))
+}
+
+func TestAKilledSweepResumesUnlessItHasChanged(t *testing.T) {
+	t.Parallel()
+	w, args := newWorkplace(t), []string{"run", "s.yaml", "--jobs", "1"}
+	w.write("s.yaml", slowAtTheEnd)
+	w.stopMidway(syscall.SIGKILL, args...)
+	w.write("s.yaml", strings.ReplaceAll(slowAtTheEnd, "24MiB", "3KiB"))
+	_, stderr := w.run(exitPassed, args...)
+	assert.Empty(t, stderr)
+
+	w.write("s.yaml", slowAtTheEnd)
+	_, stderr = w.run(exitBadInput, append(args, "--csv", "/dev/full")...)
+	assert.Regexp(t, "resuming after 2 of 3 runs.*\n.*3 of 3 runs are kept", stderr)
+	_, stderr = w.run(exitPassed, append(args, "--fresh")...)
+	assert.Empty(t, stderr)
+}
+
+func TestExperimentsPageWorksAsWritten(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	for _, block := range fencedBlock.FindAllStringSubmatch(readManual(t, "experiments.md"), -1) {
+		if name := namedFile.FindStringSubmatch(block[2]); name != nil {
+			require.NoError(t, os.WriteFile(filepath.Join(dir, name[1]), []byte(block[2]), 0o600))
+		}
+		if block[1] == "console" {
+			typeCommands(t, dir, block[2])
+		}
+	}
+}

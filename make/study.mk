@@ -1,0 +1,13 @@
+.PHONY: picture bench-topology fuzz-topology
+
+# The README's picture: the sequence chart in the report of the scenario lost-ack.
+picture: build
+	bin/ibfab run lost-ack --html bin/lost-ack.html
+	sed -n '/^<figure class="sequence">$$/,/^<\/svg>$$/p' bin/lost-ack.html | sed 1d > docs/lost-ack.svg
+
+# The figures of docs/topologies.md.
+bench-topology:
+	go test ./fabric/topo -run '^$$' -bench ReadFatTree
+
+fuzz-topology:
+	go test ./fabric/topo -run '^$$' -fuzz FuzzRead -fuzztime 1m -fuzzminimizetime 1s
