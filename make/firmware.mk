@@ -10,4 +10,5 @@ oracle:
 
 fuzz-firmware:
 	go test -run '^$$' -fuzz FuzzReceive -fuzztime 1m ./mad
+	go test -run '^$$' -fuzz FuzzNode -fuzztime 1m ./scenarios/testbed
 	go test -run '^$$' -fuzz FuzzDrill -fuzztime 1m ./scenarios/drill

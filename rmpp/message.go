@@ -23,21 +23,23 @@ type Message struct {
 	size int64
 }
 
-// NewMessage returns a message with a copy of data. See [NewBuilder] for the header.
+// NewMessage returns a message with a copy of data. It takes header's bytes up to the data offset of its class;
+// whatever RMPP header they hold, a sender writes its own.
 func NewMessage(header *wire.MAD, data []byte) *Message {
 	m := new(Message)
-	m.start(header)
+	m.headersSize = int64(copy(m.headers[:], header[:header.Class().DataOffset()]))
+	m.size = m.headersSize
 	m.append(data)
 	return m
 }
 
-// ReadMessage returns a message with all that r holds as its data. See [NewBuilder] for the header.
+// ReadMessage is [NewMessage] with all that r holds as the data.
 func ReadMessage(header *wire.MAD, r io.Reader) (*Message, error) {
-	b := NewBuilder(header)
-	if _, err := io.Copy(b, r); err != nil {
+	m := NewMessage(header, nil)
+	if _, err := io.Copy((*appender)(m), r); err != nil {
 		return nil, fmt.Errorf("rmpp: reading a message's data: %w", err)
 	}
-	return b.Message(), nil
+	return m, nil
 }
 
 // Header returns the headers, with zeros in place of data. In a message that was received they are segment 1's.
@@ -110,34 +112,12 @@ func (m *Message) writeSegment(dst *wire.MAD, number segment) {
 	dst.SetRMPP(h)
 }
 
-// Builder makes a [Message] from data that comes in pieces.
-type Builder struct {
-	message Message
-}
+// appender is a message while it is being read in.
+type appender Message
 
-// NewBuilder starts a message. It takes header's bytes up to the data offset of its class; whatever RMPP header they
-// hold, a sender writes its own.
-func NewBuilder(header *wire.MAD) *Builder {
-	b := new(Builder)
-	b.message.start(header)
-	return b
-}
-
-// Write appends a copy of p to the data. It never fails.
-func (b *Builder) Write(p []byte) (int, error) {
-	b.message.append(p)
+func (a *appender) Write(p []byte) (int, error) {
+	(*Message)(a).append(p)
 	return len(p), nil
-}
-
-// Message returns the message as it stands. Later writes do not show in it.
-func (b *Builder) Message() *Message {
-	m := b.message
-	return &m
-}
-
-func (m *Message) start(header *wire.MAD) {
-	m.headersSize = int64(copy(m.headers[:], header[:header.Class().DataOffset()]))
-	m.size = m.headersSize
 }
 
 func (m *Message) append(p []byte) {

@@ -30,10 +30,8 @@ func NewReceiver(p *Profile, recvQueue int, now sim.Time, first *wire.MAD) *Rece
 	if first.RMPP().Segment != 1 {
 		return nil
 	}
-	joined := new(Message)
-	joined.start(first)
 	return &Receiver{
-		profile: p, first: *first, joined: joined, deadline: now.Add(p.timeLimit()),
+		profile: p, first: *first, joined: NewMessage(first, nil), deadline: now.Add(p.timeLimit()),
 		window: 1, windowStep: segment(p.window(recvQueue)), replyWindow: 1,
 	}
 }

@@ -61,13 +61,10 @@ func TestMessageReadsBackAcrossItsChain(t *testing.T) {
 }
 
 func TestMessageDoesNotChangeOnceBuilt(t *testing.T) {
-	b, piece := rmpp.NewBuilder(header(wire.ClassVendorOUI)), []byte("one")
-	_, _ = b.Write(piece)
-	m := b.Message()
-	piece[0] = 'x'
-	_, _ = b.Write(piece)
+	data := []byte("one")
+	m := rmpp.NewMessage(header(wire.ClassVendorOUI), data)
+	data[0], m.Bytes()[1] = 'x', 'x'
 	assert.Equal(t, "one", string(m.Bytes()))
-	assert.Equal(t, "onexne", string(b.Message().Bytes()))
 }
 
 func TestMessageErrors(t *testing.T) {
