@@ -1,7 +1,9 @@
 package scenarios
 
 import (
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/topo"
@@ -151,5 +153,28 @@ func (v *viewer) lines() (lines []string) {
 	if v.rest != nil {
 		lines = lines[max(0, len(lines)-shownBefore):]
 	}
-	return append(lines, v.rest...)
+	return condense(append(lines, v.rest...))
+}
+
+// routine are the fields that seldom differ among the events of one scene.
+var routine = []string{"vl", "sl", "pkey", "opcode", "qp", "mad.class", "mad.method", "mad.attr", "mad.status", "mad.tid", "rmpp.status", "step"}
+
+// condense moves the routine fields that have one value in all lines to a last line, so that the others fit a screen.
+func condense(lines []string) []string {
+	var common []string
+	for _, field := range routine {
+		pattern := regexp.MustCompile(` ` + regexp.QuoteMeta(field) + `=("(\\.|[^"])*"|\S+)`)
+		found := pattern.FindAllString(strings.Join(lines, "\n"), -1)
+		if len(found) < 2 || len(slices.Compact(found)) > 1 {
+			continue
+		}
+		common = append(common, found[0])
+		for i, line := range lines {
+			lines[i] = pattern.ReplaceAllString(line, "")
+		}
+	}
+	if len(common) == 0 {
+		return lines
+	}
+	return append(lines, "  throughout:"+strings.Join(common, ""))
 }

@@ -1,9 +1,12 @@
 package scenarios
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
+	"unicode"
 
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/capture"
@@ -12,10 +15,10 @@ import (
 
 // recorder writes the trace and the capture of a run.
 type recorder struct {
-	options  RunOptions
-	match    *matcher
-	capture  *capture.Capture
-	traceErr error
+	options RunOptions
+	match   *matcher
+	capture *capture.Capture
+	err     error
 }
 
 func newRecorder(p *plan, options RunOptions) (r *recorder, err error) {
@@ -33,36 +36,40 @@ func (r *recorder) attach(s *session, result *Result) {
 	}
 	f := s.run.Bed.Fabric()
 	if r.options.Trace != nil {
-		r.trace("# " + strconv.Quote(result.Title()) + ", seed " + strconv.FormatUint(uint64(result.Seed), 10))
-		f.Observe(filter, func(e *fabric.Event) { r.trace(s.describe(e)) })
+		trace := watchedWriter{r, "trace", r.options.Trace}
+		_, _ = fmt.Fprintf(trace, "# %q, seed %d\n", result.Title(), result.Seed) // The recorder keeps the error.
+		f.Observe(filter, func(e *fabric.Event) { _, _ = io.WriteString(trace, s.describe(e)+"\n") })
 	}
 	if r.options.Capture != nil {
-		r.capture = capture.New(r.options.Capture, f, capture.Options{EveryHop: r.options.CaptureEveryHop, Match: filter})
+		options := capture.Options{EveryHop: r.options.CaptureEveryHop, Match: filter}
+		r.capture = capture.New(watchedWriter{r, "capture", r.options.Capture}, f, options)
 	}
 }
 
-func (r *recorder) trace(line string) {
-	if r.traceErr == nil {
-		_, r.traceErr = io.WriteString(r.options.Trace, line+"\n")
-	}
-}
-
-// failure ends a run whose trace nobody reads any more.
-func (r *recorder) failure() error {
-	if err := r.traceErr; err != nil {
-		r.options.Trace, r.traceErr = io.Discard, nil
-		return fmt.Errorf("cannot write the trace: %w", err)
-	}
-	return nil
-}
+// failure returns the first error in writing, so that a run ends when its disk is full or its reader has gone.
+func (r *recorder) failure() error { return r.err }
 
 func (r *recorder) close() error {
+	var err error
 	if r.capture != nil {
-		if err := r.capture.Close(); err != nil {
-			return fmt.Errorf("cannot write the capture: %w", err)
-		}
+		err = r.capture.Close()
 	}
-	return r.failure()
+	return cmp.Or(r.err, err)
+}
+
+// watchedWriter tells a recorder of a write that fails.
+type watchedWriter struct {
+	recorder *recorder
+	what     string
+	to       io.Writer
+}
+
+func (w watchedWriter) Write(p []byte) (int, error) {
+	n, err := w.to.Write(p)
+	if err != nil && w.recorder.err == nil {
+		w.recorder.err = fmt.Errorf("cannot write the %s: %w", w.what, err)
+	}
+	return n, err
 }
 
 // describe gives an event's line in a trace: the seconds from time 0, what happened where, and its fields.
@@ -73,7 +80,22 @@ func (s *session) describe(e *fabric.Event) string {
 	}
 	line := fmt.Sprintf("%s%d.%012d %s", sign, since/sim.Second, since%sim.Second, s.run.Bed.Fabric().Describe(e))
 	if owner := s.run.Owner(e); owner != nil {
-		line += " step=" + owner.ID
+		line += " step=" + quoteUnlessPlain(owner.ID)
 	}
-	return line
+	if node := s.plan.Topology.Node(e.Node); node.Description() != node.ID() {
+		line += "  # " + node.Description()
+	}
+	return strings.Map(func(r rune) rune { // A topology's names could steer the terminal.
+		if unicode.IsControl(r) {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, line)
+}
+
+func quoteUnlessPlain(word string) string {
+	if strings.ContainsAny(word, ` "`) {
+		return strconv.Quote(word)
+	}
+	return word
 }

@@ -2,8 +2,9 @@ package scenarios
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
 	"github.com/ibfab/ibfab/scenarios/internal/steps"
@@ -22,11 +23,9 @@ type timing struct {
 	followers []int
 }
 
-var idPattern = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_. -]*$`)
-
 var idType = spec.Scalar("a name", func(text string) (string, error) {
-	if !idPattern.MatchString(text) {
-		return "", fmt.Errorf("%q cannot be an id; use letters, digits, dots, - and _", text)
+	if strings.TrimSpace(text) == "" || strings.ContainsFunc(text, unicode.IsControl) {
+		return "", fmt.Errorf("%q cannot be an id; write a short name on one line", text)
 	}
 	return text, nil
 })

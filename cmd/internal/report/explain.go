@@ -23,7 +23,7 @@ func Explain(run *scenarios.Result) string {
 			fmt.Fprintf(&text, "         %s\n", Plain(line))
 		}
 	}
-	if run.Host.Programs != "" {
+	if run.Host.Programs != "" && run.Error == "" { // An error names the folder itself.
 		fmt.Fprintf(&text, "output of the programs: %s\n", Plain(run.Host.Programs))
 	}
 	if text.Len() > 0 && run.Replay != "" {

@@ -16,7 +16,7 @@ const (
 	MaxPoints   = 100_000
 )
 
-// SeedVariable, when it is swept, is the seed of each run.
+// SeedVariable is the seed of each run, if it is swept.
 const SeedVariable = "seed"
 
 // File is a scenario whose variables are not yet filled in.

@@ -85,7 +85,11 @@ const longest = 30 * 24 * sim.Hour
 
 // Number is the type of a whole number within bounds, which are not negative.
 func Number[T Integer](least, most T) Type[T] {
-	return Scalar(unit.Count.Name, func(text string) (T, error) {
+	name := unit.Count.Name
+	if uint64(most) <= math.MaxUint16 {
+		name = fmt.Sprintf("a number from %d to %d", least, most)
+	}
+	return Scalar(name, func(text string) (T, error) {
 		n, err := unit.ParseUint(text)
 		if err == nil && (n < uint64(least) || n > uint64(most)) {
 			err = fmt.Errorf("%s is out of range; use %d to %d", text, least, most)

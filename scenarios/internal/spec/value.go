@@ -6,6 +6,7 @@ package spec
 
 import (
 	"errors"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -152,8 +153,11 @@ func (v *Value) String() string {
 	return "{" + strings.Join(parts, ", ") + "}"
 }
 
+// plainText is what surely needs no quotes within brackets.
+var plainText = regexp.MustCompile(`^-?[\pL\pN$._/][\pL\pN$._/%*+=-]*( [\pL\pN$._/%*+=-]+)*$`)
+
 func (v *Value) inFlow() string {
-	if v.form == scalar && (v.text == "" || strings.ContainsAny(v.text, ",:[]{}#'\"\n") || strings.ContainsAny(v.text[:1], "*&!|>%@`? ")) {
+	if v.form == scalar && !plainText.MatchString(v.text) {
 		return strconv.Quote(v.text)
 	}
 	return v.String()

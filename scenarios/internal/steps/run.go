@@ -95,7 +95,7 @@ func Shared[T any](r *Run, create func() *T) *T {
 	return value
 }
 
-// Abort, called at a stop, ends the run with an error that is no part of the simulation, such as a missing program.
+// Abort ends the run, at a stop, with an error that is no part of the simulation, such as a missing program.
 func (r *Run) Abort(err error) {
 	if r.aborted == nil {
 		r.aborted = err

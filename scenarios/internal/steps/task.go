@@ -30,7 +30,7 @@ type Task struct {
 // Begin starts the step. OnEnd is called at a stop 1 µs after its end.
 func (t *Task) Begin(onEnd func()) {
 	t.started, t.start, t.onEnd = true, t.Now(), onEnd
-	t.Entry.Step.Start(t)
+	t.Step.Start(t)
 	if t.awaited == 0 {
 		t.End(OK)
 	}
@@ -89,7 +89,7 @@ func (t *Task) note(status Status, reason string) {
 	}
 }
 
-// Background, called in [Step.Start], lets the run end while the step goes on.
+// Background lets the run end while the step goes on. Only [Step.Start] may call it.
 func (t *Task) Background() { t.background = true }
 
 // InBackground reports whether the step called [Task.Background] at its start.
@@ -128,7 +128,7 @@ func (t *Task) Conclude() {
 		t.samples, p.samples = append(t.samples, p.samples...), nil
 	}
 	t.concludeLatency()
-	if reporter, ok := t.Entry.Step.(Reporter); ok && t.started {
+	if reporter, ok := t.Step.(Reporter); ok && t.started {
 		reporter.Report(t)
 	}
 }

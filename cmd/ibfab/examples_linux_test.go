@@ -1,0 +1,74 @@
+package main
+
+import (
+	"crypto/rand"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/txtar"
+	"github.com/spf13/cobra"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/ibfab/ibfab/internal/testenv"
+)
+
+// examplePrograms are the optional programs that a word in an example calls for, with their Debian packages.
+var examplePrograms = map[string][2]string{
+	"exec": {"cc", "gcc"}, "serve": {"cc", "gcc"}, "ctl": {"cc", "gcc"}, "opensm": {"opensm", "opensm"}, "dot": {"dot", "graphviz"},
+	"ibnetdiscover": {"ibnetdiscover", "infiniband-diags"},
+}
+
+// TestHelpExamplesWork types the examples of every command, in order.
+func TestHelpExamplesWork(t *testing.T) {
+	files, err := txtar.ParseFile("testdata/examples.txtar")
+	require.NoError(t, err)
+	given := t.TempDir()
+	require.NoError(t, txtar.Write(files, given))
+	printed, status := shell(t, given, fmt.Sprintf("sh prepare.sh %q", testenv.Root(t)))
+	require.Zero(t, status, printed)
+
+	for _, cmd := range ownCommands(root, newRunCommand()) {
+		t.Run(cmd.CommandPath(), func(t *testing.T) {
+			t.Parallel()
+			require.NotEmpty(t, cmd.Example)
+			for word := range strings.FieldsSeq(cmd.Example) {
+				if program, optional := examplePrograms[word]; optional {
+					testenv.Program(t, program[0], program[1])
+				}
+			}
+			dir := filepath.Join(t.TempDir(), "work")
+			require.NoError(t, os.CopyFS(dir, os.DirFS(given)))
+			script := exampleScript(cmd)
+			printed, status := shell(t, dir, script)
+			assert.Zero(t, status, "%s\n%s", script, printed)
+		})
+	}
+}
+
+// exampleScript gives a command's examples the served fabric that they speak of, under a name that no other has.
+func exampleScript(cmd *cobra.Command) string {
+	const await = ` &
+server=$!
+trap 'kill $server 2> /dev/null || true' EXIT
+until ibfab ctl Attached 2> /dev/null; do kill -0 $server; sleep 0.1; done
+`
+	script := "set -e\nexport XDG_CACHE_HOME=$PWD/cache IBFAB_SOCKET=example-" + rand.Text()[:8] + "\n"
+	if cmd.Name() == "ctl" || cmd.Name() == "exec" {
+		script += "ibfab serve --topology fabric.topo" + await
+	}
+	for line := range strings.Lines(cmd.Example) {
+		switch line = strings.TrimSpace(line); {
+		case strings.HasPrefix(line, "ibfab serve"):
+			script += line + await + "ibfab ctl Quit\nwait $server\n"
+		case strings.HasPrefix(line, "ibnetdiscover"):
+			script += "ibfab exec --topology fabric.topo -- " + line + "\n"
+		default:
+			script += line + "\n"
+		}
+	}
+	return script
+}
