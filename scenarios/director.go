@@ -21,6 +21,7 @@ type session struct {
 	endless, atRest bool
 	// timeZeroOnly leaves out all that would follow time 0.
 	timeZeroOnly bool
+	mishaps      *mishaps
 	// recent holds the latest events of a run that cannot be replayed.
 	recent *eventRing
 	// done, if not nil, ends the run early once it is true.

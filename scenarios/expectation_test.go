@@ -74,6 +74,13 @@ func TestAFailureShowsWhereItHappened(t *testing.T) {
 	}
 }
 
+func TestAResultNamesTheDropsBehindATimeout(t *testing.T) {
+	result := run(t, faults+"{id: hole, do: corrupt, match: {rmpp.seg: 1}}\nexpect: [{metric: status, of: bulk, is: timeout}]")
+	requirePassed(t, result)
+	assert.Equal(t, map[string]uint64{"bad_crc": 4}, result.Drops, "the first try and three more")
+	assert.Regexp(t, `^drops took 4 of its packets, the first for bad_crc at port 1 of "?b`, result.Steps[0].Reason)
+}
+
 func TestSeenIsNotRoundedIntoTheRange(t *testing.T) {
 	result := run(t, step+"{id: w, do: wait, for: 2.00001s}\nexpect: [{metric: duration, of: w, is: ..2s}]")
 	assert.Equal(t, "2.00001s", onlyFailure(t, result).Seen)
@@ -107,7 +114,7 @@ func TestWhereAndVersus(t *testing.T) {
 	assert.Equal(t, []string{"p", "p", "pp", "pp", "pF", "pF"}, outcomes(report))
 	assert.False(t, report.Passed)
 	assert.Equal(t, "400% (4s against 1s)", onlyFailure(t, report.Runs[4]).Seen)
-	assert.Equal(t, "ibfab run test.yaml --seed 1 --set time=4s --set 'spare=x y'", report.Runs[4].Replay)
+	assert.Equal(t, "ibfab run test.yaml --seed 1 --set 'spare=x y'", report.Runs[4].Replay)
 
 	pinned := runAll(t, parse(t, waits, scenarios.Options{Set: map[string]string{"time": "4s", "start": "1s"}}), scenarios.RunOptions{})
 	assert.Equal(t, []string{"pss", "pss"}, outcomes(pinned))

@@ -17,6 +17,7 @@ type failure struct {
 
 // watch attaches the expectations and the caller's observers.
 func (s *session) watch(options RunOptions) {
+	s.mishaps = watchMishaps(s.run)
 	for _, e := range s.plan.expectations {
 		if e.measure != nil {
 			e.read = e.measure.Watch(s.run)
@@ -39,10 +40,11 @@ func (s *session) conclude(result *Result, options RunOptions, interrupted bool)
 	result.Digest, result.Totals = f.Digest().String(), Totals{PacketHops: totals.PacketHops, DataPacketHops: totals.DataPacketHops}
 	result.Simulated = sim.Duration(s.run.Now()).Seconds()
 	result.BringUp = sim.Duration(min(s.run.Zero, s.run.Now())).Seconds()
+	result.Drops = s.mishaps.drops
 	result.Host.Events = s.run.Engine().Events()
 	for _, task := range s.run.Tasks {
 		task.Conclude()
-		result.Steps = append(result.Steps, stepResult(task, options.KeepSamples))
+		result.Steps = append(result.Steps, s.stepResult(task, options.KeepSamples))
 	}
 	if len(s.plan.faults) > 0 {
 		result.Faults = map[string]uint64{}
@@ -65,9 +67,9 @@ func (s *session) conclude(result *Result, options RunOptions, interrupted bool)
 	return j.failures
 }
 
-func stepResult(task *steps.Task, keepSamples bool) StepResult {
-	status, reason := task.Outcome()
-	result := StepResult{ID: task.ID, Status: status.String(), Reason: reason}
+func (s *session) stepResult(task *steps.Task, keepSamples bool) StepResult {
+	status, _ := task.Outcome()
+	result := StepResult{ID: task.ID, Status: status.String(), Reason: s.mishaps.explain(task)}
 	for _, m := range task.Kind.AllMetrics() {
 		if reading := task.Read(m); m.Unit != nil && !reading.Missing {
 			result.Metrics = append(result.Metrics, Metric{m.Name, m.Unit.Base(reading.Number)})
@@ -116,7 +118,10 @@ func (j *jury) judge(e *expectation, interrupted bool) {
 		v.Seen = seenInterrupted
 	case e.versus != nil:
 		v.Seen = seenNoBaseline
-		v.Versus = &Comparison{Vars: e.versus, Value: value, Unit: e.metric.Unit.Symbol(), Is: e.source.Get("is").String()}
+		v.Versus = &Comparison{
+			Vars: e.versus, Value: value, Unit: e.metric.Unit.Symbol(), Is: e.source.Get("is").String(),
+			Replay: j.plan.point.replayCommand(e.versus),
+		}
 	default:
 		v.Passed, v.Skipped, v.Seen = e.is.holds(reading), false, e.seen(reading)
 		if f, ok := e.measure.(focuser); ok && !v.Passed {
@@ -155,8 +160,8 @@ func (j *jury) judgeUnspoken() {
 		j.add(Verdict{Line: j.plan.subnetSource().Position().Line, Text: "OpenSM to keep running", Seen: crash.Error()}, anywhere)
 	}
 	for i, task := range j.run.Tasks {
-		if status, reason := task.Outcome(); status != steps.OK && !j.namesStatus(task.Entry) {
-			seen := status.String()
+		if status, _ := task.Outcome(); status != steps.OK && !j.namesStatus(task.Entry) {
+			seen, reason := status.String(), j.result.Steps[i].Reason
 			if status == steps.Unfinished {
 				reason = cmp.Or(reason, fmt.Sprintf("the run reached its limit of %v", j.plan.limit))
 			}

@@ -32,7 +32,7 @@ func (p *Point) read() (*plan, error) {
 	if body, err = p.scenario.options.amendSubnet(body); err != nil {
 		return nil, err
 	}
-	read := &plan{Setup: &steps.Setup{Dir: filepath.Dir(p.scenario.path)}, point: p, body: body}
+	read := &plan{Setup: &steps.Setup{Dir: p.scenario.folder()}, point: p, body: body}
 	if body.Get("version") != nil {
 		if err := versionKey().From(body); err != nil { // A later version's keys are no misspellings.
 			return nil, err
@@ -85,7 +85,7 @@ func (p *plan) keys() spec.Keys {
 	variables := spec.Raw.Called("a map")
 	return spec.Keys{
 		versionKey(),
-		spec.NewKey("description", &p.description, spec.Text, "What the scenario shows, in one sentence."),
+		spec.NewKey("description", &p.description, spec.Prose, "What the scenario shows, in one sentence."),
 		spec.NewKey("vars", new(*spec.Value), variables, "A value for each name. `$name` stands for it, and `--set` replaces it."),
 		spec.NewKey("sweep", new(*spec.Value), variables, "A list of values for each name. Every combination is run."),
 		spec.NewKey("seed", &p.Seed, spec.Then(spec.Seed, p.chooseSeed), "Decides every random draw. A swept `seed` takes its place.").Default("1"),

@@ -54,15 +54,21 @@ func (p *Point) Topology() (*topo.Topology, error) {
 	return plan.Topology, nil
 }
 
-// replayCommand returns the shell command that repeats the run alone.
-func (p *Point) replayCommand() string {
+// replayCommand returns the shell command that repeats the run, along with those that differ only in the free variables.
+func (p *Point) replayCommand(free Vars) string {
 	s := p.scenario
 	path := s.path
 	if strings.HasPrefix(path, "-") {
 		path = "./" + path
 	}
-	words := []string{"ibfab", "run", path, "--seed", strconv.FormatUint(uint64(p.seed), 10)}
+	words := []string{"ibfab", "run", path}
+	if _, isFree := free.Get(spec.SeedVariable); !isFree {
+		words = append(words, "--seed", strconv.FormatUint(uint64(p.seed), 10))
+	}
 	for _, v := range p.Vars() {
+		if _, isFree := free.Get(v.Name); isFree {
+			continue
+		}
 		_, pinned := s.options.Set[v.Name]
 		if swept := s.file.Sweeps(v.Name); swept && v.Name != spec.SeedVariable || pinned && !swept {
 			words = append(words, "--set", v.Name+"="+v.Value)

@@ -40,6 +40,9 @@ var refusals = []struct {
 	{pair + "limit: 1e99s\n", 3, "too large"},
 	{pair + "steps:\n\t- {id: a}\n", 4, "spaces, not tabs"},
 	{pair + "steps:\n  - {id: w, do: wait, for: 1s", 4, "not valid YAML"},
+	{"```yaml\n" + pair + "```\n", 1, "Markdown fence"},
+	{"version:\u00a01\ntopology: {star: [a]}\n", 2, "line 1 has a no-break space"},
+	{pair + "nodes: [{select: *-1}]\n", 3, "glob that starts with * in quotes"},
 	{pair + "steps: {id: w}\n", 3, "expected a list"},
 	{pair + "description: caf\xe9\n", 3, "not UTF-8"},
 

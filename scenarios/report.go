@@ -73,6 +73,11 @@ func (r *Result) keyAt(changes Vars) pointKey {
 // settle sets Passed from the verdicts.
 func (r *Result) settle() {
 	r.Passed = r.Error == "" && !r.Partial && len(r.Failures()) == 0
+	for _, v := range r.Failures() {
+		if v.Versus != nil && v.Versus.Replay != "" { // Alone, the run would skip this one.
+			r.Replay = v.Versus.Replay
+		}
+	}
 	if r.Passed && !slices.ContainsFunc(r.Expectations, func(v Verdict) bool { return v.Skipped && v.Versus != nil }) {
 		r.Replay = ""
 	}
@@ -111,6 +116,9 @@ func (v *Verdict) compare(other *Result) {
 		low, high := ratio(*value, *baseline)
 		v.Passed = is.Contains(low) && is.Contains(high)
 		v.Seen = fmt.Sprintf("%s (%s against %s)", unit.Ratio.Round(low), u.Round(*value), u.Round(*baseline))
+	}
+	if v.Passed {
+		v.Versus.Replay = ""
 	}
 }
 

@@ -26,6 +26,8 @@ type Result struct {
 	Steps     StepResults `json:"steps"`
 	// Faults counts, by id, how often each fault acted.
 	Faults map[string]uint64 `json:"faults,omitempty"`
+	// Drops counts the packets that were dropped, by reason.
+	Drops  map[string]uint64 `json:"drops,omitempty"`
 	Totals Totals            `json:"totals"`
 	// Expectations are those of the scenario that apply to the run, and then the failures of those that go without saying.
 	Expectations []Verdict `json:"expectations"`
@@ -56,7 +58,7 @@ type Host struct {
 type StepResult struct {
 	ID     string
 	Status string
-	// Reason says why the step failed, if that is known.
+	// Reason says what is known of why the status is not "ok".
 	Reason string
 	// Metrics leaves out those that had nothing to measure.
 	Metrics []Metric
@@ -103,6 +105,8 @@ type Comparison struct {
 	Unit  string `json:"unit"`
 	// Is is the range of percentages as the scenario gives it.
 	Is string `json:"is"`
+	// Replay is the command that runs both points. It is left out once the expectation has held.
+	Replay string `json:"replay,omitempty"`
 }
 
 // Title names the run by its scenario and variables.

@@ -52,7 +52,7 @@ func (p *Point) Run(ctx context.Context, options RunOptions) (*Result, error) {
 	started := time.Now()
 	a := &attempt{ctx: ctx, point: p, options: options}
 	result := &Result{
-		Scenario: p.scenario.name, Seed: p.seed, Vars: p.Vars(), Expectations: []Verdict{}, Replay: p.replayCommand(),
+		Scenario: p.scenario.name, Seed: p.seed, Vars: p.Vars(), Expectations: []Verdict{}, Replay: p.replayCommand(nil),
 	}
 	err := a.guard(func() error { return a.complete(result) })
 	switch {

@@ -45,6 +45,7 @@ expect:
 		"no final newline":  strings.TrimSpace(clean),
 		"document markers":  "---\n" + clean + "...\n",
 		"other scripts":     strings.Replace(clean, "Plain.", "传输测试 Проверка # 🙂", 1),
+		"no description":    strings.Replace(clean, " Plain.", "", 1),
 		"micro sign":        strings.Replace(clean, "5us", "5\u00b5s", 1),
 		"Greek mu":          strings.Replace(clean, "5us", "5 \u03bcs", 1),
 		"space in a size":   strings.Replace(clean, "16KiB", "16 KiB", 1),

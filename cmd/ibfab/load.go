@@ -3,6 +3,8 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -60,6 +62,9 @@ func (f *loadFlags) scenarios(cmd *cobra.Command, args []string) ([]*scenarios.S
 	options, err := f.options(cmd)
 	if err != nil {
 		return nil, usageError(cmd, err)
+	}
+	if i := slices.Index(args, "-"); i >= 0 {
+		args = slices.Replace(slices.Clone(args), i, i+1, os.Stdin.Name())
 	}
 	loaded, err := scenarios.LoadAll(args, options)
 	for _, scenario := range loaded {

@@ -51,7 +51,10 @@ func verdictLine(v scenarios.Verdict) string {
 func indented(text string) string {
 	var shifted strings.Builder
 	for line := range strings.Lines(text) {
-		shifted.WriteString("  " + line)
+		if line != "\n" {
+			shifted.WriteString("  ")
+		}
+		shifted.WriteString(line)
 	}
 	return shifted.String()
 }

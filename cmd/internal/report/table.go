@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -73,6 +74,9 @@ func writeSingle(w *bufio.Writer, runs []*scenarios.Result) error {
 		}
 		_, _ = w.WriteString("\n")
 	}
+	if notes := mishaps(run); notes != "" {
+		_, _ = w.WriteString(indented(notes) + "\n")
+	}
 	for _, v := range run.Expectations {
 		if v.Passed {
 			_, _ = w.WriteString(indented(verdictLine(v)))
@@ -82,6 +86,24 @@ func writeSingle(w *bufio.Writer, runs []*scenarios.Result) error {
 	return err
 }
 
+// mishaps tells what was dropped, and why steps did not end well.
+func mishaps(run *scenarios.Result) string {
+	var notes strings.Builder
+	var drops []string
+	for _, reason := range slices.Sorted(maps.Keys(run.Drops)) {
+		drops = append(drops, fmt.Sprintf("%d for %s", run.Drops[reason], Plain(reason)))
+	}
+	if len(drops) > 0 {
+		fmt.Fprintf(&notes, "packets dropped: %s\n", strings.Join(drops, ", "))
+	}
+	for _, step := range run.Steps {
+		if first, _, _ := strings.Cut(step.Reason, "\n"); first != "" {
+			fmt.Fprintf(&notes, "%s: %s: %s\n", Plain(step.ID), Plain(step.Status), Plain(first))
+		}
+	}
+	return notes.String()
+}
+
 func writeSweep(w *bufio.Writer, runs []*scenarios.Result) error {
 	failed := slices.DeleteFunc(slices.Clone(runs), func(run *scenarios.Result) bool { return run.Passed })
 	_, _ = fmt.Fprintf(w, "%s: %d of %d runs passed\n\n", Plain(runs[0].Scenario), len(runs)-len(failed), len(runs))
@@ -89,6 +111,11 @@ func writeSweep(w *bufio.Writer, runs []*scenarios.Result) error {
 		return err
 	}
 	told := map[string]bool{}
+	for _, run := range runs {
+		if notes := mishaps(run); len(runs) <= mostExplained && notes != "" {
+			_, _ = w.WriteString(indented("\n" + Plain(run.Title()) + "\n" + indented(notes)))
+		}
+	}
 	for _, run := range runs {
 		for _, v := range run.Expectations {
 			if line := verdictLine(v); v.Skipped && !run.Partial && !told[line] {

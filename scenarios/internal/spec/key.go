@@ -110,7 +110,7 @@ func (keys Keys) Admit(m *Value) error {
 		}
 		unknown := entry.Key.Unknown("key", keys.Names())
 		if strings.Contains(entry.Key.text, ":") {
-			return unknown.Remedy("put a space after the colon")
+			return unknown.Remedy("put a plain space after the colon")
 		}
 		return unknown
 	}

@@ -60,6 +60,14 @@ var (
 		return text, nil
 	})
 
+	// Prose is a text that nothing depends on, so it may be empty.
+	Prose = Type[string]{Shape: Text.Shape, Read: func(v *Value) (string, error) {
+		if v.form == blank || v.form == scalar {
+			return strings.TrimSpace(v.text), nil
+		}
+		return "", v.mismatch("a text").Remedy("put it in quotes")
+	}}
+
 	Bool = Scalar("true or false", func(text string) (bool, error) {
 		if word := strings.ToLower(text); word == "true" || word == "false" {
 			return word == "true", nil

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -59,6 +61,9 @@ func parseYAML(file string, text []byte) (*Value, error) {
 	}
 }
 
+// oddSpace finds what looks like a space in YAML's own syntax, as text pasted from a web page has it.
+var oddSpace = regexp.MustCompile(`^[ -]*[\x{a0}\x{202f}\x{3000}]|^[^#]*:[\x{a0}\x{202f}\x{3000}]`)
+
 func syntaxError(file string, text []byte, err error) error {
 	const remedy = "check the indentation, brackets and quotes"
 	load, ok := errors.AsType[*yaml.LoadError](err)
@@ -72,9 +77,16 @@ func syntaxError(file string, text []byte, err error) error {
 	}
 	invalid := at.Errorf("not valid YAML: %s", load.Message)
 	start := load.ContextMark.Line
-	switch {
-	case at.Line <= len(lines) && strings.HasPrefix(strings.TrimLeft(lines[at.Line-1], " "), "\t"):
+	line := strings.TrimLeft(lines[min(at.Line, len(lines))-1], " ")
+	switch odd := slices.IndexFunc(lines, oddSpace.MatchString); {
+	case strings.HasPrefix(line, "\t"):
 		return invalid.Remedy("indent with spaces, not tabs")
+	case strings.HasPrefix(line, "```"):
+		return invalid.Remedy("remove the Markdown fence around the scenario")
+	case odd >= 0:
+		return invalid.Remedy("line %d has a no-break space where YAML needs a plain one; type it again", odd+1)
+	case strings.Contains(line, " *"):
+		return invalid.Remedy(`put a glob that starts with * in quotes`)
 	case start != 0 && start < at.Line:
 		return invalid.Remedy("%s from line %d on", remedy, start)
 	}
