@@ -176,6 +176,15 @@ func TestSaysWhatItCannotDo(t *testing.T) {
 		require.ErrorContains(t, err, "ftree needs a fat tree")
 		assert.Zero(t, r.lid("ca.last"))
 	})
+	t.Run("its own link is down", func(t *testing.T) {
+		r := newRig(t, must(topo.Star("mgr", "a")), testbed.Options{})
+		r.Fabric().SetLinkUp(r.port("mgr"), false)
+		_, err := r.BringUpByManager(r.port("mgr"), sm.Config{})
+		require.ErrorContains(t, err, "own link is down")
+		r.Fabric().SetLinkUp(r.port("mgr"), true)
+		r.RunFor(11 * sim.Second)
+		r.requireAllDeliver("*")
+	})
 	t.Run("directed routes end", func(t *testing.T) {
 		// The switch opposite the manager's is 63 cables away, and its host 64.
 		r := upRig(t, must(topo.Ring(124, 1)), testbed.Options{})

@@ -80,6 +80,8 @@ func (s *sweep) wantedInfo(p *port) wire.PortInfo {
 	if p.far != nil {
 		info.NeighborMTU, info.OperationalVLs = min(info.MTUCap, p.far.info.MTUCap), min(info.VLCap, p.far.info.VLCap)
 		info.VLHighLimit = plan.Arbitration().HighLimit
+	}
+	if p.far != nil || p.node.switchInfo.EnhancedPort0 {
 		info.LocalPhyErrors, info.OverrunErrors = errorThreshold, errorThreshold
 	}
 	return info

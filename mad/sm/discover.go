@@ -78,6 +78,9 @@ func (s *sweep) inspectFrom(first int) {
 	}
 	s.smps.then(func() {
 		if own := s.subnet.own; !own.node.isSwitch() && own.info.State == wire.PortDown {
+			if s.view == nil {
+				s.report(fmt.Errorf("the subnet manager's own link is down, at port %d of %v", own.number, own.node))
+			}
 			s.endSweep(false) // The fabric is out of sight, but for all that is known it is as it was.
 			return
 		}

@@ -39,9 +39,8 @@ func findPaths(a *administrator, q *query) wire.MADStatus {
 	} else if s.fixes(wire.PathNumbPath) && s.asked.NumbPath > 0 {
 		most = int(s.asked.NumbPath)
 	}
-	// A table that cannot be sent is refused before the work of filling it.
 	sources, targets = slices.Collect(q.visible(sources)), slices.Collect(q.visible(targets))
-	if s.fixed&^wire.PathNumbPath == 0 && most > 1 && len(sources)*len(targets) > q.room/s.asked.Size() {
+	if s.tooMany(sources, targets) {
 		return wire.StatusNoResources
 	}
 	for source := range q.visible(sources) {
@@ -52,6 +51,18 @@ func findPaths(a *administrator, q *query) wire.MADStatus {
 		}
 	}
 	return 0
+}
+
+// tooMany reports whether the paths between two sets of members could overfill any table. Such a query is refused before
+// the work of looking at each, although its terms might have left few.
+func (s *pathSearch) tooMany(sources, targets []*member) bool {
+	lids := func(members []*member) (count int64) {
+		for _, m := range members {
+			count += int64(m.count)
+		}
+		return count
+	}
+	return lids(sources)*lids(targets) > int64(maxTableBytes/s.asked.Size())
 }
 
 // ends returns the members that one end of the paths may be, and false if the query names a GID that nobody has.
@@ -87,6 +98,9 @@ func findMultiPaths(a *administrator, q *query) wire.MADStatus {
 	}
 	s := &pathSearch{query: q, fixed: wire.PathComponents(q.components), config: &a.config}
 	s.asked = wire.PathRecord{PathTerms: asked.PathTerms, ServiceID: asked.ServiceID}
+	if s.tooMany(ends[:asked.SGIDCount], ends[asked.SGIDCount:]) {
+		return wire.StatusNoResources
+	}
 	for rank := range mostLIDs * mostLIDs {
 		for source := range q.visible(ends[:asked.SGIDCount]) {
 			for target := range q.visible(ends[asked.SGIDCount:]) {
@@ -190,6 +204,9 @@ func (s *pathSearch) narrow(t *wire.PathTerms) bool {
 		}
 	}
 	if s.fixes(wire.PathRateAndSelector) {
+		if asked.RateSelector == wire.Exactly && asked.Rate != t.Rate { // As in OpenSM, a faster path will not do.
+			return false
+		}
 		if t.Rate = wire.PathRateAtMost(choose(t.Rate.Megabits(), asked.RateSelector, asked.Rate.Megabits())); t.Rate == 0 {
 			return false
 		}

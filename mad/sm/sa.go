@@ -24,6 +24,7 @@ const (
 	capMultiPath         = 1 << 10
 	capCapabilitiesMatch = 1 << 13
 
+	cap2MulticastTop       = 1 << 3
 	cap2FullPortInfo       = 1 << 6
 	cap2ExtendedSpeeds     = 1 << 7
 	cap2Capabilities2Match = 1 << 10
@@ -151,7 +152,7 @@ func (a *administrator) describe(r *request) {
 	info := wire.ClassPortInfo{
 		BaseVersion: wire.BaseVersion, ClassVersion: wire.ClassSA.Version(), RespTime: responseTime,
 		Capabilities:  capTraps | capOptionalRecords | capMultiPath | capCapabilitiesMatch,
-		Capabilities2: cap2FullPortInfo | cap2ExtendedSpeeds | cap2Capabilities2Match | cap2Width2x | cap2HDR,
+		Capabilities2: cap2MulticastTop | cap2FullPortInfo | cap2ExtendedSpeeds | cap2Capabilities2Match | cap2Width2x | cap2HDR,
 		Redirect:      wire.ClassAddress{QP: wire.QP1, QKey: wire.QP1QKey},
 		Trap:          wire.ClassAddress{QKey: wire.QP1QKey},
 	}

@@ -200,7 +200,7 @@ func TestPathsHaveTheirNarrowestLink(t *testing.T) {
 		selector    wire.Selector
 		asked, want wire.PathRate // 0 for no path.
 	}{
-		{wire.GreaterThan, rate40, rate56}, {wire.GreaterThan, rate56, 0}, {wire.Exactly, rate10, rate10}, {wire.Exactly, rate100, 0},
+		{wire.GreaterThan, rate40, rate56}, {wire.GreaterThan, rate56, 0}, {wire.Exactly, rate56, rate56}, {wire.Exactly, rate100, 0},
 		{wire.LessThan, rate100, rate56}, {wire.LessThan, rate10, 5}, {wire.LessThan, 2, 0}, {wire.Best, rate10, rate56},
 	} {
 		var got wire.PathRate
@@ -228,6 +228,12 @@ func TestEveryPairOfLIDsIsAPath(t *testing.T) {
 	assert.Equal(t, [][2]wire.LID{{0, 0}, {1, 0}, {2, 0}, {3, 0}}, pairs("switch-0", 0, wire.PathRecord{}))
 	assert.Equal(t, [][2]wire.LID{{0, 0}, {1, 1}, {2, 2}}, pairs("mgr", wire.PathNumbPath, wire.PathRecord{PathTerms: wire.PathTerms{NumbPath: 3}}))
 	assert.Equal(t, [][2]wire.LID{{3, 1}}, pairs("mgr", wire.PathSLID|wire.PathDLID, wire.PathRecord{SLID: c.lid("a") + 3, DLID: c.lid("mgr") + 1}))
+}
+
+func TestAPathTableThatIsTooLargeIsRefused(t *testing.T) {
+	c := upRig(t, must(topo.FatTree(4)), testbed.Options{Route: route.Options{LMC: 7}}).client("ca.last")
+	refused := c.ask(wire.MethodGetTable, wire.AttrPathRecord, 0, nil)
+	assert.Equal(t, wire.StatusNoResources, refused.Status())
 }
 
 func TestPartitionsHideNodesAndChooseThePathsKey(t *testing.T) {

@@ -22,6 +22,9 @@ func (s *sweep) setForwarding(n *node) {
 	}
 	if info := n.switchInfo; len(table) > 0 && (int(info.LinearFDBTop) != len(table)-1 || info.LifeTime != switchLifeTime) {
 		info.LinearFDBTop, info.LifeTime, info.PortStateChange = wire.LID(len(table)-1), switchLifeTime, false
+		if end.info.Capabilities&wire.CapMulticastFDBTop != 0 {
+			info.MulticastFDBTop = wire.MaxUnicastLID // No multicast LID is in use.
+		}
 		s.set(end, wire.AttrSwitchInfo, 0, &info, func(held []byte) {
 			n.switchInfo.Decode(held)
 			s.setForwardingBlocks(n, table)

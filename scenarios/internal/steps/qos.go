@@ -8,9 +8,6 @@ import (
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
 )
 
-// lastDataVL is the highest data lane that ports have.
-const lastDataVL = 7
-
 // subnetQoS holds the keys of "qos".
 type subnetQoS struct {
 	lanes       []wire.VL
@@ -18,15 +15,10 @@ type subnetQoS struct {
 }
 
 func (q *subnetQoS) keys() spec.Keys {
-	lane := spec.Then(spec.Number(0, wire.VL15), func(vl wire.VL) (wire.VL, error) {
-		if vl > lastDataVL && vl != wire.VL15 {
-			return 0, fmt.Errorf("ports have no VL %d; use 0 to %d, or 15 to discard the SL", vl, lastDataVL)
-		}
-		return vl, nil
-	})
+	lane := spec.Number(0, wire.VL15)
 	table := listOfAtMost(spec.Custom("`[VL, WEIGHT]`", readVLWeight), wire.MaxArbitrationEntries)
 	return spec.Keys{
-		spec.NewKey("sl2vl", &q.lanes, listOfAtMost(lane, len(wire.SLToVL{})), "The VL of SL 0, SL 1 and so on; the rest use VL 0.").Usually("VL 0 for all"),
+		spec.NewKey("sl2vl", &q.lanes, listOfAtMost(lane, len(wire.SLToVL{})), "The VL of SL 0, SL 1 and so on; the rest use VL 0, and VL 15 discards.").Usually("VL 0 for all"),
 		spec.NewKey("high", &q.arbitration.High, table, "The high-priority arbitration table. A weight counts 64 bytes.").
 			Usually("`[[0, 4]]`; empty if `low` is given"),
 		spec.NewKey("low", &q.arbitration.Low, table, "The low-priority table.").Usually("weight 4 for each VL that is not in `high`"),
@@ -49,7 +41,7 @@ func readVLWeight(v *spec.Value) (entry wire.VLWeight, err error) {
 	if err != nil || len(pair) != 2 {
 		return entry, v.Errorf("%s is not an entry of an arbitration table", v).Remedy("write a list of [VL, WEIGHT], such as [[0, 64], [1, 192]]")
 	}
-	if entry.VL, err = spec.Number[wire.VL](0, lastDataVL).Read(pair[0]); err == nil {
+	if entry.VL, err = spec.Number(0, wire.VL15-1).Read(pair[0]); err == nil {
 		entry.Weight, err = spec.Number[uint8](0, 255).Read(pair[1])
 	}
 	return entry, err
@@ -61,7 +53,7 @@ func (q *subnetQoS) apply(s *Setup, at *spec.Value) {
 		return func(entry wire.VLWeight) bool { return entry.VL == vl && entry.Weight > 0 }
 	}
 	if at.Get("low") == nil && len(tables.High) > 0 {
-		for vl := range wire.VL(lastDataVL + 1) {
+		for vl := range wire.VL15 {
 			if !slices.ContainsFunc(tables.High, weighs(vl)) {
 				tables.Low = append(tables.Low, wire.VLWeight{VL: vl, Weight: 4})
 			}

@@ -88,6 +88,7 @@ func (q *saQueryStep) Check(s *Setup, at *spec.Value) error {
 				Remedy("ask for path instead")
 		}
 	}
+	q.pacing.NeedMemory(s, at, len(q.from)*max(len(q.to), 1))
 	return s.NeedManager(at)
 }
 
