@@ -25,6 +25,7 @@ type manager struct {
 	layer     *mad.Layer
 	agent     *sma.Agent
 	busyUntil sim.Time
+	received  wire.MAD   // Lent to the layer, since the packet ends first.
 	unread    []sim.Time // When each MAD in QP1's receive queue will have been read.
 	posted    []posting  // Those not yet completed, oldest first.
 	completer *sim.Timer
@@ -77,12 +78,13 @@ func (m *manager) arrive(in *fabric.Port, packet *fabric.Packet) {
 			return
 		}
 	}
-	received, freeAt := *packet.MAD(), m.work()
+	m.received = *packet.MAD()
+	freeAt := m.work()
 	if qp == wire.QP1 { // It waits in the receive queue, and holds no credit.
 		m.unread, freeAt = append(m.unread, freeAt), m.layer.Node().Now()
 	}
 	in.Consume(packet, freeAt)
-	m.layer.Receive(qp, from, &received)
+	m.layer.Receive(qp, from, &m.received)
 }
 
 // checkGeneral returns why a packet for QP1 is to be dropped, or else 0 and the index of its P_Key.

@@ -61,6 +61,8 @@ func (a *Agent) admit(end *port, from mad.Address, m *wire.MAD) bool {
 	if period := end.stored.MKeyLease; period > 0 && !end.lease.running {
 		end.lease = lease{true, a.node.Sim().Now().Add(sim.Duration(period) * sim.Second)}
 	}
-	a.reportBadMKey(end, from, m)
+	if m.Method() != wire.MethodTrapRepress { // An SM without the key would repress that trap too, without end.
+		a.reportBadMKey(end, from, m)
+	}
 	return false
 }

@@ -87,7 +87,8 @@ func (a *Agent) setLink(p *port, given *wire.PortInfo) {
 	info.NeighborMTU = cmp.Or(given.NeighborMTU, info.NeighborMTU)
 	info.OperationalVLs = cmp.Or(given.OperationalVLs, info.OperationalVLs)
 	info.LocalPhyErrors, info.OverrunErrors = given.LocalPhyErrors, given.OverrunErrors
-	if arbitration := *p.Arbitration(); arbitration.HighLimit != given.VLHighLimit {
+	if p.Arbitration().HighLimit != given.VLHighLimit {
+		arbitration := *p.Arbitration()
 		arbitration.HighLimit = given.VLHighLimit
 		p.SetArbitration(&arbitration)
 	}

@@ -106,9 +106,17 @@ func TestRepressNeedsTheMKey(t *testing.T) {
 	r := newSubnet(t)
 	r.protect(toB, 0, 0)
 	r.SMA(r.node("b")).SetIsSM(1, true)
-	assert.Equal(t, []uint16{144, 256}, r.trapsAfter(sim.Millisecond))
+	assert.Equal(t, []uint16{144}, r.trapsAfter(sim.Millisecond))
 	r.key = secret
-	assert.Equal(t, []uint16{144, 256}, r.trapsAfter(sim.Minute), "each is repeated once")
+	assert.Equal(t, []uint16{144}, r.trapsAfter(sim.Minute), "it is repeated once")
+	assert.EqualValues(t, 1, r.portInfo(toB, 0).MKeyViolations)
+}
+
+func TestManagerWithoutTheMKeyStartsNoStormOfTraps(t *testing.T) {
+	r := newSubnet(t)
+	r.mustChange(toB, 0, func(p *wire.PortInfo) { p.MKey, p.SubnetTimeout = secret, 0 })
+	require.Equal(t, silence, r.set(toB, wire.AttrPKeyTable, 0, nil))
+	assert.Equal(t, []uint16{256, 256, 256, 256}, r.trapsAfter(100*sim.Millisecond))
 }
 
 func TestSwitchReportsLinksButNotTheManagersOwnChanges(t *testing.T) {
