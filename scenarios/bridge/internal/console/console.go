@@ -1,7 +1,7 @@
 // Package console carries out commands on a running testbed: those of ibsim's console, with its syntax and output,
 // and further ones that are named after the faults of a scenario.
 //
-// Limitations: of the counters that ibsim can set, only those of PortCounters and PortCountersExtended exist.
+// Limitations: of the counters that ibsim can set, those for each lane, for opcodes and for flow control do not exist.
 package console
 
 import (

@@ -3,6 +3,7 @@ package console
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/ibfab/ibfab/fabric/wire"
@@ -12,10 +13,10 @@ import (
 type counter struct {
 	name string
 	id   wire.PerfCounter
-	bits int // In PortCounters, or 0 if only PortCountersExtended has it.
+	bits int // 0 if only PortCountersExtended has it.
 }
 
-var counters = []counter{
+var totals = []counter{
 	{"SymbolErrorCounter", wire.PerfSymbolErrors, 16},
 	{"LinkErrorRecoveryCounter", wire.PerfLinkErrorRecoveries, 8},
 	{"LinkDownedCounter", wire.PerfLinkDowned, 8},
@@ -40,14 +41,41 @@ var counters = []counter{
 	{"PortMulticastRcvPkts", wire.PerfMulticastRcvPackets, 0},
 }
 
+var (
+	receiveDetails = []counter{
+		{"PortLocalPhysicalErrors", wire.PerfLocalPhysicalErrors, 16},
+		{"PortMalformedPacketErrors", wire.PerfMalformedPackets, 16},
+		{"PortBufferOverrunErrors", wire.PerfBufferOverruns, 16},
+		{"PortDLIDMappingErrors", wire.PerfDLIDMappingErrors, 16},
+		{"PortVLMappingErrors", wire.PerfVLMappingErrors, 16},
+		{"PortLoopingErrors", wire.PerfLoopingErrors, 16},
+	}
+	discardDetails = []counter{
+		{"PortInactiveDiscards", wire.PerfInactiveDiscards, 16},
+		{"PortNeighborMTUDiscards", wire.PerfNeighborMTUDiscards, 16},
+		{"PortSwLifetimeLimitDiscards", wire.PerfSwitchLifeDiscards, 16},
+		{"PortSwHOQLifetimeLimitDiscards", wire.PerfHOQLifeDiscards, 16},
+	}
+	counters = slices.Concat(totals, receiveDetails, discardDetails)
+)
+
 // findCounter returns a field of an attribute, and the most that it holds.
 func findCounter(attribute, field string) (id wire.PerfCounter, most uint64, err error) {
-	extended := strings.EqualFold(attribute, "PortCountersExtended")
-	if !extended && !strings.EqualFold(attribute, "PortCounters") {
-		return 0, 0, fmt.Errorf("the attribute %q is not simulated; use PortCounters or PortCountersExtended", attribute)
+	fields, extended := totals, false
+	switch strings.ToLower(attribute) {
+	case "portcounters":
+	case "portcountersextended":
+		extended = true
+	case "portrcverrordetails":
+		fields = receiveDetails
+	case "portxmitdiscarddetails":
+		fields = discardDetails
+	default:
+		return 0, 0, fmt.Errorf("the attribute %q is not simulated; "+
+			"use PortCounters, PortCountersExtended, PortRcvErrorDetails or PortXmitDiscardDetails", attribute)
 	}
 	var names []string
-	for _, c := range counters {
+	for _, c := range fields {
 		switch {
 		case !extended && c.bits == 0:
 		case !strings.EqualFold(field, c.name):
