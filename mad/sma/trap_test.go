@@ -1,6 +1,7 @@
 package sma_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -194,4 +195,33 @@ func TestTrapReachesAnSMOnItsOwnPort(t *testing.T) {
 	r := newSubnet(t)
 	r.SMA(r.node("mgr")).SetIsSM(1, true)
 	assert.Equal(t, []uint16{144}, r.trapsAfter(sim.Minute))
+}
+
+func TestTrap259SaysWhichFieldsThePacketHad(t *testing.T) {
+	r := newSubnet(t)
+	route := &wire.GRH{SGID: wire.GID{15: 1}, DGID: wire.GID{15: 2}}
+	r.send("a", "b", 1, func(h *wire.Headers) {
+		h.BTH.PKey, h.BTH.Opcode, h.BTH.DestQP, h.GRH = 0x10, wire.RC.Opcode(wire.SendOnly), 0x200, route
+	})
+	r.RunFor(sim.Millisecond)
+	require.Len(t, r.traps, 1)
+	var details wire.SwitchBadPKeyDetails
+	details.Decode(r.traps[0].Details[:])
+	assert.Equal(t, wire.SwitchBadPKeyDetails{
+		Valid: 0xef, SwitchLID: r.lid("s1"), Port: 2, // A connected packet does not name its source QP.
+		Packet: wire.BadKeyDetails{SLID: r.lid("a"), DLID: r.lid("b"), Key: 0x10, SL: 3, DestQP: 0x200, SGID: route.SGID, DGID: route.DGID},
+	}, details)
+}
+
+func TestTrap256CutsALongReturnPath(t *testing.T) {
+	r := newSubnet(t)
+	r.protect(toS2, 2, 0)
+	toAndFro := append([]wire.PortNum{1}, slices.Repeat([]wire.PortNum{3}, 31)...)
+	require.Equal(t, silence, r.get(toAndFro, wire.AttrNodeInfo, 0, nil))
+	r.RunFor(sim.Millisecond)
+	require.Len(t, r.traps, 1)
+	var details wire.BadMKeyDetails
+	details.Decode(r.traps[0].Details[:])
+	assert.True(t, details.Truncated)
+	assert.EqualValues(t, 30, details.HopCount)
 }
