@@ -104,7 +104,7 @@ func (m Model) Adapter() Adapter {
 	a := Adapter{
 		PCIe: PCIe{3, 8}, PCIeReads: 32, PCIeReadLatency: 350 * ns, PCIeWriteLatency: 100 * ns,
 		SendLatency: 210 * ns, ReceiveLatency: 210 * ns, StagingTime: 103 * ns, PacketGap: 16 * ns, SendBuffer: 16 * kib,
-		PostTime: 105 * ns, BlueFlameTime: 55 * ns, PollTime: 45 * ns,
+		PostTime: 115 * ns, BlueFlameTime: 55 * ns, PollTime: 45 * ns,
 		CompletionTime: 500 * ns, InterruptTime: 2 * sim.Microsecond, CommandTime: 10 * sim.Microsecond,
 	}
 	if m == ConnectX2 {

@@ -62,7 +62,7 @@ The hosts are joined by one switch, unless --switches or --topology says otherwi
 	flags.IntVarP(&f.mtu, "mtu", "m", wire.MTU4096.Bytes(), "most `bytes` of payload in a packet")
 	flags.StringVarP(&f.connection, "connection", "c", "RC", "transport: RC, UC or UD")
 	flags.IntVarP(&f.given.Depth, "tx-depth", "t", 128, "outstanding requests for each QP of a bandwidth test")
-	flags.IntVarP(&f.given.QPs, "qp", "q", 1, "QPs of a bandwidth test")
+	flags.IntVarP(&f.given.QPCount, "qp", "q", 1, "QPs of a bandwidth test")
 	flags.BoolVarP(&f.given.Bidirectional, "bidirectional", "b", false, "measure bandwidth both ways at once")
 	flags.Uint8VarP(&f.given.Reads, "outs", "o", hca.MaxReads, "outstanding reads and atomics")
 	flags.Uint8VarP(&f.sl, "sl", "S", 0, "service level")
@@ -110,7 +110,7 @@ func (f *perfFlags) options(cmd *cobra.Command, name string) (perf.Options, erro
 	if given("inline_size") {
 		o.Inline = f.given.Inline
 	}
-	o.Depth, o.QPs, o.Bidirectional, o.Reads = f.given.Depth, f.given.QPs, f.given.Bidirectional, f.given.Reads
+	o.Depth, o.QPCount, o.Bidirectional, o.Reads = f.given.Depth, f.given.QPCount, f.given.Bidirectional, f.given.Reads
 	o.SL, o.BlueFlame = wire.SL(f.sl), !f.noBlueFlame
 	switch {
 	case test.IsLatency() && (given("qp") || given("bidirectional")):

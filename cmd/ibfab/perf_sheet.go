@@ -51,7 +51,7 @@ func (s *perfSheet) banner(o *perf.Options) {
 	s.line(pair, "Connection type", strings.ToUpper(o.Transport.String()), "Mtu", fmt.Sprintf("%d[B]", o.MTU.Bytes()))
 	s.line(pair, "Max inline data", fmt.Sprintf("%d[B]", o.Inline), "BlueFlame", map[bool]string{true: "ON", false: "OFF"}[o.BlueFlame])
 	if !o.Test.IsLatency() {
-		s.line(pair, "TX depth", o.Depth, "Number of qps", o.QPs)
+		s.line(pair, "TX depth", o.Depth, "Number of qps", o.QPCount)
 	}
 	s.rule()
 }
@@ -78,7 +78,7 @@ func (s *perfSheet) bandwidth(ctx context.Context, o perf.Options) error {
 		unit, perMessage = "Gb/sec", float64(o.Size)*8/1e9
 	}
 	s.head(fmt.Sprintf(" #bytes     #iterations    %-19s %-22s MsgRate[Mpps]", "BW peak["+unit+"]", "BW average["+unit+"]"))
-	s.line(" %-10d %-14d %-19.2f %-22.2f %.6f", o.Size, o.Iterations*o.QPs, rates.Peak*perMessage, rates.Average*perMessage, rates.Average/1e6)
+	s.line(" %-10d %-14d %-19.2f %-22.2f %.6f", o.Size, o.Iterations*o.QPCount, rates.Peak*perMessage, rates.Average*perMessage, rates.Average/1e6)
 	return nil
 }
 

@@ -54,20 +54,20 @@ func Bandwidth(ctx context.Context, o Options) (rates Rates, err error) {
 	if err != nil {
 		return rates, err
 	}
-	stream := &load.Stream{Message: o.message(), Count: int64(o.Iterations) * int64(o.QPs), Depth: o.Depth * o.QPs}
+	stream := &load.Stream{Message: o.message(), Count: int64(o.Iterations) * int64(o.QPCount), Depth: o.Depth * o.QPCount}
 	ends, directions := [2]load.End{b.client, b.server}, make([]timeline, 1)
 	if o.Bidirectional {
 		directions = make([]timeline, 2)
 	}
 	for i := range directions {
 		source, sink := stream.NewSource(ends[i]), stream.NewSink(ends[1-i])
-		for range o.QPs {
+		for range o.QPCount {
 			if err := source.Connect(sink, 0, load.UsualReceives); err != nil {
 				return rates, err
 			}
 		}
 		source.Polled = directions[i].add
-		source.Start(func(message int64) int { return int(message % int64(o.QPs)) })
+		source.Start(func(message int64) int { return int(message % int64(o.QPCount)) })
 	}
 	if err := b.run(ctx); err != nil {
 		return rates, err

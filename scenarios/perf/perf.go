@@ -34,7 +34,7 @@ type Options struct {
 
 	// These are for bandwidth tests.
 	Depth         int // Outstanding requests for each QP.
-	QPs           int
+	QPCount       int
 	Bidirectional bool
 
 	Topology       *topo.Topology
@@ -45,7 +45,7 @@ type Options struct {
 
 // Usual returns perftest's defaults for a test. The fabric is left for the caller to give.
 func Usual(test Test, transport wire.Transport, mtu wire.MTU) Options {
-	o := Options{Test: test, Transport: transport, MTU: mtu, Iterations: 1000, BlueFlame: true, Reads: hca.MaxReads, Depth: 128, QPs: 1}
+	o := Options{Test: test, Transport: transport, MTU: mtu, Iterations: 1000, BlueFlame: true, Reads: hca.MaxReads, Depth: 128, QPCount: 1}
 	m := o.message()
 	if test.IsLatency() {
 		o.Size, o.Inline = m.UsualSize(load.UsualPingSize), m.UsualInline()
@@ -91,7 +91,7 @@ func (o *Options) Check() error {
 		return errors.New("the options need a test, an MTU and a fabric; start from Usual and Chain")
 	case o.Size > hca.MaxMessage:
 		return fmt.Errorf("a message of %d bytes is too long; send at most %d", o.Size, hca.MaxMessage)
-	case o.Iterations < 1 || o.Depth < 1 || o.QPs < 1 || o.Depth > hca.MaxRequests/o.QPs:
+	case o.Iterations < 1 || o.Depth < 1 || o.QPCount < 1 || o.Depth > hca.MaxRequests/o.QPCount:
 		return fmt.Errorf("iterations, depth and QPs must be above 0, and depth times QPs at most %d", hca.MaxRequests)
 	case o.Inline < 0 || o.Reads < 1 || o.Reads > hca.MaxReads || int(o.SL) >= len(wire.SLToVL{}):
 		return fmt.Errorf("the inline size must not be negative, outstanding reads are 1 to %d, and the SL is 0 to 15", hca.MaxReads)

@@ -108,7 +108,7 @@ func (d *Device) handle(e sim.Event) {
 		d.cores[e.Arg()].deliver()
 	} else if q := d.qp(wire.QPN(e.Arg())); q != nil && q.state != Error && q.state != Reset {
 		q.raise(QPFatal)
-		q.enterError()
+		q.abort()
 	}
 }
 

@@ -86,13 +86,20 @@ func (d *Device) takeBlueFlame(uar mlx4.UAR, wqe mlx4.WQE) {
 	q.advance()
 }
 
+// fetchSize is how much of a WQE one read brings. The device learns only from that whether there is more, so a longer
+// one takes a second round trip.
+const fetchSize = 256
+
 // fetchWork reads WQEs from the ring for as long as their owner bits are valid.
 func (q *QP) fetchWork() {
 	d := q.device
 	now := d.clock.Now()
 	d.Reach(Rung, now)
 	for wqe := q.sendRing.Fetch(q.admitted(), now); wqe != nil; wqe = q.sendRing.Fetch(q.admitted(), now) {
-		fetched := d.bus.ReadDescriptor(now, wqe.Size())
+		fetched := d.bus.ReadDescriptor(now, now, min(wqe.Size(), fetchSize))
+		if rest := wqe.Size() - fetchSize; rest > 0 {
+			fetched = d.bus.ReadDescriptor(now, fetched, rest)
+		}
 		d.Reach(WQEFetched, fetched)
 		q.admit(wqe, fetched)
 	}

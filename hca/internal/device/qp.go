@@ -154,7 +154,7 @@ func (q *QP) StartAt(first wire.PSN) {
 func (q *QP) SetState(state State) {
 	switch state {
 	case Error:
-		q.enterError()
+		q.abort()
 	case Reset:
 		q.stopSending()
 		q.state, q.responder = Reset, responder{}
@@ -164,9 +164,15 @@ func (q *QP) SetState(state State) {
 	}
 }
 
+// abort is enterError for a cause other than the peer's request. The answers that are owed go with it.
+func (q *QP) abort() {
+	q.responses.Truncate(0)
+	q.enterError()
+}
+
+// enterError flushes both queues. The requests before one that is refused still get their answers.
 func (q *QP) enterError() {
 	q.state = Error
-	q.responses.Truncate(0)
 	q.flushSends()
 	q.FlushReceives()
 }

@@ -149,7 +149,7 @@ func (q *QP) handleLeft() {
 func (q *QP) failRequest(syndrome mlx4.Syndrome) {
 	q.complete(syndrome)
 	if q.transport == wire.RC {
-		q.enterError()
+		q.abort()
 		return
 	}
 	q.state = SendError

@@ -129,10 +129,7 @@ func (q *QP) refuse(verdict wire.Syndrome) {
 
 // fail ends the connection with a NAK. Unless a receive's completion has told software why, an event does.
 func (q *QP) fail(psn wire.PSN, verdict wire.Syndrome) {
-	for q.hasResponse() { // The requests before this one are still owed their answers.
-		q.sendResponse()
-	}
-	q.sendAck(&response{kind: wire.Acknowledge, psn: psn, syndrome: verdict, messages: q.messages})
+	q.respond(response{kind: wire.Acknowledge, psn: psn, syndrome: verdict})
 	if q.state == Error {
 		return
 	}

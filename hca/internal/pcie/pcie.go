@@ -82,20 +82,18 @@ func (b *Bus) Read(now, earliest sim.Time, size int) sim.Time {
 	return *end
 }
 
-// ReadDescriptor returns when a WQE that the adapter asks for now reaches it.
-func (b *Bus) ReadDescriptor(now sim.Time, size int) sim.Time { return b.readWord(now, now, size) }
-
 // Modify reads a word and writes it back, after any that is being modified. It returns when the adapter has the word,
 // and when the new one lands.
 func (b *Bus) Modify(now, earliest sim.Time, size int) (read, landed sim.Time) {
-	read = b.readWord(now, max(earliest, b.modified), size)
+	read = b.ReadDescriptor(now, max(earliest, b.modified), size)
 	took := b.transfer(size, b.maxPayload, requestOverhead)
 	b.toHost = b.toHost.Add(took)
 	b.modified = read.Add(took + b.writeLatency)
 	return read, b.modified
 }
 
-func (b *Bus) readWord(now, earliest sim.Time, size int) sim.Time {
+// ReadDescriptor is [Bus.Read] for a WQE or a word, which does not queue behind payloads.
+func (b *Bus) ReadDescriptor(now, earliest sim.Time, size int) sim.Time {
 	answered, end := b.request(now, earliest)
 	took := b.transfer(size, b.maxPayload, completionOverhead)
 	b.toAdapter = max(b.toAdapter, now).Add(took)

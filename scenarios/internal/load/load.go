@@ -63,27 +63,27 @@ func (m *Message) UsualInline() int {
 	return 0
 }
 
-// Conflict is a field of a [Message] that does not go with the others.
-type Conflict struct {
+// ConflictError is a field of a [Message] that does not go with the others.
+type ConflictError struct {
 	Key           string // The field's name in a scenario.
 	Cause, Remedy string
 }
 
-func (c *Conflict) Error() string { return c.Cause + "; " + c.Remedy }
+func (c *ConflictError) Error() string { return c.Cause + "; " + c.Remedy }
 
 // Check returns the message's first conflict, or nil.
-func (m *Message) Check() *Conflict {
+func (m *Message) Check() *ConflictError {
 	switch {
 	case m.Transport == wire.UD && m.Opcode != hca.Send:
-		return &Conflict{"op", "UD can only send", "send, or use RC"}
+		return &ConflictError{"op", "UD can only send", "send, or use RC"}
 	case m.Transport == wire.UC && m.fetches():
-		return &Conflict{"op", "UC has no reads or atomics", "send or write, or use RC"}
+		return &ConflictError{"op", "UC has no reads or atomics", "send or write, or use RC"}
 	case m.Transport == wire.UD && int(m.Size) > m.MTU.Bytes():
-		return &Conflict{"size", fmt.Sprintf("a datagram of %d bytes does not fit the MTU", m.Size), fmt.Sprintf("send at most %d, or use RC or UC", m.MTU.Bytes())}
+		return &ConflictError{"size", fmt.Sprintf("a datagram of %d bytes does not fit the MTU", m.Size), fmt.Sprintf("send at most %d, or use RC or UC", m.MTU.Bytes())}
 	case m.Opcode > hca.Read && m.Size != atomicSize:
-		return &Conflict{"size", "an atomic has 8 bytes", "leave the size out"}
+		return &ConflictError{"size", "an atomic has 8 bytes", "leave the size out"}
 	case m.Inline > hca.MaxInline(m.Transport):
-		return &Conflict{"inline", fmt.Sprintf("%d bytes do not fit a WQE", m.Inline), fmt.Sprintf("inline at most %d", hca.MaxInline(m.Transport))}
+		return &ConflictError{"inline", fmt.Sprintf("%d bytes do not fit a WQE", m.Inline), fmt.Sprintf("inline at most %d", hca.MaxInline(m.Transport))}
 	}
 	return nil
 }

@@ -33,9 +33,9 @@ type player struct {
 }
 
 // CheckPingPong is [Message.Check] for a ping-pong.
-func (m *Message) CheckPingPong() *Conflict {
+func (m *Message) CheckPingPong() *ConflictError {
 	if m.Opcode == hca.Write && m.Size == 0 {
-		return &Conflict{"size", "a write of no bytes changes nothing that the peer could poll", "write at least 1 byte"}
+		return &ConflictError{"size", "a write of no bytes changes nothing that the peer could poll", "write at least 1 byte"}
 	}
 	return m.Check()
 }

@@ -40,7 +40,7 @@ type Plan struct {
 }
 
 // Check returns why the traffic cannot be sent, or nil.
-func (t *Traffic[Place]) Check() *Conflict {
+func (t *Traffic[Place]) Check() *ConflictError {
 	sends := len(t.From) > 1 || len(t.To) > 1 || t.From[0] != t.To[0]
 	if t.Pattern == Shift {
 		sends = false
@@ -50,11 +50,11 @@ func (t *Traffic[Place]) Check() *Conflict {
 	}
 	switch {
 	case !sends && t.Pattern == Shift:
-		return &Conflict{"offset", "every source would send to itself", "choose another offset, or other destinations"}
+		return &ConflictError{"offset", "every source would send to itself", "choose another offset, or other destinations"}
 	case !sends:
-		return &Conflict{"to", "the only destination is the source itself", "select another"}
+		return &ConflictError{"to", "the only destination is the source itself", "select another"}
 	case t.Pattern == Permutation && len(t.From) > len(t.To):
-		return &Conflict{
+		return &ConflictError{
 			"pattern", fmt.Sprintf("a permutation cannot give %d sources each their own of %d destinations", len(t.From), len(t.To)),
 			"select more destinations, or use the pattern uniform",
 		}

@@ -57,7 +57,7 @@ func (v *verbsKeys) settle(at *spec.Value, op hca.Opcode, size uint32) {
 }
 
 // blameConflict returns a conflict as an error at its key, or at the step if the key was left out.
-func blameConflict(at *spec.Value, conflict *load.Conflict) error {
+func blameConflict(at *spec.Value, conflict *load.ConflictError) error {
 	if conflict == nil {
 		return nil
 	}

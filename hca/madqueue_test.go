@@ -1,0 +1,63 @@
+package hca_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/ibfab/ibfab/fabric"
+	"github.com/ibfab/ibfab/fabric/topo"
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/hca"
+	"github.com/ibfab/ibfab/mad"
+	"github.com/ibfab/ibfab/scenarios/testbed"
+	"github.com/ibfab/ibfab/sim"
+)
+
+func TestASlowHostRunsItsMADReceiveRingDry(t *testing.T) {
+	const queue, burst, completionTime = 64, 100, sim.Millisecond
+	topology, err := topo.Star("a", "b")
+	require.NoError(t, err)
+	hosts := topology.OfType(wire.CA)
+	bed, err := testbed.New(topology, testbed.Options{Node: func(node *topo.Node, c *testbed.NodeConfig) {
+		if node == hosts[1] {
+			c.MAD.RecvQueue, c.HCA.Tune = queue, func(a *hca.Adapter) { a.CompletionTime = completionTime }
+		}
+	}})
+	require.NoError(t, err)
+	require.NoError(t, bed.BringUp())
+	from, to := bed.EndPort(hosts[0].Index()), bed.EndPort(hosts[1].Index())
+	drops := 0
+	bed.Fabric().Observe(fabric.On(fabric.Drop).Where(fabric.ReasonField, uint64(fabric.NoBuffer)), func(*fabric.Event) { drops++ })
+
+	const class = 0x09
+	var times []sim.Time
+	var modifiers []uint32
+	_, err = bed.MAD(to).Register(mad.Registration{
+		QP: wire.QP1, Service: &mad.Service{Class: class, Version: 1, Methods: []wire.Method{wire.MethodSend}},
+		Receive: func(r mad.Received) {
+			times, modifiers = append(times, bed.Engine().Now()), append(modifiers, r.MAD.Modifier())
+		},
+	})
+	require.NoError(t, err)
+	sender, err := bed.MAD(from).Register(mad.Registration{QP: wire.QP1})
+	require.NoError(t, err)
+
+	var want []uint32
+	for lap := range uint32(3) { // The buffers are posted again, so each burst fares alike.
+		for i := range uint32(burst) {
+			var m wire.MAD
+			m.SetHeader(wire.MADHeader{BaseVersion: 1, Class: class, ClassVersion: 1, Method: wire.MethodSend, Modifier: lap*burst + i})
+			_, err := sender.Send(&m, mad.SendOptions{To: mad.Address{LID: bed.LID(to), QP: wire.QP1}})
+			require.NoError(t, err)
+			if i < queue {
+				want = append(want, m.Modifier())
+			}
+		}
+		bed.RunFor(sim.Second)
+	}
+	assert.Equal(t, want, modifiers)
+	assert.Equal(t, 3*(burst-queue), drops)
+	assert.Equal(t, (queue-1)*completionTime, times[queue-1].Sub(times[0]))
+}
