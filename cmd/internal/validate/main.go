@@ -1,0 +1,45 @@
+// Validate sets the HCA model beside published measurements of real cards. It writes validation.md and its plot
+// into the folder that it is given, and fails if a row that is judged misses its bound.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+func main() {
+	if err := run(os.Args[1:]); err != nil {
+		fmt.Fprintln(os.Stderr, "validate:", err)
+		os.Exit(1)
+	}
+}
+
+func run(args []string) error {
+	if len(args) != 1 {
+		return errors.New("name the folder of the docs, and nothing else")
+	}
+	rows, err := simulateAll(context.Background())
+	if err != nil {
+		return err
+	}
+	page, err := renderPage(rows)
+	if err != nil {
+		return err
+	}
+	picture, err := renderPlot(rows)
+	if err != nil {
+		return err
+	}
+	err = errors.Join(
+		os.WriteFile(filepath.Join(args[0], "validation.md"), page, 0o666),
+		os.WriteFile(filepath.Join(args[0], "validation.svg"), picture, 0o666))
+	for _, v := range judge(rows) {
+		if !v.Holds() {
+			err = errors.Join(err, fmt.Errorf("%s: the error is %s, above %s", v.What, size(v.Error), size(v.Bound)))
+		}
+	}
+	return err
+}
