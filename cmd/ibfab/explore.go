@@ -62,6 +62,7 @@ func (f *exploreFlags) run(cmd *cobra.Command, path string) error {
 	f.options.Found = func(found *scenarios.Result) {
 		bar.clear()
 		cmd.PrintErrf("ibfab: seed %d fails; shrinking it\n", found.Seed)
+		_ = os.MkdirAll(f.out, 0o777) // Real programs start in it. If it cannot be made, writing to it says so.
 	}
 	finding, err := study.Explore(ctx, scenario, f.options)
 	bar.clear()
@@ -144,10 +145,7 @@ func (f *exploreFlags) publish(finding *study.Finding, complete bool) error {
 			fmt.Fprintf(&text, "  %s\n", report.Plain(fault))
 		}
 	}
-	err := os.MkdirAll(f.out, 0o777)
-	if err == nil {
-		err = writeText(f.options.Path, string(finding.Scenario))
-	}
+	err := writeText(f.options.Path, string(finding.Scenario))
 	if err == nil {
 		fmt.Fprintf(&text, "\nThat scenario is in %s.\n", report.Plain(f.options.Path))
 	}

@@ -2,6 +2,8 @@ package main
 
 import (
 	"errors"
+	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -23,6 +25,11 @@ Expectations that compare the points of different shards are judged now, and the
   ibfab merge 1.json 2.json --html sweep.html > sweep.json`,
 		Args: needs(`the files that "ibfab run --shard I/N --json" printed`, cobra.MinimumNArgs(1)),
 		RunE: func(cmd *cobra.Command, files []string) error {
+			for _, output := range resultFiles {
+				if slices.ContainsFunc(files, func(file string) bool { return isRegular(file) && samePlace(file, output.path) }) {
+					return fmt.Errorf("--%s %s would replace a shard; name another file", output.flag, output.path)
+				}
+			}
 			merged, err := mergeFiles(cmd, files)
 			if err != nil {
 				return err

@@ -36,9 +36,11 @@ func readResult(name string, from io.Reader) (*scenarios.Report, error) {
 		at := input.Position{File: name, Line: 1 + bytes.Count(text[:max(0, syntax.Offset-1)], []byte("\n"))}
 		return nil, at.Errorf("the file is cut short, or not JSON: %v", err).Remedy(makeAResult)
 	}
-	switch {
+	switch mistyped, isMistyped := errors.AsType[*json.UnmarshalTypeError](err); {
 	case r.Version > scenarios.Version:
 		return nil, whole.Errorf("the result is of version %d, and this ibfab reads %d", r.Version, scenarios.Version).Remedy("use a newer ibfab")
+	case isMistyped && mistyped.Field != "":
+		return nil, whole.Errorf("the file is not a result: %q cannot be a JSON %s", mistyped.Field, mistyped.Value).Remedy(makeAResult)
 	case err != nil:
 		return nil, whole.Errorf("the file is not a result: %v", err).Remedy(makeAResult)
 	case r.Version < 1 || r.Runs == nil || slices.Contains(r.Runs, nil):

@@ -1,7 +1,10 @@
 package main
 
 import (
+	"bufio"
 	"encoding/json"
+	"errors"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -117,24 +120,39 @@ steps: [{id: bulk, do: rmpp, from: a, to: b, size: $size}]`)
 	args := []string{"--json", "--set", "note=`touch x`\n; \"", "--", name}
 	command := append([]string{"run", "--slurm", "5", "--csv", "runs.csv", "--sbatch=--hold"}, args...)
 
-	// An operator lets two shards run, and cancels the third.
-	first := w.command(command...)
-	require.NoError(t, first.Start())
-	operate := func(line string) bool {
-		cmd := exec.CommandContext(t.Context(), "sh", "-c", line)
-		cmd.Env = first.Env
-		return cmd.Run() == nil
+	start := func() (*exec.Cmd, *bufio.Reader, string) {
+		cmd := w.command(command...)
+		cmd.Stderr = nil
+		pipe, err := cmd.StderrPipe()
+		require.NoError(t, errors.Join(err, cmd.Start()))
+		stderr := bufio.NewReader(pipe)
+		line, err := stderr.ReadString('\n')
+		require.NoError(t, err)
+		return cmd, stderr, line
 	}
-	require.Eventually(t, func() bool { return operate("scancel 1_2 && squeue -h | grep -q . && scontrol release 1") }, time.Minute, 100*time.Millisecond)
+
+	// The first command loses its terminal.
+	first, _, line := start()
+	assert.Contains(t, line, "submitted shards 1-3 of 3 as Slurm job 1")
+	require.NoError(t, first.Process.Kill())
 	require.Error(t, first.Wait())
-	_, complaint := printedBy(first)
-	assert.Contains(t, complaint, "of 3 shards, these left no result: 2;")
+
+	// While the second waits, an operator cancels one shard and lets the others run.
+	second, rest, line := start()
+	assert.Contains(t, line, "waiting for Slurm job 1")
+	operator := exec.CommandContext(t.Context(), "sh", "-c", "scancel 1_2 && scontrol release 1")
+	operator.Env = second.Env
+	require.NoError(t, operator.Run())
+	complaint, err := io.ReadAll(rest)
+	require.NoError(t, err)
+	require.Error(t, second.Wait())
+	assert.Contains(t, string(complaint), "of 3 shards, these left no result: 2;")
 	assert.NoFileExists(t, filepath.Join(w.dir, "runs.csv"))
 
 	stdout, stderr := w.run(exitPassed, append([]string{"run", "--slurm", "5", "--csv", "runs.csv"}, args...)...)
 	assert.Contains(t, stderr, "submitted shards 2 of 3")
 	assert.Equal(t, w.result(append([]string{"run"}, args...)...), hostInJSON.ReplaceAllString(stdout, `"host": {}`))
-	left, err := filepath.Glob(filepath.Join(w.dir, "*"))
+	left, err := filepath.Glob(filepath.Join(w.dir, "[^.]*"))
 	require.NoError(t, err)
 	assert.Equal(t, []string{filepath.Join(w.dir, name), filepath.Join(w.dir, "runs.csv")}, left)
 }
@@ -201,4 +219,18 @@ func TestExperimentsPageWorksAsWritten(t *testing.T) {
 			typeCommands(t, dir, block[2])
 		}
 	}
+}
+
+func TestMinimalScenarioStartsItsProgramsWhereTheOriginalDid(t *testing.T) {
+	t.Parallel()
+	testenv.Program(t, "cc", "gcc")
+	w := workplace{t: t, dir: t.TempDir()} // The usual cache has the preload library built.
+	w.write("ask.sh", testenv.Program(t, "smpquery", "infiniband-diags")+" nodeinfo 2\n")
+	w.write("s.yaml", `version: 1
+topology: {star: [a, b]}
+steps: [{id: ask, do: exec, node: a, command: [sh, ask.sh]}]
+faults: [{id: loss, do: drop, match: {node: b}, rate: 50%}]
+expect: [{count: {event: drop}, is: 0}]`)
+	stdout, _ := w.run(exitFailed, "explore", "s.yaml", "--allow-exec")
+	assert.Contains(t, stdout, "the same way with 1 fault,")
 }

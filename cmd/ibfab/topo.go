@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -13,6 +14,8 @@ import (
 	"github.com/ibfab/ibfab/cmd/internal/report"
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/input"
+	"github.com/ibfab/ibfab/scenarios/library"
 )
 
 func init() {
@@ -21,7 +24,8 @@ func init() {
 		Short: "Count, export, check or draw a topology",
 		Long: `Count, export, check or draw a topology.
 
-FILE is the output of ibnetdiscover or a net file of ibsim, and "-" is standard input.`,
+FILE is the output of ibnetdiscover or a net file of ibsim, and "-" is standard input.
+It may also be a scenario (FILE.yaml, or a name from "ibfab list"), of which only the topology is used.`,
 		Example: "  ibnetdiscover | ibfab topo info -",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return usageError(cmd, fmt.Errorf("%s needs one of info, export, check and draw", cmd.Name()))
@@ -33,13 +37,14 @@ FILE is the output of ibnetdiscover or a net file of ibsim, and "-" is standard 
 
 // topoCommand completes a command whose one argument is a topology.
 func topoCommand(command *cobra.Command, run func(*cobra.Command, *topo.Topology) error) *cobra.Command {
-	command.Args = needs("one topology file", cobra.ExactArgs(1))
+	var load loadFlags
+	command.Flags().StringArrayVar(&load.set, "set", nil, "pin a scenario's variable, as in `VAR=VALUE`; may be repeated")
+	command.Args = needs("one topology file or scenario", cobra.ExactArgs(1))
 	command.RunE = func(cmd *cobra.Command, args []string) error {
-		t, err := readTopoArgument(cmd, args[0])
+		t, err := readTopoArgument(cmd, args[0], &load)
 		if err != nil {
 			return err
 		}
-		printWarnings(cmd, t.Warnings())
 		return run(cmd, t)
 	}
 	return command
@@ -51,11 +56,48 @@ func printWarnings(cmd *cobra.Command, warnings []error) {
 	}
 }
 
-func readTopoArgument(cmd *cobra.Command, path string) (*topo.Topology, error) {
-	if path == "-" {
-		return topo.Read("standard input", cmd.InOrStdin())
+func readTopoArgument(cmd *cobra.Command, path string, load *loadFlags) (t *topo.Topology, err error) {
+	_, inLibrary := library.Text(path)
+	switch extension := strings.ToLower(filepath.Ext(path)); {
+	case extension == ".yaml" || extension == ".yml" || inLibrary && !isRegular(path):
+		return scenarioTopology(cmd, path, load)
+	case len(load.set) > 0:
+		return nil, usageError(cmd, errors.New("--set is for a scenario, and this is a topology file"))
+	case path == "-":
+		t, err = topo.Read("standard input", cmd.InOrStdin())
+	default:
+		t, err = topo.ReadFile(path)
 	}
-	return topo.ReadFile(path)
+	if err == nil {
+		printWarnings(cmd, t.Warnings())
+	}
+	return t, err
+}
+
+// scenarioTopology returns the topology that all points of a scenario share. Its "link" becomes the default of --link.
+func scenarioTopology(cmd *cobra.Command, path string, load *loadFlags) (*topo.Topology, error) {
+	loaded, err := load.scenarios(cmd, []string{path})
+	if err != nil {
+		return nil, err
+	}
+	link := cmd.Flags().Lookup("link")
+	var shared *topo.Topology
+	var sharedRate wire.LinkRate
+	for i, point := range loaded[0].Points() {
+		t, topologyErr := point.Topology()
+		rate, rateErr := point.Link()
+		if err := cmp.Or(topologyErr, rateErr); err != nil {
+			return nil, err
+		}
+		if i > 0 && (t != shared || rate != sharedRate && link != nil && !link.Changed) {
+			return nil, input.Position{File: path}.Errorf("the sweep has several topologies").Remedy("pin one with --set")
+		}
+		shared, sharedRate = t, rate
+	}
+	if link != nil && !link.Changed {
+		err = link.Value.Set(sharedRate.String())
+	}
+	return shared, err
 }
 
 func topoExportCommand() *cobra.Command {
@@ -72,7 +114,7 @@ func topoExportCommand() *cobra.Command {
 		return writeWhole(path, func(w io.Writer) error { return t.Export(w, rate) })
 	})
 	command.Flags().StringVarP(&path, "output", "o", "-", "write to `FILE`")
-	command.Flags().StringVar(&link, "link", "4xEDR", "the `RATE` of cables that state none")
+	command.Flags().StringVar(&link, "link", "4xEDR", "the `RATE` of cables that state none, unless a scenario gives it")
 	return command
 }
 

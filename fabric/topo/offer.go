@@ -82,7 +82,7 @@ func (r *reader) readOffer(c *cursor) (offer, error) {
 	for i, text := range [...]string{options, tail} {
 		for word := range strings.FieldsSeq(text) {
 			switch {
-			case len(word) >= 2 && word[1] == '=' && strings.Contains("wse", word[:1]):
+			case len(word) >= 2 && word[1] == '=' && strings.ContainsAny(word[:1], "wse"):
 				masks = append(masks, word)
 			case strings.Contains(word, "??") || strings.Contains(word, "xundefined"):
 				r.warnings.Add(r.at.Errorf("ibnetdiscover did not know this cable's rate").Remedy("write it in, such as 4xNDR"))

@@ -22,7 +22,8 @@ type ExploreOptions struct {
 	AllowExec bool
 	// Loaded are the options that the scenario was loaded with.
 	Loaded scenarios.Options
-	// Path is where the caller will write the minimal scenario. The files that it names are found from there.
+	// Path is where the caller will write the minimal scenario. The files that it names are found from there,
+	// and if it runs real programs, the folder must exist by the time Found returns.
 	Path string
 	// Tried, if set, is called after each run of the search, and Found when the search gives way to shrinking.
 	Tried func(runs, of int)

@@ -106,7 +106,7 @@ func TestMinimalScenarioStandsAloneInItsFolder(t *testing.T) {
 	options.Loaded.Set = map[string]string{"size": "10KiB"}
 	finding := must(study.Explore(t.Context(), must(scenarios.Parse(filepath.Join(dir, "s.yaml"), []byte(`version: 1
 topology: {file: $$site.net}
-subnet: {partitions: parts.conf}
+subnet: {partitions: parts.conf, args: [-p, 10, --node_name_map=parts.conf]}
 vars: {size: 1B}
 sweep: {seed: [8, 9], rate: [0%, 5%]}
 steps: [{id: bulk, do: rmpp, from: ca.first, to: b, size: $size}]
@@ -118,6 +118,7 @@ expect:
 `), options.Loaded)), options))
 	text := string(finding.Scenario)
 	assert.Contains(t, text, "file: ../../$site.net")
+	assert.Contains(t, text, "args: [-p, 10, --node_name_map=../../parts.conf]")
 	assert.NotRegexp(t, "rate:|sweep|where|versus|is: ..7", text)
 	result := runText(t, options.Path, text)
 	require.Len(t, result.Failures(), 1)

@@ -22,6 +22,11 @@ func (d *draft) relocate(from, to, topology string) error {
 	}
 	move(getKey(d.body, "topology"), "file")
 	move(getKey(d.body, "subnet"), "partitions")
+	if args := getKey(getKey(d.body, "subnet"), "args"); args != nil {
+		for _, arg := range args.Content {
+			moveArgument(arg, from, lead)
+		}
+	}
 	if topology != "" {
 		replaced := mapping("file", text(lead(topology)))
 		setKey(replaced, "link", getKey(getKey(d.body, "topology"), "link"))
@@ -37,6 +42,17 @@ func (d *draft) relocate(from, to, topology string) error {
 		}
 	}
 	return nil
+}
+
+// moveArgument takes an argument of OpenSM for a path if it names a file, alone or after "=".
+func moveArgument(arg *yaml.Node, from string, lead func(string) string) {
+	option, path := "", arg.Value
+	if name, value, joined := strings.Cut(arg.Value, "="); joined && strings.HasPrefix(name, "--") {
+		option, path = name+"=", value
+	}
+	if info, err := os.Stat(filepath.Join(from, path)); err == nil && info.Mode().IsRegular() && !filepath.IsAbs(path) {
+		*arg = *text(option + lead(filepath.Join(from, path)))
+	}
 }
 
 // pathsFrom returns a function that gives the way from a folder to a file. That is relative, so that both can be kept in

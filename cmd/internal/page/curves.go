@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
@@ -18,6 +19,7 @@ import (
 const (
 	mostCurvePlots = 8
 	mostTickLabels = 8
+	mostDots       = 50
 )
 
 // leadingMetrics get their plots first.
@@ -134,10 +136,13 @@ func (g grid) plot(step, metric string) markup {
 			bars.YErrors[i].High /= scale.factor
 			bars.YErrors[i].Low = min(bars.YErrors[i].High, bars.XYs[i].Y-floor)
 		}
-		color := seriesColors[curve]
-		addLine(p, draw.Shorten(g.curves[curve], 32), bars.XYs, color)
-		if len(g.values) <= 50 {
-			addGlyphs(p, "", bars.XYs, color, vgdraw.CircleGlyph{})
+		color, name := seriesColors[curve], draw.Shorten(g.curves[curve], 32)
+		if g.isOrdered() {
+			addLine(p, name, bars.XYs, color)
+			name = ""
+		}
+		if len(g.values) <= mostDots || !g.isOrdered() {
+			addGlyphs(p, name, bars.XYs, color, vgdraw.CircleGlyph{})
 		}
 		if slices.ContainsFunc(bars.YErrors, func(e struct{ Low, High float64 }) bool { return e.High > 0 }) {
 			p.Add(&plotter.YErrorBars{XYs: bars.XYs, YErrors: bars.YErrors, LineStyle: vgdraw.LineStyle{Color: rgb(color), Width: 0.8}, CapWidth: 5})
@@ -148,6 +153,11 @@ func (g grid) plot(step, metric string) markup {
 	}
 	p.X.Min, p.X.Max, p.X.Tick.Marker = -0.3, float64(len(g.values))-0.7, g.ticks()
 	return render(p)
+}
+
+// isOrdered tells quantities from words, between which a line would mean nothing.
+func (g grid) isOrdered() bool {
+	return !slices.ContainsFunc(g.values, func(value string) bool { return strings.IndexAny(value, "0123456789") != 0 })
 }
 
 // ticks spaces the values evenly, as they may be words, or numbers that include 0 and grow tenfold.

@@ -23,7 +23,7 @@ func csvOf(t *testing.T, runs ...*scenarios.Result) [][]string {
 
 func TestCSVHoldsNoFormula(t *testing.T) {
 	for given, want := range map[string]string{
-		"=1+1": "'=1+1", "+1": "'+1", "-1+1": "'-1+1", "@SUM(A1)": "'@SUM(A1)", " =1": "' =1", "MF0;=1": "MF0;'=1",
+		"=1+1": "'=1+1", "+1": "'+1", "-1+1": "'-1+1", "@SUM(A1)": "'@SUM(A1)", "a; =1": "a;' =1", "MF0;=1": "MF0;'=1",
 		"\t=1": `\t=1`, "a\r\n=1": `a\r\n=1`, "-1.5": "-1.5", `a,"b"`: `a,"b"`, "host-1": "host-1",
 	} {
 		rows := csvOf(t, &scenarios.Result{Scenario: given, Vars: scenarios.Vars{{Name: "v", Value: given}}})
