@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -13,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ibfab/ibfab/fabric/capture"
+	"github.com/ibfab/ibfab/fabric/route"
 	"github.com/ibfab/ibfab/internal/input"
 	"github.com/ibfab/ibfab/scenarios"
 	"github.com/ibfab/ibfab/scenarios/bridge"
@@ -119,7 +121,7 @@ func (f *servedFlags) withFabric(ctx context.Context, cmd *cobra.Command, name s
 		})
 		options.Attach = func(bed *testbed.Testbed) { packets = capture.New(file, bed.Fabric(), capture.Options{}) }
 	}
-	openSM, err := f.openSM()
+	openSM, err := f.openSM(cmd)
 	if err != nil {
 		return err
 	}
@@ -156,13 +158,19 @@ func (f *servedFlags) withFabric(ctx context.Context, cmd *cobra.Command, name s
 }
 
 // openSM says how to start OpenSM, if it is wanted. Its log is written as it goes, so that it can be followed.
-func (f *servedFlags) openSM() (config bridge.OpenSM, err error) {
+func (f *servedFlags) openSM(cmd *cobra.Command) (config bridge.OpenSM, err error) {
 	const largestPartitions = 64 << 20
 	config.Args = f.openSMArgs
 	if f.startsOpenSM() && f.partitions != "" {
 		if config.Partitions, err = input.ReadFile(f.partitions, largestPartitions); err != nil {
 			return config, err
 		}
+		// OpenSM would only log a mistake, and go on without any partitions.
+		partitions, err := route.ReadPartitions(f.partitions, bytes.NewReader(config.Partitions))
+		if err != nil {
+			return config, err
+		}
+		printWarnings(cmd, partitions.Warnings())
 	}
 	if f.openSMLog != "" {
 		log, err := os.Create(f.openSMLog)

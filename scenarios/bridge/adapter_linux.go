@@ -32,20 +32,22 @@ type adapter struct {
 
 // adapterOf returns the node that a selector names, or for "" the default one.
 func (s *Server) adapterOf(selector string) (*adapter, error) {
-	topology := s.bed.Topology()
-	node := topology.Node(0)
-	if selector = cmp.Or(selector, s.options.Node); selector != "" {
-		var err error
-		if node, err = topology.SelectOne(selector); err != nil {
-			return nil, err
-		}
-	} else if cas := topology.OfType(wire.CA); len(cas) > 0 {
-		node = cas[0]
+	node, err := s.bed.Topology().SelectOne(cmp.Or(selector, s.options.Node, s.firstNode()))
+	if err != nil {
+		return nil, err
 	}
 	if s.adapters[node.Index()] == nil {
 		s.adapters[node.Index()] = newAdapter(s.bed, node)
 	}
 	return s.adapters[node.Index()], nil
+}
+
+// firstNode selects the first CA, or in a fabric without any the first node.
+func (s *Server) firstNode() string {
+	if cas := s.bed.Topology().OfType(wire.CA); len(cas) > 0 {
+		return cas[0].ID()
+	}
+	return s.bed.Topology().Node(0).ID()
 }
 
 func newAdapter(bed *testbed.Testbed, node *topo.Node) *adapter {

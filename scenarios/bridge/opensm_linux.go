@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -95,7 +96,8 @@ func (s *Server) startOpenSM(config OpenSM) (*openSM, error) {
 	env = set(set(env, "OSM_CACHE_DIR", dir), "OSM_TMP_DIR", dir)
 	err = errors.Join(unix.SetNonblock(sm.logFD, true), s.loop.watch(sm.logFD, sm.readLog))
 	if err == nil {
-		sm.process, err = s.start(Program{Node: config.Node, Command: command, Dir: config.Dir, Env: env, Stdout: output, Stderr: output})
+		node := cmp.Or(config.Node, s.firstNode())
+		sm.process, err = s.start(Program{Node: node, Command: command, Dir: config.Dir, Env: env, Stdout: output, Stderr: output})
 	}
 	if err != nil {
 		s.loop.unwatch(sm.logFD)

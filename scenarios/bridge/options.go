@@ -52,7 +52,7 @@ type Program struct {
 
 // OpenSM says how to start OpenSM.
 type OpenSM struct {
-	// Node selects its node.
+	// Node selects its node. By default it is the first CA.
 	Node string
 	// Args are added to its command line.
 	Args []string

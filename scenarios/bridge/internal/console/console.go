@@ -60,29 +60,28 @@ type command struct {
 	read func(c *Console, r *request) (do func() error)
 }
 
-// commands is in the order in which ibsim tries abbreviations, so that "R" is Route and "Re" is ReLink.
+// commands is filled by init, since Help refers to it.
 var commands []command
 
 func init() {
 	commands = []command{
-		{"Dump", "[NODE]", "show the ports and tables of a node, or of all", (*Console).dump},
-		{"Route", "LID LID", "follow the forwarding tables from one LID to another", (*Console).route},
 		{"Link", "PORT PORT [RATE]", "join two free ports with a cable", (*Console).link},
 		{"Unlink", "NODE|PORT", "pull out cables", (*Console).unlink},
+		{"ReLink", "NODE|PORT", "put back cables that were pulled out", (*Console).relink},
 		{"Clear", "NODE|PORT", "unlink, and reset the LID, the counters and the error rate", (*Console).clear},
-		{"Guid", "NODE|PORT GUID", "change a GUID", (*Console).setGUID},
 		{"Error", "NODE|PORT PERCENT [ATTRIBUTE]", "lose requests that come in by a port; 0 ends that", (*Console).setLoss},
+		{"PerformanceSet", "PORT ATTRIBUTE.FIELD=VALUE", "set a counter, such as PortCounters.SymbolErrorCounter=3", (*Console).setCounter},
+		{"Guid", "NODE|PORT GUID", "change a GUID", (*Console).setGUID},
 		{"Baselid", "PORT LID [LMC]", "change a port's LID", (*Console).setLID},
-		{"Start", "", "nothing: the fabric is always started", (*Console).start},
-		{"Verbose", "[LEVEL]", "nothing: the level is only remembered", (*Console).verbose},
-		{"Wait", "SECONDS|TIME", "pause this console, but not the fabric", (*Console).wait},
+		{"Dump", "[NODE]", "show the ports and tables of a node, or of all", (*Console).dump},
+		{"Route", "LID LID", "follow the forwarding tables from one LID to another", (*Console).route},
 		{"Attached", "", "list the programs that have a device open", (*Console).attached},
 		{"X", "CLIENT", "disconnect and end a program, by its number in that list", (*Console).disconnect},
+		{"Wait", "SECONDS|TIME", "pause this console, but not the fabric", (*Console).wait},
+		{"Start", "", "nothing: the fabric is always started", (*Console).start},
+		{"Verbose", "[LEVEL]", "nothing: the level is only remembered", (*Console).verbose},
 		{"Help", "", "show this", (*Console).help},
 		{"Quit", "", "stop the fabric", (*Console).quit},
-		{"ReLink", "NODE|PORT", "put back cables that were pulled out", (*Console).relink},
-		{"PerformanceSet", "PORT ATTRIBUTE.FIELD=VALUE", "set a counter, such as PortCounters.SymbolErrorCounter=3", (*Console).setCounter},
-		{"Counters", "NODE|PORT", "show the counters that are not zero", (*Console).showCounters},
 		{"link_down", "NODE|PORT", "the same as Unlink", (*Console).unlink},
 		{"link_up", "NODE|PORT", "the same as ReLink", (*Console).relink},
 		{"link_rate", "NODE|PORT RATE", "change the rate of cables, to 4xQDR for example", (*Console).setRate},
@@ -91,6 +90,7 @@ func init() {
 		{"node_up", "NODE", "bring them up again", (*Console).nodeUp},
 		{"Fault", "[YAML]", "start a fault written as in a scenario, or list those started", (*Console).fault},
 		{"Undo", "NUMBER", "end a fault, by its number in that list", (*Console).undo},
+		{"Counters", "NODE|PORT", "show the counters that are not zero", (*Console).showCounters},
 	}
 }
 
@@ -131,7 +131,7 @@ func find(word string) (*command, error) {
 	}
 	var names []string
 	for i, cmd := range commands {
-		if len(word) <= len(cmd.name) && strings.EqualFold(word, cmd.name[:len(word)]) {
+		if strings.EqualFold(word, cmd.name) {
 			return &commands[i], nil
 		}
 		names = append(names, cmd.name)
@@ -149,7 +149,7 @@ func Help() string {
 		fmt.Fprintf(&text, "  %-42s %s\n", cmd.name+" "+cmd.usage, cmd.help)
 	}
 	fmt.Fprintf(&text, "  %-42s %s\n", "!FILE", "run the commands in a file")
-	text.WriteString(`NODE is "id", or any selector of one node; PORT is "id"[number]. Commands may be in any case, and cut short.` + "\n")
+	text.WriteString(`NODE is "id", or any selector of one node; PORT is "id"[number]. Commands may be in any case.` + "\n")
 	return text.String()
 }
 
