@@ -15,7 +15,7 @@ func (t *traffic) add(packet *Packet) {
 	t.words += uint64(packet.size / 4)
 }
 
-type errorCounts [wire.PerfQP1Dropped + 1]uint64
+type errorCounts [wire.PerfCounters]uint64
 
 // WaitTick is the unit of the PortXmitWait counter, which the standard leaves to the device.
 const WaitTick = 4 * sim.Nanosecond
@@ -45,12 +45,15 @@ func (p *Port) Counter(counter wire.PerfCounter) uint64 {
 }
 
 // Count adds one to a counter of errors, for a cause that only the node's model knows:
-// a relay error, a constraint error, or a packet dropped at QP1.
+// a relay error, a constraint error, or a packet dropped at QP1. A detail counts in its total too.
 func (p *Port) Count(counter wire.PerfCounter) {
 	if p.errors == nil {
 		p.errors = new(errorCounts)
 	}
 	p.errors[counter]++
+	if total, isDetail := counter.Total(); isDetail {
+		p.errors[total]++
+	}
 }
 
 // Totals is the work that a fabric has done.

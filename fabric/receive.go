@@ -57,7 +57,7 @@ func (p *Port) countCorruption(packet *Packet) {
 		return
 	}
 	packet.flags |= markedBad
-	p.Count(wire.PerfRcvErrors)
+	p.Count(wire.PerfLocalPhysicalErrors)
 	if packet.fault != 0 && p.node.fabric.faults[packet.fault-1].perBit {
 		p.Count(wire.PerfSymbolErrors)
 	}

@@ -74,11 +74,11 @@ func (p *Port) Forward(packet *Packet, out *Port) {
 // refuse drops a packet whose SL has no lane, or whose lane is stalled.
 func (p *Port) refuse(packet *Packet, vl wire.VL) {
 	if vl == wire.VL15 {
-		p.node.ports[packet.inPort].Count(wire.PerfRcvSwitchRelayErrors)
+		p.node.ports[packet.inPort].Count(wire.PerfVLMappingErrors)
 		p.Drop(packet, NoRoute)
 		return
 	}
-	p.Count(wire.PerfXmitDiscards)
+	p.Count(wire.PerfHOQLifeDiscards)
 	p.Drop(packet, HOQ)
 }
 
@@ -177,11 +177,11 @@ func (p *Port) depart(packet *Packet, tailAt sim.Time) bool {
 		}
 	}
 	if flags&unmapped != 0 || !p.carries(packet.LRH.VL) {
-		reason := LinkDown
+		reason, counter := LinkDown, wire.PerfInactiveDiscards
 		if flags&unmapped != 0 {
-			reason = NoRoute
+			reason, counter = NoRoute, wire.PerfXmitDiscards
 		}
-		p.Count(wire.PerfXmitDiscards)
+		p.Count(counter)
 		p.Drop(packet, reason)
 		return false
 	}

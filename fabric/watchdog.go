@@ -119,7 +119,7 @@ func (w *watchdog) dropHead(vl wire.VL, now sim.Time) {
 	if leave := p.node.hooks.Leave; packet.flags&unsent != 0 && leave != nil {
 		leave(p, packet, now)
 	}
-	p.Count(wire.PerfXmitDiscards)
+	p.Count(wire.PerfHOQLifeDiscards)
 	p.Drop(packet, HOQ)
 }
 

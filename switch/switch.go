@@ -48,8 +48,11 @@ func (s *Switch) relay(in *fabric.Port, packet *fabric.Packet) {
 		return
 	}
 	switch out := s.route(&packet.LRH); {
-	case out == nil || out == in:
-		in.Count(wire.PerfRcvSwitchRelayErrors)
+	case out == nil:
+		in.Count(wire.PerfDLIDMappingErrors)
+		in.Drop(packet, fabric.NoRoute)
+	case out == in:
+		in.Count(wire.PerfLoopingErrors)
 		in.Drop(packet, fabric.NoRoute)
 	case out.Number() == 0:
 		in.Deliver(packet)

@@ -103,3 +103,33 @@ func TestXmitWaitIsTheTimeWithoutCredit(t *testing.T) {
 	narrow, _ := r.counters(2)
 	assert.Greater(t, narrow.Counts[wire.PerfXmitWait], before)
 }
+
+func TestDetailsTellErrorsApartByTheirCauses(t *testing.T) {
+	r := newSubnet(t)
+	var block wire.LinearBlock
+	require.Zero(t, r.get(toS2, wire.AttrLinearForwardingTable, 0, &block))
+	ofB, ofC := r.lid("b"), r.lid("c")
+	routeAndSend := func(exit wire.PortNum, count int) {
+		block[ofB] = exit
+		require.Zero(t, r.set(toS2, wire.AttrLinearForwardingTable, 0, &block))
+		r.sendToB(count)
+	}
+	routeAndSend(wire.NoPort, 1)
+	routeAndSend(3, 2) // Back the way that they came.
+	routeAndSend(4, 3) // It has no cable.
+	require.Zero(t, r.set(toS2, wire.AttrSLToVLTable, wire.SLToVLModifier(3, block[ofC]), &wire.SLToVL{3: wire.VL15}))
+	routeAndSend(block[ofC], 4)
+
+	received, discarded := wire.RcvErrorDetails{PortSelect: 3}, wire.XmitDiscardDetails{PortSelect: 4}
+	require.Zero(t, r.perf(wire.MethodGet, wire.AttrRcvErrorDetails, &received))
+	require.Zero(t, r.perf(wire.MethodGet, wire.AttrXmitDiscardDetails, &discarded))
+	assert.Equal(t, [wire.PerfCounters]uint64{wire.PerfDLIDMappingErrors: 1, wire.PerfLoopingErrors: 2, wire.PerfVLMappingErrors: 4}, received.Counts)
+	assert.Equal(t, [wire.PerfCounters]uint64{wire.PerfInactiveDiscards: 3}, discarded.Counts)
+
+	received.Selected[wire.PerfLoopingErrors] = true
+	require.Zero(t, r.perf(wire.MethodSet, wire.AttrRcvErrorDetails, &received))
+	assert.Zero(t, received.Counts[wire.PerfLoopingErrors])
+	totals, _ := r.counters(wire.AllPorts)
+	assert.EqualValues(t, 7, totals.Counts[wire.PerfRcvSwitchRelayErrors])
+	assert.EqualValues(t, 3, totals.Counts[wire.PerfXmitDiscards])
+}
