@@ -2,6 +2,7 @@ package scenarios
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/topo"
@@ -23,14 +24,19 @@ type metricMeasure struct {
 	nodeMetric *steps.NodeMetric
 }
 
-func (m *metricMeasure) Keys(*steps.Setup) spec.Keys {
+// metricName is made at first use, when all kinds and metrics have registered.
+var metricName = sync.OnceValue(func() spec.Type[string] {
 	names := nodeMetricNames()
 	for _, kind := range steps.Kinds() {
 		names = append(names, metricNames(kind)...)
 	}
 	slices.Sort(names)
+	return spec.Text.Called("a name").Offering(slices.Compact(names)...)
+})
+
+func (m *metricMeasure) Keys(*steps.Setup) spec.Keys {
 	return spec.Keys{
-		spec.NewKey("metric", &m.name, spec.Text.Called("a name").Offering(slices.Compact(names)...), "A metric of a step, or a counter of a node.").Required(),
+		spec.NewKey("metric", &m.name, metricName(), "A metric of a step, or a counter of a node.").Required(),
 		spec.NewKey("of", &m.of, spec.Raw.Called("a step's id or a node"), "The step or node.").Required(),
 		spec.NewKey("port", &m.port, spec.Optional(steps.PortNumber), "The port whose counter is meant.").Usually("the sum over all"),
 	}

@@ -104,11 +104,7 @@ func (p *plan) chooseSeed(written sim.Seed) (sim.Seed, error) {
 	case p.point.reseeded:
 		return p.point.seed, nil
 	case s.file.Sweeps(spec.SeedVariable):
-		swept, err := p.point.point.Fill(p.point.point.Get(spec.SeedVariable))
-		if err != nil {
-			return 0, err
-		}
-		return spec.Seed.Read(swept)
+		return p.point.sweptSeed()
 	case s.options.Seed != nil:
 		return *s.options.Seed, nil
 	}

@@ -25,6 +25,14 @@ func (p *Point) Scenario() *Scenario { return p.scenario }
 // Seed returns the seed of the run.
 func (p *Point) Seed() sim.Seed { return p.seed }
 
+func (p *Point) sweptSeed() (sim.Seed, error) {
+	swept, err := p.point.Fill(p.point.Get(spec.SeedVariable))
+	if err != nil {
+		return 0, err
+	}
+	return spec.Seed.Read(swept)
+}
+
 // WithSeed returns the point with another seed.
 func (p *Point) WithSeed(seed sim.Seed) *Point {
 	other := *p

@@ -79,6 +79,8 @@ var refusals = []struct {
 	{step + "{id: q, do: sa_query, from: a, record: node}\n", 4, "needs a subnet manager"},
 
 	{pair + "vars: {n: 1}\nsweep: {n: [1]}\n", 4, "both vars and sweep"},
+	{pair + "sweep: {seed: [1, 2, x]}\n", 3, "not a whole number"},
+	{pair + "sweep: {seed: [1, 2]}\nexpect: [{count: {nod: a}, is: 0, where: {seed: 2}}]\n", 4, `unknown key "nod"`},
 	{pair + "sweep: {n: []}\n", 3, "no value to sweep"},
 	{pair + "sweep: {n: 1}\n", 3, "expected a list"},
 	{pair + "vars: {n: $n}\nseed: $n\n", 3, "holds itself"},

@@ -77,14 +77,27 @@ func (s *Scenario) complete(options Options) (*Scenario, error) {
 		return nil, err
 	}
 	var coverage coverage
+	// Most large sweeps are over seeds, and points that differ in nothing else need be read only once.
+	read, seedStandsAlone := map[string]*Point{}, s.file.SeedStandsAlone()
 	for number := range sweep.Len() {
 		point := &Point{scenario: s, point: sweep.Point(number)}
+		s.points = append(s.points, point)
+		key := fmt.Sprintf("%q", []Var(point.Vars().With(Vars{{Name: spec.SeedVariable}})))
+		if twin := read[key]; twin != nil {
+			point.needs = twin.needs
+			if point.seed, err = point.sweptSeed(); err != nil {
+				return nil, err
+			}
+			continue
+		}
 		p, err := point.read()
 		if err != nil {
 			return nil, err
 		}
 		point.seed, point.needs = p.Seed, p.needs()
-		s.points = append(s.points, point)
+		if seedStandsAlone {
+			read[key] = point
+		}
 		s.absorb(p)
 		coverage.add(p.expectations)
 	}

@@ -99,6 +99,12 @@ func (f *File) Sweeps(name string) bool {
 	return slices.ContainsFunc(f.variables, func(v variable) bool { return v.swept && v.name.text == name })
 }
 
+// SeedStandsAlone reports whether the seed is swept, and neither a value nor a condition depends on it.
+func (f *File) SeedStandsAlone() bool {
+	text := f.Body.String()
+	return f.Sweeps(SeedVariable) && strings.Count(text, SeedVariable+":") == 1 && !strings.Contains(text, "$"+SeedVariable)
+}
+
 // Unused returns a warning for each variable that no value refers to.
 func (f *File) Unused() (warnings []error) {
 	used := map[string]bool{SeedVariable: f.Sweeps(SeedVariable)}

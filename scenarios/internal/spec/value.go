@@ -143,6 +143,9 @@ func (v *Value) String() string {
 	parts := make([]string, len(v.items))
 	for i, item := range v.items {
 		parts[i] = item.inFlow()
+		if v.form == list && item.form == blank {
+			parts[i] = `""`
+		}
 		if v.form == mapping {
 			parts[i] = v.keys[i].inFlow() + ": " + parts[i]
 		}
