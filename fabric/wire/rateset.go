@@ -58,11 +58,11 @@ type SpeedFields struct {
 // Values of PortInfo's enabled widths and speeds that are not sets. In a Set, "all" stands for what is supported.
 const (
 	AllWidths     WidthSet = 255
-	AllBaseSpeeds          = 15
-	NoExtSpeeds            = 30
-	AllExtSpeeds           = 31
-	NoExt2Speeds           = 6
-	AllExt2Speeds          = 7
+	AllBaseSpeeds uint8    = 15
+	NoExtSpeeds   uint8    = 30
+	AllExtSpeeds  uint8    = 31
+	NoExt2Speeds  uint8    = 6
+	AllExt2Speeds uint8    = 7
 )
 
 // Fields returns the set as PortInfo codes it.
