@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -35,16 +36,15 @@ func init() {
 
 // consoleLine joins arguments, and puts back the quotes that the shell has taken from a name with spaces.
 func consoleLine(args []string) string {
-	line := args[0]
-	for _, arg := range args[1:] {
-		if strings.Contains(arg, " ") && !strings.ContainsAny(arg, `"{}=`) {
+	words := slices.Clone(args)
+	for i, arg := range words {
+		if i > 0 && strings.Contains(arg, " ") && !strings.ContainsAny(arg, `"{}=`) {
 			name, port := arg, ""
 			if at := strings.LastIndex(arg, "["); at >= 0 {
 				name, port = arg[:at], arg[at:]
 			}
-			arg = `"` + name + `"` + port
+			words[i] = `"` + name + `"` + port
 		}
-		line += " " + arg
 	}
-	return line
+	return strings.Join(words, " ")
 }

@@ -26,7 +26,7 @@ import (
 type servedFlags struct {
 	topology, scenario, bringUp, partitions string
 	pcap, clock, node                       string
-	allowExec                               bool
+	everyHop, allowExec                     bool
 	openSMArgs                              []string
 	openSMLog                               string
 }
@@ -38,6 +38,7 @@ func (f *servedFlags) addTo(cmd *cobra.Command) {
 	flags.StringVar(&f.bringUp, "bring-up", "", "`HOW` the subnet comes up: none, instant, sm or opensm (default: the scenario's, or instant)")
 	flags.StringVar(&f.partitions, "partitions", "", "a partitions.conf `FILE` for the bring-up")
 	flags.StringVar(&f.pcap, "pcap", "", "capture the packets in this pcapng `FILE`")
+	flags.BoolVar(&f.everyHop, "pcap-hops", false, "capture a packet on each link that it crosses, not once")
 	flags.StringVar(&f.clock, "clock", "real", "the `TIME` that programs see: real, or virtual, which repeats exactly")
 	flags.StringVar(&f.node, "node", "", "the `NODE` of programs without IBFAB_NODE or SIM_HOST (default ca.first)")
 	flags.BoolVar(&f.allowExec, "allow-exec", false, "let the scenario run the programs that it names")
@@ -54,6 +55,8 @@ func (f *servedFlags) check() error {
 		return fmt.Errorf("--bring-up cannot be %q; %s", f.bringUp, input.Suggest(f.bringUp, ways))
 	case !slices.Contains(clocks, f.clock):
 		return fmt.Errorf("--clock cannot be %q; %s", f.clock, input.Suggest(f.clock, clocks))
+	case f.everyHop && f.pcap == "":
+		return errors.New("--pcap-hops needs --pcap")
 	case f.bringUp == "none" && f.partitions != "":
 		return errors.New("--bring-up none sets no partitions; give the file to your subnet manager instead")
 	case !f.startsOpenSM() && (len(f.openSMArgs) > 0 || f.openSMLog != ""):
@@ -103,7 +106,7 @@ func (f *servedFlags) withFabric(ctx context.Context, cmd *cobra.Command, name s
 	if err != nil {
 		return err
 	}
-	closing := func(close func() error) { err = cmp.Or(err, close()) }
+	closing := func(finish func() error) { err = cmp.Or(err, finish()) }
 
 	options := scenarios.RunOptions{AllowExec: allowExec, Warn: warnOnce(cmd)}
 	var packets *capture.Capture
@@ -119,7 +122,9 @@ func (f *servedFlags) withFabric(ctx context.Context, cmd *cobra.Command, name s
 			}
 			return cmp.Or(packets.Close(), file.commit())
 		})
-		options.Attach = func(bed *testbed.Testbed) { packets = capture.New(file, bed.Fabric(), capture.Options{}) }
+		options.Attach = func(bed *testbed.Testbed) {
+			packets = capture.New(file, bed.Fabric(), capture.Options{EveryHop: f.everyHop})
+		}
 	}
 	openSM, err := f.openSM(cmd)
 	if err != nil {
@@ -134,6 +139,7 @@ func (f *servedFlags) withFabric(ctx context.Context, cmd *cobra.Command, name s
 		return err
 	}
 	defer closing(session.Close)
+	defer closing(session.Err)
 	clock := map[string]bridge.Clock{"real": bridge.Real, "virtual": bridge.Virtual}[f.clock]
 	server, err := bridge.New(session.Testbed(), bridge.Options{Name: name, Clock: clock, Node: f.node, ArmFault: session.ArmFault})
 	if err != nil {

@@ -122,7 +122,8 @@ func (c *conn) receive(part []byte) bool {
 	}
 	frame := part
 	if len(c.request) > 0 {
-		frame = append(c.request, part...)
+		c.keep(append(c.request, part...))
+		frame = c.request
 	}
 	c.keep(nil)
 	if len(frame) < frameHeaderSize {

@@ -17,6 +17,7 @@ import (
 const (
 	socketFile     = "ibfab.sock"
 	folderVariable = "IBFAB_DIR"
+	privatePrefix  = "private."
 )
 
 // folder holds a server's socket, skeletons and scratch files. Only its owner can enter it.
@@ -37,7 +38,8 @@ func folderOf(name string) (string, error) {
 
 // claimFolder makes the empty folder of a new server. Without a name it is one that nobody else can guess.
 func claimFolder(name string) (*folder, error) {
-	path, err := folderOf(cmp.Or(name, rand.Text()))
+	removeAbandoned()
+	path, err := folderOf(cmp.Or(name, privatePrefix+rand.Text()))
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +50,7 @@ func claimFolder(name string) (*folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = unix.Flock(int(f.handle.Fd()), unix.LOCK_EX|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
+	if err = f.lock(); errors.Is(err, unix.EWOULDBLOCK) {
 		err = fmt.Errorf("a fabric called %q is already served; stop it, or give this one another name with --socket", name)
 	}
 	if err == nil {
@@ -59,6 +61,25 @@ func claimFolder(name string) (*folder, error) {
 	}
 	return f, nil
 }
+
+// removeAbandoned removes what private servers have left because they were killed. A server makes its socket only
+// once it holds the lock, so a folder that has the one without the other is such.
+func removeAbandoned() {
+	prefix, _ := folderOf(privatePrefix)
+	sockets, _ := filepath.Glob(filepath.Join(prefix+"*", socketFile)) // Whatever fails, the folder only stays.
+	for _, socket := range sockets {
+		f, err := openFolder(filepath.Dir(socket))
+		switch {
+		case err != nil:
+		case f.lock() == nil:
+			_ = f.remove()
+		default:
+			_ = f.handle.Close()
+		}
+	}
+}
+
+func (f *folder) lock() error { return unix.Flock(int(f.handle.Fd()), unix.LOCK_EX|unix.LOCK_NB) }
 
 // openFolder refuses a folder that another user could have made or could change, since programs load code from it.
 func openFolder(path string) (*folder, error) {

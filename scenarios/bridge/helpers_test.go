@@ -4,6 +4,7 @@ package bridge
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -110,7 +111,7 @@ func (r *rig) until(holds func() bool) {
 		ctx, cancel := context.WithTimeout(r.ctx, 20*time.Millisecond)
 		err := r.serve(ctx, holds)
 		cancel()
-		if ctx.Err() != context.DeadlineExceeded || r.ctx.Err() != nil { //nolint:errorlint // Err returns the value itself.
+		if !errors.Is(err, context.DeadlineExceeded) || r.ctx.Err() != nil {
 			require.NoError(r.tb, err)
 		}
 	}

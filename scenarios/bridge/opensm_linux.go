@@ -33,8 +33,7 @@ type openSM struct {
 	// onUp is called at each SUBNET UP.
 	onUp func()
 	// stuck is the line in which it said that it cannot bring the subnet up.
-	stuck   string
-	onStuck func()
+	stuck string
 
 	logFD   int
 	log     io.Writer
@@ -68,7 +67,8 @@ func (s *Server) StartOpenSM(ctx context.Context, config OpenSM) error {
 
 // startOpenSM gives OpenSM a folder of its own, and none of the host's configuration.
 func (s *Server) startOpenSM(config OpenSM) (*openSM, error) {
-	dir, err := os.MkdirTemp(s.folder.path, "opensm-")
+	dir := filepath.Join(s.folder.path, fmt.Sprint("opensm-", len(s.managers)))
+	err := os.MkdirAll(dir, 0o700)
 	if err != nil {
 		return nil, err
 	}
@@ -155,8 +155,6 @@ func (sm *openSM) note(line string) {
 			sm.onUp()
 		}
 	case strings.HasSuffix(line, "SM port is down"), strings.HasSuffix(line, "Entering STANDBY state"):
-		if sm.stuck = line; sm.onStuck != nil {
-			sm.onStuck()
-		}
+		sm.stuck = line
 	}
 }

@@ -48,7 +48,7 @@ func TestOpenSMBringsUpAFatTreeWithEachEngine(t *testing.T) {
 	for _, engine := range []string{"minhop", "updn", "ftree"} {
 		t.Run(engine, func(t *testing.T) {
 			t.Parallel()
-			r := newRig(t, fatTree(t, 4)).byOpenSM(OpenSM{Args: []string{"-R", engine}})
+			r := newRig(t, fatTree(t, 6)).byOpenSM(OpenSM{Args: []string{"-R", engine}})
 			assert.Contains(t, r.openSMLog.String(), engine+" tables configured on all switches")
 			r.requireConfigured()
 		})
@@ -249,10 +249,10 @@ func compareKeys(t *testing.T, topology *topo.Topology, conf []byte) map[string]
 	partitions, err := route.ReadPartitions("partitions.conf", bytes.NewReader(conf))
 	require.NoError(t, err)
 	builtIn := newRigWith(t, topology, testbed.Options{Route: route.Options{Partitions: partitions}}, Options{}).byBuiltInSM(sm.Config{})
-	real := newRig(t, topology).byOpenSM(OpenSM{Partitions: conf})
+	byOpenSM := newRig(t, topology).byOpenSM(OpenSM{Partitions: conf})
 	if len(partitions.Warnings()) == 0 {
-		real.requireConfigured()
+		byOpenSM.requireConfigured()
 	}
-	assert.Equal(t, keysOf(real), keysOf(builtIn))
-	return keysOf(real)
+	assert.Equal(t, keysOf(byOpenSM), keysOf(builtIn))
+	return keysOf(byOpenSM)
 }

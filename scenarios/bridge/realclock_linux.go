@@ -103,5 +103,6 @@ func (*realClock) preload() string                { return "" }
 func (*realClock) readable(*file)                 {}
 func (*realClock) starting(*process)              {}
 func (*realClock) spawn(start func() error) error { return start() }
+func (*realClock) tidy([]byte)                    {}
 func (*realClock) linger()                        {}
 func (*realClock) close()                         {}

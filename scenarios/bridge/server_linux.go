@@ -33,6 +33,8 @@ type clock interface {
 	serve(ctx context.Context, done func() bool) error
 	// catchUp is called before a request or a command touches the fabric.
 	catchUp()
+	// tidy may change a message that a program has written, in bytes that no node reads.
+	tidy(message []byte)
 	// readable is called on a file's node when a message has been queued for it.
 	readable(f *file)
 	// spawn surrounds the start of a program, and starting follows it.

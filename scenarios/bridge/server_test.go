@@ -60,11 +60,19 @@ func TestAServerIsItsOwnersAloneAndLeavesNothing(t *testing.T) {
 
 func TestAServerTakesOverOnlyAFolderThatIsSafe(t *testing.T) {
 	t.Setenv("TMPDIR", t.TempDir())
-	path, err := folderOf("lab")
-	require.NoError(t, err)
-	require.NoError(t, os.Mkdir(path, 0o700))
-	require.NoError(t, os.WriteFile(filepath.Join(path, socketFile), nil, 0o600)) // What a killed server leaves.
+	live := newRig(t, fatTree(t, 4))
+	remains := func(name string) string {
+		path, err := folderOf(name)
+		require.NoError(t, err)
+		require.NoError(t, os.Mkdir(path, 0o700))
+		require.NoError(t, os.WriteFile(filepath.Join(path, socketFile), nil, 0o600))
+		return path
+	}
+	remains("lab")
+	killed := remains(privatePrefix + "killed")
 	bed := newRigWith(t, fatTree(t, 4), testbed.Options{}, Options{Name: "lab"}).bed
+	assert.NoDirExists(t, killed)
+	assert.DirExists(t, live.folder.path)
 
 	open, err := folderOf("open")
 	require.NoError(t, err)

@@ -4,7 +4,6 @@ package bridge
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -191,7 +190,7 @@ func checkCounterTools(t *testing.T, r *rig) {
 
 	report, status := r.launch("asker", "ibqueryerrors").finish()
 	assert.Equal(t, 1, status)
-	assert.Regexp(t, regexp.MustCompile(`0xd0 port 2: \[SymbolErrorCounter == 65535`), report)
+	assert.Regexp(t, `0xd0 port 2: \[SymbolErrorCounter == 65535`, report)
 	assert.Contains(t, report, "1 bad nodes found")
 	r.tool("perfquery -R", near, "2")
 	assert.Zero(t, r.bed.SMA(r.port("near").Node).Counter(2, wire.PerfSymbolErrors))

@@ -69,6 +69,7 @@ func (f *file) write(data []byte) unix.Errno {
 		return unix.ENOMEM
 	}
 
+	f.conn.server.clock.tidy(message)
 	err := f.umad.Write(umad.AgentID(id), mad.SendOptions{
 		To:      decodeAddress(header),
 		Timeout: min(sim.Duration(host.Uint32(header[atTimeout:]))*sim.Millisecond, longestTimeout),

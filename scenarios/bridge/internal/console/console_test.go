@@ -87,10 +87,10 @@ func TestTheSameScriptPrintsWhatIbsimPrints(t *testing.T) {
 	require.NoError(t, err)
 	_, want, _ := strings.Cut(string(output), "sim> ")
 
-	comparable := func(text string) string {
+	trimmed := func(text string) string {
 		return incomparable.ReplaceAllString(strings.ReplaceAll(text, "sim> ", ""), "$1")
 	}
-	assert.Equal(t, comparable(want), comparable(run(t, newConsole(t), script...)))
+	assert.Equal(t, trimmed(want), trimmed(run(t, newConsole(t), script...)))
 }
 
 func TestRouteFollowsTheTables(t *testing.T) {
