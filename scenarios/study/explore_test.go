@@ -88,7 +88,7 @@ expect: [{count: {event: timeout}, is: 0}]`,
 					continue // Without the fault, its id in the expectation would be an error.
 				}
 				less := runText(t, "m.yaml", strings.Replace(text, "  - "+fault+"\n", "", 1)).Failures()
-				assert.False(t, slices.EqualFunc(failures, less, func(a, b scenarios.Verdict) bool { return a.Text == b.Text && a.Seen == b.Seen }))
+				assert.False(t, slices.EqualFunc(failures, less, func(a, b scenarios.Verdict) bool { return gist(a) == gist(b) }))
 			}
 		})
 	}
@@ -152,4 +152,10 @@ func TestAnInterruptionKeepsTheFailure(t *testing.T) {
 	finding, err := study.Explore(ctx, must(scenarios.Parse("s.yaml", []byte(lossy), scenarios.Options{})), options)
 	require.ErrorIs(t, err, context.Canceled)
 	assert.False(t, runText(t, "m.yaml", string(finding.Scenario)).Passed)
+}
+
+// gist leaves out the explanation of a failure, which counts the faults.
+func gist(v scenarios.Verdict) string {
+	seen, _, _ := strings.Cut(v.Seen, ":")
+	return v.Text + seen
 }
