@@ -247,3 +247,12 @@ func BenchmarkFailover(b *testing.B) {
 		requirePassed(b, runAll(b, s, withPrograms).Runs...)
 	}
 }
+
+// BenchmarkOpenSMHour is an hour in which OpenSM sweeps an idle fabric every 10 s.
+func BenchmarkOpenSMHour(b *testing.B) {
+	testenv.Program(b, "opensm", "opensm")
+	s := parse(b, "version: 1\nlimit: 2h\ntopology: {fat_tree: 4}\nsubnet: {bring_up: opensm}\nsteps: [{id: hour, do: wait, for: 1h}]", scenarios.Options{})
+	for b.Loop() {
+		requirePassed(b, runAll(b, s, withPrograms).Runs...)
+	}
+}

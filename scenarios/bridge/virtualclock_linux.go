@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/scenarios/bridge/internal/cc"
 	simclock "github.com/ibfab/ibfab/scenarios/bridge/internal/clock"
 	"github.com/ibfab/ibfab/sim"
@@ -141,3 +142,15 @@ func (*virtualClock) catchUp()           {}
 
 // spawn surrounds the start of a program.
 func (*virtualClock) spawn(start func() error) error { return simclock.WithFixedAddresses(start) }
+
+// tidy clears the part of a directed route that lies beyond its last hop, in a MAD that a program sends. No node reads
+// those bytes, and OpenSM leaves addresses from its stack in them, which would show in the digest and the capture.
+func (*virtualClock) tidy(message []byte) {
+	const initialPath, returnPath = 128, 192
+	if len(message) != wire.MADSize {
+		return
+	}
+	if m := (*wire.MAD)(message); m.Class() == wire.ClassSubnDirected && int(m.HopCount()) <= wire.MaxHops {
+		clear(message[initialPath+1+int(m.HopCount()) : returnPath])
+	}
+}

@@ -1,0 +1,30 @@
+/*
+ * The main thread's stack. Several InfiniBand tools send uninitialised variables in the unused fields of a MAD,
+ * so what lies about on the stack ends up in captures, and should be the same on every run.
+ */
+#include "clock.h"
+
+#include <alloca.h>
+
+/* More than the loader has used, and a boundary that the environment's size does not move. */
+#define FRESH_GAP (64 * 1024)
+#define ALIGNMENT (256 * 1024)
+
+typedef int main_function(int, char **, char **);
+
+/* It never returns, so no caller checks the old canary. */
+EXPORT int __libc_start_main(main_function *run, int count, char **arguments, void (*init)(void), void (*fini)(void),
+			     void (*loader_fini)(void), void *stack_end)
+{
+	__typeof__(&__libc_start_main) start = NEXT(__libc_start_main);
+	uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+	void *skipped = alloca(FRESH_GAP + (here - FRESH_GAP) % ALIGNMENT);
+
+	__asm__ volatile("" : : "r"(skipped) : "memory");
+#ifdef __x86_64__
+	__asm__ volatile("movq %0, %%fs:0x28" : : "r"(draw() << 8) : "memory"); /* the stack protector's canary */
+#endif
+	int status = start(run, count, arguments, init, fini, loader_fini, stack_end);
+	__asm__ volatile("" : : "r"(skipped)); /* or the call would become a jump, from the old depth */
+	return status;
+}
