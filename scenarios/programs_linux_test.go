@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"syscall"
 	"testing"
 	"time"
 
@@ -67,6 +68,7 @@ func TestAcceptRealProgramsRepeatUnderLoad(t *testing.T) {
 func keepCoresBusy(ctx context.Context) {
 	for range runtime.NumCPU() {
 		spinner := exec.CommandContext(ctx, "sh", "-c", "while :; do :; done")
+		spinner.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 		go func() { _ = spinner.Run() }() // It is killed.
 	}
 }
@@ -212,6 +214,43 @@ func TestOpenSMThatRefusesItsArgumentsIsAnError(t *testing.T) {
 	_, err := tryPrograms(t.Context(), t, pair+"subnet: {bring_up: opensm, args: [--no-such-option]}")
 	require.ErrorContains(t, err, "test.yaml:3")
 	require.ErrorContains(t, err, "OpenSM ended with status")
+}
+
+// The OpenSM of the bring-up is the first process of its run.
+func TestCrashOfOpenSMFailsTheRun(t *testing.T) {
+	result := runPrograms(t, pair+`subnet: {bring_up: opensm}
+steps:
+  - {id: crash, do: exec, command: [sh, -c, "kill -KILL 5000001"]}
+  - {id: change, at: 1s, do: set_partition, partition: blue, pkey: 0x10, full: [a]}
+expect: [{metric: status, of: change, is: failed}]
+`)
+	assert.Contains(t, onlyFailure(t, result).Seen, "OpenSM ended with status 137")
+}
+
+func TestSetPartitionOutlastsASweepThatHasReadTheOldFile(t *testing.T) {
+	ownTempDir(t)
+	s := parse(t, pair+`subnet: {bring_up: opensm}
+sweep: {later: [0us, 30us, 60us, 90us, 120us]}
+steps:
+  - {id: first, at: 1s, do: set_partition, partition: blue, pkey: 0x10, full: [a]}
+  - {id: mark, at: 1s, do: wait, for: $later}
+  - {id: second, after: mark, do: set_partition, partition: blue, full: [a, b]}
+  - {id: use, after: second, do: pingpong, from: b, to: a, partition: blue, size: 8B, count: 1}
+`, scenarios.Options{})
+	requirePassed(t, runAll(t, s, withPrograms).Runs...)
+}
+
+// After a second trap from one switch, OpenSM's timer thread looks at the clock again and again until it has moved.
+func TestOpenSMSurvivesAFlapOfItsOwnLink(t *testing.T) {
+	requirePassed(t, runPrograms(t, `version: 1
+topology: {fat_tree: 4}
+subnet: {bring_up: opensm}
+faults:
+  - {id: trigger, do: link_down, node: ca.7, at: 1s}
+  - {id: flap, do: link_down, node: ca.first, at: 1000400us, until: 1001ms}
+steps: [{id: ask, at: 30s, do: exec, node: ca.last, command: [saquery, NR]}]
+expect: [{output: NodeRecord dump, of: ask, is: 35}]
+`))
 }
 
 func TestRealProgramsAreCheckedAtLoad(t *testing.T) {

@@ -145,8 +145,8 @@ func openSMQoS(plan route.Options) string {
 		return cmp.Or(joinAll(entries, ",", func(e wire.VLWeight) string { return fmt.Sprintf("%d:%d", e.VL, e.Weight) }), "0:0")
 	}
 	lanes := joinAll(plan.SLToVL[:], ",", func(vl wire.VL) string { return strconv.Itoa(int(vl)) })
-	return fmt.Sprintf("qos TRUE\nqos_policy_file %s\nqos_sl2vl %s\nqos_vlarb_high %s\nqos_vlarb_low %s\nqos_high_limit %d\n",
-		"/nonexistent", lanes, table(tables.High), table(tables.Low), tables.HighLimit)
+	return fmt.Sprintf("qos TRUE\nqos_policy_file /dev/null\nqos_sl2vl %s\nqos_vlarb_high %s\nqos_vlarb_low %s\nqos_high_limit %d\n",
+		lanes, table(tables.High), table(tables.Low), tables.HighLimit)
 }
 
 func joinAll[T any](items []T, separator string, format func(T) string) string {
