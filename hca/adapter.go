@@ -102,9 +102,9 @@ type Adapter struct {
 func (m Model) Adapter() Adapter {
 	const ns, kib = sim.Nanosecond, 1024
 	a := Adapter{
-		PCIe: PCIe{3, 8}, PCIeReads: 32, PCIeReadLatency: 350 * ns, PCIeWriteLatency: 100 * ns,
+		PCIe: PCIe{3, 8}, PCIeReads: 32, PCIeReadLatency: 350 * ns, PCIeWriteLatency: 80 * ns,
 		SendLatency: 210 * ns, ReceiveLatency: 210 * ns, StagingTime: 103 * ns, PacketGap: 16 * ns, SendBuffer: 16 * kib,
-		PostTime: 115 * ns, BlueFlameTime: 55 * ns, PollTime: 45 * ns,
+		PostTime: 155 * ns, BlueFlameTime: 55 * ns, PollTime: 45 * ns,
 		CompletionTime: 500 * ns, InterruptTime: 2 * sim.Microsecond, CommandTime: 10 * sim.Microsecond,
 	}
 	if m == ConnectX2 {
@@ -113,15 +113,15 @@ func (m Model) Adapter() Adapter {
 	if m >= ConnectX4 {
 		a.PCIe, a.PCIeReads, a.PCIeReadLatency = PCIe{3, 16}, 64, 330*ns
 		a.SendLatency, a.ReceiveLatency, a.StagingTime, a.PacketGap, a.SendBuffer = 155*ns, 155*ns, 2*ns, 3*ns, 32*kib
-		a.PostTime, a.BlueFlameTime, a.PollTime = 90*ns, 25*ns, 45*ns
+		a.PostTime, a.BlueFlameTime = 130*ns, 25*ns
 	}
 	if m >= ConnectX5 {
 		a.SendLatency, a.ReceiveLatency, a.PCIeReadLatency = 220*ns, 220*ns, 380*ns
 	}
 	if m >= ConnectX6 {
-		a.PCIe, a.PCIeReadLatency, a.PCIeWriteLatency = PCIe{4, 16}, 520*ns, 170*ns
+		a.PCIe, a.PCIeReadLatency, a.PCIeWriteLatency = PCIe{4, 16}, 520*ns, 150*ns
 		a.SendLatency, a.ReceiveLatency, a.StagingTime, a.PacketGap, a.SendBuffer = 320*ns, 320*ns, 40*ns, 1*ns, 64*kib
-		a.PostTime = 125 * ns
+		a.PostTime = 170 * ns
 	}
 	if m >= ConnectX7 {
 		a.PCIe, a.PCIeReads, a.PCIeReadLatency = PCIe{5, 16}, 128, 440*ns

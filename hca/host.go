@@ -18,7 +18,7 @@ type host struct {
 
 func (h *host) init(node *fabric.Node) {
 	h.clock = node.Sim()
-	h.action = node.Fabric().Engine().NewAction(fabric.HostWork, h.run)
+	h.action = h.clock.NewAction(fabric.HostWork, h.run)
 }
 
 // at has work called at a time that is not past.

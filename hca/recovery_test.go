@@ -247,3 +247,32 @@ func TestRCDeliversEveryMessageOnceInOrderAndIntactOrFails(t *testing.T) {
 	assert.Positive(t, recovered)
 	assert.Positive(t, failed)
 }
+
+func TestRequestsEndOnceWhateverIsRewrittenOnTheWay(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		transport := rapid.SampledFrom([]wire.Transport{wire.RC, wire.UC}).Draw(t, "transport")
+		r := newRig(t, rigSetup{
+			transport: transport, seed: sim.Seed(rapid.Uint64().Draw(t, "seed")), attributes: func(a *hca.Attributes) { a.RNRRetries = 2 },
+		})
+		for i, setting := range []fabric.Setting{
+			{Field: fabric.OpcodeField, Value: uint64(transport) + rapid.Uint64Range(0, 22).Draw(t, "operation")},
+			{Field: fabric.PSNField, Value: uint64(r.a.attributes.SendPSN.Add(rapid.IntRange(-3, 40).Draw(t, "psn")))},
+			{Field: fabric.QPField, Value: rapid.SampledFrom([]uint64{0, 1, 2, 0x201}).Draw(t, "qp")},
+		} {
+			r.inject(fmt.Sprint(i), fabric.PacketFault{Harm: fabric.Rewrite, Rate: 5 * sim.Percent, Set: []fabric.Setting{setting}})
+		}
+		jobs := []*job{drawJob(t, r.a, 0), drawJob(t, r.b, memorySize/2)}
+		for _, j := range jobs {
+			j.requests = slices.DeleteFunc(j.requests, func(r hca.SendRequest) bool { return transport == wire.UC && r.Opcode >= hca.Read })
+			for _, request := range j.requests {
+				j.peer.receive(request.ID, jobSlot)
+				j.post(request)
+			}
+		}
+		r.run()
+		for _, j := range jobs {
+			sends, _ := split(j.side, j)
+			require.True(t, slices.EqualFunc(j.requests, sends, func(r hca.SendRequest, c hca.Completion) bool { return r.ID == c.ID }))
+		}
+	})
+}

@@ -85,8 +85,10 @@ type timeline struct {
 	posted, polled []float64
 }
 
-func (t *timeline) add(posted, polled sim.Time) {
-	t.posted, t.polled = append(t.posted, sim.Duration(posted).Seconds()), append(t.polled, sim.Duration(polled).Seconds())
+func (t *timeline) add(messages int, posted, polled sim.Time) {
+	for range messages {
+		t.posted, t.polled = append(t.posted, sim.Duration(posted).Seconds()), append(t.polled, sim.Duration(polled).Seconds())
+	}
 }
 
 // pace returns the time per message from one post to a completion.

@@ -1,7 +1,7 @@
 // Package perf runs perftest's latency and bandwidth tests between two hosts of a simulated fabric, and explains
 // where one message's time goes. Each call builds a fresh testbed.
 //
-// Limitations: every request is signalled and posted alone, there is no warm-up, and hosts have no jitter.
+// Limitations: every request is posted alone, there is no warm-up, and hosts have no jitter.
 package perf
 
 import (

@@ -111,7 +111,7 @@ func TestThePeakIsTheBestOfAllStretches(t *testing.T) {
 		for _, steps := range rapid.SliceOfN(rapid.SliceOfN(rapid.Int64Range(1, 1000), 2, 2), 1, 40).Draw(t, "steps") {
 			posted += sim.Time(steps[0])
 			polled = max(polled, posted) + sim.Time(steps[1])
-			line.add(posted, polled)
+			line.add(1, posted, polled)
 		}
 		best := line.pace(0, 0)
 		for last := range line.polled {

@@ -29,7 +29,7 @@ func renderPlot(rows []*row) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	bandwidth, err := panel(rows, "Bandwidth, MiB/s", "MiB/s", 1<<20, bandwidthCurves)
+	bandwidth, err := panel(rows, "Bandwidth, MiB/s", "MiB/s", 64<<10, bandwidthCurves)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +51,8 @@ func panel(rows []*row, label, unit string, largest uint32, curves []curve) (*pl
 	p := plot.New()
 	p.X.Label.Text, p.Y.Label.Text = "Message size, bytes", label
 	p.X.Scale, p.X.Tick.Marker, p.Y.Scale, p.Y.Tick.Marker = plot.LogScale{}, powers(4), plot.LogScale{}, powers(2)
-	p.Legend.Top, p.Legend.Left, p.Legend.XOffs = unit == "us", unit == "us", vg.Points(4)
+	p.Legend.Top, p.Legend.Left, p.Legend.XOffs = true, true, vg.Points(4)
+	p.Legend.Padding = vg.Points(2)
 	for i, c := range curves {
 		var measured, model plotter.XYs
 		for _, r := range rows {

@@ -21,13 +21,13 @@ type CQ struct {
 // CreateCQ takes a ring into use. Written stands for a core that watches the ring: it is told when each entry will
 // land, and must not call the device.
 func (d *Device) CreateCQ(ring *mlx4.CQRing, written func(at sim.Time)) *CQ {
-	c := &CQ{ring: ring, written: written, number: uint32(len(d.cqs)), sequence: 1}
-	d.cqs = append(d.cqs, c)
+	c := &CQ{ring: ring, written: written, number: d.cqs.len, sequence: 1}
+	d.cqs.set(c.number, c)
 	return c
 }
 
 // DestroyCQ forgets a CQ that no QP uses.
-func (d *Device) DestroyCQ(c *CQ) { d.cqs[c.number] = nil }
+func (d *Device) DestroyCQ(c *CQ) { d.cqs.set(c.number, nil) }
 
 // Number returns the number by which doorbells and events name the CQ.
 func (c *CQ) Number() uint32 { return c.number }
@@ -60,7 +60,7 @@ func (q *QP) report(c *CQ, entry *mlx4.CQE, solicited bool) {
 
 // arm acts on a CQ doorbell. An entry that software had not polled when it rang raises the event at once.
 func (d *Device) arm(a mlx4.Arm) {
-	c := d.cqs[a.CQ]
+	c := d.cqs.at(a.CQ)
 	if c == nil || a.Sequence != c.sequence&3 {
 		return
 	}

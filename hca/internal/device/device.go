@@ -73,17 +73,17 @@ type Device struct {
 	sendBuffer                           int
 	split                                sim.Chance
 
-	qps        []*QP // From FirstQP on; nil once destroyed.
-	management []*QP // By managementNumber.
-	cqs        []*CQ
-	regions    []*Region
-	cores      []*Core
+	ports   table[port] // From port 1; nil until used.
+	qps     table[QP]   // From FirstQP on; nil once destroyed.
+	regions table[Region]
+	cores   table[Core]
+	probe   func(Stage, sim.Time)
 
-	work   sim.Action
-	driver Driver
-	probe  func(Stage, sim.Time)
-	gap    sim.Duration
-	ports  []*port
+	work       sim.Action
+	management table[QP] // By managementNumber.
+	cqs        table[CQ]
+	driver     Driver
+	gap        sim.Duration
 }
 
 // The device's events, told apart by their port field.
@@ -99,13 +99,13 @@ func New(node *fabric.Node, config Config, driver Driver) *Device {
 		sendLatency: config.SendLatency, receiveLatency: config.ReceiveLatency, staging: config.Staging,
 		gap: config.Gap, sendBuffer: config.SendBuffer, split: config.Split,
 	}
-	d.work = node.Fabric().Engine().NewAction(fabric.DeviceWork, d.handle)
+	d.work = d.clock.NewAction(fabric.DeviceWork, d.handle)
 	return d
 }
 
 func (d *Device) handle(e sim.Event) {
 	if e.Port() == storeArrives {
-		d.cores[e.Arg()].deliver()
+		d.cores.at(e.Arg()).deliver()
 	} else if q := d.qp(wire.QPN(e.Arg())); q != nil && q.state != Error && q.state != Reset {
 		q.raise(QPFatal)
 		q.abort()

@@ -24,8 +24,8 @@ type chunk struct {
 
 // NewCore returns the way from one more core.
 func (d *Device) NewCore() *Core {
-	c := &Core{device: d, number: uint32(len(d.cores))}
-	d.cores = append(d.cores, c)
+	c := &Core{device: d, number: d.cores.len}
+	d.cores.set(c.number, c)
 	return c
 }
 
@@ -39,6 +39,14 @@ func (c *Core) Store(address mlx4.BAR, data []byte, at sim.Time) {
 	}
 	c.arrives = max(c.arrives, d.bus.Store(d.clock.Now(), at, len(data)))
 	d.clock.Schedule(c.arrives, d.work, storeArrives, c.number)
+}
+
+// lastStore returns when the register writes that are in flight will all have arrived.
+func (d *Device) lastStore() (last sim.Time) {
+	for number := range d.cores.len {
+		last = max(last, d.cores.at(number).arrives)
+	}
+	return last
 }
 
 // deliver acts on the oldest write in flight.
@@ -77,7 +85,7 @@ func (d *Device) takeBlueFlame(uar mlx4.UAR, wqe mlx4.WQE) {
 	split := d.split > 0 && d.node.Rand().Hit(d.split)
 	// A copy that is not the next WQE, or that a reset has overtaken, can only serve as a doorbell.
 	now := d.clock.Now()
-	if split || index != uint16(q.admitted()) || q.sendRing.Fetch(q.admitted(), now) == nil {
+	if split || index != uint16(q.admitted()) || now <= q.staleUntil {
 		q.fetchWork()
 		return
 	}

@@ -32,14 +32,13 @@ const (
 )
 
 func (d *Device) port(number wire.PortNum) *port {
-	for int(number) > len(d.ports) {
-		d.ports = append(d.ports, nil)
+	p := d.ports.at(uint32(number - 1))
+	if p == nil {
+		p = &port{Port: d.node.Port(number)}
+		p.SetGap(d.gap)
+		d.ports.set(uint32(number-1), p)
 	}
-	if d.ports[number-1] == nil {
-		d.ports[number-1] = &port{Port: d.node.Port(number)}
-		d.ports[number-1].SetGap(d.gap)
-	}
-	return d.ports[number-1]
+	return p
 }
 
 // wake puts a QP in its lane's round if it has something to send, and sends what the lane has room for.
@@ -135,7 +134,7 @@ func (q *QP) wireNumber() wire.QPN {
 
 // Leave is the hook for a packet that starts to leave a port, or that the port has discarded.
 func (d *Device) Leave(from *fabric.Port, p *fabric.Packet, _ sim.Time) {
-	port, vl := d.ports[from.Number()-1], wire.VL(p.Tag>>laneShift)&wire.VL15
+	port, vl := d.ports.at(uint32(from.Number()-1)), wire.VL(p.Tag>>laneShift)&wire.VL15
 	port.lanes[vl].held -= heldSize(p.Len())
 	if p.Tag&completeTag != 0 {
 		if q := d.qp(wire.QPN(p.Tag & mask24)); q != nil {

@@ -88,11 +88,11 @@ func (d *Device) newQP(number wire.QPN, queues Queues) *QP {
 
 // CreateQP returns a QP in the reset state, or nil if the numbers have run out.
 func (d *Device) CreateQP(queues Queues) *QP {
-	number := FirstQP + wire.QPN(len(d.qps))
+	number := FirstQP + wire.QPN(d.qps.len)
 	if number >= mask24 {
 		return nil
 	}
-	d.qps = append(d.qps, d.newQP(number, queues))
+	d.qps.set(d.qps.len, d.newQP(number, queues))
 	return d.qp(number)
 }
 
@@ -101,28 +101,21 @@ func (d *Device) CreateManagementQP(port wire.PortNum, qp wire.QPN, queues Queue
 	q := d.newQP(managementNumber(port, qp), queues)
 	q.SetPath(Path{Port: port, QKey: wire.QP1QKey, MTU: wire.MTU256})
 	q.state = ReadyToSend
-	for int(q.number) >= len(d.management) {
-		d.management = append(d.management, nil)
-	}
-	d.management[q.number] = q
+	d.management.set(uint32(q.number), q)
 	return q
 }
 
 // DestroyQP drops a QP and its work.
 func (d *Device) DestroyQP(q *QP) {
 	q.SetState(Reset)
-	d.qps[q.number-FirstQP] = nil
+	d.qps.set(uint32(q.number-FirstQP), nil)
 }
 
 func (d *Device) qp(number wire.QPN) *QP {
-	table := d.management
-	if number >= FirstQP {
-		table, number = d.qps, number-FirstQP
+	if number < FirstQP {
+		return d.management.at(uint32(number))
 	}
-	if int(number) >= len(table) {
-		return nil
-	}
-	return table[number]
+	return d.qps.at(uint32(number - FirstQP))
 }
 
 // Number returns the number by which doorbells and CQEs name the QP.
@@ -158,7 +151,7 @@ func (q *QP) SetState(state State) {
 	case Reset:
 		q.stopSending()
 		q.state, q.responder = Reset, responder{}
-		q.requester = requester{timer: q.timer, abandoned: q.abandoned}
+		q.requester = requester{timer: q.timer, abandoned: q.abandoned, staleUntil: q.device.lastStore()}
 	default:
 		q.state = state
 	}

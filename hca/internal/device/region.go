@@ -41,16 +41,16 @@ const (
 
 // Register gives a region its key and address, unless the table is full.
 func (d *Device) Register(r *Region) bool {
-	if len(d.regions) == maxRegions {
+	if d.regions.len == maxRegions {
 		return false
 	}
-	r.key = uint32(firstRegion+len(d.regions)) << keyShift
-	d.regions = append(d.regions, r)
+	r.key = (firstRegion + d.regions.len) << keyShift
+	d.regions.set(d.regions.len, r)
 	return true
 }
 
 // Deregister makes a region's key invalid.
-func (d *Device) Deregister(r *Region) { d.regions[r.key>>keyShift-firstRegion] = nil }
+func (d *Device) Deregister(r *Region) { d.regions.set(r.key>>keyShift-firstRegion, nil) }
 
 // Key returns the key for both local and remote use.
 func (r *Region) Key() uint32 { return r.key }
@@ -68,11 +68,7 @@ func (r *Region) Bytes(address uint64, size int) []byte {
 
 // RegionAt returns the region that holds a whole range of addresses, or nil.
 func (d *Device) RegionAt(address uint64, length uint32) *Region {
-	number := address>>addressShift - firstRegion
-	if number >= uint64(len(d.regions)) {
-		return nil
-	}
-	r := d.regions[number]
+	r := d.regions.at(uint32(address>>addressShift) - firstRegion)
 	if r == nil || address%MaxRegionSize+uint64(length) > r.Length {
 		return nil
 	}

@@ -47,6 +47,8 @@ type requester struct {
 	recovering          bool  // The QP has gone back, and nothing has been acknowledged since.
 	// abandoned counts the last packets of flushed requests that the port still holds.
 	abandoned uint32
+	// staleUntil is until when a BlueFlame write may be from before the last reset.
+	staleUntil sim.Time
 }
 
 func (q *QP) admitted() mlx4.Index { return q.completed + mlx4.Index(q.requests.Len()) }

@@ -187,21 +187,15 @@ func (p *process) aim(qp *hca.QP, peer *process, theirs *hca.QP) target {
 	return t
 }
 
-// post sends one signalled message, whose completion has the time of the call as its ID.
-func (p *process) post(t *target) {
-	flags := hca.Signaled
+// post sends one message. The ID of its completion is a time, from which its latency counts.
+func (p *process) post(t *target, flags hca.SendFlags, since sim.Time) {
 	if !p.fetches() && p.Inline > 0 && int(p.Size) <= p.Inline {
 		flags |= hca.Inline
 	}
 	surely(t.qp.PostSend(hca.SendRequest{
-		ID: uint64(p.context.Now()), Opcode: p.Opcode, Flags: flags, List: p.list[:],
+		ID: uint64(since), Opcode: p.Opcode, Flags: flags, List: p.list[:],
 		RemoteAddress: t.address, RKey: t.key, Operand: 1, AH: t.ah, RemoteQP: t.remote, QKey: qkey,
 	}))
-}
-
-// sincePost returns how long ago the request of a completion that has just been polled was posted.
-func (p *process) sincePost(c *hca.Completion) sim.Duration {
-	return p.context.Now().Sub(sim.Time(c.ID))
 }
 
 // receiveID is the ID of every receive request. No post has that time.

@@ -115,7 +115,7 @@ func (p *player) send() {
 		p.owed++
 	default:
 		p.outstanding++
-		p.post(&p.target)
+		p.post(&p.target, hca.Signaled, p.context.Now())
 	}
 }
 

@@ -15,9 +15,21 @@ const UsualReceives = 512
 type Stream struct {
 	Message
 	Count int64        // The most messages that a source sends.
-	For   sim.Duration // If not 0, none is posted after so long.
+	For   sim.Duration // If not 0, the posting ends after so long.
 	Every sim.Duration // The least time from one of a source's posts to its next.
 	Depth int          // The most that a source has outstanding, to all its sinks together.
+	// TimeEach has every message signalled, so that each read or atomic gives a latency of its own.
+	TimeEach bool
+}
+
+// batch returns how many messages share a completion. Like perftest, a source of small messages to one sink signals
+// only some, which saves it the time to poll for each. At an eighth of the depth the queue never runs low.
+func (s *Stream) batch(sinks int) int {
+	const largest = 8 << 10
+	if sinks > 1 || s.Size > largest || s.Every > 0 || s.TimeEach && s.fetches() {
+		return 1
+	}
+	return max(1, s.Depth/8)
 }
 
 // FlowSize returns the least memory, in bytes, that a pair of a source and a sink takes.
@@ -42,8 +54,8 @@ func (d *Delivered) Add(other Delivered) {
 
 // Sink is the end that a stream is aimed at. Its recorder is never finished.
 type Sink struct {
-	process
 	Delivered
+	process
 	idle      *hca.CQ            // For QPs that complete nothing.
 	datagrams map[uint16]*hca.QP // By P_Key index.
 }
@@ -105,8 +117,8 @@ func (s *Sink) meter(_ int, posted, landed sim.Time) {
 type Source struct {
 	process
 	Delivered
-	// Polled, if not nil, is told when each message was posted and when its completion was polled.
-	Polled func(posted, polled sim.Time)
+	// Polled, if not nil, is told of each completion: for how many messages it is, and when the first was posted.
+	Polled func(messages int, posted, polled sim.Time)
 
 	stream  *Stream
 	cq      *hca.CQ
@@ -115,6 +127,9 @@ type Source struct {
 
 	posted      int64
 	outstanding int
+	batch       int
+	unsignaled  int      // Posts since the last that was signalled,
+	batchStart  sim.Time // and when the first of them was made.
 	due, end    sim.Time // Of the next post, and of all posting.
 	pace        *sim.Timer
 	failure     hca.Status
@@ -147,6 +162,7 @@ func (s *Source) Connect(sink *Sink, pkeyIndex uint16, buffers int64) error {
 // When a connection fails, the messages for the others still go out.
 func (s *Source) Start(choose func(message int64) int) {
 	s.choose, s.due, s.end = choose, s.context.Now(), sim.Never
+	s.batch = s.stream.batch(len(s.targets))
 	if s.stream.For > 0 {
 		s.end = s.due.Add(s.stream.For)
 	}
@@ -165,8 +181,11 @@ func (s *Source) Retransmits() (packets uint64) {
 	return packets
 }
 
+func (s *Source) hasTime() bool { return max(s.due, s.context.Now()) < s.end }
+
+// hasMore also holds when time is up but a batch lacks its signalled post.
 func (s *Source) hasMore() bool {
-	return s.posted < s.stream.Count && max(s.due, s.context.Now()) < s.end && len(s.broken) < len(s.targets)
+	return s.posted < s.stream.Count && (s.hasTime() || s.unsignaled > 0) && len(s.broken) < len(s.targets)
 }
 
 // fill posts what is due and has room, and finishes after the last completion.
@@ -176,33 +195,49 @@ func (s *Source) fill() {
 			s.pace.StartAt(s.due)
 			return
 		}
-		s.due = s.context.Now().Add(s.stream.Every)
 		t := &s.targets[s.choose(s.posted)]
 		if s.posted++; s.broken == nil || !s.broken[t.qp.Number()] {
-			s.outstanding++
-			s.post(t)
+			s.postNext(t)
 		}
 	}
-	if s.outstanding == 0 && !s.finished {
+	if (s.outstanding == 0 || len(s.broken) == len(s.targets)) && !s.finished {
 		s.finished = true
 		s.Recorder.Finish(s.failure)
 	}
 }
 
-func (s *Source) complete(c hca.Completion) {
-	s.outstanding--
-	if s.Polled != nil {
-		s.Polled(sim.Time(c.ID), s.context.Now())
+func (s *Source) postNext(t *target) {
+	if s.unsignaled == 0 {
+		s.batchStart = s.context.Now()
 	}
-	switch {
-	case c.Status != hca.Success:
+	var flags hca.SendFlags
+	if s.unsignaled++; s.unsignaled == s.batch || s.posted == s.stream.Count || !s.hasTime() {
+		flags, s.unsignaled = hca.Signaled, 0
+	}
+	s.due = s.context.Now().Add(s.stream.Every)
+	s.outstanding++
+	s.post(t, flags, s.batchStart)
+}
+
+func (s *Source) complete(c hca.Completion) {
+	if c.Status != hca.Success {
 		if s.broken == nil {
 			s.broken = map[wire.QPN]bool{}
 		}
 		s.failure, s.broken[c.QP] = cmp.Or(s.failure, c.Status), true
-	case s.fetches():
-		s.Add(Delivered{1, s.context.Now()})
-		s.Recorder.Sample(s.sincePost(&c))
+		s.outstanding--
+		s.fill()
+		return
+	}
+	// Only the last batch can be short.
+	messages, posted, now := min(s.batch, s.outstanding), sim.Time(c.ID), s.context.Now()
+	s.outstanding -= messages
+	if s.Polled != nil {
+		s.Polled(messages, posted, now)
+	}
+	if s.fetches() {
+		s.Add(Delivered{int64(messages), now})
+		s.Recorder.Sample(now.Sub(posted))
 	}
 	s.fill()
 }

@@ -69,7 +69,7 @@ func (st *streamStep) Check(s *Setup, at *spec.Value) error {
 	if offset := at.Get("offset"); offset != nil && st.traffic.Pattern != load.Shift {
 		return offset.Errorf("only the pattern shift has an offset").Remedy("add pattern: shift, or leave the offset out")
 	}
-	st.stream.Message, st.traffic.Messages = st.message, st.stream.Count
+	st.stream.Message, st.stream.TimeEach, st.traffic.Messages = st.message, true, st.stream.Count
 	s.NeedMemory(valueOrMap(at, "pattern"), st.traffic.Flows()*st.stream.FlowSize())
 	return cmp.Or(
 		needAdapters(s, valueOrMap(at, "from"), st.traffic.From...), needAdapters(s, valueOrMap(at, "to"), st.traffic.To...),

@@ -3,6 +3,7 @@ description: A dead peer costs a stream only its own messages, and ends a reliab
 topology: {star: [a, b, c, mute]}
 steps:
   - {id: flow, do: stream, from: a, to: [b, c], size: 4KiB, count: 1000, timeout: 1ms, retries: 2}
+  - {id: lone, do: stream, from: a, to: c, size: 8B, for: 1s, timeout: 1ms, retries: 0}
   - {id: ping, do: pingpong, from: a, to: c, timeout: 1ms, retries: 0}
   - {id: unanswered, do: pingpong, from: a, to: mute, op: write, timeout: 1ms, retries: 1}
   - {id: lossy, do: pingpong, from: a, to: b, transport: ud, count: 10, timeout: 1ms}
@@ -13,6 +14,8 @@ faults:
 expect:
   - {metric: status, of: flow, is: timeout}
   - {metric: messages, of: flow, is: 500}
+  - {metric: status, of: lone, is: timeout}
+  - {count: {event: post, step: lone}, is: 128}
   # 1 ms is rounded up to 1.048576 ms.
   - {metric: status, of: ping, is: timeout}
   - {metric: duration, of: ping, is: 1.048ms..1.06ms}
