@@ -16,7 +16,7 @@ type lidMap struct {
 	topology *topo.Topology
 	lmc      uint8
 	base     map[wire.GUID]wire.LID // By port GUID, with ports that are gone for now.
-	owner    []wire.GUID            // By LID; zero if free.
+	owner    []wire.GUID            // By LID, up to the highest assigned; zero if free.
 }
 
 // assignLIDs lets ports keep the LIDs that they hold, and gives the others the lowest free ones:
@@ -25,7 +25,7 @@ func assignLIDs(t *topo.Topology, lmc uint8, held map[wire.GUID]wire.LID) (*lidM
 	if lmc > maxLMC {
 		return nil, refuse("the LMC cannot be %d", lmc).Remedy("use 0 to %d", maxLMC)
 	}
-	m := &lidMap{topology: t, lmc: lmc, base: make(map[wire.GUID]wire.LID), owner: make([]wire.GUID, wire.MaxUnicastLID+1)}
+	m := &lidMap{topology: t, lmc: lmc, base: make(map[wire.GUID]wire.LID), owner: make([]wire.GUID, 1)}
 	hosts, switches := endPortGUIDs(t)
 	for _, guid := range slices.Concat(hosts, switches) {
 		m.claim(guid, int(held[guid]))
@@ -37,9 +37,6 @@ func assignLIDs(t *topo.Topology, lmc uint8, held map[wire.GUID]wire.LID) (*lidM
 		return nil, refuse("the fabric needs %d LIDs, for %d switches and %d other ports at LMC %d, and a subnet has only %d",
 			len(switches)+len(hosts)<<lmc, len(switches), len(hosts), lmc, wire.MaxUnicastLID).
 			Remedy("use a smaller fabric or a lower LMC")
-	}
-	for len(m.owner) > 1 && m.owner[len(m.owner)-1] == 0 {
-		m.owner = m.owner[:len(m.owner)-1]
 	}
 	return m, nil
 }
@@ -64,7 +61,7 @@ func (m *lidMap) claimLowest(ports []wire.GUID) bool {
 	next := 1
 	for _, guid := range ports {
 		for ; m.base[guid] == 0; next++ {
-			if next >= len(m.owner) {
+			if next > int(wire.MaxUnicastLID) {
 				return false
 			}
 			m.claim(guid, next)
@@ -79,11 +76,12 @@ func (m *lidMap) claim(guid wire.GUID, base int) {
 	if end, present := m.topology.ByPortGUID(guid); present && end.Port == 0 {
 		count = 1
 	}
-	if base == 0 || base%count != 0 || base+count > len(m.owner) || m.base[guid] != 0 {
+	if base == 0 || base%count != 0 || base+count-1 > int(wire.MaxUnicastLID) || m.base[guid] != 0 {
 		return
 	}
-	if block := m.owner[base : base+count]; cmp.Or(block...) == 0 {
-		copy(block, filled(count, guid))
+	if cmp.Or(m.owner[min(base, len(m.owner)):min(base+count, len(m.owner))]...) == 0 {
+		m.owner = append(m.owner, make([]wire.GUID, max(base+count-len(m.owner), 0))...)
+		copy(m.owner[base:], filled(count, guid))
 		m.base[guid] = wire.LID(base)
 	}
 }

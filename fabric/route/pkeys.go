@@ -73,8 +73,9 @@ func (k *keyring) add(m member, said mention, manager wire.GUID) {
 	}
 }
 
+// checkKnown warns of a GUID in a file that may have been mistyped.
 func (k *keyring) checkKnown(m member) {
-	if _, known := k.topology.ByPortGUID(m.guid); known {
+	if _, known := k.topology.ByPortGUID(m.guid); known || m.at.Line == 0 {
 		return
 	}
 	warning := m.at.Errorf("no port of the fabric has the GUID %v", m.guid).Remedy("check it against the topology")

@@ -27,10 +27,10 @@ func (d *ServiceDetails) layout(c *codec) {
 
 // Values in an [InformInfo] that every notice fits.
 const (
-	AnyLID        LID = 0xffff
-	AnyNoticeType     = 0xffff
-	AnyTrap           = 0xffff
-	AnyProducer       = 0xffffff
+	AnyLID        LID    = 0xffff
+	AnyNoticeType uint16 = 0xffff
+	AnyTrap       uint16 = 0xffff
+	AnyProducer   uint32 = 0xffffff
 )
 
 // InformInfo subscribes to notices, which the SA then sends as Reports, or ends a subscription.

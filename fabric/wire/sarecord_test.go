@@ -43,7 +43,7 @@ func TestRecordsHaveOpenSMsLayout(t *testing.T) {
 		want, got := recordBytes(t, record.Size(), text), make([]byte, record.Size())
 		wire.EncodeRecord(record, got)
 		assert.Equal(t, want, got, "%T", record)
-		decoded, _ := reflect.New(reflect.TypeOf(record).Elem()).Interface().(wire.Record)
+		decoded, _ := reflect.TypeAssert[wire.Record](reflect.New(reflect.TypeOf(record).Elem()))
 		wire.DecodeRecord(decoded, want)
 		assert.Equal(t, record, decoded)
 	}

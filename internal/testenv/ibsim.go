@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -52,7 +53,7 @@ func (s *IBSim) Run(node, program, debianPackage string, args ...string) string 
 	ctx, cancel := context.WithTimeout(s.tb.Context(), 5*time.Minute)
 	defer cancel()
 	client := exec.CommandContext(ctx, Program(s.tb, "ibsim-run", "ibsim-utils"), append([]string{Program(s.tb, program, debianPackage)}, args...)...)
-	client.Env, client.Dir = append(s.env, "SIM_HOST="+node), s.dir
+	client.Env, client.Dir = slices.Concat(s.env, []string{"SIM_HOST=" + node}), s.dir
 	var complaints strings.Builder
 	client.Stderr = &complaints
 	output, err := client.Output()

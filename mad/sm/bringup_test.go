@@ -94,7 +94,7 @@ func TestSurvivesSMPsThatAreLostCopiedOrLate(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, must(topo.FatTree(4)), testbed.Options{Route: everySetting()})
-			harm.Match, harm.Rate = smps(fabric.Tx), 15*sim.Percent
+			harm.Match, harm.Rate = smpsSent(), 15*sim.Percent
 			fault := r.harm(harm)
 			r.bringUp("ca.first", sm.Config{}).RunFor(sim.Second)
 			r.requireInstantTables()
@@ -130,7 +130,7 @@ func TestNoPortIsActiveBeforeAllAreArmedAndAllTablesSet(t *testing.T) {
 			require.True(t, e.State == wire.PortArmed || entered[wire.PortArmed] == 96)
 		}
 	})
-	r.Fabric().Observe(smps(fabric.Tx).Where(fabric.MADMethodField, uint64(wire.MethodSet)), func(e *fabric.Event) {
+	r.Fabric().Observe(smpsSent().Where(fabric.MADMethodField, uint64(wire.MethodSet)), func(e *fabric.Event) {
 		require.True(t, e.MAD.Attribute() == wire.AttrPortInfo || entered[wire.PortArmed] == 0)
 	})
 	r.bringUp("ca.first", sm.Config{})
@@ -139,7 +139,7 @@ func TestNoPortIsActiveBeforeAllAreArmedAndAllTablesSet(t *testing.T) {
 
 func TestAQuietSweepAsksEachSwitchOnce(t *testing.T) {
 	r := upRig(t, must(topo.FatTree(4)), testbed.Options{})
-	sent := r.record(smps(fabric.Tx).Where(fabric.NodeField, uint64(r.home.Node)))
+	sent := r.record(smpsSent().Where(fabric.NodeField, uint64(r.home.Node)))
 	r.RunFor(35 * sim.Second)
 	require.Len(t, *sent, 3*20)
 	for _, m := range *sent {

@@ -20,7 +20,7 @@ import (
 )
 
 func sets(attribute wire.Attribute) fabric.Matcher {
-	return smps(fabric.Tx).Where(fabric.MADMethodField, uint64(wire.MethodSet)).Where(fabric.MADAttrField, uint64(attribute))
+	return smpsSent().Where(fabric.MADMethodField, uint64(wire.MethodSet)).Where(fabric.MADAttrField, uint64(attribute))
 }
 
 func TestRoutesAroundADeadLinkAndBack(t *testing.T) {
@@ -196,7 +196,7 @@ func partitionsFrom(first, count int) string {
 
 func TestOnlyChangedKeyBlocksAreWritten(t *testing.T) {
 	r := upRig(t, must(topo.Star("mgr", "a", "b")), testbed.Options{Route: route.Options{Partitions: conf(partitionsFrom(1, 40))}})
-	written := r.record(smps(fabric.Tx).Where(fabric.MADMethodField, uint64(wire.MethodSet)))
+	written := r.record(smpsSent().Where(fabric.MADMethodField, uint64(wire.MethodSet)))
 	r.setPartitions(partitionsFrom(1, 40) + fmt.Sprintf("35 : %v=full;", r.Topology().PortGUID(r.port("b"))))
 	require.Len(t, *written, 2)
 	assert.Equal(t, wire.PKeyModifier(3, 1), (*written)[0].Modifier())

@@ -9,8 +9,8 @@ import (
 // OpenSM's settings of ports and switches.
 const (
 	switchLifeTime wire.TimeCode = 18
-	vlStallCount                 = 7
-	errorThreshold               = 8
+	vlStallCount   uint8         = 7
+	errorThreshold uint8         = 8
 )
 
 // configure writes what differs from the plan. Tables come first, so that no port carries data before they are all set.

@@ -19,7 +19,7 @@
 //
 // # Limitations
 //
-// The manager is always the master: it answers SMInfo, but does not look for other managers or hand over. It sets no M_Key,
-// and the SA asks for no SM_Key. There are no multicast groups, services or alias GUIDs. Planning takes no simulated time.
+// The manager is always the master: it answers SMInfo, but does not look for other managers or hand over. It sets no M_Key.
+// There are no multicast groups, services or alias GUIDs. Planning takes no simulated time.
 // Nodes more than 63 cables away are out of reach of directed routes.
 package sm

@@ -70,8 +70,8 @@ func (r *rig) gid(node string) wire.GID {
 	return wire.NewGID(wire.DefaultGIDPrefix, r.Topology().PortGUID(r.port(node)))
 }
 
-func smps(kind fabric.EventKind) fabric.Matcher {
-	return fabric.On(kind).Where(fabric.MADClassField, uint64(wire.ClassSubn), uint64(wire.ClassSubnDirected))
+func smpsSent() fabric.Matcher {
+	return fabric.On(fabric.Tx).Where(fabric.MADClassField, uint64(wire.ClassSubn), uint64(wire.ClassSubnDirected))
 }
 
 func (r *rig) harm(spec fabric.PacketFault) *fabric.Fault {

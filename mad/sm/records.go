@@ -70,6 +70,9 @@ func findLinks(_ *administrator, q *query) wire.MADStatus {
 }
 
 func findPKeyTables(_ *administrator, q *query) wire.MADStatus {
+	if q.mad.SA().SMKey != TrustedKey {
+		return wire.StatusRequestInvalid
+	}
 	var r wire.PKeyTableRecord
 	for m := range q.about(&r, &r.LID, 0) {
 		for _, p := range m.ownPorts() {

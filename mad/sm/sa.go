@@ -7,6 +7,9 @@ import (
 	"github.com/ibfab/ibfab/sim"
 )
 
+// TrustedKey is the SM_Key that a request for P_Key tables must present. It is OpenSM's default.
+const TrustedKey = 1
+
 const (
 	// These bound the memory that requesters can tie up. All the paths of 2,000 ports still fit one table.
 	maxTableBytes    = 256 << 20

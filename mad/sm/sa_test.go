@@ -63,7 +63,7 @@ func (c *client) receive(r mad.Received) {
 func (c *client) request(method wire.Method, id wire.Attribute, components uint64, pattern wire.Record) (m wire.MAD) {
 	c.lastTID++
 	m.SetHeader(wire.MADHeader{BaseVersion: 1, Class: wire.ClassSA, ClassVersion: 2, Method: method, TID: c.agent.TID(c.lastTID), Attribute: id})
-	m.SetSA(wire.SAHeader{ComponentMask: components})
+	m.SetSA(wire.SAHeader{SMKey: 1, ComponentMask: components})
 	if pattern != nil {
 		wire.EncodeRecord(pattern, m.SAData())
 	}

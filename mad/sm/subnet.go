@@ -84,7 +84,10 @@ func (n *node) String() string {
 // outerPorts yields the ports that can have a cable.
 func (n *node) outerPorts() iter.Seq[*port] {
 	return func(yield func(*port) bool) {
-		for i := 1; i < len(n.ports) && yield(&n.ports[i]); i++ {
+		for i := 1; i < len(n.ports); i++ {
+			if !yield(&n.ports[i]) {
+				return
+			}
 		}
 	}
 }

@@ -1,11 +1,13 @@
 package sm
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/ibfab/ibfab/fabric/route"
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/input"
 )
 
 // A sweep is one pass over the fabric. Each step queues work on the pump, and names the step to follow it.
@@ -123,7 +125,10 @@ func (s *sweep) plan() error {
 		return err
 	}
 	for _, warning := range plan.Warnings() {
-		s.report(warning)
+		// What is odd in a file shows when that is checked. Here it may only name a port that is down for now.
+		if placed, ok := errors.AsType[*input.Error](warning); !ok || placed.Position.File == "" {
+			s.report(warning)
+		}
 	}
 	s.subnet.planned, s.subnet.topology, s.lids = plan, t, plan.LIDs()
 	return nil

@@ -4,6 +4,7 @@ package bridge
 
 import (
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"github.com/ibfab/ibfab/fabric/route"
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/testenv"
 	"github.com/ibfab/ibfab/mad/sm"
 	"github.com/ibfab/ibfab/scenarios/testbed"
 )
@@ -60,7 +62,7 @@ func TestBuiltInSAAnswersAsOpenSMDoes(t *testing.T) {
 	queries := []string{
 		"NR", "NR " + r.lidOf("s1"), "NR " + r.lidOf("hidden"), "-O " + r.lidOf("store"), "-G store", "--list", "-s",
 		"LR " + r.lidOf("s1"), "LR " + r.lidOf("s2") + "/1", "PIR " + r.lidOf("s1"), "PIR " + r.lidOf("asker"),
-		"PIR " + r.lidOf("s2") + "/1", "SWIR", "LFTR", "SR", "IIR", "MFTR",
+		"PIR " + r.lidOf("s2") + "/1", "SWIR", "LFTR", "SR", "IIR", "MFTR", "PKTR",
 		"--smkey 1 PKTR " + r.lidOf("asker") + "/1/0", "--smkey 1 PKTR " + r.lidOf("s1") + "/1/0",
 		"PR", "--src-to-dst " + r.lidOf("asker") + ":" + r.lidOf("store"), "PR --pkey 0x8020", "PR --pkey 0x7fff",
 		pair + " --mtu 0x44", pair + " --mtu 0x83", pair + " --mtu 0x05", pair + " --rate 0x43", pair + " --rate 0x83", pair + " --rate 0x8c",
@@ -85,5 +87,14 @@ func TestBuiltInSAAnswersAsOpenSMDoes(t *testing.T) {
 	r.byOpenSM(OpenSM{Node: "mgr", Partitions: []byte(conf)})
 	for i, want := range ask() {
 		assert.Equal(t, strings.Join(want, ""), strings.Join(builtIn[i], ""), "saquery %s", queries[i])
+	}
+}
+
+func TestOsmtestValidatesTheBuiltInSA(t *testing.T) {
+	testenv.Program(t, "osmtest", "opensm")
+	r := newRigWith(t, fatTree(t, 4), testbed.Options{}, Options{}).byBuiltInSM(sm.Config{})
+	dir := t.TempDir()
+	for _, flow := range []string{"c", "v"} {
+		assert.Contains(t, r.tool("osmtest -f", flow, "-i", filepath.Join(dir, "inventory"), "-l", filepath.Join(dir, "log")), `Inventory" PASS`)
 	}
 }

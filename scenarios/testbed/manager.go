@@ -12,17 +12,29 @@ import (
 
 // StartManager starts the built-in subnet manager on an end port, in place of [Testbed.BringUp]. It configures the subnet as time
 // runs, with the testbed's [Options.Route] in place of config.Route.
+//
+// The callbacks of config are the director's: they are called at a stop, [sim.StopNotice] after their cause. The event
+// [fabric.SubnetUp] follows OnSubnetUp, at the same time.
 func (t *Testbed) StartManager(at topo.Endpoint, config sm.Config) (*sm.Manager, error) {
-	node, onSubnetUp := t.fabric.Node(at.Node), config.OnSubnetUp
+	node, onSubnetUp, onProblem := t.fabric.Node(at.Node), config.OnSubnetUp, config.OnProblem
+	direct := func(work func()) {
+		node.Sim().BusyUntil(node.Sim().Now().Add(sim.StopNotice))
+		node.Sim().RequestStop(sim.StopNotice, work)
+	}
 	config.Route = t.options.Route
 	config.OnSubnetUp = func() {
 		if !node.Powered() { // A switch's manager would find itself alone, and all well.
 			return
 		}
-		node.Emit(fabric.Event{Kind: fabric.SubnetUp, Port: at.Port})
-		if onSubnetUp != nil {
-			onSubnetUp()
-		}
+		direct(func() {
+			if onSubnetUp != nil {
+				onSubnetUp()
+			}
+			node.Emit(fabric.Event{Kind: fabric.SubnetUp, Port: at.Port})
+		})
+	}
+	if onProblem != nil {
+		config.OnProblem = func(problem error) { direct(func() { onProblem(problem) }) }
 	}
 	manager, err := sm.Start(t.MAD(at), config)
 	if err == nil {
@@ -40,7 +52,7 @@ func (t *Testbed) BringUpByManager(at topo.Endpoint, config sm.Config) (*sm.Mana
 	hooked.OnSubnetUp = func() {
 		if waiting && !up {
 			up = true
-			t.fabric.Node(at.Node).Sim().RequestStop(sim.StopNotice, t.Engine().Halt)
+			t.Engine().Halt()
 		}
 		if config.OnSubnetUp != nil {
 			config.OnSubnetUp()

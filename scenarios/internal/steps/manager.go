@@ -89,15 +89,8 @@ func checkManager(s *Setup, at *spec.Value) error {
 func startManager(r *Run, up func()) (err error) {
 	manager := managerOf(r)
 	manager.at, _ = r.Setup.ManagerPort()
-	node, config := r.Engine().Node(sim.NodeID(manager.at.Node)), *managerSection.Of(r.Setup)
-	first := true
-	config.OnSubnetUp = func() {
-		if first {
-			first = false
-			node.RequestStop(sim.StopNotice, up)
-		}
-	}
-	config.OnProblem = func(problem error) { node.RequestStop(sim.StopNotice, func() { r.Setup.Warn(problem) }) }
+	config := *managerSection.Of(r.Setup)
+	config.OnSubnetUp, config.OnProblem = up, func(problem error) { r.Setup.Warn(problem) }
 	if manager.Manager, err = r.Bed.StartManager(manager.at, config); err == nil {
 		r.BusyWhile(manager.Busy)
 	}

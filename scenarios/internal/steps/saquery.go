@@ -8,6 +8,7 @@ import (
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/mad"
+	"github.com/ibfab/ibfab/mad/sm"
 	"github.com/ibfab/ibfab/rmpp"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
 	"github.com/ibfab/ibfab/scenarios/internal/unit"
@@ -72,12 +73,14 @@ func (q *saQueryStep) Keys(s *Setup) spec.Keys {
 		spec.NewKey("record", &q.table, spec.Word("record", saTables), "What is asked for.").Required(),
 		spec.NewKey("to", &q.to, s.Ports(), "Asks once for the records of each of these, or for the path to each; `multi_path` asks for 127 at a time.").
 			Usually("the whole table"),
-		spec.NewKey("sm_key", &q.smKey, spec.Number[uint64](0, math.MaxUint64), "The SM_Key presented. OpenSM wants 1 for `pkey_table`.").Default("0"),
+		spec.NewKey("sm_key", &q.smKey, spec.Number[uint64](0, math.MaxUint64), "The SM_Key presented.").Usually("`1` for `pkey_table`, which needs it; else `0`"),
 	}, q.pacing.Keys(), q.lane.Keys(s))
 }
 
 func (q *saQueryStep) Check(s *Setup, at *spec.Value) error {
 	switch id := q.table.attribute; {
+	case id == wire.AttrPKeyTableRecord && at.Get("sm_key") == nil:
+		q.smKey = sm.TrustedKey
 	case id == wire.AttrClassPortInfo && q.to != nil:
 		return at.Get("to").Errorf("the SA has only its own class_port_info").Remedy(`remove "to"`)
 	case id == wire.AttrMultiPathRecord && q.to == nil:
@@ -201,6 +204,8 @@ func describeSAStatus(status wire.MADStatus) string {
 	switch status {
 	case wire.StatusBusy:
 		return "it is busy"
+	case wire.StatusRequestInvalid:
+		return `it is invalid; check "sm_key"`
 	case wire.StatusNoResources:
 		return `the table is too large; ask for a part of it with "to"`
 	case wire.StatusUnsupportedMethod, wire.StatusUnsupportedAttribute:
