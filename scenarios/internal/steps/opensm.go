@@ -145,7 +145,7 @@ func openSMQoS(plan route.Options) string {
 		return cmp.Or(joinAll(entries, ",", func(e wire.VLWeight) string { return fmt.Sprintf("%d:%d", e.VL, e.Weight) }), "0:0")
 	}
 	lanes := joinAll(plan.SLToVL[:], ",", func(vl wire.VL) string { return strconv.Itoa(int(vl)) })
-	return fmt.Sprintf("qos TRUE\nqos_policy_file /dev/null\nqos_sl2vl %s\nqos_vlarb_high %s\nqos_vlarb_low %s\nqos_high_limit %d\n",
+	return fmt.Sprintf("qos TRUE\nqos_sl2vl %s\nqos_vlarb_high %s\nqos_vlarb_low %s\nqos_high_limit %d\n",
 		lanes, table(tables.High), table(tables.Low), tables.HighLimit)
 }
 
