@@ -2,13 +2,17 @@ package main
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/ibfab/ibfab/internal/testenv"
+	"github.com/ibfab/ibfab/scenarios/bridge"
 )
 
 func TestRealProgramScripts(t *testing.T) {
@@ -30,4 +34,26 @@ func TestRealProgramScripts(t *testing.T) {
 			return os.WriteFile(filepath.Join(env.WorkDir, "lab.net"), net, 0o600)
 		},
 	})
+}
+
+func TestRealToolsPage(t *testing.T) {
+	testenv.Program(t, "gcc", "gcc")
+	testenv.Program(t, "opensm", "opensm")
+	testenv.Program(t, "ibstat", "infiniband-diags")
+	dir := t.TempDir()
+	t.Setenv("TMPDIR", dir)
+	t.Cleanup(func() {
+		if t.Failed() {
+			_ = exec.Command("ibfab", "ctl", "Quit").Run() // The page's server may still be up.
+		}
+	})
+	page := readManual(t, "real-tools.md")
+	for _, block := range fencedBlock.FindAllStringSubmatch(page, -1) {
+		typeCommands(t, dir, block[2])
+	}
+	for line := range strings.Lines(bridge.ConsoleHelp()) {
+		if strings.HasPrefix(line, " ") {
+			assert.Contains(t, page, "`"+strings.Fields(line)[0])
+		}
+	}
 }

@@ -19,6 +19,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #define DEVICES "/dev/infiniband"
@@ -233,6 +234,20 @@ IBFAB_EXPORT int statx(int dir, const char *path, int flags, unsigned mask, stru
 {
 	IN_SKELETON(statx, -1, dir, path, flags, mask, status);
 }
+
+/* "ls -l" asks for these. */
+IBFAB_EXPORT ssize_t getxattr(const char *path, const char *name, void *value, size_t size)
+{
+	IN_SKELETON(getxattr, -1, path, name, value, size);
+}
+
+IBFAB_EXPORT ssize_t lgetxattr(const char *path, const char *name, void *value, size_t size)
+{
+	IN_SKELETON(lgetxattr, -1, path, name, value, size);
+}
+
+IBFAB_EXPORT ssize_t listxattr(const char *path, char *list, size_t size) { IN_SKELETON(listxattr, -1, path, list, size); }
+IBFAB_EXPORT ssize_t llistxattr(const char *path, char *list, size_t size) { IN_SKELETON(llistxattr, -1, path, list, size); }
 
 /* glibc's scandir does not call the opendir above. */
 IBFAB_EXPORT int scandir(const char *path, struct dirent ***list, int (*select)(const struct dirent *),
