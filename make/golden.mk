@@ -7,5 +7,5 @@ golden:
 FUZZ_TIME ?= 3m
 
 fuzz-scenarios:
-	go test ./scenarios -run '^$$' -fuzz '^FuzzParse$$' -fuzztime $(FUZZ_TIME)
-	go test ./scenarios/internal/spec -run '^$$' -fuzz '^FuzzValueIsReadBack$$' -fuzztime $(FUZZ_TIME)
+	go test ./scenarios -run '^$$' -fuzz '^FuzzParse$$' -fuzztime $(FUZZ_TIME) -fuzzminimizetime 1s
+	go test ./scenarios/internal/spec -run '^$$' -fuzz '^FuzzValueIsReadBack$$' -fuzztime $(FUZZ_TIME) -fuzzminimizetime 1s

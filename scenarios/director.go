@@ -140,6 +140,7 @@ func (s *session) perform(pause func() error) error {
 		if err := pause(); err != nil {
 			return err
 		}
+		s.run.Tidy()
 		if engine.Advance(limit, eventsPerSlice) && engine.Now() >= limit {
 			break
 		}

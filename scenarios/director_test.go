@@ -77,15 +77,16 @@ func TestTimeZeroIsWhenTheManagerIsDone(t *testing.T) {
 	s := parse(t, managed+`expect:
   - {count: {event: port_state, state: active, node: [a, b], time: ..0s}, is: 2}
   - {count: {event: tx, mad.class: subn_directed, time: 0s..}, is: 0}
-  - {count: {event: subnet_up, time: -2us..0s}, is: 1}
-  - {count: {event: subnet_up, time: ..-2us}, is: 0}
+  - {count: {event: subnet_up, time: 0s}, is: 1}
+  - {count: {event: port_state, state: active, node: [a, b], time: -1s..-1ps}, is: 2}
+  - {count: {event: port_state, time: ..-1s}, is: 0}
   - {count: {event: tx, step: bulk, time: 0s..1ms}, is: 49}
 `, scenarios.Options{})
 	var trace strings.Builder
-	result := runAll(t, s, scenarios.RunOptions{Trace: &trace, Match: "event: [subnet_up]"}).Runs[0]
+	result := runAll(t, s, scenarios.RunOptions{Trace: &trace, Match: "event: [subnet_up, port_state]"}).Runs[0]
 	requirePassed(t, result)
 	assert.Positive(t, result.BringUp)
-	assert.Regexp(t, `\n-0\.00000\d{7} subnet_up a\[1\]`, trace.String())
+	assert.Regexp(t, `(?s)\n-0\.\d{12} port_state .*\n0\.000000000000 subnet_up a\[1\]`, trace.String())
 
 	assert.Equal(t, "the subnet to come up", onlyFailure(t, run(t, managed+"limit: 1us\n")).Text)
 }

@@ -62,7 +62,8 @@ type StepResult struct {
 	Reason string
 	// Metrics leaves out those that had nothing to measure.
 	Metrics []Metric
-	// Latencies are the step's samples in rising order, if [RunOptions.KeepSamples] is set. JSON does not hold them.
+	// Latencies are the step's samples in rising order, if [RunOptions.KeepSamples] is set: all, or an even choice of
+	// very many. JSON does not hold them.
 	Latencies []sim.Duration
 }
 

@@ -168,11 +168,6 @@ func (s *Scenario) Source() []byte { return slices.Clone(s.source) }
 // Description returns the scenario's sentence about itself.
 func (s *Scenario) Description() string { return s.description }
 
-// Swept lists the variables of the sweep, pinned or not.
-func (s *Scenario) Swept() []string {
-	return slices.DeleteFunc(s.file.Variables(), func(name string) bool { return !s.file.Sweeps(name) })
-}
-
 // Points returns a point for each combination of the swept values, of which the last changes fastest. There is at least one.
 func (s *Scenario) Points() []*Point { return slices.Clone(s.points) }
 

@@ -71,7 +71,7 @@ func (p *plan) readStep(v *spec.Value) (*timing, error) {
 	if err := checkEntry(v, "step", len(p.Entries), p.Find(entry.ID) != nil); err != nil {
 		return nil, err
 	}
-	p.Entries = append(p.Entries, entry)
+	p.Add(entry)
 	if checker, ok := entry.Step.(steps.Checker); ok {
 		return when, v.Wrap(checker.Check(p.Setup, v))
 	}

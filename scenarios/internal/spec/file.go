@@ -145,8 +145,11 @@ func (f *File) Sweep(pins map[string]*Value) (*Sweep, error) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(pins)) {
 		if _, ok := s.index[name]; !ok {
-			return nil, input.Position{File: f.Body.pos.File}.Errorf("there is no variable %q to set", name).
-				Remedy("%s", input.Suggest(name, f.Variables()))
+			unknown := input.Position{File: f.Body.pos.File}.Errorf("there is no variable %q to set", name)
+			if name == SeedVariable {
+				return nil, unknown.Remedy("use --seed")
+			}
+			return nil, unknown.Remedy("%s", input.Suggest(name, f.Variables()))
 		}
 	}
 	if count.Cmp(big.NewInt(MaxPoints)) > 0 {

@@ -33,10 +33,15 @@ var (
 		"sl_to_vl_table": wire.AttrSLToVLTable, "vl_arbitration_table": wire.AttrVLArbitrationTable,
 		"linear_forwarding_table": wire.AttrLinearForwardingTable, "multicast_forwarding_table": wire.AttrMulticastForwardingTable,
 		"sm_info": wire.AttrSMInfo, "port_info_extended": wire.AttrPortInfoExtended, "mellanox_port_info": wire.AttrMellanoxPortInfo,
+		"p_key_table": wire.AttrPKeyTable, "sl_to_vl_mapping_table": wire.AttrSLToVLTable, // As the specification spells them.
 	}
 	saAttributes = map[string]wire.Attribute{
 		"node_record": wire.AttrNodeRecord, "port_info_record": wire.AttrPortInfoRecord, "link_record": wire.AttrLinkRecord,
 		"pkey_table_record": wire.AttrPKeyTableRecord, "path_record": wire.AttrPathRecord, "multi_path_record": wire.AttrMultiPathRecord,
+		"sl_to_vl_table_record": wire.AttrSLToVLRecord, "switch_info_record": wire.AttrSwitchInfoRecord, "sm_info_record": wire.AttrSMInfoRecord,
+		"linear_forwarding_table_record": wire.AttrLinearRecord, "multicast_forwarding_table_record": wire.AttrMulticastRecord,
+		"guid_info_record": wire.AttrGUIDInfoRecord, "service_record": wire.AttrServiceRecord, "mc_member_record": wire.AttrMCMemberRecord,
+		"vl_arbitration_table_record": wire.AttrVLArbitrationRecord, "inform_info_record": wire.AttrInformInfoRecord,
 	}
 	perfAttributes = map[string]wire.Attribute{
 		"port_counters": wire.AttrPortCounters, "port_counters_extended": wire.AttrPortCountersExtended,

@@ -25,6 +25,7 @@ type Run struct {
 	shared   map[reflect.Type]any
 	cleanups []func() error
 	aborted  error
+	tidied   uint64 // The engine's events by then.
 	up       bool
 	busy     []func() bool
 	onPower  []func(topo.NodeIndex, bool)
@@ -116,6 +117,18 @@ func (r *Run) Close() (err error) {
 	}
 	r.cleanups = nil
 	return err
+}
+
+// Tidy keeps what the steps' parts hold from growing with the run. It is for between calls of the engine,
+// and when it is called does not affect the result.
+func (r *Run) Tidy() {
+	const eventsBetween = 1 << 20
+	if events := r.Engine().Events(); events-r.tidied >= eventsBetween {
+		r.tidied = events
+		for _, t := range r.Tasks {
+			t.gatherSamples()
+		}
+	}
 }
 
 // BusyWhile keeps the run from ending while busy is true, for work that waits on a timer and so is no pending event.

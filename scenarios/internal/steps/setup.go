@@ -2,7 +2,6 @@ package steps
 
 import (
 	"path/filepath"
-	"slices"
 
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
@@ -32,6 +31,7 @@ type Setup struct {
 	Files    []string
 	Warnings []error
 
+	byID       map[string]*Entry
 	nodeRules  []nodeRule
 	subnet     []subnetSettings // In step with subnetSections.
 	partitions map[string]wire.PKey
@@ -45,13 +45,16 @@ type Entry struct {
 	Step Step
 }
 
-// Find returns the step with an id, or nil.
-func (s *Setup) Find(id string) *Entry {
-	if i := slices.IndexFunc(s.Entries, func(e *Entry) bool { return e.ID == id }); i >= 0 {
-		return s.Entries[i]
+// Add appends a step, whose id must be new.
+func (s *Setup) Add(entry *Entry) {
+	if s.byID == nil {
+		s.byID = map[string]*Entry{}
 	}
-	return nil
+	s.Entries, s.byID[entry.ID] = append(s.Entries, entry), entry
 }
+
+// Find returns the step with an id, or nil.
+func (s *Setup) Find(id string) *Entry { return s.byID[id] }
 
 // StepIDs lists the ids of the steps.
 func (s *Setup) StepIDs() []string {

@@ -23,8 +23,8 @@ type Task struct {
 	awaited                   int
 	onEnd                     func()
 
-	readings []Reading // In step with the kind's metrics, from the end of the run.
-	samples  []sim.Duration
+	readings  []Reading // In step with the kind's metrics, from the end of the run.
+	latencies histogram
 }
 
 // Begin starts the step. OnEnd is called at a stop 1 µs after its end.
@@ -125,8 +125,8 @@ func (t *Task) Conclude() {
 		for i, sum := range p.sums {
 			t.readings[i].Number += sum
 		}
-		t.samples, p.samples = append(t.samples, p.samples...), nil
 	}
+	t.gatherSamples()
 	t.concludeLatency()
 	if reporter, ok := t.Step.(Reporter); ok && t.started {
 		reporter.Report(t)
@@ -134,10 +134,9 @@ func (t *Task) Conclude() {
 }
 
 func (t *Task) concludeLatency() {
-	slices.Sort(t.samples)
 	var statistics []int64
-	if len(t.samples) > 0 {
-		statistics = latencyStatistics(t.samples)
+	if t.latencies.n > 0 {
+		statistics = t.latencies.statistics()
 	}
 	for i, m := range t.Kind.Metrics {
 		switch statistic := slices.Index(Latency, m); {
@@ -149,8 +148,20 @@ func (t *Task) concludeLatency() {
 	}
 }
 
-// Samples returns the latencies of all parts in rising order, once the run is over.
-func (t *Task) Samples() []sim.Duration { return t.samples }
+func (t *Task) gatherSamples() {
+	for _, p := range t.parts {
+		for _, sample := range p.samples {
+			t.latencies.add(sample)
+		}
+		p.samples = p.samples[:0]
+	}
+}
+
+// Samples returns the latencies of all parts in rising order, once the run is over. Of very many it returns an even choice.
+func (t *Task) Samples() []sim.Duration {
+	const most = 1 << 18
+	return t.latencies.sorted(most)
+}
 
 // Get returns the value of one of the kind's metrics, once the run is over.
 func (t *Task) Get(m *Metric) int64 { return t.readings[t.indexOf(m)].Number }
