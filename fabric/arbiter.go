@@ -92,7 +92,7 @@ func (p *Port) survey(now sim.Time) (ready, starved laneSet, nextReady sim.Time)
 // starved reports whether a lane has a packet that lacks credit.
 func (p *Port) starved(vl wire.VL) bool {
 	l := p.lane(vl)
-	return vl != wire.VL15 && l.head != nil && l.spent+l.head.blocks() > p.capacity
+	return vl != wire.VL15 && l.head != nil && !p.hasCredit(l, l.head)
 }
 
 func (s laneSet) all(yield func(wire.VL) bool) {

@@ -29,9 +29,13 @@ func (n *Node) release(packet *Packet, at sim.Time) {
 		return
 	}
 	in.lane(vl).held -= packet.blocks()
-	if in.state != wire.PortDown {
-		update := newCredit(in.epoch, vl, packet.blocks())
-		n.sim.Send(in.peerNode, at.Add(in.delay), n.fabric.actions.credit, uint8(in.peerPort), uint32(update))
+	in.grant(vl, packet.blocks(), at)
+}
+
+// grant tells the far end of room that is free from a time.
+func (p *Port) grant(vl wire.VL, room blocks, at sim.Time) {
+	if n := p.node; p.state != wire.PortDown {
+		n.sim.Send(p.peerNode, at+sim.Time(p.delay), n.fabric.actions.credit, uint8(p.peerPort), uint32(newCredit(p.epoch, vl, room)))
 	}
 }
 
@@ -44,7 +48,8 @@ func (f *Fabric) onCredit(e sim.Event) {
 	if l.spent -= update.blocks(); l.spent < 0 {
 		sim.Broken("port %d of %v got back more credit on VL %d than it spent", p.number, p.node.spec, update.vl())
 	}
-	if l.head != nil {
+	// A lone lane that is not blocked is due to be woken already.
+	if l.head != nil && (p.blocked != sim.Never || p.waiting != 1) {
 		p.serve(e.At())
 	}
 }

@@ -19,11 +19,7 @@ func (f *Fabric) join(a, b *Port, rate wire.LinkRate, delay sim.Duration) {
 		p.capacity = f.bufferBlocks(rate)
 		p.setRate(rate)
 		p.delay = cmp.Or(delay, f.config.LinkDelay)
-		p.reach = p.delay
 		p.setFlag(peerIsSwitch, far.node.isSwitch)
-		if far.node.isSwitch {
-			p.reach += f.config.SwitchDelay
-		}
 	}
 }
 

@@ -135,9 +135,9 @@ const (
 	maxBlocks = 2048
 )
 
-type blocks int32
+type blocks int16
 
-func (p *Packet) blocks() blocks { return (blocks(p.size) + blockSize - 1) / blockSize }
+func (p *Packet) blocks() blocks { return blocks((p.size + blockSize - 1) / blockSize) }
 
 // copyFrom makes the packet another's twin, with bytes of its own and no place in a queue.
 func (p *Packet) copyFrom(other *Packet) {

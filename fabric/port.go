@@ -8,46 +8,46 @@ import (
 
 // Port is one end of a link, or a switch's port 0, whose link leads back to itself.
 type Port struct {
-	// These fields are read for every packet, and are ordered to fill few cache lines.
+	// The first two cache lines hold all that a switch needs for a packet.
 	node      *Node
 	busyUntil sim.Time
 	wakeAt    sim.Time
+	blocked   sim.Time // Since when a packet has lacked credit, or sim.Never.
 	lane0     lane
-	waiting   laneSet // Lanes with a packet queued.
-	epoch     linkEpoch
-	number    wire.PortNum
-	state     wire.PortState
-	flags     portFlags
-	peerPort  wire.PortNum
 
+	delay    sim.Duration
 	peerNode sim.NodeID
 	byteTime byteTime
-	capacity blocks // Of each lane's buffer, at both ends.
-	framing  uint16
+	capacity blocks  // Of each lane's buffer, at both ends.
+	waiting  laneSet // Lanes with a packet queued.
+	epoch    linkEpoch
 	fullKey  wire.PKey // A full member's key that the table has, so that most packets need no search.
-	delay    sim.Duration
-	reach    sim.Duration // The delay, and the pipeline if the peer is a switch.
-	slToVL   packedLanes
+	flags    portFlags
+	framing  uint8
+	number   wire.PortNum
+	state    wire.PortState
+	peerPort wire.PortNum
 	sent     traffic
-	blocked  sim.Time // Since when a packet has lacked credit, or sim.Never.
-
 	received traffic
-	waited   sim.Duration
-	gap      sim.Duration
-	lid      wire.LID
-	lmc      uint8
-	lanes    *[wire.VL15]lane // VL 1 to VL 15, made at first use.
+
+	waited sim.Duration
+	gap    sim.Duration
+	slToVL packedLanes
+	lid    wire.LID
+	lmc    uint8
+	lanes  *[wire.VL15]lane // VL 1 to VL 15, made at first use.
 	*portSettings
-	_ [8]byte // Makes it three whole cache lines.
+	_ [16]byte // Makes it three whole cache lines.
 }
 
-type portFlags uint8
+type portFlags uint16
 
 const (
 	peerIsSwitch portFlags = 1 << iota
 	enforcesInbound
 	enforcesOutbound
 	mapsByInput // The lane depends on the port that a packet came in by.
+	mapsLanes   // Not every service level has lane 0.
 	lane0Unserved
 	watchdogSet
 	discardsALane
@@ -102,7 +102,7 @@ func (p *Port) setRate(rate wire.LinkRate) {
 	numerator, denominator := rate.ByteTime()
 	p.rate = rate
 	p.byteTime = byteTime((numerator<<byteTimeFraction + denominator - 1) / denominator)
-	p.framing = uint16(rate.FramingBytes())
+	p.framing = uint8(rate.FramingBytes())
 }
 
 // WireTime returns how long the port takes to send a packet of so many bytes, from LRH to VCRC.
@@ -149,5 +149,5 @@ func (p *Port) Rate() wire.LinkRate { return p.rate }
 // CableRate returns the best rate of the port's cable; without a cable, that of the fabric's [Config].
 func (p *Port) CableRate() wire.LinkRate { return p.cableRate }
 
-// SetGap has the port pause after each packet that it sends.
+// SetGap has an end node's port pause after each packet that it sends.
 func (p *Port) SetGap(gap sim.Duration) { p.gap = gap }

@@ -98,7 +98,10 @@ func packLanes(table wire.SLToVL) (packed packedLanes) {
 func (l packedLanes) of(sl wire.SL) wire.VL { return wire.VL(l >> (4 * (sl & 15)) & 15) }
 
 func (p *Port) lanesFrom(in wire.PortNum) packedLanes {
-	if p.flags&mapsByInput != 0 {
+	switch {
+	case p.flags&mapsLanes == 0:
+		return 0
+	case p.flags&mapsByInput != 0:
 		return p.inputLanes[in]
 	}
 	return p.slToVL
@@ -119,6 +122,7 @@ func (p *Port) SLToVL(in wire.PortNum) (table wire.SLToVL) {
 func (p *Port) SetSLToVL(table wire.SLToVL) {
 	p.slToVL, p.inputLanes = packLanes(table), nil
 	p.setFlag(mapsByInput, false)
+	p.setFlag(mapsLanes, p.slToVL != 0)
 }
 
 // SetSLToVLFrom sets the lanes for packets that leave a switch by this port and came in by one other.
@@ -128,7 +132,7 @@ func (p *Port) SetSLToVLFrom(in wire.PortNum, table wire.SLToVL) {
 	}
 	if p.inputLanes == nil {
 		p.inputLanes = slices.Repeat([]packedLanes{p.slToVL}, len(p.node.ports))
-		p.setFlag(mapsByInput, true)
+		p.setFlag(mapsByInput|mapsLanes, true)
 	}
 	p.inputLanes[in] = packLanes(table)
 }

@@ -115,7 +115,7 @@ func (w *watchdog) expire(vl wire.VL, now sim.Time) sim.Time {
 
 func (w *watchdog) dropHead(vl wire.VL, now sim.Time) {
 	p := w.port
-	packet := p.dequeue(vl, now, now)
+	packet := p.dequeue(p.lane(vl), vl, now)
 	if leave := p.node.hooks.Leave; packet.flags&unsent != 0 && leave != nil {
 		leave(p, packet, now)
 	}

@@ -76,7 +76,7 @@ func (e *Engine) Events() (events uint64) {
 // Idle reports whether no event is pending. Timers and stops do not count.
 func (e *Engine) Idle() bool {
 	for _, p := range e.partitions {
-		if len(p.near) > 0 || p.wheel != nil && p.wheel.next() != Never {
+		if len(p.near) > 0 || p.wheel.next() != Never {
 			return false
 		}
 	}
@@ -113,7 +113,7 @@ func (e *Engine) At(at Time, direct func()) {
 		Broken("the director asked for a stop at %v, which is past", at)
 	}
 	e.stopCounter++
-	e.stops.add(stop{newMoment(at, 0, 0, 0, e.stopCounter), direct})
+	e.stops.add(stop{moment{at, uint64(e.stopCounter)}, direct})
 }
 
 // Halt makes the present [Engine.Run] or [Engine.Advance] return. It is called at a stop.

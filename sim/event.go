@@ -7,20 +7,12 @@ type NodeID uint32
 // A kind is either scheduled by nodes for themselves or sent between nodes, never both.
 type Kind uint8
 
-// The order of events at one time is packed into a word: node, kind, port, counter.
-const (
-	portShift = 32
-	kindShift = portShift + 8
-	nodeShift = kindShift + 4
-
-	timerKind Kind = 1<<(nodeShift-kindShift) - 1
-	maxNodes       = 1 << (64 - nodeShift)
-)
+const timerKind Kind = 15
 
 // Action is a handler that events can name. [Engine.NewAction] and [Node.NewAction] make them.
 type Action struct {
 	handler uint32
-	kind    Kind
+	kind    key // In its place.
 }
 
 // Handlers are numbered from 0 in the engine, and from nodeHandlers in each node.
@@ -30,42 +22,87 @@ const (
 	noHandler    = nodeHandlers - 2
 )
 
+var timerAction = Action{timerHandler, key(timerKind) << kindShift}
+
 func newAction(handler uint32, kind Kind) Action {
 	if kind >= timerKind {
 		Broken("event kind %d is out of range", kind)
 	}
-	return Action{handler, kind}
+	return Action{handler, key(kind) << kindShift}
 }
 
-// Event is what an action's handler is given. It holds no pointer, so queues of events cost the collector nothing.
-type Event struct {
-	moment
+// key holds an event's node, the low half of its time, its kind and its port. It alone orders the events of a window.
+type key uint64
+
+const (
+	kindShift = 8
+	timeShift = kindShift + 4
+	nodeShift = timeShift + 32
+
+	maxNodes = 1 << (64 - nodeShift)
+)
+
+// Upcoming is an event without the high half of its time, which its window knows.
+// It holds no pointer, so queues of events cost the collector nothing.
+type Upcoming struct {
+	key     key
 	handler uint32
 	arg     uint32
+}
+
+func (a Action) upcoming(at Time, node NodeID, port uint8, arg uint32) Upcoming {
+	return Upcoming{key(node)<<nodeShift | key(uint32(at))<<timeShift | a.kind | key(port), a.handler, arg}
+}
+
+// Node returns the node at which the event happens.
+func (u Upcoming) Node() NodeID { return NodeID(u.key >> nodeShift) }
+
+// Port returns the port that the event was scheduled for.
+func (u Upcoming) Port() uint8 { return uint8(u.key) }
+
+// Arg returns the word that the event was scheduled with.
+func (u Upcoming) Arg() uint32 { return u.arg }
+
+// Is reports whether the event is for an action of the engine's.
+func (u Upcoming) Is(action Action) bool { return u.handler == action.handler }
+
+// within completes the event from any time of its window.
+func (u Upcoming) within(window Time) Event {
+	return Event{u, window&^(1<<32-1) | Time(uint32(u.key>>timeShift))}
+}
+
+// Event is what an action's handler is given.
+type Event struct {
+	Upcoming
+	at Time
 }
 
 // At returns the event's time.
 func (e Event) At() Time { return e.at }
 
-// Node returns the node at which the event happens.
-func (e Event) Node() NodeID { return NodeID(e.rank >> nodeShift) }
-
-// Port returns the port that the event was scheduled for.
-func (e Event) Port() uint8 { return uint8(e.rank >> portShift) }
-
-// Arg returns the word that the event was scheduled with.
-func (e Event) Arg() uint32 { return e.arg }
-
 // moment is a place in the total order of events.
 type moment struct {
 	at   Time
-	rank uint64
+	rank uint64 // Node, kind, port, and the counter of the node that scheduled it.
 }
 
-func newMoment(at Time, node NodeID, kind Kind, port uint8, counter uint32) moment {
-	return moment{at, uint64(node)<<nodeShift | uint64(kind)<<kindShift | uint64(port)<<portShift | uint64(counter)}
+const kindAndPort = 1<<timeShift - 1
+
+func (e Event) moment(counter uint32) moment {
+	return moment{e.at, uint64(e.key>>nodeShift<<nodeShift|e.key&kindAndPort<<32) | uint64(counter)}
 }
 
 func (m moment) before(other moment) bool {
 	return m.at < other.at || m.at == other.at && m.rank < other.rank
+}
+
+// entry is an event in a heap. A bucket needs no counter, since it keeps the order in which events came.
+type entry struct {
+	moment
+	handler uint32
+	arg     uint32
+}
+
+func (e entry) event() Event {
+	return Event{Action{e.handler, key(e.rank >> 32 & kindAndPort)}.upcoming(e.at, NodeID(e.rank>>nodeShift), 0, e.arg), e.at}
 }

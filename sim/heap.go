@@ -1,11 +1,11 @@
 package sim
 
 // eventHeap is a 4-ary min-heap. It is written out because container/heap would box every event.
-type eventHeap []Event
+type eventHeap []entry
 
 const heapArity = 4
 
-func (h *eventHeap) push(e Event) {
+func (h *eventHeap) push(e entry) {
 	*h = append(*h, e)
 	events := *h
 	hole := len(events) - 1
@@ -19,7 +19,7 @@ func (h *eventHeap) push(e Event) {
 	events[hole] = e
 }
 
-func (h *eventHeap) pop() Event {
+func (h *eventHeap) pop() entry {
 	events := *h
 	first, size := events[0], len(events)-1
 	last := events[size]

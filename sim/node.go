@@ -26,47 +26,46 @@ func (n *Node) NewAction(kind Kind, handle func(Event)) Action {
 
 // Schedule has action run on this node at a time that is not past.
 func (n *Node) Schedule(at Time, action Action, port uint8, arg uint32) {
-	if at < n.partition.now {
-		Broken("node %d scheduled an event for %v, which is past", n.id, at)
-	}
-	if p := n.partition; at > p.last && p.wheel.reaches(at) {
-		p.wheel.put(at, Upcoming{newKey(at, n.id, action.kind, port), action.handler, arg})
+	p, e := n.partition, Event{action.upcoming(at, n.id, port, arg), at}
+	if b := p.wheel.bucketOf(at); at > p.last && at >= p.now && at < p.wheel.end && !b.full() {
+		b.put(e.Upcoming)
 		return
 	}
-	n.add(n.id, at, action, port, arg)
+	n.add(e, 0)
 }
 
 // BusyUntil keeps the engine from being idle before a time, for work that a [Timer] will end.
-func (n *Node) BusyUntil(at Time) { n.Schedule(at, Action{noHandler, timerKind}, 0, 0) }
+func (n *Node) BusyUntil(at Time) { n.Schedule(at, Action{noHandler, timerAction.kind}, 0, 0) }
 
 // Send has an action of the engine's run on a port of any node, no sooner than the lookahead from now.
 // Only one node may send to each port, for it is the sender's counter that orders ties.
 func (n *Node) Send(to NodeID, at Time, action Action, port uint8, arg uint32) {
-	p := n.partition
-	if at.Sub(p.now) < p.lookahead {
-		n.tooSoon(to, at)
-	}
-	if p.wheel != nil && p.wheel.reaches(at) && p.owns(to) {
-		p.wheel.put(at, Upcoming{newKey(at, to, action.kind, port), action.handler, arg})
+	p, e := n.partition, Event{action.upcoming(at, to, port, arg), at}
+	if b := p.wheel.bucketOf(at); at.Sub(p.now) >= p.lookahead && at < p.wheel.end && !b.full() && p.owns(to) {
+		b.put(e.Upcoming)
 		return
 	}
-	n.add(to, at, action, port, arg)
+	n.add(e, p.lookahead)
 }
 
-func (n *Node) tooSoon(to NodeID, at Time) {
-	Broken("node %d reached node %d at %v, within the lookahead of %v", n.id, to, at, n.partition.lookahead)
-}
-
-// add serves the events that do not go straight into a bucket.
-func (n *Node) add(to NodeID, at Time, action Action, port uint8, arg uint32) {
-	e := Event{n.moment(at, to, action.kind, port), action.handler, arg}
-	switch p := n.partition; {
-	case p.owns(to):
-		p.add(e)
+// add serves all events but those that go straight into a bucket. With this as their one call, and their last,
+// Schedule and Send need save no registers.
+func (n *Node) add(e Event, leastDelay Duration) {
+	p := n.partition
+	switch {
+	case e.at < p.now:
+		Broken("node %d scheduled an event for %v, which is past", n.id, e.at)
+	case e.at.Sub(p.now) < leastDelay:
+		Broken("node %d reached node %d at %v, within the lookahead of %v", n.id, e.Node(), e.at, leastDelay)
+	}
+	n.counter++
+	switch queued := (entry{e.moment(n.counter), e.handler, e.arg}); {
+	case p.owns(e.Node()):
+		p.add(queued)
 	case p.engine.InWindow():
-		p.outbox = append(p.outbox, e)
+		p.outbox = append(p.outbox, queued)
 	default:
-		p.engine.nodes[to].partition.add(e)
+		p.engine.nodes[e.Node()].partition.add(queued)
 	}
 }
 
@@ -79,7 +78,7 @@ func (n *Node) RequestStop(after Duration, direct func()) {
 		Broken("node %d asked for a stop only %v ahead", n.id, after)
 	}
 	p := n.partition
-	request := stop{n.moment(p.now.Add(after), n.id, timerKind, 0), direct}
+	request := stop{n.deadline(p.now.Add(after)), direct}
 	if p.engine.InWindow() {
 		p.requests = append(p.requests, request)
 	} else {
@@ -87,7 +86,8 @@ func (n *Node) RequestStop(after Duration, direct func()) {
 	}
 }
 
-func (n *Node) moment(at Time, node NodeID, kind Kind, port uint8) moment {
+// deadline returns a moment after the node's events of a time, and after its deadlines so far.
+func (n *Node) deadline(at Time) moment {
 	n.counter++
-	return newMoment(at, node, kind, port, n.counter)
+	return Event{timerAction.upcoming(at, n.id, 0, 0), at}.moment(n.counter)
 }

@@ -9,7 +9,6 @@ type partition struct {
 	// otherwise it is those that the running node makes for itself within the window.
 	last    Time
 	near    eventHeap
-	wheel   *wheel
 	timers  timerHeap
 	engine  *Engine
 	handled uint64
@@ -20,17 +19,18 @@ type partition struct {
 
 	sorter    sorter
 	dueTimers []dueTimer
-	outbox    []Event // For other partitions.
+	outbox    []entry // For other partitions.
 	requests  []stop
 
-	_ [64]byte // Keeps the next thread's fields off this one's cache lines.
+	wheel wheel    // The reference engine never turns it, so it stays empty.
+	_     [64]byte // Keeps the next thread's fields off this one's cache lines.
 }
 
 func (p *partition) owns(node NodeID) bool {
 	return p.partitionOf == nil || int(p.partitionOf[node]) == p.index
 }
 
-func (p *partition) add(e Event) {
+func (p *partition) add(e entry) {
 	if e.at <= p.last {
 		p.near.push(e)
 	} else {
@@ -40,10 +40,8 @@ func (p *partition) add(e Event) {
 
 // next returns a time before which the partition has no work.
 func (p *partition) next() Time {
-	next := Never
-	if p.wheel != nil {
-		next = p.wheel.next()
-	} else if len(p.near) > 0 {
+	next := p.wheel.next()
+	if len(p.near) > 0 {
 		next = p.near[0].at
 	}
 	if len(p.timers) > 0 {
@@ -90,7 +88,7 @@ func (p *partition) step(horizon Time) bool {
 	if len(p.near) == 0 || p.near[0].at >= horizon {
 		return false
 	}
-	p.handle(p.near.pop())
+	p.handle(p.near.pop().event())
 	return true
 }
 
@@ -127,7 +125,7 @@ func (p *partition) runWindow(start, last Time) {
 	}
 	p.run(events)
 	for len(p.near) > 0 {
-		p.handle(p.near.pop())
+		p.handle(p.near.pop().event())
 	}
 	p.last = betweenWindows
 	if len(p.dueTimers) > 0 {
@@ -140,10 +138,10 @@ func (p *partition) runWindow(start, last Time) {
 func (p *partition) run(events []Upcoming) {
 	handlers := p.engine.handlers
 	for i := range events {
-		for len(p.near) > 0 && p.near[0].upcoming().key < events[i].key {
-			p.handle(p.near.pop())
+		for len(p.near) > 0 && p.near[0].event().key < events[i].key {
+			p.handle(p.near.pop().event())
 		}
-		if e := events[i].event(p.last); int(e.handler) < len(handlers) {
+		if e := events[i].within(p.last); int(e.handler) < len(handlers) {
 			p.now = e.at
 			p.handled++
 			handlers[e.handler](e)
@@ -162,8 +160,8 @@ type dueTimer struct {
 }
 
 // timerEvent lets a timer that is due in the running window take its turn among its node's events.
-func (p *partition) timerEvent(t *Timer) Event {
+func (p *partition) timerEvent(t *Timer) entry {
 	t.slot = inWindow
 	p.dueTimers = append(p.dueTimers, dueTimer{t, t.due})
-	return Event{t.due, timerHandler, uint32(len(p.dueTimers) - 1)}
+	return entry{t.due, timerHandler, uint32(len(p.dueTimers) - 1)}
 }

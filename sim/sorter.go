@@ -38,29 +38,44 @@ func (s *sorter) sort(b bucket) []Upcoming {
 
 // deal returns the size of the fullest bin. Neighbouring nodes share a bin if there would be far more bins than events.
 func (s *sorter) deal(b bucket) (fullest uint32) {
-	shift := uint(nodeShift+bits.Len(s.nodes/(4*b.size))) & 63
+	shift := uint(nodeShift + bits.Len(s.nodes/(4*b.size)))
 	bins := int(s.nodes>>(shift-nodeShift)) + 1
 	s.places = slices.Grow(s.places[:0], bins)[:bins]
-	places, sorted := s.places, s.sorted
-	clear(places)
-	for events := range b.backwards {
-		for i := range events {
-			places[events[i].key>>shift]++
-		}
+	clear(s.places)
+	count(b.newest(), s.places, shift)
+	for c := b.last.previous; c != nil; c = c.previous {
+		count(c.events[:], s.places, shift)
 	}
-	end := uint32(0)
-	for bin, count := range places {
-		end, fullest = end+count, max(fullest, count)
+	end, places := uint32(0), s.places
+	for bin, size := range places {
+		end, fullest = end+size, max(fullest, size)
 		places[bin] = end
 	}
-	for events := range b.backwards {
-		for i := len(events) - 1; i >= 0; i-- {
-			place := &places[events[i].key>>shift]
-			*place--
-			sorted[*place] = events[i]
-		}
+	place(b.newest(), s.sorted, places, shift)
+	for c := b.last.previous; c != nil; c = c.previous {
+		place(c.events[:], s.sorted, places, shift)
 	}
 	return fullest
+}
+
+// Inlined, this and place would share too few registers with their caller.
+//
+//go:noinline
+func count(events []Upcoming, sizes []uint32, shift uint) {
+	for i := range events {
+		sizes[events[i].key>>(shift&63)]++
+	}
+}
+
+// place fills each bin from its end, with the newest events first.
+//
+//go:noinline
+func place(events, sorted []Upcoming, ends []uint32, shift uint) {
+	for i := len(events) - 1; i >= 0; i-- {
+		end := &ends[events[i].key>>(shift&63)]
+		*end--
+		sorted[*end] = events[i]
+	}
 }
 
 func sortByInsertion(events []Upcoming) {

@@ -36,9 +36,9 @@ func (t *Timer) StartAt(deadline Time) {
 	if deadline < t.node.Now() {
 		Broken("node %d started a timer for %v, which is past", t.node.id, deadline)
 	}
-	t.due = t.node.moment(deadline, t.node.id, timerKind, 0)
+	t.due = t.node.deadline(deadline)
 	switch p := t.node.partition; {
-	case p.wheel != nil && deadline <= p.last:
+	case deadline <= p.last && p.engine.windows != nil:
 		t.Stop()
 		p.near.push(p.timerEvent(t))
 	case t.slot < 0:

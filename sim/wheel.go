@@ -2,50 +2,12 @@ package sim
 
 import "math/bits"
 
-// Upcoming is an event in a window's bucket. Two words hold it, and one orders it among the others there:
-// the bucket knows the high bits of its time, and its place in the bucket does the work of its counter.
-type Upcoming struct {
-	key     uint64 // Node, the low half of the time, kind and port.
-	handler uint32
-	arg     uint32
-}
-
-const (
-	keyTimeShift = nodeShift - 32
-	kindAndPort  = 1<<keyTimeShift - 1
-)
-
-func newKey(at Time, node NodeID, kind Kind, port uint8) uint64 {
-	return uint64(node)<<nodeShift | uint64(uint32(at))<<keyTimeShift | uint64(kind)<<(kindShift-portShift) | uint64(port)
-}
-
-func (e Event) upcoming() Upcoming {
-	return Upcoming{newKey(e.at, e.Node(), 0, 0) | e.rank>>portShift&kindAndPort, e.handler, e.arg}
-}
-
-// event needs any time of the same bucket. Its counter is 0, for it was scheduled before any that the window makes.
-func (u Upcoming) event(near Time) Event {
-	at := near&^(1<<32-1) | Time(uint32(u.key>>keyTimeShift))
-	return Event{moment{at, u.key>>nodeShift<<nodeShift | u.key&kindAndPort<<portShift}, u.handler, u.arg}
-}
-
-// Node returns the node at which the event will happen.
-func (u Upcoming) Node() NodeID { return NodeID(u.key >> nodeShift) }
-
-// Port returns the port that the event was scheduled for.
-func (u Upcoming) Port() uint8 { return uint8(u.key) }
-
-// Arg returns the word that the event was scheduled with.
-func (u Upcoming) Arg() uint32 { return u.arg }
-
-// Is reports whether the event is for an action of the engine's.
-func (u Upcoming) Is(action Action) bool { return u.handler == action.handler }
-
 // wheel keeps events in unsorted buckets, each a window wide, so that adding one is a store.
 // Those beyond its last bucket wait in a heap.
 type wheel struct {
 	shift    uint8
 	first    slot // No event is in an earlier one.
+	end      Time // Of the last bucket.
 	count    int  // Of buckets that are occupied.
 	spare    *chunk
 	far      eventHeap
@@ -75,24 +37,28 @@ func (w *wheel) slotOf(at Time) slot { return slot(at >> (w.shift & 63)) }
 
 func (s slot) index() uint { return uint(s) % wheelSize }
 
-// reaches reports whether the wheel has a bucket for a time that is not past.
-func (w *wheel) reaches(at Time) bool { return w.slotOf(at)-w.first < wheelSize }
+func (w *wheel) bucketOf(at Time) *bucket { return &w.buckets[w.slotOf(at).index()] }
 
-func (w *wheel) add(e Event) {
-	if w.reaches(e.at) {
-		w.put(e.at, e.upcoming())
+func (w *wheel) add(e entry) {
+	if e.at < w.end {
+		w.put(e.event())
 	} else {
 		w.far.push(e)
 	}
 }
 
-// put adds an event at a time that the wheel reaches.
-func (w *wheel) put(at Time, u Upcoming) {
-	index := w.slotOf(at).index()
-	b := &w.buckets[index]
-	if b.size%chunkSize == 0 {
-		w.extend(index)
+// put adds an event that is before the wheel's end.
+func (w *wheel) put(e Event) {
+	b := w.bucketOf(e.at)
+	if b.full() {
+		w.extend(w.slotOf(e.at).index())
 	}
+	b.put(e.Upcoming)
+}
+
+func (b *bucket) full() bool { return b.size%chunkSize == 0 }
+
+func (b *bucket) put(u Upcoming) {
 	b.last.events[b.size%chunkSize] = u
 	b.size++
 }
@@ -125,12 +91,13 @@ func (w *wheel) next() Time {
 }
 
 // size returns how many events share a bucket with a time that is before none.
-func (w *wheel) size(at Time) int { return int(w.buckets[w.slotOf(at).index()].size) }
+func (w *wheel) size(at Time) int { return int(w.bucketOf(at).size) }
 
 // turnTo makes the bucket of a time the first. No event may be in an earlier one.
 func (w *wheel) turnTo(at Time) {
 	w.first = w.slotOf(at)
-	for len(w.far) > 0 && w.reaches(w.far[0].at) {
+	w.end = (Time(w.first) << (w.shift & 63)).Add(wheelSize << (w.shift & 63))
+	for len(w.far) > 0 && w.far[0].at < w.end {
 		w.add(w.far.pop())
 	}
 }
@@ -156,18 +123,14 @@ func (w *wheel) take(sorter *sorter) []Upcoming {
 func (w *wheel) putBackAfter(last Time, events []Upcoming) []Upcoming {
 	due := events[:0]
 	for _, u := range events {
-		if at := u.event(last).at; at <= last {
+		if e := u.within(last); e.at <= last {
 			due = append(due, u)
 		} else {
-			w.put(at, u)
+			w.put(e)
 		}
 	}
 	return due
 }
 
-// backwards yields a bucket's events, a chunk at a time, from the newest chunk.
-func (b bucket) backwards(yield func([]Upcoming) bool) {
-	for c, used := b.last, (b.size-1)%chunkSize+1; c != nil && yield(c.events[:used]); {
-		c, used = c.previous, chunkSize
-	}
-}
+// newest returns the events of the bucket's last chunk.
+func (b bucket) newest() []Upcoming { return b.last.events[:(b.size-1)%chunkSize+1] }

@@ -33,7 +33,7 @@ func NewWindowedEngine(partitionOf []uint16, lookahead Duration) *Engine {
 	for index := range int(slices.Max(append([]uint16{0}, partitionOf...))) + 1 {
 		e.partitions = append(e.partitions, &partition{
 			engine: e, index: index, last: betweenWindows, lookahead: lookahead,
-			wheel: &wheel{shift: shift}, sorter: sorter{nodes: uint(len(e.nodes))},
+			wheel: wheel{shift: shift}, sorter: sorter{nodes: uint(len(e.nodes))},
 		})
 	}
 	for _, p := range e.partitions {
@@ -113,7 +113,7 @@ func (w *windows) load() int {
 // collect passes on what a partition's nodes have sent to other partitions and asked of the director.
 func (w *windows) collect(p *partition) {
 	for _, e := range p.outbox {
-		w.engine.partitions[w.partitionOf[e.Node()]].wheel.add(e)
+		w.engine.partitions[w.partitionOf[e.event().Node()]].wheel.add(e)
 	}
 	for _, request := range p.requests {
 		w.engine.stops.add(request)
