@@ -10,7 +10,7 @@ import (
 // TestUnrulyPeersMatchLinux goes where well-meant exchanges do not: every kind of agent and class, control MADs that
 // make no sense, directed routes and full queues.
 func TestUnrulyPeersMatchLinux(t *testing.T) {
-	compareWithLinux(t, func(_ *testing.T, seed int) string { return unrulyDrill(seed) })
+	compareWithLinux(t, unrulyDrill)
 }
 
 type client struct {
