@@ -93,7 +93,7 @@ const (
 	SyndromeNAK Syndrome = 0x60
 
 	ACKWithoutCredits  = SyndromeACK | 0x1f
-	NAKSequence        = SyndromeNAK | 0
+	NAKSequence        = SyndromeNAK
 	NAKInvalidRequest  = SyndromeNAK | 1
 	NAKRemoteAccess    = SyndromeNAK | 2
 	NAKRemoteOperation = SyndromeNAK | 3

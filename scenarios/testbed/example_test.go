@@ -50,7 +50,9 @@ func Example() {
 
 	_, err = bed.MAD(clientPort).Snoop(mad.SnoopRegistration{
 		QP: wire.QP1, Points: mad.SendCompletions,
-		Send: func(mad.Snooped) { fmt.Printf("a request has left after %.0f s\n", bed.Engine().Now().Sub(0).Seconds()) },
+		Send: func(mad.Snooped) {
+			fmt.Printf("a request has left after %.0f s\n", bed.Engine().Now().Sub(0).Seconds())
+		},
 	})
 	check(err)
 	client, err := bed.MAD(clientPort).Register(mad.Registration{
