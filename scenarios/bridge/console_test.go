@@ -13,7 +13,7 @@ import (
 	"github.com/ibfab/ibfab/sim"
 )
 
-func TestErrorLosesRequestsThatComeInByAPort(t *testing.T) {
+func TestErrorLosesPacketsThatPassAPort(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, readTopology(t, twoSwitches)).instantly()
 	lost := func(query string) {

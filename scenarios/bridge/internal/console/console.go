@@ -69,7 +69,7 @@ func init() {
 		{"Unlink", "NODE|PORT", "pull out cables", (*Console).unlink},
 		{"ReLink", "NODE|PORT", "put back cables that were pulled out", (*Console).relink},
 		{"Clear", "NODE|PORT", "unlink, and reset the LID, the counters and the error rate", (*Console).clear},
-		{"Error", "NODE|PORT PERCENT [ATTRIBUTE]", "lose requests that come in by a port; 0 ends that", (*Console).setLoss},
+		{"Error", "NODE|PORT PERCENT [ATTRIBUTE]", "lose packets that pass a port; 0 ends that", (*Console).setLoss},
 		{"PerformanceSet", "PORT ATTRIBUTE.FIELD=VALUE", "set a counter, such as PortCounters.SymbolErrorCounter=3", (*Console).setCounter},
 		{"Guid", "NODE|PORT GUID", "change a GUID", (*Console).setGUID},
 		{"Baselid", "PORT LID [LMC]", "change a port's LID", (*Console).setLID},

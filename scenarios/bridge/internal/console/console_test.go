@@ -133,7 +133,7 @@ func TestCablesChange(t *testing.T) {
 func TestErrorsLoseTheirShareOfExchanges(t *testing.T) {
 	const exchanges = 4000
 	// A request and its response have 2*290*8 bits, so 1 - (1 - 5e-5)^4640 of the exchanges meet a bit error.
-	for command, share := range map[string]float64{"Error s2[2] 30": 0.3, "bit_errors s2[2] 5e-5": 0.207, "Error a 30": 0} {
+	for command, share := range map[string]float64{"Error s2[2] 30": 1 - 0.7*0.7, "bit_errors s2[2] 5e-5": 0.207, "Error b 30 0x11": 0.3, "Error s2 30 0x11": 0} {
 		c := newConsole(t)
 		require.NoError(t, c.bed.BringUp())
 		agent, err := c.bed.MAD(c.bed.EndPort(0)).Register(mad.Registration{QP: wire.QP0})
@@ -156,7 +156,7 @@ func TestErrorsLoseTheirShareOfExchanges(t *testing.T) {
 		}
 		run(t, c, command)
 		assert.InDelta(t, share*exchanges, lost(), 4*math.Sqrt(exchanges*share*(1-share)), command)
-		run(t, c, command[:strings.LastIndex(command, " ")]+" 0")
+		run(t, c, strings.Join(strings.Fields(command)[:2], " ")+" 0")
 		assert.Zero(t, lost(), command)
 	}
 }

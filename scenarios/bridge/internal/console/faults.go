@@ -37,24 +37,26 @@ func (c *Console) setLoss(r *request) func() error {
 	}
 }
 
-// startLoss drops packets as they leave the port's peer, whichever that is at the time. As in ibsim, responses are
-// spared, so that the rate is that of failed exchanges, and an attribute is lost only on its way to this very node.
+// startLoss drops packets on whatever cable the port has at the time. As in ibsim it does so in both directions,
+// but an attribute is lost only in requests that come in by the port and are for its node.
 func (c *Console) startLoss(end topo.Endpoint, l loss) error {
-	comesIn := fabric.On(fabric.Tx, fabric.Forward).And(func(e *fabric.Event) bool {
-		far, cabled := c.peer(topo.Endpoint{Node: e.Node, Port: e.Port})
-		if !cabled || far != end || e.MAD != nil && e.MAD.IsResponse() {
-			return false
+	crosses := fabric.On(fabric.Tx, fabric.Forward).And(func(e *fabric.Event) bool {
+		near := topo.Endpoint{Node: e.Node, Port: e.Port}
+		far, cabled := c.peer(near)
+		if l.attribute == 0 {
+			return cabled && (far == end || near == end)
 		}
-		return l.attribute == 0 || e.MAD != nil && e.MAD.Attribute() == l.attribute && c.endsAt(end, e)
+		return cabled && far == end && e.MAD != nil && !e.MAD.IsResponse() && e.MAD.Attribute() == l.attribute && c.endsAt(end, e)
 	})
 	fault, err := c.fabric.AddFault("Error "+c.name(end).String(), fabric.PacketFault{
-		Harm: fabric.Lose, Match: comesIn, Rate: sim.Chance(l.percent) * sim.Percent,
+		Harm: fabric.Lose, Match: crosses, Rate: sim.Chance(l.percent) * sim.Percent,
 	})
 	if err != nil {
 		return err
 	}
 	stopCounting := c.fabric.Observe(fabric.On(fabric.FaultAct).Where(fabric.FaultField, fault.Number()), func(e *fabric.Event) {
-		c.fabric.Node(e.Node).Sim().RequestStop(sim.StopNotice, func() { c.fabric.Port(end).Count(wire.PerfRcvErrors) })
+		far, _ := c.peer(topo.Endpoint{Node: e.Node, Port: e.Port})
+		c.fabric.Node(e.Node).Sim().RequestStop(sim.StopNotice, func() { c.fabric.Port(far).Count(wire.PerfRcvErrors) })
 	})
 	fault.Start()
 	l.stop = func() {
