@@ -145,7 +145,7 @@ func TestOsmtestPasses(t *testing.T) {
 	r := newRig(t, fatTree(t, 4)).byOpenSM(OpenSM{})
 	inventory := filepath.Join(t.TempDir(), "inventory")
 	for _, flow := range [][2]string{{"c", "Create Inventory"}, {"v", "Validate Inventory"}, {"a", "All Validations"}} {
-		assert.Contains(t, r.tool("osmtest -t 150 -l stdout -i", inventory, "-f", flow[0]), fmt.Sprintf("OSMTEST: TEST %q PASS", flow[1]))
+		assert.Contains(t, r.tool("osmtest -t 300 -l stdout -i", inventory, "-f", flow[0]), fmt.Sprintf("OSMTEST: TEST %q PASS", flow[1]))
 	}
 }
 

@@ -96,7 +96,6 @@ func (r *rig) countPolls() *int {
 }
 
 func TestAnIdleServerSleeps(t *testing.T) {
-	t.Parallel()
 	r := newRig(t, fatTree(t, 4)).instantly()
 	r.tool("ibnetdiscover")
 	r.requireNothingHeld()
