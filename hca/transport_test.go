@@ -212,3 +212,17 @@ func TestSteadyTrafficAllocatesNothing(t *testing.T) {
 	assert.Zero(t, testing.AllocsPerRun(99, round))
 	assert.Equal(t, 300*5, completed)
 }
+
+func TestLaterPostsDoNotDelayAnEarlierMessage(t *testing.T) {
+	firstLeaves := func(posts int) sim.Time {
+		r := newRig(t, rigSetup{hca: hca.Config{Model: hca.ConnectX2}})
+		sent := r.record(r.a.sent())
+		r.a.post(r.a.request(hca.Write, 0, 8))
+		for range posts {
+			r.a.post(r.a.inline(hca.Write, 0, 200))
+		}
+		r.run()
+		return (*sent)[0].at
+	}
+	assert.Equal(t, firstLeaves(0), firstLeaves(90))
+}

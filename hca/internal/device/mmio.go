@@ -37,7 +37,7 @@ func (c *Core) Store(address mlx4.BAR, data []byte, at sim.Time) {
 		piece.address, piece.size = address, uint32(len(data))
 		copy(piece.data[:], data[offset:])
 	}
-	c.arrives = max(c.arrives, d.bus.Store(d.clock.Now(), at, len(data)))
+	c.arrives = max(c.arrives, d.bus.Store(at, len(data)))
 	d.clock.Schedule(c.arrives, d.work, storeArrives, c.number)
 }
 
@@ -56,6 +56,7 @@ func (c *Core) deliver() {
 	for offset := 0; offset < size; offset += mlx4.Chunk {
 		copy(data[offset:], c.inFlight.Pop().data[:])
 	}
+	c.device.bus.Stored(c.device.clock.Now(), size)
 	switch uar, offset, blueFlame := address.Decode(); {
 	case blueFlame:
 		c.device.takeBlueFlame(uar, data[:size])

@@ -16,7 +16,6 @@ const ownQKey = 1 << 31
 // sendRequest sends the packet at the cursor.
 func (q *QP) sendRequest() {
 	r := q.requestAt(q.cursor)
-	wqe, posted := q.sendRing.Entry(q.cursor)
 	vl, number := q.lane(), uint32(q.sending-r.first)
 	offset := int(number) * q.path.MTU.Bytes()
 	size, covers := min(int(r.length)-offset, q.path.MTU.Bytes()), uint32(1)
@@ -26,7 +25,10 @@ func (q *QP) sendRequest() {
 	last := number+covers == r.packets
 
 	p := q.newPacket(requestOperation(r.opcode, number == 0, last), q.sending.psn())
-	p.Stamp = posted
+	var wqe mlx4.WQE
+	if number == 0 || last || r.backed { // The others need nothing from it, and so spare a cache miss.
+		wqe, p.Stamp = q.sendRing.Entry(q.cursor)
+	}
 	if !r.backed || size == 0 {
 		p.SetLen(size)
 	} else if !q.gather(p.Fill(size), q.payload(wqe, r.opcode), offset) {

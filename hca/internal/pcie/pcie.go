@@ -61,12 +61,16 @@ func (b *Bus) transfer(size int, limit uint32, overhead int) sim.Duration {
 }
 
 // Store returns when a register write that the processor issues at a time reaches the adapter.
-// The processor combines at most 64 bytes into a packet.
-func (b *Bus) Store(now, issued sim.Time, size int) sim.Time {
-	took := b.transfer(size, 64, requestOverhead)
-	b.toAdapter = max(b.toAdapter, now).Add(took)
-	return issued.Add(took + b.writeLatency)
+func (b *Bus) Store(issued sim.Time, size int) sim.Time {
+	return issued.Add(b.storeTime(size) + b.writeLatency)
 }
+
+// Stored gives a register write that has just arrived its share of the bus. That cannot be done when it is issued,
+// for the processor's clock may be far ahead.
+func (b *Bus) Stored(now sim.Time, size int) { b.toAdapter = max(b.toAdapter, now).Add(b.storeTime(size)) }
+
+// The processor combines at most 64 bytes into a packet.
+func (b *Bus) storeTime(size int) sim.Duration { return b.transfer(size, 64, requestOverhead) }
 
 // Write moves bytes to host memory. It returns when the adapter is rid of them, and when software can see them.
 func (b *Bus) Write(now sim.Time, size int) (sent, landed sim.Time) {

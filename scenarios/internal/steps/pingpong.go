@@ -46,7 +46,6 @@ func (p *pingPongStep) Check(s *Setup, at *spec.Value) error {
 	if at.Get("inline") == nil {
 		p.message.Inline = p.message.UsualInline()
 	}
-	s.NeedMemory(valueOrMap(at, "count"), int64(p.count)*sampleSize)
 	return cmp.Or(needAdapters(s, at.Get("from"), p.from), needAdapters(s, at.Get("to"), p.to), blameConflict(at, p.message.CheckPingPong()))
 }
 

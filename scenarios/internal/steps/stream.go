@@ -63,8 +63,6 @@ func (st *streamStep) Check(s *Setup, at *spec.Value) error {
 		if st.stream.Count = math.MaxInt64; st.stream.Every > 0 {
 			st.stream.Count = int64((st.stream.For + st.stream.Every - 1) / st.stream.Every)
 		}
-	} else {
-		s.NeedMemory(valueOrMap(at, "count"), st.stream.Count*int64(len(st.traffic.From))*sampleSize)
 	}
 	if offset := at.Get("offset"); offset != nil && st.traffic.Pattern != load.Shift {
 		return offset.Errorf("only the pattern shift has an offset").Remedy("add pattern: shift, or leave the offset out")

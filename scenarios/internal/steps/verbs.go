@@ -12,9 +12,6 @@ import (
 	"github.com/ibfab/ibfab/sim"
 )
 
-// sampleSize is the memory that a sample of latency takes, in bytes.
-const sampleSize = 8
-
 // verbsKeys holds the keys that the steps which use the verbs share.
 type verbsKeys struct {
 	lane    Lane
