@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -67,7 +68,7 @@ func (p *plan) matcherType() spec.Type[*matcher] {
 			return nil, err
 		}
 		p.matchers = append(p.matchers, m)
-		return m, m.checkKinds()
+		return m, cmp.Or(m.checkKinds(), m.checkPort())
 	}}
 }
 
@@ -172,6 +173,17 @@ func (m *matcher) checkKinds() error {
 		}
 	}
 	return nil
+}
+
+func (m *matcher) checkPort() error {
+	ports := *m.spans[fabric.PortField]
+	hasOne := func(node *topo.Node) bool {
+		return slices.ContainsFunc(ports, func(s fabric.Span) bool { return s.Min <= uint64(node.NumPorts()) })
+	}
+	if ports == nil || m.nodes == nil || slices.ContainsFunc(m.nodes, hasOne) {
+		return nil
+	}
+	return m.source.Get("port").Errorf("%v has no such port", m.nodes[0]).Remedy("its last is %d", m.nodes[0].NumPorts())
 }
 
 // checkFaults is for when all faults have been read, for one may name another further down.

@@ -115,6 +115,7 @@ var refusals = []struct {
 	{expect + "{metric: port_xmit_wait, of: a, port: 2, is: 0}\n", 6, "has no port 2"},
 	{expect + "{metric: bytes, count: {}, of: bulk, is: 0}\n", 6, "cannot go with"},
 	{expect + "{count: {event: tx, reason: hoq}, is: 0}\n", 6, "only the event drop"},
+	{expect + "{count: {node: a, port: 2..}, is: 0}\n", 6, "has no such port"},
 	{expect + "{count: {method: get}, is: 0}\n", 6, "mad.method"},
 	{expect + "{count: {fault: lost}, is: 0}\n", 6, `unknown fault "lost"`},
 	{expect + "{count: {step: blk}, is: 0}\n", 6, `did you mean "bulk"`},

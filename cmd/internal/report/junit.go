@@ -42,7 +42,7 @@ type junitCase struct {
 
 type junitNote struct {
 	Message string `xml:"message,attr"`
-	Text    string `xml:",cdata"`
+	Text    string `xml:",chardata"`
 }
 
 // junitSeconds is written without an exponent, which some readers refuse.

@@ -27,10 +27,11 @@ func Table(w io.Writer, r *scenarios.Report) error {
 		if len(runs) == 1 {
 			write = writeSingle
 		}
-		if err := write(out, runs); err != nil {
+		var text strings.Builder
+		if err := write(&text, runs); err != nil {
 			return err
 		}
-		_, _ = out.WriteString("\n")
+		_, _ = out.WriteString(strings.TrimRight(text.String(), "\n") + "\n\n")
 	}
 	_, _ = out.WriteString(summary(r) + "\n")
 	return out.Flush()
@@ -60,9 +61,9 @@ func Outcome(run *scenarios.Result) string {
 	return "FAILED"
 }
 
-func writeSingle(w *bufio.Writer, runs []*scenarios.Result) error {
+func writeSingle(w *strings.Builder, runs []*scenarios.Result) error {
 	run := runs[0]
-	_, _ = fmt.Fprintf(w, "%s: %s\n  seed %d, %s simulated, digest %s\n\n",
+	fmt.Fprintf(w, "%s: %s\n  seed %d, %s simulated, digest %s\n\n",
 		Plain(run.Title()), Outcome(run), run.Seed, scenarios.FormatMetric("duration", run.Simulated), cmp.Or(Plain(run.Digest), "none"))
 	if len(run.Steps) > 0 {
 		rows := stepRows(runs, nil, metricNames(runs, len(run.Steps) > mostColumns))
@@ -72,18 +73,18 @@ func writeSingle(w *bufio.Writer, runs []*scenarios.Result) error {
 		if err := Grid(w, "  ", rows); err != nil {
 			return err
 		}
-		_, _ = w.WriteString("\n")
+		w.WriteString("\n")
 	}
 	if notes := mishaps(run); notes != "" {
-		_, _ = w.WriteString(indented(notes) + "\n")
+		w.WriteString(indented(notes) + "\n")
 	}
 	for _, v := range run.Expectations {
 		if v.Passed {
-			_, _ = w.WriteString(indented(verdictLine(v)))
+			w.WriteString(indented(verdictLine(v)))
 		}
 	}
-	_, err := w.WriteString(indented(Explain(run)))
-	return err
+	w.WriteString(indented(Explain(run)))
+	return nil
 }
 
 // mishaps tells what was dropped, and why steps did not end well.
@@ -104,31 +105,31 @@ func mishaps(run *scenarios.Result) string {
 	return notes.String()
 }
 
-func writeSweep(w *bufio.Writer, runs []*scenarios.Result) error {
+func writeSweep(w *strings.Builder, runs []*scenarios.Result) error {
 	failed := slices.DeleteFunc(slices.Clone(runs), func(run *scenarios.Result) bool { return run.Passed })
-	_, _ = fmt.Fprintf(w, "%s: %d of %d runs passed\n\n", Plain(runs[0].Scenario), len(runs)-len(failed), len(runs))
+	fmt.Fprintf(w, "%s: %d of %d runs passed\n\n", Plain(runs[0].Scenario), len(runs)-len(failed), len(runs))
 	if err := Grid(w, "  ", stepRows(runs, varying(runs), metricNames(runs, true))); err != nil {
 		return err
 	}
 	told := map[string]bool{}
 	for _, run := range runs {
 		if notes := mishaps(run); len(runs) <= mostExplained && notes != "" {
-			_, _ = w.WriteString(indented("\n" + Plain(run.Title()) + "\n" + indented(notes)))
+			w.WriteString(indented("\n" + Plain(run.Title()) + "\n" + indented(notes)))
 		}
 	}
 	for _, run := range runs {
 		for _, v := range run.Expectations {
 			if line := verdictLine(v); v.Skipped && !run.Partial && !told[line] {
 				told[line] = true
-				_, _ = w.WriteString(indented(line))
+				w.WriteString(indented(line))
 			}
 		}
 	}
 	for _, run := range failed[:min(len(failed), mostExplained)] {
-		_, _ = fmt.Fprintf(w, "\n%s: %s\n%s", Plain(run.Title()), Outcome(run), indented(Explain(run)))
+		fmt.Fprintf(w, "\n%s: %s\n%s", Plain(run.Title()), Outcome(run), indented(Explain(run)))
 	}
 	if len(failed) > mostExplained {
-		_, _ = fmt.Fprintf(w, "\n%d more runs failed; --json and --junit tell of each.\n", len(failed)-mostExplained)
+		fmt.Fprintf(w, "\n%d more runs failed; --json and --junit tell of each.\n", len(failed)-mostExplained)
 	}
 	return nil
 }

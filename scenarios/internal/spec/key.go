@@ -68,7 +68,7 @@ func (k Key) From(m *Value) error {
 	case v != nil:
 		return k.read(v)
 	case k.required:
-		return m.Errorf("the key %q is missing", k.Name).Remedy("add it: %s", k.Help)
+		return m.Errorf("the key %q is missing", k.Name).Remedy("add it. %s", k.Help)
 	case k.implied:
 		return k.read(&Value{pos: m.pos, label: k.Name})
 	case k.fallback != "":
