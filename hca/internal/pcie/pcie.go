@@ -67,7 +67,9 @@ func (b *Bus) Store(issued sim.Time, size int) sim.Time {
 
 // Stored gives a register write that has just arrived its share of the bus. That cannot be done when it is issued,
 // for the processor's clock may be far ahead.
-func (b *Bus) Stored(now sim.Time, size int) { b.toAdapter = max(b.toAdapter, now).Add(b.storeTime(size)) }
+func (b *Bus) Stored(now sim.Time, size int) {
+	b.toAdapter = max(b.toAdapter, now).Add(b.storeTime(size))
+}
 
 // The processor combines at most 64 bytes into a packet.
 func (b *Bus) storeTime(size int) sim.Duration { return b.transfer(size, 64, requestOverhead) }
