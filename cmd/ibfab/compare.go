@@ -7,9 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/ibfab/ibfab/cmd/internal/report"
 	"github.com/ibfab/ibfab/scenarios"
@@ -42,6 +45,9 @@ The exit status is 1 if a metric has worsened by more than its threshold, or if 
 }
 
 func (f *compareFlags) run(cmd *cobra.Command, names [2]string) error {
+	if names == [2]string{"-", "-"} {
+		return usageError(cmd, errors.New("only one of the two can be standard input"))
+	}
 	var files [2]io.Reader
 	var isTrace [2]bool
 	for i, name := range names {
@@ -50,9 +56,7 @@ func (f *compareFlags) run(cmd *cobra.Command, names [2]string) error {
 			return err
 		}
 		defer func() { _ = file.Close() }() // It was only read.
-		buffered := bufio.NewReader(file)
-		first, _ := buffered.Peek(3) // Whoever reads on meets the error again.
-		files[i], isTrace[i] = buffered, bytes.Equal(first, []byte(`# "`))
+		files[i], isTrace[i] = sniffTrace(file)
 	}
 	switch {
 	case isTrace[0] != isTrace[1]:
@@ -70,6 +74,23 @@ func (f *compareFlags) run(cmd *cobra.Command, names [2]string) error {
 		return writeText("-", "The traces hold the same events.\n")
 	}
 	return failedUnless(false, writeWhole("-", func(w io.Writer) error { return report.Parting(w, names, parting) }))
+}
+
+// A trace starts with the name of a run, or with an event if it has been through grep.
+var traceStart = regexp.MustCompile(`^\s*(# "|-?\d+\.\d+ [a-z])`)
+
+// sniffTrace tells a trace from a result, and returns the whole file. A trace may be too large to hold, so it is
+// decoded as it is read.
+func sniffTrace(file io.Reader) (whole io.Reader, isTrace bool) {
+	const ample = 128
+	decoded := func(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) }
+	buffered := bufio.NewReader(file)
+	start, _ := buffered.Peek(ample)                       // Whoever reads on meets the error again.
+	start, _ = io.ReadAll(decoded(bytes.NewReader(start))) // Likewise.
+	if traceStart.Match(start) {
+		return decoded(buffered), true
+	}
+	return buffered, false
 }
 
 // failedUnless gives the error of a command that has printed its verdict, or tried to.

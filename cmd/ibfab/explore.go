@@ -85,11 +85,17 @@ func (f *exploreFlags) prepare(cmd *cobra.Command, path string) (_ *scenarios.Sc
 	if o.Loaded, err = f.load.options(cmd); err != nil {
 		return nil, usageError(cmd, err)
 	}
+	if _, pinned := o.Loaded.Set["seed"]; pinned {
+		return nil, usageError(cmd, errors.New("explore chooses the seeds itself; give the first with --seed, and their number with --seeds"))
+	}
 	if o.FirstSeed = 1; o.Loaded.Seed != nil {
 		o.FirstSeed, o.Loaded.Seed = *o.Loaded.Seed, nil
 	}
 	if o.Seeds < 1 || o.Jobs < 1 && cmd.Flags().Changed("jobs") {
 		return nil, usageError(cmd, errors.New("--seeds and --jobs must be 1 or more"))
+	}
+	if path == "-" {
+		path = os.Stdin.Name()
 	}
 	scenario, err := scenarios.Load(path, o.Loaded)
 	if err != nil {

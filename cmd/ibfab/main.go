@@ -38,6 +38,7 @@ func execute() (err error) {
 		}
 	}()
 	root.AddCommand(newRunCommand())
+	refuseOctal(root)
 	root.SetFlagErrorFunc(usageError)
 	return root.Execute()
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/ibfab/ibfab/cmd/internal/report"
 	"github.com/ibfab/ibfab/cmd/internal/slurm"
+	"github.com/ibfab/ibfab/internal/input"
 	"github.com/ibfab/ibfab/scenarios"
 	"github.com/ibfab/ibfab/scenarios/study"
 )
@@ -57,6 +58,11 @@ func (f *slurmFlags) check(cmd *cobra.Command) error {
 
 // run submits the shards that have no result yet, waits for them, and publishes the whole.
 func (f *slurmFlags) run(c *campaign, fresh bool) error {
+	for _, scenario := range c.scenarios {
+		if i := slices.IndexFunc(scenario.Files(), input.IsDescriptor); i >= 0 {
+			return fmt.Errorf("--slurm: the nodes cannot read %s again; save it to a file that they can see", scenario.Files()[i])
+		}
+	}
 	array, err := f.array(c)
 	if err != nil {
 		return err

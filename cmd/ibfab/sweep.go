@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -90,8 +89,7 @@ func (c *campaign) keepShard(text string) error {
 	if err != nil {
 		return fmt.Errorf("--shard: %w", err)
 	}
-	// The version ends with the compiler and the platform, which may differ among the machines of one sweep.
-	shard.Runs, shard.Fingerprint, shard.Release = len(c.jobs), c.fingerprint(), root.Version[:strings.LastIndex(root.Version, ",")]
+	shard.Runs, shard.Fingerprint, shard.Release = len(c.jobs), c.fingerprint(), thisBuild.release()
 	for _, scenario := range c.scenarios {
 		shard.Scenarios = append(shard.Scenarios, scenario.Name())
 	}

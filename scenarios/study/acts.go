@@ -9,11 +9,13 @@ import (
 	"github.com/ibfab/ibfab/scenarios/testbed"
 )
 
-// mostActs is how many acts are written out. Every packet is held against each of them.
-const mostActs = 5000
+// mostActs is how many acts are written out at once, since every packet is held against each of them.
+// Beyond manyActs, it pays to look for a shorter stretch first.
+const mostActs, manyActs = 5000, 500
 
 // act is what a fault did to one packet.
 type act struct {
+	fault  string
 	packet identity
 	node   string
 	// skip counts the packets of the same identity that left the node earlier.
@@ -48,24 +50,54 @@ func identities(e *fabric.Event) (all []identity) {
 	return all
 }
 
-// recordActs returns the acts of each fault. The run is done twice, so that only the packets that matter need counting.
-func (s *shrinker) recordActs() (map[string][]act, error) {
+// staysWhole picks out a fault that leaves nothing to chance, and harms either very many packets or none. The latter is
+// a fault of a link or node, or one that has missed, which is a failure.
+func (s *shrinker) staysWhole(f *fault) bool {
+	return !f.isRandom() && (s.harmed[f.id] == 0 || s.harmed[f.id] > manyActs)
+}
+
+func (s *shrinker) countHarmed() error {
+	s.harmed = make(map[string]int)
+	_, _, err := s.run(s.faults, func(bed *testbed.Testbed) {
+		bed.Fabric().Observe(fabric.On(fabric.FaultAct), func(e *fabric.Event) {
+			if !e.Packet.IsCopy() {
+				s.harmed[e.Fault.Name()]++
+			}
+		})
+	})
+	return err
+}
+
+// recordActs returns the acts to write out, in the order of time. Of very many, it returns the first and the last mostActs.
+// The run is done twice, so that only the packets that matter need counting.
+func (s *shrinker) recordActs() (acts []act, err error) {
+	if err := s.countHarmed(); err != nil {
+		return nil, err
+	}
+	wanted, all := make(map[string]bool), 0
+	for _, f := range s.faults {
+		if wanted[f.id] = !s.staysWhole(f); wanted[f.id] {
+			all += s.harmed[f.id]
+		}
+	}
 	sent := make(map[identity]uint64)
-	var acts map[string][]act
 	watch := func(bed *testbed.Testbed) {
-		acts = make(map[string][]act)
+		acts = nil
 		for id := range sent {
 			sent[id] = 0
 		}
+		seen := 0
 		bed.Fabric().Observe(fabric.On(fabric.Tx, fabric.Forward, fabric.FaultAct), func(e *fabric.Event) {
 			switch {
 			case e.Packet.IsCopy(): // No fault can name one.
 			case e.Kind != fabric.FaultAct:
 				countIfKnown(sent, identities(e))
-			case len(acts[e.Fault.Name()]) <= mostActs:
-				id := identities(e)[0]
-				sent[id] = max(sent[id], 1)
-				acts[e.Fault.Name()] = append(acts[e.Fault.Name()], act{id, bed.Topology().Node(e.Node).ID(), sent[id] - 1})
+			case wanted[e.Fault.Name()]:
+				if seen++; seen <= mostActs || seen > all-mostActs {
+					id := identities(e)[0]
+					sent[id] = max(sent[id], 1)
+					acts = append(acts, act{e.Fault.Name(), id, bed.Topology().Node(e.Node).ID(), sent[id] - 1})
+				}
 			}
 		})
 	}
@@ -77,6 +109,21 @@ func (s *shrinker) recordActs() (map[string][]act, error) {
 	return acts, nil
 }
 
+// stretchesOf returns the sets of acts that shrinking may start from, shortest first. Of many acts, the first few often
+// suffice, when a run loses too much, or the last few, when it ends at its failure.
+func stretchesOf(acts []act) (stretches [][]act) {
+	all := len(acts)
+	for _, n := range []int{mostActs / 1000, mostActs / 100, mostActs / 10, mostActs} {
+		if all > manyActs && n < all {
+			stretches = append(stretches, acts[:n], acts[all-n:])
+		}
+	}
+	if all <= mostActs {
+		stretches = append(stretches, acts)
+	}
+	return stretches
+}
+
 func countIfKnown(counts map[identity]uint64, ids []identity) {
 	for _, id := range ids {
 		if count, known := counts[id]; known {
@@ -85,20 +132,19 @@ func countIfKnown(counts map[identity]uint64, ids []identity) {
 	}
 }
 
-// explicitFaults puts its acts in the place of each packet fault. One that leaves nothing to chance stays whole
-// if it has not acted, for that is a failure, or has acted too often to write out.
-func (s *shrinker) explicitFaults() (explicit []*fault, err error) {
-	acts, err := s.recordActs()
+// explicitFaults puts those of the acts that are its own in the place of each fault.
+func (s *shrinker) explicitFaults(acts []act) (explicit []*fault) {
 	for _, f := range s.faults {
-		if count := len(acts[f.id]); !f.isRandom() && (count == 0 || count > mostActs/10) {
+		if s.staysWhole(f) {
 			explicit = append(explicit, f)
-			continue
 		}
-		for _, a := range acts[f.id] {
-			explicit = append(explicit, &fault{origin: f.origin, source: f.source, act: &a})
+		for _, a := range acts {
+			if a.fault == f.id {
+				explicit = append(explicit, &fault{origin: f.origin, source: f.source, act: &a})
+			}
 		}
 	}
-	return renumbered(explicit), err
+	return renumbered(explicit)
 }
 
 // renumbered calls the acts of each fault after it: noise-1, noise-2 and so on.

@@ -2,6 +2,7 @@ package study
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 
@@ -17,8 +18,17 @@ type Difference struct {
 	After  *Summary `json:"after"`
 	// Digests counts the seeds that both ran, and whose digests differ.
 	Digests int `json:"digests"`
+	// Statuses has an entry for each step of both that ends otherwise than it did.
+	Statuses []StatusChange `json:"statuses"`
 	// Changes has an entry for each metric that either has.
 	Changes []Change `json:"changes"`
+}
+
+// StatusChange counts the runs in which a step ended with each status.
+type StatusChange struct {
+	Step   string         `json:"step"`
+	Before map[string]int `json:"before"`
+	After  map[string]int `json:"after"`
 }
 
 // Change sets a metric's statistics before beside those after.
@@ -110,7 +120,7 @@ func (m matching) key(run *scenarios.Result) string {
 }
 
 func differ(before, after []*scenarios.Result) Difference {
-	d := Difference{Changes: []Change{}}
+	d := Difference{Statuses: statusChanges(before, after), Changes: []Change{}}
 	var was, is Summary
 	if before != nil {
 		was, d.Before = summarize(before), &was
@@ -136,6 +146,31 @@ func differ(before, after []*scenarios.Result) Difference {
 		}
 	}
 	return d
+}
+
+// statusChanges compares shares, since the results may have different numbers of seeds.
+func statusChanges(before, after []*scenarios.Result) []StatusChange {
+	changes := []StatusChange{}
+	if before == nil {
+		return changes
+	}
+	for _, step := range before[0].Steps {
+		was, is := countStatuses(before, step.ID), countStatuses(after, step.ID)
+		if len(is) > 0 && !maps.EqualFunc(was, is, func(a, b int) bool { return a*len(after) == b*len(before) }) {
+			changes = append(changes, StatusChange{step.ID, was, is})
+		}
+	}
+	return changes
+}
+
+func countStatuses(runs []*scenarios.Result, id string) map[string]int {
+	counts := make(map[string]int)
+	for _, run := range runs {
+		if step, has := run.Step(id); has {
+			counts[step.Status]++
+		}
+	}
+	return counts
 }
 
 func newChange(of Statistics, before, after *Statistics) Change {

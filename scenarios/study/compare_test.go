@@ -79,7 +79,22 @@ func TestFirstDifference(t *testing.T) {
 		return must(study.FirstDifference(strings.NewReader(lines.Replace(a)), strings.NewReader(lines.Replace(b))))
 	}
 	assert.Nil(t, part("a b c", "a b c"))
+	assert.Nil(t, part("#1 a #2 b", "a  b #3"))
+	assert.Equal(t, &study.Parting{Line: 4, Run: "2", Shared: []string{"a"}, A: []string{"b", "c"}, B: []string{"x"}}, part("#1 a #2 b #3 c", "a x"))
 	assert.Equal(t, &study.Parting{Line: 6, Shared: []string{"b", "c", "d", "e"}, A: []string{"f", "g"}, B: []string{"x", "y", "z", "w"}},
 		part("a b c d e f g", "a b c d e x y z w v"))
 	assert.Equal(t, &study.Parting{Line: 2, Shared: []string{"a"}, B: []string{"b"}}, part("a", "a b"))
+}
+
+func TestStatusesAreComparedByTheirShares(t *testing.T) {
+	ending := func(statuses ...string) []*scenarios.Result {
+		runs := runsOf("1B", "bytes", make([]float64, len(statuses))...)
+		for i, status := range statuses {
+			runs[i].Steps[0].Status = status
+		}
+		return runs
+	}
+	assert.Empty(t, study.Compare(ending("ok", "timeout"), ending("timeout", "ok", "ok", "timeout"))[0].Statuses)
+	assert.Equal(t, []study.StatusChange{{Step: "bulk", Before: map[string]int{"ok": 2}, After: map[string]int{"ok": 1, "aborted": 1}}},
+		study.Compare(ending("ok", "ok"), ending("ok", "aborted"))[0].Statuses)
 }

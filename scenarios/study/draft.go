@@ -1,14 +1,13 @@
 package study
 
 import (
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/ibfab/ibfab/internal/input"
 	"github.com/ibfab/ibfab/scenarios"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
 	"github.com/ibfab/ibfab/sim"
@@ -48,7 +47,7 @@ func newDraft(s *scenarios.Scenario, number int, seed sim.Seed, options ExploreO
 	}
 	d := &draft{body: toYAML(body, "vars", "sweep", "faults", "expect")}
 	setKey(d.body, "seed", text(strconv.FormatUint(uint64(seed), 10)))
-	if err := d.relocate(filepath.Dir(s.Path()), filepath.Dir(options.Path), options.Loaded.Topology); err != nil {
+	if err := d.relocate(input.Folder(s.Path()), filepath.Dir(options.Path), options.Loaded.Topology); err != nil {
 		return nil, err
 	}
 	for _, source := range itemsOf(body.Get("faults")) {
@@ -94,12 +93,12 @@ func pointOf(s *scenarios.Scenario, number int, set map[string]string) (spec.Poi
 // writing is the text of a draft with certain faults.
 type writing struct {
 	text         []byte
-	faults       []string
+	faults       []*yaml.Node
 	expectations []expectation
 }
 
-// write leaves out what refers only to faults that are gone. If found is given, a comment tells of it.
-func (d *draft) write(faults []*fault, found *scenarios.Result) (w writing, err error) {
+// write leaves out what refers only to faults that are gone.
+func (d *draft) write(faults []*fault) (w writing, err error) {
 	heirs := make(map[string][]string)
 	for _, f := range faults {
 		heirs[f.origin] = append(heirs[f.origin], f.id)
@@ -108,11 +107,6 @@ func (d *draft) write(faults []*fault, found *scenarios.Result) (w writing, err 
 	for _, f := range faults {
 		if node := f.toYAML(); renameFaults(node, heirs) {
 			faultList.Content = append(faultList.Content, node)
-			line, err := encode(node)
-			if err != nil {
-				return w, err
-			}
-			w.faults = append(w.faults, strings.TrimSpace(string(line)))
 		}
 	}
 	for _, e := range d.expectations {
@@ -132,9 +126,8 @@ func (d *draft) write(faults []*fault, found *scenarios.Result) (w writing, err 
 			value.Style = 0 // An item to a line.
 		}
 	}
-	if w.text, err = encode(&body); found != nil {
-		w.text = append(fmt.Appendf(nil, "# Shrunk by ibfab explore from the failure of %q with seed %d.\n", found.Title(), found.Seed), w.text...)
-	}
+	w.faults = faultList.Content
+	w.text, err = encode(&body)
 	return w, err
 }
 

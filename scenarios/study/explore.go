@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"sync"
 
 	"github.com/ibfab/ibfab/scenarios"
@@ -128,6 +127,3 @@ func total(acts map[string]uint64) (sum int) {
 	}
 	return sum
 }
-
-// without returns a list less the stretch from one index up to another.
-func without[T any](list []T, from, to int) []T { return slices.Concat(list[:from], list[to:]) }

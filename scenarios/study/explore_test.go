@@ -159,3 +159,28 @@ func gist(v scenarios.Verdict) string {
 	seen, _, _ := strings.Cut(v.Seen, ":")
 	return v.Text + seen
 }
+
+func TestShrinksMoreActsThanCanBeWrittenOut(t *testing.T) {
+	for name, tc := range map[string]struct {
+		text   string
+		faults int
+	}{
+		"the first will do": {`steps: [{id: flow, do: stream, from: a, to: b, transport: ud, size: 64B, count: 8000}]
+faults: [{id: loss, do: drop, match: {node: a}, rate: 80%}]
+expect: [{metric: messages, of: flow, is: 7998..}]`, 3},
+		"only the last matters": {`steps:
+  - {id: flow, do: stream, from: a, to: b, transport: ud, size: 64B, count: 12000}
+  - {id: ask, do: mad, after: flow, from: a, to: b, class: perf, attr: class_port_info, retries: 1}
+faults: [{id: loss, do: drop, match: {node: a}, rate: 90%}]`, 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			finding := explore(t, twoHosts+tc.text)
+			require.Greater(t, finding.Acts, 5000)
+			assert.Empty(t, finding.Shortfall)
+			assert.Len(t, finding.Faults, tc.faults)
+			assert.NotContains(t, string(finding.Scenario), "rate")
+			assert.Equal(t, finding.Found.Failures()[0].Text, runText(t, "m.yaml", string(finding.Scenario)).Failures()[0].Text)
+		})
+	}
+}

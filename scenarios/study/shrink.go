@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/ibfab/ibfab/scenarios"
-	"github.com/ibfab/ibfab/scenarios/internal/unit"
 	"github.com/ibfab/ibfab/scenarios/testbed"
 )
 
@@ -18,6 +17,8 @@ type shrinker struct {
 	options ExploreOptions
 	symptom []string
 	faults  []*fault
+	// harmed counts the packets that each fault acts on, from just before their acts are written out.
+	harmed map[string]int
 }
 
 func shrink(ctx context.Context, d *draft, found *scenarios.Result, options ExploreOptions) (*Finding, error) {
@@ -30,12 +31,26 @@ func shrink(ctx context.Context, d *draft, found *scenarios.Result, options Expl
 			return nil, err
 		}
 	}
-	written, writeErr := d.write(renumbered(s.faults), found)
-	if writeErr != nil {
-		return nil, writeErr
+	if err := finding.write(d, renumbered(s.faults)); err != nil {
+		return nil, err
 	}
-	finding.Scenario, finding.Faults = written.text, written.faults
 	return finding, err
+}
+
+func (f *Finding) write(d *draft, faults []*fault) error {
+	written, err := d.write(faults)
+	if err != nil {
+		return err
+	}
+	f.Scenario = fmt.Appendf(nil, "# Shrunk by ibfab explore from the failure of %q with seed %d.\n%s", f.Found.Title(), f.Found.Seed, written.text)
+	for _, node := range written.faults {
+		line, err := encode(node)
+		if err != nil {
+			return err
+		}
+		f.Faults = append(f.Faults, strings.TrimSpace(string(line)))
+	}
+	return nil
 }
 
 func (s *shrinker) minimize() (shortfall string, err error) {
@@ -49,17 +64,22 @@ func (s *shrinker) minimize() (shortfall string, err error) {
 	if err := s.removeWhatIsIdle(); err != nil {
 		return "", err
 	}
-	explicit, err := s.explicitFaults()
-	switch {
-	case err != nil:
+	acts, err := s.recordActs()
+	if err != nil {
 		return "", err
-	case len(explicit) > mostActs:
-		return fmt.Sprintf("its faults act more than %d times", mostActs), nil
 	}
-	if same, err := s.try(explicit); err != nil || !same {
-		return "it does not fail so once each act of a fault is written out", err
+	for _, stretch := range stretchesOf(acts) {
+		switch same, err := s.tryFewer(s.explicitFaults(stretch)); {
+		case err != nil:
+			return "", err
+		case same:
+			return "", s.removeWhatIsIdle()
+		}
 	}
-	return "", s.removeWhatIsIdle()
+	if len(acts) > mostActs {
+		return fmt.Sprintf("neither the first nor the last %d acts of its faults bring the failure about", mostActs), nil
+	}
+	return "it does not fail so once each act of a fault is written out", nil
 }
 
 // removeWhatIsIdle is Zeller's delta debugging: it takes away ever smaller stretches of the faults, and ends when no single one can go.
@@ -67,7 +87,7 @@ func (s *shrinker) removeWhatIsIdle() error {
 	for stretch := len(s.faults); stretch > 0; {
 		before := len(s.faults)
 		for end := before; end > 0; end = min(end-stretch, len(s.faults)) {
-			if err := s.tryWithout(max(0, end-stretch), end); err != nil {
+			if _, err := s.tryFewer(slices.Concat(s.faults[:max(0, end-stretch)], s.faults[end:])); err != nil {
 				return err
 			}
 		}
@@ -78,14 +98,13 @@ func (s *shrinker) removeWhatIsIdle() error {
 	return nil
 }
 
-func (s *shrinker) tryWithout(from, to int) error {
-	rest := without(s.faults, from, to)
-	same, err := s.try(rest)
-	// A packet that was sent again only because of what has been taken away now comes sooner.
+// tryFewer allows for packets that were sent again only because of what has been taken away, and now come sooner.
+func (s *shrinker) tryFewer(rest []*fault) (same bool, err error) {
+	same, err = s.try(rest)
 	if sooner, differs := withFirstSendings(rest); !same && err == nil && differs {
-		_, err = s.try(sooner)
+		return s.try(sooner)
 	}
-	return err
+	return same, err
 }
 
 // try keeps a set of faults if it fails the same way, less the acts whose packets were never sent.
@@ -104,7 +123,7 @@ func (s *shrinker) try(faults []*fault) (same bool, err error) {
 
 // run returns how the scenario fails with some faults: which expectations, and on which side of their ranges.
 func (s *shrinker) run(faults []*fault, attach func(*testbed.Testbed)) (result *scenarios.Result, symptom []string, err error) {
-	written, err := s.draft.write(faults, nil)
+	written, err := s.draft.write(faults)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -131,19 +150,4 @@ func (s *shrinker) run(faults []*fault, attach func(*testbed.Testbed)) (result *
 		}
 	}
 	return result, symptom, s.ctx.Err()
-}
-
-// side tells too little from too much, and returns what is no quantity as it is.
-func side(seen, is string) string {
-	for _, u := range []*unit.Unit{unit.Count, unit.Time, unit.Size, unit.BitRate} {
-		value, valueErr := u.Parse(seen)
-		within, rangeErr := u.ParseRange(is)
-		if valueErr == nil && rangeErr == nil {
-			return fmt.Sprint(value < within.Min)
-		}
-	}
-	if strings.ContainsAny(seen, "0123456789") {
-		return ""
-	}
-	return seen
 }

@@ -15,45 +15,65 @@ const longestLine = 16 << 20
 
 // Parting is where two traces first differ.
 type Parting struct {
-	// Line counts from 1.
+	// Line counts from 1 in the first trace, and Run is the last comment there before it, which names the run.
 	Line int
-	// Shared are the last lines before it.
+	Run  string
+	// Shared are the last events before it.
 	Shared []string
-	// A and B are the lines of each trace from there on. One is empty if its trace ends there.
+	// A and B are the events of each trace from there on. One is empty if its trace ends there.
 	A, B []string
 }
 
 // FirstDifference reads two traces of any length in step, and returns where they part, or nil if their events are the same.
-// The comments that name their runs may differ.
+// Comments and empty lines do not count.
 func FirstDifference(a, b io.Reader) (*Parting, error) {
-	linesA, linesB := bufio.NewScanner(a), bufio.NewScanner(b)
-	linesA.Buffer(nil, longestLine)
-	linesB.Buffer(nil, longestLine)
+	first, second := newTraceReader(a), newTraceReader(b)
 	var recent [linesAround][]byte
-	for line := 1; ; line++ {
-		moreA, moreB := linesA.Scan(), linesB.Scan()
-		if moreA && moreB && alike(linesA.Bytes(), linesB.Bytes()) {
-			recent[line%linesAround] = append(recent[line%linesAround][:0], linesA.Bytes()...)
+	for shared := 0; ; shared++ {
+		moreA, moreB := first.next(), second.next()
+		if moreA && moreB && bytes.Equal(first.Bytes(), second.Bytes()) {
+			recent[shared%linesAround] = append(recent[shared%linesAround][:0], first.Bytes()...)
 			continue
 		}
 		if !moreA && !moreB {
-			return nil, errors.Join(linesA.Err(), linesB.Err())
+			return nil, errors.Join(first.Err(), second.Err())
 		}
-		p := &Parting{Line: line, A: linesFrom(linesA, moreA), B: linesFrom(linesB, moreB)}
-		for earlier := max(1, line-linesAround); earlier < line; earlier++ {
+		p := &Parting{Line: first.line, Run: first.run}
+		p.A, p.B = first.eventsFrom(moreA), second.eventsFrom(moreB)
+		for earlier := max(0, shared-linesAround); earlier < shared; earlier++ {
 			p.Shared = append(p.Shared, string(recent[earlier%linesAround]))
 		}
-		return p, errors.Join(linesA.Err(), linesB.Err())
+		return p, errors.Join(first.Err(), second.Err())
 	}
 }
 
-func linesFrom(scanner *bufio.Scanner, more bool) (lines []string) {
-	for ; more && len(lines) < linesAround; more = scanner.Scan() {
-		lines = append(lines, scanner.Text())
-	}
-	return lines
+type traceReader struct {
+	*bufio.Scanner
+	line int
+	run  string
 }
 
-func alike(a, b []byte) bool {
-	return bytes.Equal(a, b) || bytes.HasPrefix(a, []byte("#")) && bytes.HasPrefix(b, []byte("#"))
+func newTraceReader(r io.Reader) *traceReader {
+	t := &traceReader{Scanner: bufio.NewScanner(r)}
+	t.Buffer(nil, longestLine)
+	return t
+}
+
+// next goes to the next event, and reports whether there is one.
+func (t *traceReader) next() bool {
+	for t.line++; t.Scan(); t.line++ {
+		if comment, isComment := bytes.CutPrefix(t.Bytes(), []byte("#")); isComment {
+			t.run = string(bytes.TrimSpace(comment))
+		} else if len(t.Bytes()) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func (t *traceReader) eventsFrom(more bool) (events []string) {
+	for ; more && len(events) < linesAround; more = t.next() {
+		events = append(events, t.Text())
+	}
+	return events
 }

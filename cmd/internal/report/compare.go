@@ -4,7 +4,9 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/ibfab/ibfab/scenarios"
 	"github.com/ibfab/ibfab/scenarios/study"
@@ -38,7 +40,8 @@ func Differences(w io.Writer, names [2]string, differences []study.Difference, a
 }
 
 func hasChanged(d study.Difference) bool {
-	return d.Before == nil || d.After == nil || d.Digests > 0 || verdictChanged(d) || slices.ContainsFunc(d.Changes, study.Change.Changed)
+	return d.Before == nil || d.After == nil || d.Digests > 0 || verdictChanged(d) || len(d.Statuses) > 0 ||
+		slices.ContainsFunc(d.Changes, study.Change.Changed)
 }
 
 func verdictChanged(d study.Difference) bool {
@@ -70,6 +73,9 @@ func heading(d study.Difference, names [2]string) string {
 }
 
 func changeRows(d study.Difference, all bool) (rows [][]string) {
+	for _, s := range d.Statuses {
+		rows = append(rows, []string{s.Step, "status", statuses(s.Before), statuses(s.After), "differs"})
+	}
 	for _, c := range d.Changes {
 		if c.Exceeded == "" && (d.Before == nil || d.After == nil || !all && !c.Changed()) {
 			continue
@@ -81,6 +87,16 @@ func changeRows(d study.Difference, all bool) (rows [][]string) {
 		rows = append(rows, row)
 	}
 	return rows
+}
+
+func statuses(counts map[string]int) string {
+	words := slices.Sorted(maps.Keys(counts))
+	if len(words) > 1 {
+		for i, status := range words {
+			words[i] = fmt.Sprint(counts[status], " ", status)
+		}
+	}
+	return strings.Join(words, ", ")
 }
 
 func meanOf(m *study.Statistics) string {
@@ -119,7 +135,11 @@ func deltaOf(c study.Change) string {
 // Parting writes where two traces part, in the manner of diff.
 func Parting(w io.Writer, names [2]string, p *study.Parting) error {
 	out := bufio.NewWriter(w) // It keeps the first error for Flush.
-	_, _ = fmt.Fprintf(out, "The traces part at line %d (- %s, + %s):\n", p.Line, Plain(names[0]), Plain(names[1]))
+	place := fmt.Sprint("line ", p.Line)
+	if p.Run != "" {
+		place += ", in the run " + p.Run
+	}
+	_, _ = fmt.Fprintln(out, Plain(fmt.Sprintf("The traces part at %s (- %s, + %s):", place, names[0], names[1])))
 	for i, lines := range [][]string{p.Shared, p.A, p.B} {
 		if i > 0 && len(lines) == 0 {
 			lines = []string{"(it ends here)"}

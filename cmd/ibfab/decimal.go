@@ -1,0 +1,34 @@
+package main
+
+import (
+	"errors"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+// plainNumber is a flag for a whole number that refuses a leading zero, by which the flag library would read 010 as 8.
+type plainNumber struct{ pflag.Value }
+
+var leadingZero = regexp.MustCompile(`^[-+]?0[\d_]`)
+
+func (n plainNumber) Set(text string) error {
+	if leadingZero.MatchString(text) {
+		return errors.New("write the number without leading zeros")
+	}
+	return n.Value.Set(text)
+}
+
+// refuseOctal makes each whole number among the flags of a command, and of those below it, a [plainNumber].
+func refuseOctal(cmd *cobra.Command) {
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		if kind := strings.TrimRight(flag.Value.Type(), "123468"); kind == "int" || kind == "uint" {
+			flag.Value = plainNumber{flag.Value}
+		}
+	})
+	for _, below := range cmd.Commands() {
+		refuseOctal(below)
+	}
+}
