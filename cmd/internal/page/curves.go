@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
@@ -30,8 +29,10 @@ var leadingMetrics = []string{"duration", "throughput", "latency.p50", "latency.
 type grid struct {
 	axis   string
 	values []string
-	curves []string
-	points map[[2]string]*study.Summary // By curve and value.
+	// isOrdered tells quantities from words, between which a line would mean nothing.
+	isOrdered bool
+	curves    []string
+	points    map[[2]string]*study.Summary // By curve and value.
 }
 
 func newGrid(summaries []study.Summary) grid {
@@ -42,6 +43,7 @@ func newGrid(summaries []study.Summary) grid {
 			g.axis, g.values = name, values
 		}
 	}
+	g.isOrdered = study.SortQuantities(g.values)
 	known := make(map[string]bool)
 	for i, s := range summaries {
 		value, _ := s.Vars.Get(g.axis)
@@ -64,28 +66,35 @@ func valuesOf(summaries []study.Summary, name string) (values []string) {
 	return values
 }
 
-// curveFigures plots each metric that a scenario's sweep changes.
-func curveFigures(summaries []study.Summary) (figures []figure) {
+// curveFigures plots the metrics that a scenario's sweep changes. The note says what holds for all the plots.
+func curveFigures(summaries []study.Summary) (figures []figure, note string) {
 	g := newGrid(summaries)
 	if len(g.values) < 2 {
-		return nil
+		return nil, ""
 	}
-	note := ""
 	if study.HasSeeds(summaries) {
-		note = " Means over seeds, with 95% confidence intervals (cut off at the axis)."
+		note = "Points are means over seeds, and bars 95% confidence intervals (cut off at the axis). "
 	}
 	if len(g.curves) > len(seriesColors) {
-		note += fmt.Sprintf(" These are the first %d of %d curves.", len(seriesColors), len(g.curves))
+		note += fmt.Sprintf("These are the first %d of %d curves. ", len(seriesColors), len(g.curves))
 		g.curves = g.curves[:len(seriesColors)]
 	}
 	metrics := report.Changing(summaries)
-	rank := func(m study.Statistics) int { return int(uint8(slices.Index(leadingMetrics, m.Metric))) }
+	if len(metrics) > mostCurvePlots {
+		note += fmt.Sprintf("Of the %d metrics that change, %d are plotted; CSV holds them all. ", len(metrics), mostCurvePlots)
+	}
+	rank := func(m study.Statistics) int {
+		if i := slices.Index(leadingMetrics, m.Metric); i >= 0 {
+			return i
+		}
+		return len(leadingMetrics)
+	}
 	slices.SortStableFunc(metrics, func(a, b study.Statistics) int { return rank(a) - rank(b) })
 	for _, m := range metrics[:min(len(metrics), mostCurvePlots)] {
-		caption := fmt.Sprintf("%s of %s against %s.%s", m.Metric, m.Step, g.axis, note)
+		caption := fmt.Sprintf("%s of %s against %s.", m.Metric, m.Step, g.axis)
 		figures = append(figures, figure{Kind: "sweep", Caption: caption, SVG: g.plot(m.Step, m.Metric)})
 	}
-	return figures
+	return figures, note
 }
 
 // errorBars are means with their confidence intervals.
@@ -137,11 +146,11 @@ func (g grid) plot(step, metric string) markup {
 			bars.YErrors[i].Low = min(bars.YErrors[i].High, bars.XYs[i].Y-floor)
 		}
 		color, name := seriesColors[curve], draw.Shorten(g.curves[curve], 32)
-		if g.isOrdered() {
+		if g.isOrdered {
 			addLine(p, name, bars.XYs, color)
 			name = ""
 		}
-		if len(g.values) <= mostDots || !g.isOrdered() {
+		if len(g.values) <= mostDots || !g.isOrdered {
 			addGlyphs(p, name, bars.XYs, color, vgdraw.CircleGlyph{})
 		}
 		if slices.ContainsFunc(bars.YErrors, func(e struct{ Low, High float64 }) bool { return e.High > 0 }) {
@@ -153,11 +162,6 @@ func (g grid) plot(step, metric string) markup {
 	}
 	p.X.Min, p.X.Max, p.X.Tick.Marker = -0.3, float64(len(g.values))-0.7, g.ticks()
 	return render(p)
-}
-
-// isOrdered tells quantities from words, between which a line would mean nothing.
-func (g grid) isOrdered() bool {
-	return !slices.ContainsFunc(g.values, func(value string) bool { return strings.IndexAny(value, "0123456789") != 0 })
 }
 
 // ticks spaces the values evenly, as they may be words, or numbers that include 0 and grow tenfold.

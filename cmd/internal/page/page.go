@@ -65,6 +65,7 @@ type section struct {
 	Name, Description, Verdict string
 	Runs, Summary              table
 	Curves                     []figure
+	CurveNote                  string
 	Details                    []detail
 }
 
@@ -136,7 +137,8 @@ func newSection(runs []*scenarios.Result, sources Sources, alone bool) section {
 	s.Verdict = verdict(!slices.ContainsFunc(runs, func(run *scenarios.Result) bool { return !run.Passed }),
 		slices.ContainsFunc(runs, func(run *scenarios.Result) bool { return run.Partial }))
 	if summaries := study.Summarize(runs); len(runs) > 1 && len(summaries) > 0 {
-		s.Runs, s.Curves = runTable(runs), curveFigures(summaries)
+		s.Runs = runTable(runs)
+		s.Curves, s.CurveNote = curveFigures(summaries)
 		if study.HasSeeds(summaries) {
 			var rows [][]string
 			s.Summary.Head, rows, s.Summary.Words = report.SummaryRows(summaries)

@@ -87,7 +87,7 @@ func tally(texts []string, row, noun string) (sum int) {
 		if regexp.MustCompile(row).MatchString(text) {
 			sum++
 		}
-		for _, count := range captures(`([\d,]+) `+noun+`.* in `, text) {
+		for _, count := range captures(`([\d,]+) `+noun+`.* (in |at once)`, text) {
 			sum += must(strconv.Atoi(strings.ReplaceAll(count, ",", "")))
 		}
 	}
@@ -130,6 +130,7 @@ steps:
   - {id: load, do: stream, from: ca.*, to: ca.*, pattern: permutation, size: 4KiB, count: 4}
   - {id: ask, do: mad, from: ca.*, to: switch.first, class: perf, attr: class_port_info}`)
 	assert.Contains(t, textsOf(html, "sequence"), "other nodes")
+	assert.Regexp(t, `\d MADs[^<]* at once<`, html)
 	assert.Less(t, len(html), 400<<10)
 }
 
@@ -144,4 +145,31 @@ expect: [{metric: duration, of: s, is: ..299us}]`)
 	assert.Equal(t, "t=300us", captures(`<td>(t=\w+)</td>`, html)[0])
 	assert.Contains(t, html, "100 more rows are left out")
 	assert.Less(t, len(textsOf(html, "sweep")), 20)
+}
+
+func TestASweepIsPlottedInRisingOrderBelowItsFailures(t *testing.T) {
+	html, _ := pageOf(t, twoHosts+`sweep: {size: [64KiB, 256B, 4KiB]}
+steps: [{id: s, do: stream, from: a, to: b, size: $size, count: 20}]
+expect: [{metric: bytes, of: s, is: ..1MiB}]`)
+	assert.Contains(t, strings.Join(textsOf(html, "sweep"), " "), "256B 4KiB 64KiB")
+	assert.Less(t, strings.Index(html, "All runs"), strings.Index(html, "<figure"))
+	assert.Regexp(t, `Of the \d+ metrics that change, 8 are plotted`, html)
+}
+
+func TestASweepOfSeedsAloneShowsItsSummary(t *testing.T) {
+	html, _ := pageOf(t, twoHosts+`sweep: {seed: [1, 2, 3]}
+steps: [{id: s, do: rmpp, from: a, to: b, size: 20KiB}]
+faults: [{id: echo, do: duplicate, match: {}, rate: 20%}]`)
+	assert.Contains(t, html, "<details open><summary>Summary over seeds")
+}
+
+func TestACloseUpStartsWithTheWindowThatWasOpen(t *testing.T) {
+	html, _ := pageOf(t, twoHosts+`steps: [{id: s, do: rmpp, from: a, to: b, size: 1MiB}]`)
+	closeUp := captures(`(?s)<figure class="close-up">(.*?)</figure>`, html)[0]
+	start := func(color string) string {
+		return slices.MaxFunc(captures(`<path d="(M[^"]*)" style="fill:none;stroke:`+color, closeUp), func(a, b string) int { return len(a) - len(b) })
+	}
+	window, _, _ := strings.Cut(start("#009E73"), ",")
+	sent, _, _ := strings.Cut(start("#0072B2"), ",")
+	assert.Equal(t, sent, window)
 }

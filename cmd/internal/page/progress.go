@@ -42,6 +42,9 @@ func (r *Recording) progressFigures(zero sim.Time) (figures []figure) {
 // closeUpMarks ends at a time-out, which is so much later that it would flatten the rest.
 func (t *transfer) closeUpMarks() ([]mark, string) {
 	marks := t.closeUp[max(0, len(t.closeUp)-marksInCloseUp):]
+	if window := marks[0].window; window > 0 && marks[0].kind != windowOpened { // It was opened before the close-up begins.
+		marks = append([]mark{{at: marks[0].at, segment: window, kind: windowOpened}}, marks...)
+	}
 	if len(t.troubles) == 0 {
 		return marks, "Its end"
 	}
@@ -64,7 +67,8 @@ func plotMarks(marks []mark, origin sim.Time, timeLabel string) markup {
 	p := newPlot(scale.label(timeLabel), "segment")
 	if window := points[windowOpened]; len(window) > 0 {
 		window = append(window, plotter.XY{X: seconds(latest.Sub(origin)) / scale.factor, Y: window[len(window)-1].Y})
-		addLine(p, "window", window, draw.Green).StepStyle = plotter.PostStep
+		line := addLine(p, "window", window, draw.Green)
+		line.StepStyle, line.Width = plotter.PostStep, 3 // In a long transfer, the segments lie on top of it.
 	}
 	addLine(p, "sent", points[segmentSent], draw.Blue).StepStyle = plotter.PostStep
 	addGlyphs(p, "time-out", points[timedOut], draw.Purple, vgdraw.CircleGlyph{})

@@ -150,5 +150,8 @@ func (f fold) String() string {
 			parts = append(parts, counted(part.count, part.one, part.many))
 		}
 	}
+	if f.first == f.last {
+		return strings.Join(parts, ", ") + " at once"
+	}
 	return fmt.Sprintf("%s in %s", strings.Join(parts, ", "), formatSeconds(seconds(f.last.Sub(f.first))))
 }

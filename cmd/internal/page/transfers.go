@@ -47,6 +47,7 @@ type mark struct {
 	at      sim.Time
 	segment uint32
 	kind    markKind
+	window  uint32 // The last segment that the sender had been allowed by then.
 }
 
 type transfer struct {
@@ -66,7 +67,7 @@ func (ts *transfers) see(e *fabric.Event) {
 	if e.Kind == fabric.Timeout {
 		for _, t := range ts.followed {
 			if key.from = t.key.from; t.key == key && t.sender == e.Node { // A timer does not know its port's LID.
-				t.add(mark{e.At, t.sent.latest.segment, timedOut})
+				t.add(mark{at: e.At, segment: t.sent.latest.segment, kind: timedOut})
 			}
 		}
 		return
@@ -80,13 +81,13 @@ func (ts *transfers) see(e *fabric.Event) {
 		if ts.followed[key] == nil && h.Segment == 1 {
 			ts.follow(key, e.Node)
 		}
-		ts.followed[key].add(mark{e.At, h.Segment, segmentSent})
+		ts.followed[key].add(mark{at: e.At, segment: h.Segment, kind: segmentSent})
 	case h.Type == wire.RMPPData && e.Kind == fabric.Drop:
-		ts.followed[key].add(mark{e.At, h.Segment, segmentLost})
+		ts.followed[key].add(mark{at: e.At, segment: h.Segment, kind: segmentLost})
 	case h.Type == wire.RMPPAck && e.Kind == fabric.Rx:
-		ts.followed[acknowledged].add(mark{e.At, h.LengthOrWindow, windowOpened})
+		ts.followed[acknowledged].add(mark{at: e.At, segment: h.LengthOrWindow, kind: windowOpened})
 	case h.Type == wire.RMPPAck && e.Kind == fabric.Drop:
-		ts.followed[acknowledged].add(mark{e.At, h.Segment, ackLost})
+		ts.followed[acknowledged].add(mark{at: e.At, segment: h.Segment, kind: ackLost})
 	}
 }
 
@@ -115,6 +116,7 @@ func (t *transfer) add(m mark) {
 	if t == nil {
 		return
 	}
+	m.window = t.window.latest.segment
 	switch m.kind {
 	case segmentSent:
 		t.sent.add(m)
