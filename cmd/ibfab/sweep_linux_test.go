@@ -211,15 +211,7 @@ func TestAKilledSweepResumesUnlessItHasChanged(t *testing.T) {
 
 func TestExperimentsPageWorksAsWritten(t *testing.T) {
 	t.Parallel()
-	dir := t.TempDir()
-	for _, block := range fencedBlock.FindAllStringSubmatch(readManual(t, "experiments.md"), -1) {
-		if name := namedFile.FindStringSubmatch(block[2]); name != nil {
-			require.NoError(t, os.WriteFile(filepath.Join(dir, name[1]), []byte(block[2]), 0o600))
-		}
-		if block[1] == "console" {
-			typeCommands(t, dir, block[2])
-		}
-	}
+	followPage(t, "experiments.md")
 }
 
 func TestMinimalScenarioStartsItsProgramsWhereTheOriginalDid(t *testing.T) {

@@ -1,0 +1,98 @@
+package main
+
+import (
+	"encoding/xml"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/ibfab/ibfab/internal/testenv"
+)
+
+var savedAs = regexp.MustCompile(`^(?:#|//) (\S+)\n`)
+
+// followPage does in an empty folder what the reader of a page would, and returns the folder. It saves each block that starts
+// with a file's name in a comment, and types each command of a console block, whose output must hold the lines that are shown.
+func followPage(t *testing.T, page string) (dir string) {
+	t.Helper()
+	dir = t.TempDir()
+	for _, block := range fencedBlock.FindAllStringSubmatch(readManual(t, page), -1) {
+		if name := savedAs.FindStringSubmatch(block[2]); name != nil {
+			require.NoError(t, os.WriteFile(filepath.Join(dir, name[1]), []byte(block[2]), 0o600))
+		}
+		if block[1] == "console" {
+			typeCommands(t, dir, block[2])
+		}
+	}
+	return dir
+}
+
+func TestNewcomerFindsTheCauseOfAFailureInCI(t *testing.T) {
+	t.Parallel()
+	dir := followPage(t, "getting-started.md")
+	printed, status := shell(t, dir, "cp flap.yaml tests && ibfab run tests --junit results.xml")
+	require.EqualValues(t, exitFailed, status, printed)
+
+	text, err := os.ReadFile(filepath.Join(dir, "results.xml"))
+	require.NoError(t, err)
+	var junit struct {
+		Cases []struct {
+			Name    string `xml:"name,attr"`
+			Failure string `xml:"failure"`
+		} `xml:"testsuite>testcase"`
+	}
+	require.NoError(t, xml.Unmarshal(text, &junit))
+	require.Len(t, junit.Cases, 2)
+	backup, flap := junit.Cases[0], junit.Cases[1]
+	assert.Equal(t, []string{"backup", "flap"}, []string{backup.Name, flap.Name})
+	assert.Empty(t, backup.Failure)
+	assert.Regexp(t, `drop \S+\[36\] reason=link_down .*# leaf-1`, flap.Failure)
+
+	_, replay, _ := strings.Cut(flap.Failure, "replay:")
+	printed, status = shell(t, dir, replay)
+	assert.EqualValues(t, exitFailed, status, printed)
+}
+
+func TestNewcomerTriesAProtocolInAModuleOfTheirOwn(t *testing.T) {
+	testenv.Program(t, "go", "golang")
+	t.Setenv("IBFAB", testenv.Root(t))
+	// All that it needs has been fetched to build this test.
+	t.Setenv("GOPROXY", "off")
+	t.Setenv("GOSUMDB", "off")
+	dir := followPage(t, "go.md")
+
+	printed, status := shell(t, dir, "sed 's/tid != last/tid != last || true/' counter_test.go > naive && mv naive counter_test.go && go test -vet=off")
+	assert.NotZero(t, status)
+	assert.Contains(t, printed, "the server counted 1", "the page's test must catch a server that counts a request twice")
+}
+
+func TestInstalledProgramNamesItsCommitAndRunsAnywhere(t *testing.T) {
+	t.Parallel()
+	testenv.Program(t, "go", "golang")
+	testenv.Program(t, "git", "git")
+	checkout, bin := testenv.Root(t), t.TempDir()
+	commit, status := shell(t, checkout, "test -d .git && git rev-parse HEAD")
+	if status != 0 {
+		t.Skip("needs a git clone")
+	}
+	// Recording the commit is Go's default, which a machine's GOFLAGS may have turned off.
+	printed, status := shell(t, checkout, "GOBIN='"+bin+"' go install -buildvcs=true ./cmd/ibfab")
+	require.Zero(t, status, printed)
+	printed, status = shell(t, bin, "./ibfab version && ./ibfab run large-transfer --set size=1MiB")
+	assert.Zero(t, status, printed)
+	assert.Contains(t, printed, ", commit "+strings.TrimSpace(commit)+", go")
+}
+
+func TestCompareReadsAResultOfVersionOne(t *testing.T) {
+	t.Parallel()
+	fixtures := filepath.Join(testenv.Root(t), "scenarios", "testdata", "v1")
+	printed, status := shell(t, fixtures, "ibfab run scenario.yaml --json | ibfab compare result.json - --all --threshold bytes=0%")
+	assert.Zero(t, status, printed)
+	assert.Regexp(t, `bulk +bytes +10000B +10000B +none`, printed)
+	assert.NotContains(t, printed, "only in")
+}
