@@ -2,10 +2,13 @@ package scenarios_test
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -13,8 +16,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/ibfab/ibfab/fabric"
+	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/internal/testenv"
 	"github.com/ibfab/ibfab/scenarios"
+	"github.com/ibfab/ibfab/scenarios/testbed"
 	"github.com/ibfab/ibfab/sim"
 )
 
@@ -81,14 +87,21 @@ subnet: {bring_up: opensm}
 steps: [{id: ask, do: exec, node: ca.last, command: [saquery, NR]}]
 expect: [{output: NodeRecord dump, of: ask, is: 36}]
 `, scenarios.Options{}).Points()[0]
-	digests := map[string]bool{}
+	orders := map[string]bool{}
 	for seed := range sim.Seed(3) {
-		result, err := point.WithSeed(seed).Run(t.Context(), scenarios.RunOptions{AllowExec: true, Twice: true})
+		var order strings.Builder // OpenSM numbers its requests as it makes them.
+		result, err := point.WithSeed(seed).Run(t.Context(), scenarios.RunOptions{AllowExec: true, Twice: true, Attach: func(bed *testbed.Testbed) {
+			bed.Fabric().Observe(fabric.On(fabric.Rx), func(e *fabric.Event) {
+				if e.MAD != nil && e.MAD.Class() == wire.ClassSubnDirected && !e.MAD.IsResponse() {
+					fmt.Fprintln(&order, uint32(e.MAD.TID()), e.Node, e.MAD[16:24])
+				}
+			})
+		}})
 		require.NoError(t, err)
 		requirePassed(t, result)
-		digests[result.Digest] = true
+		orders[strings.Join(slices.Sorted(strings.Lines(order.String())), "")] = true
 	}
-	assert.Greater(t, len(digests), 1)
+	assert.Len(t, orders, 3)
 }
 
 func TestExecRunsAScriptOnItsNode(t *testing.T) {

@@ -17,12 +17,12 @@ steps:
   - {id: traffic, at: 30s, do: stream, from: ca.first, to: ca.last, size: 4KiB, count: 100}
 
 expect:
-  # OpenSM is at work both before and after the link fails.
+  # The sweep has begun when the link fails, and has not ended when it comes back.
+  - {count: {event: subnet_up, time: 1s..1001ms}, is: 0}
   - sequence:
       - {event: rx, node: ca.first, trap.number: 128}
       - {event: tx, node: ca.first, mad.attr: node_info}
       - {event: port_state, node: switch.first, port: 3, state: down}
-      - {event: tx, node: ca.first, mad.attr: node_info, time: ..1001ms}
       - {event: port_state, node: switch.first, port: 3, state: active}
       - {event: subnet_up}
   # Of the 80 switch ports, only the one that faces ca.7 is not active.

@@ -96,11 +96,15 @@ func (c *Clock) Close() {
 	closeAll(c.listener)
 }
 
-// Wake says that a node has made a device readable. Programs see it a microsecond later.
+// wakeSpread is how many different delays, a microsecond apart, it can take to wake a program.
+// With the least alone, OpenSM would finish with each MAD before the next came, and its threads would never race.
+const wakeSpread = 10
+
+// Wake says that a node has made a device readable. Programs see it after a delay that is drawn from the seed.
 func (c *Clock) Wake(node *sim.Node) {
 	if !c.waking {
 		c.waking = true
-		node.RequestStop(sim.StopNotice, func() {
+		node.RequestStop(sim.StopNotice+sim.Duration(c.rand.Below(wakeSpread))*sim.Microsecond, func() {
 			c.waking = false
 			c.run()
 		})
