@@ -3,6 +3,7 @@ package scenarios
 import (
 	"context"
 
+	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/scenarios/internal/steps"
 	"github.com/ibfab/ibfab/sim"
 )
@@ -22,6 +23,7 @@ type session struct {
 	// timeZeroOnly leaves out all that would follow time 0.
 	timeZeroOnly bool
 	mishaps      *mishaps
+	digest       func() fabric.Digest
 	// recent holds the latest events of a run that cannot be replayed.
 	recent *eventRing
 	// done, if not nil, ends the run early once it is true.

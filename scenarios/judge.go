@@ -23,6 +23,9 @@ func (s *session) watch(options RunOptions) {
 			e.read = e.measure.Watch(s.run)
 		}
 	}
+	if s.digest = s.run.Bed.Fabric().Digest; s.plan.ExecAt != nil {
+		s.digest = digestHeaders(s.run.Bed.Fabric())
+	}
 	if s.plan.ExecAt != nil && !options.Brief {
 		s.recent = &eventRing{size: recentEvents}
 		s.run.Bed.Fabric().Observe(everything, s.recent.add)
@@ -37,7 +40,7 @@ func (s *session) conclude(result *Result, options RunOptions, interrupted bool)
 	f := s.run.Bed.Fabric()
 	f.Check()
 	totals := f.Totals()
-	result.Digest, result.Totals = f.Digest().String(), Totals{PacketHops: totals.PacketHops, DataPacketHops: totals.DataPacketHops}
+	result.Digest, result.Totals = s.digest().String(), Totals{PacketHops: totals.PacketHops, DataPacketHops: totals.DataPacketHops}
 	result.Simulated = sim.Duration(s.run.Now()).Seconds()
 	result.BringUp = sim.Duration(min(s.run.Zero, s.run.Now())).Seconds()
 	result.Drops = s.mishaps.drops

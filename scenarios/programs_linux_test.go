@@ -104,6 +104,19 @@ expect: [{output: NodeRecord dump, of: ask, is: 36}]
 	assert.Len(t, orders, 3)
 }
 
+// ibportstate sends addresses from its stack, which the size of the environment moves.
+func TestDigestFollowsTheRunAndNotItsUninitialisedBytes(t *testing.T) {
+	digest := func(port string) string {
+		result := runPrograms(t, pair+"steps: [{id: x, do: exec, command: [ibportstate, -D, '0,1', "+port+", query]}]")
+		requirePassed(t, result)
+		return result.Digest
+	}
+	first := digest("2")
+	t.Setenv("PADDING", strings.Repeat("x", 1000))
+	assert.Equal(t, first, digest("2"))
+	assert.NotEqual(t, first, digest("1"))
+}
+
 func TestExecRunsAScriptOnItsNode(t *testing.T) {
 	t.Setenv("IBFAB_NODE", "a")
 	t.Setenv("TZ", "Asia/Tokyo")
