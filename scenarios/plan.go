@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strconv"
 
+	"github.com/ibfab/ibfab/internal/input"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
 	"github.com/ibfab/ibfab/scenarios/internal/steps"
 	"github.com/ibfab/ibfab/sim"
@@ -32,7 +33,7 @@ func (p *Point) read() (*plan, error) {
 	if body, err = p.scenario.options.amendSubnet(body); err != nil {
 		return nil, err
 	}
-	read := &plan{Setup: &steps.Setup{Dir: p.scenario.folder()}, point: p, body: body}
+	read := &plan{Setup: &steps.Setup{Dir: input.Folder(p.scenario.path)}, point: p, body: body}
 	if body.Get("version") != nil {
 		if err := versionKey().From(body); err != nil { // A later version's keys are no misspellings.
 			return nil, err

@@ -141,14 +141,6 @@ func (s *Scenario) absorb(p *plan) {
 	}
 }
 
-// folder is where the files that the scenario names are looked for. One that came through a pipe has none of its own.
-func (s *Scenario) folder() string {
-	if s.path == os.Stdin.Name() || strings.HasPrefix(s.path, "/dev/fd/") || strings.HasPrefix(s.path, "/proc/self/fd/") {
-		return "."
-	}
-	return filepath.Dir(s.path)
-}
-
 func (s *Scenario) declares(variable string) bool {
 	return slices.Contains(s.file.Variables(), variable)
 }

@@ -38,28 +38,30 @@ func readManual(t *testing.T, page string) string {
 
 var (
 	fencedBlock = regexp.MustCompile("(?s)```(\\w+)\n(.*?)```")
-	namedFile   = regexp.MustCompile(`^# (\S+)\n`)
+	namedFile   = regexp.MustCompile(`^(?:#|//) (\S+)\n`)
 	// What a change of the model's timing moves.
 	measured = regexp.MustCompile(`\d+\\\.\d+|(psn|seg)=\d+`)
 )
 
-// TestManual follows a page as its reader would. It saves each block that starts with a file's name in a comment,
-// and types each command of a console block, whose output must hold the lines that the page shows.
-func TestManual(t *testing.T) {
-	for _, page := range []string{"getting-started.md", "commands.md"} {
-		t.Run(page, func(t *testing.T) {
-			t.Parallel()
-			dir := t.TempDir()
-			for _, block := range fencedBlock.FindAllStringSubmatch(readManual(t, page), -1) {
-				if name := namedFile.FindStringSubmatch(block[2]); name != nil {
-					require.NoError(t, os.WriteFile(filepath.Join(dir, name[1]), []byte(block[2]), 0o600))
-				}
-				if block[1] == "console" {
-					typeCommands(t, dir, block[2])
-				}
-			}
-		})
+// followPage does in an empty folder what the reader of a page would, and returns the folder. It saves each block that starts
+// with a file's name in a comment, and types each command of a console block, whose output must hold the lines that are shown.
+func followPage(t *testing.T, page string) (dir string) {
+	t.Helper()
+	dir = t.TempDir()
+	for _, block := range fencedBlock.FindAllStringSubmatch(readManual(t, page), -1) {
+		if name := namedFile.FindStringSubmatch(block[2]); name != nil {
+			require.NoError(t, os.WriteFile(filepath.Join(dir, name[1]), []byte(block[2]), 0o600))
+		}
+		if block[1] == "console" {
+			typeCommands(t, dir, block[2])
+		}
 	}
+	return dir
+}
+
+func TestCommandsPageWorksAsWritten(t *testing.T) {
+	t.Parallel()
+	followPage(t, "commands.md")
 }
 
 func typeCommands(t *testing.T, dir, console string) {

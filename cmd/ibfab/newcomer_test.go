@@ -4,7 +4,6 @@ import (
 	"encoding/xml"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -13,24 +12,6 @@ import (
 
 	"github.com/ibfab/ibfab/internal/testenv"
 )
-
-var savedAs = regexp.MustCompile(`^(?:#|//) (\S+)\n`)
-
-// followPage does in an empty folder what the reader of a page would, and returns the folder. It saves each block that starts
-// with a file's name in a comment, and types each command of a console block, whose output must hold the lines that are shown.
-func followPage(t *testing.T, page string) (dir string) {
-	t.Helper()
-	dir = t.TempDir()
-	for _, block := range fencedBlock.FindAllStringSubmatch(readManual(t, page), -1) {
-		if name := savedAs.FindStringSubmatch(block[2]); name != nil {
-			require.NoError(t, os.WriteFile(filepath.Join(dir, name[1]), []byte(block[2]), 0o600))
-		}
-		if block[1] == "console" {
-			typeCommands(t, dir, block[2])
-		}
-	}
-	return dir
-}
 
 func TestNewcomerFindsTheCauseOfAFailureInCI(t *testing.T) {
 	t.Parallel()

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"slices"
 
@@ -46,7 +47,21 @@ func readResult(name string, from io.Reader) (*scenarios.Report, error) {
 	case r.Version < 1 || r.Runs == nil || slices.Contains(r.Runs, nil):
 		return nil, whole.Errorf(`the file is not a result: it lacks "version" or "runs"`).Remedy(makeAResult)
 	}
+	for _, run := range r.Runs {
+		for _, step := range run.Steps {
+			if i := slices.IndexFunc(step.Metrics, isImpossible); i >= 0 {
+				m := step.Metrics[i]
+				return nil, whole.Errorf("the file is damaged: no step has a %q of %g", m.Name, m.Value).Remedy(makeAResult)
+			}
+		}
+	}
 	return &r, nil
+}
+
+// isImpossible picks out what is not a 64-bit count of picoseconds or larger units. Statistics and plots would overflow on it.
+func isImpossible(m scenarios.Metric) bool {
+	size := math.Abs(m.Value)
+	return size > math.MaxInt64 || size > 0 && size < 1e-12
 }
 
 func readResultFile(cmd *cobra.Command, path string) (*scenarios.Report, error) {
