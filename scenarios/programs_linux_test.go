@@ -93,7 +93,7 @@ expect: [{output: NodeRecord dump, of: ask, is: 36}]
 		result, err := point.WithSeed(seed).Run(t.Context(), scenarios.RunOptions{AllowExec: true, Twice: true, Attach: func(bed *testbed.Testbed) {
 			bed.Fabric().Observe(fabric.On(fabric.Rx), func(e *fabric.Event) {
 				if e.MAD != nil && e.MAD.Class() == wire.ClassSubnDirected && !e.MAD.IsResponse() {
-					fmt.Fprintln(&order, uint32(e.MAD.TID()), e.Node, e.MAD[16:24])
+					fmt.Fprintf(&order, "%x %d %x\n", uint32(e.MAD.TID()), e.Node, e.MAD[16:24])
 				}
 			})
 		}})

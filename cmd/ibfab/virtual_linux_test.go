@@ -2,7 +2,9 @@ package main
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
+	"runtime"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -25,6 +27,9 @@ func TestVirtualClockScripts(t *testing.T) {
 		Dir:                 "testdata/virtual",
 		RequireExplicitExec: true,
 		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
+		Condition: func(string) (bool, error) { // The one that these scripts use is "fixed-addresses", which containers may refuse.
+			return runtime.GOARCH == "amd64" && exec.Command("setarch", "-R", "true").Run() == nil, nil
+		},
 		Setup: func(env *testscript.Env) error {
 			if cache, err := os.UserCacheDir(); err == nil { // Or each script would compile the libraries anew.
 				env.Setenv("XDG_CACHE_HOME", cache)
