@@ -19,7 +19,7 @@ import (
 type PKeyCacheConfig struct {
 	// Off makes each look-up a device command, which the host waits for.
 	Off bool
-	// Lag is how long after a Set the cache follows it and the change is announced.
+	// Lag is how long after a Set the cache follows it and the change is announced. A port that becomes active catches up at once.
 	Lag sim.Duration
 }
 

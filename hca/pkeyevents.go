@@ -58,6 +58,7 @@ func (h *HCA) announce(kind PortEventKind, port wire.PortNum) {
 func (h *HCA) portChanged(port wire.PortNum) {
 	switch h.node.Port(port).State() {
 	case wire.PortActive:
+		h.updateAtOnce(port) // So that a client of a new port finds its keys.
 		h.announce(PortActive, port)
 	case wire.PortDown:
 		h.announce(PortError, port)
@@ -122,21 +123,38 @@ func (h *HCA) updateLater(update pkeyUpdate) {
 		w.refresh = node.NewTimer(h.catchUp)
 	}
 	update.due = node.Now().Add(h.config.PKeyCache.Lag)
+	if h.node.Port(update.port).State() == wire.PortActive { // The refresh is host work, and no protocol timer.
+		node.BusyUntil(update.due)
+	}
 	if w.lagging = append(w.lagging, update); len(w.lagging) == 1 {
 		w.refresh.StartAt(update.due)
 	}
 }
 
+// catchUp makes the updates that are due.
 func (h *HCA) catchUp() {
 	w := &h.ports
-	if len(w.lagging) == 0 { // The tables were reloaded.
-		return
+	for len(w.lagging) > 0 && w.lagging[0].due <= h.node.Sim().Now() {
+		update := w.lagging[0]
+		w.lagging = w.lagging[1:]
+		h.updatePKeys(&update)
 	}
-	update := w.lagging[0]
-	if w.lagging = w.lagging[1:]; len(w.lagging) > 0 {
+	if len(w.lagging) > 0 {
 		w.refresh.StartAt(w.lagging[0].due)
 	}
-	h.updatePKeys(&update)
+}
+
+// updateAtOnce makes a port's lagging updates before they are due.
+func (h *HCA) updateAtOnce(port wire.PortNum) {
+	lagging := h.ports.lagging
+	h.ports.lagging = nil
+	for _, update := range lagging {
+		if update.port == port {
+			h.updatePKeys(&update)
+		} else {
+			h.ports.lagging = append(h.ports.lagging, update)
+		}
+	}
 }
 
 func (h *HCA) setPortInfo(port wire.PortNum, from mad.Address, m, reply *wire.MAD) mad.Verdict {
