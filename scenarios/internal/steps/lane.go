@@ -13,6 +13,7 @@ type Lane struct {
 	SL        wire.SL
 	partition wire.PKey // Not valid if the step goes by index.
 	index     *uint16
+	keyless   bool // The step sends SMPs, which need no key in the usual slot.
 }
 
 // PKey is the type of a P_Key, with its membership bit.
@@ -87,10 +88,10 @@ func (l *Lane) ReceiverIndex(t *Task, from, to topo.Endpoint) uint16 {
 
 func (l *Lane) slotIn(table []wire.PKey) (index uint16, ok bool) {
 	if !l.partition.Valid() {
-		if l.index == nil {
-			return 0, true // The usual slot is not checked, for SMPs need no key.
+		if l.index != nil {
+			index = *l.index
 		}
-		return *l.index, int(*l.index) < len(table) && table[*l.index].Valid()
+		return index, int(index) < len(table) && table[index].Valid() || l.keyless && l.index == nil
 	}
 	for _, key := range []wire.PKey{l.partition | wire.FullMember, l.partition} {
 		if i := slices.Index(table, key); i >= 0 {

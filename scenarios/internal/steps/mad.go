@@ -60,6 +60,7 @@ func (m *madStep) Check(s *Setup, at *spec.Value) error {
 	m.pacing.NeedMemory(s, at, len(m.from)*max(1, len(m.to)))
 	h := &m.header
 	h.BaseVersion, h.ClassVersion = wire.BaseVersion, h.Class.Version()
+	m.lane.keyless = h.Class.IsSubn()
 	m.settleAttribute(s, at.Get("attr"))
 
 	switch room := len(attributeOf(new(wire.MAD), h.Class)); {
