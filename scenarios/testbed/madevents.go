@@ -1,6 +1,7 @@
 package testbed
 
 import (
+	"cmp"
 	"math/bits"
 
 	"github.com/ibfab/ibfab/fabric"
@@ -28,20 +29,20 @@ func announceTimeouts(node *fabric.Node, config *mad.Config) {
 func (t *Testbed) AnnounceSnoops(end topo.Endpoint, points mad.SnoopPoints) error {
 	node, layer := t.fabric.Node(end.Node), t.MAD(end)
 	port := node.Port(layer.Port())
-	announce := func(seen *mad.Snooped, from, to wire.LID, qp wire.QPN) {
+	announce := func(seen *mad.Snooped, at wire.PortNum, from, to wire.LID, qp wire.QPN) {
 		if node.Observed(fabric.Snoop) {
 			m := seen.MAD
 			node.Emit(fabric.Event{
 				Kind: fabric.Snoop, Point: fabric.SnoopPoint(bits.TrailingZeros8(uint8(seen.Point))),
-				Port: layer.Port(), MAD: &m, SL: seen.Peer.SL, SLID: from, DLID: to, QP: qp,
+				Port: at, MAD: &m, SL: seen.Peer.SL, SLID: from, DLID: to, QP: qp,
 			})
 		}
 	}
 	for _, qp := range []wire.QPN{wire.QP0, wire.QP1} {
 		_, err := layer.Snoop(mad.SnoopRegistration{
 			QP: qp, Points: points,
-			Send:    func(seen mad.Snooped) { announce(&seen, port.LID(), seen.Peer.LID, seen.Peer.QP) },
-			Receive: func(seen mad.Snooped) { announce(&seen, seen.Peer.LID, port.LID(), seen.QP) },
+			Send:    func(seen mad.Snooped) { announce(&seen, layer.Port(), port.LID(), seen.Peer.LID, seen.Peer.QP) },
+			Receive: func(seen mad.Snooped) { announce(&seen, cmp.Or(seen.Peer.Port, layer.Port()), seen.Peer.LID, port.LID(), seen.QP) },
 		})
 		if err != nil {
 			return err

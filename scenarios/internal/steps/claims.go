@@ -67,6 +67,9 @@ func (r *Run) requester(e *fabric.Event) *Task {
 	case e.Packet != nil:
 		maker, source = e.Packet.Origin(), e.SLID
 	case e.Kind == fabric.Snoop && mad.SnoopPoints(1<<e.Point)&(mad.Recvs|mad.RMPPRecvs) != 0:
+		if e.MAD.Class() == wire.ClassSubnDirected {
+			return r.claims.nodeAgents[nodeAgent{r.originOfArrival(e), agent}]
+		}
 		if outbound {
 			return r.claims.agents[portAgent{e.SLID, agent}]
 		}
@@ -85,13 +88,28 @@ func (r *Run) requester(e *fabric.Event) *Task {
 	case e.MAD.DrSLID() != wire.PermissiveLID:
 		return r.claims.agents[portAgent{e.MAD.DrSLID(), agent}]
 	}
-	return r.claims.nodeAgents[nodeAgent{r.wayBack(maker, e.MAD), agent}]
+	return r.claims.nodeAgents[nodeAgent{r.wayBack(maker, e.MAD, e.MAD.HopCount()), agent}]
 }
 
-// wayBack returns the node at which the return path of a directed route ends.
-func (r *Run) wayBack(responder topo.NodeIndex, m *wire.MAD) topo.NodeIndex {
-	node := responder
-	for hop := min(m.HopCount(), wire.MaxHops); hop > 0; hop-- {
+// originOfArrival returns where the route began of a directed SMP that has arrived, and whose hop is not yet taken.
+func (r *Run) originOfArrival(e *fabric.Event) topo.NodeIndex {
+	hop := min(e.MAD.HopPointer(), e.MAD.HopCount())
+	if hop == 0 {
+		return e.Node
+	}
+	if e.MAD.Returning() {
+		return r.wayBack(e.Node, e.MAD, hop-1)
+	}
+	previous, ok := r.Setup.Topology.Node(e.Node).Peer(e.Port)
+	if !ok {
+		return -1
+	}
+	return r.wayBack(previous.Node, e.MAD, hop-1)
+}
+
+// wayBack returns the node at which the return path of a directed route ends, from a node that is so many hops along it.
+func (r *Run) wayBack(node topo.NodeIndex, m *wire.MAD, hops uint8) topo.NodeIndex {
+	for hop := min(hops, wire.MaxHops); hop > 0; hop-- {
 		far, ok := r.Setup.Topology.Node(node).Peer(wire.PortNum(m.ReturnPath()[hop]))
 		if !ok {
 			return -1
