@@ -12,9 +12,12 @@ const transferAttribute wire.Attribute = 0xff00
 
 // Only one agent of a port can serve a method, and an SA may have some already. A step takes the first that is free.
 var (
-	oneWayMethods      = []wire.Method{wire.MethodSend, wire.MethodGetTraceTable, wire.MethodGetMulti, wire.MethodReport}
-	doubleSidedMethods = []wire.Method{wire.MethodGetMulti, wire.MethodGetTraceTable, wire.MethodSend, wire.MethodReport}
+	oneWayMethods      = []wire.Method{wire.MethodSend, wire.MethodGetTraceTable, wire.MethodGetMulti, wire.MethodReport, spareMethod}
+	doubleSidedMethods = []wire.Method{wire.MethodGetMulti, wire.MethodGetTraceTable, wire.MethodSend, wire.MethodReport, spareMethod}
 )
+
+// spareMethod has no meaning in the SA's class. With it, an SA leaves room for all four kinds of service.
+const spareMethod wire.Method = 0x7f
 
 // rmppStation is what all rmpp steps share at one port: the agents that serve them, and a snooper that counts.
 type rmppStation struct {
