@@ -18,6 +18,8 @@ type Stream struct {
 	For   sim.Duration // If not 0, the posting ends after so long.
 	Every sim.Duration // The least time from one of a source's posts to its next.
 	Depth int          // The most that a source has outstanding, to all its sinks together.
+	// FanIn is how many sources there are for each sink, if more than one. A sink of datagrams has buffers for each.
+	FanIn int
 	// TimeEach has every message signalled, so that each read or atomic gives a latency of its own.
 	TimeEach bool
 }
@@ -57,12 +59,13 @@ type Sink struct {
 	Delivered
 	process
 	idle      *hca.CQ            // For QPs that complete nothing.
+	shared    int                // The buffers of a QP for datagrams.
 	datagrams map[uint16]*hca.QP // By P_Key index.
 }
 
 // NewSink returns a sink that no source is connected to.
 func (s *Stream) NewSink(end End) *Sink {
-	sink := new(Sink)
+	sink := &Sink{shared: min(max(1, s.FanIn)*UsualReceives, hca.MaxRequests)}
 	sink.open(end, &s.Message)
 	sink.idle = sink.newCQ(1)
 	return sink
@@ -75,7 +78,7 @@ func (s *Sink) accept(source *process, theirs *hca.QP, buffers int64) *hca.QP {
 	}
 	cq, receives := s.idle, 0
 	if s.Opcode == hca.Send {
-		if receives = UsualReceives; s.Transport != wire.UD {
+		if receives = s.shared; s.Transport != wire.UD {
 			receives = int(buffers)
 		}
 		cq = s.newCQ(receives)

@@ -68,6 +68,7 @@ func (st *streamStep) Check(s *Setup, at *spec.Value) error {
 		return offset.Errorf("only the pattern shift has an offset").Remedy("add pattern: shift, or leave the offset out")
 	}
 	st.stream.Message, st.stream.TimeEach, st.traffic.Messages = st.message, true, st.stream.Count
+	st.stream.FanIn = (len(st.traffic.From) + len(st.traffic.To) - 1) / len(st.traffic.To)
 	s.NeedMemory(valueOrMap(at, "pattern"), st.traffic.Flows()*st.stream.FlowSize())
 	return cmp.Or(
 		needAdapters(s, valueOrMap(at, "from"), st.traffic.From...), needAdapters(s, valueOrMap(at, "to"), st.traffic.To...),
