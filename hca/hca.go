@@ -40,8 +40,10 @@ type Config struct {
 	// BlueFlameSplit is the chance that the processor splits a BlueFlame write, which then serves only as a doorbell.
 	BlueFlameSplit sim.Chance
 	// MAD describes the MAD layer of each port. Its Port is filled in.
-	MAD       mad.Config
-	PKeyCache PKeyCacheConfig
+	MAD mad.Config
+	// SMPBuffers, if above 0, is the most SMPs that can wait at a port for the host. Otherwise QP0 has the MAD layer's receive queue.
+	SMPBuffers int
+	PKeyCache  PKeyCacheConfig
 }
 
 // HCA is an adapter with its driver. It allocates its rings and tables when they are first used.

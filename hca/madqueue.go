@@ -40,6 +40,9 @@ type madQueue struct {
 
 func newMADQueue(p *madPort, number wire.QPN) *madQueue {
 	sends, receives := p.layer.QueueSizes()
+	if most := p.hca.config.SMPBuffers; number == wire.QP0 && most > 0 {
+		receives = min(receives, most)
+	}
 	d := p.hca.device
 	q := &madQueue{
 		madPort: p, number: number, thread: &p.hca.kernel.thread, recvHead: mlx4.Index(receives),

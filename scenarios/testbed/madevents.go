@@ -41,8 +41,10 @@ func (t *Testbed) AnnounceSnoops(end topo.Endpoint, points mad.SnoopPoints) erro
 	for _, qp := range []wire.QPN{wire.QP0, wire.QP1} {
 		_, err := layer.Snoop(mad.SnoopRegistration{
 			QP: qp, Points: points,
-			Send:    func(seen mad.Snooped) { announce(&seen, layer.Port(), port.LID(), seen.Peer.LID, seen.Peer.QP) },
-			Receive: func(seen mad.Snooped) { announce(&seen, cmp.Or(seen.Peer.Port, layer.Port()), seen.Peer.LID, port.LID(), seen.QP) },
+			Send: func(seen mad.Snooped) { announce(&seen, layer.Port(), port.LID(), seen.Peer.LID, seen.Peer.QP) },
+			Receive: func(seen mad.Snooped) {
+				announce(&seen, cmp.Or(seen.Peer.Port, layer.Port()), seen.Peer.LID, port.LID(), seen.QP)
+			},
 		})
 		if err != nil {
 			return err

@@ -3,6 +3,8 @@
 package testbed
 
 import (
+	"cmp"
+
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/route"
 	"github.com/ibfab/ibfab/fabric/topo"
@@ -70,7 +72,7 @@ func (t *Testbed) addModel(node *fabric.Node, config *NodeConfig) (err error) {
 		t.switches[node.Index()] = ibswitch.New(node, ibswitch.Config{MAD: config.MAD})
 		return nil
 	}
-	config.HCA.MAD = config.MAD
+	config.HCA.MAD, config.HCA.SMPBuffers = config.MAD, cmp.Or(config.HCA.SMPBuffers, config.VL15Buffer)
 	t.hcas[node.Index()], err = hca.New(node, config.HCA)
 	return err
 }

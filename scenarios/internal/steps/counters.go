@@ -34,7 +34,8 @@ var portCounters = [...]struct{ name, help string }{
 const maxVL15Buffer = 1 << 16
 
 var (
-	_ = NodeSetting("vl15_buffer", spec.Number(1, maxVL15Buffer), "`64`", "How many SMPs each port can hold. VL 15 has no flow control, so more are dropped.",
+	_ = NodeSetting("vl15_buffer", spec.Number(1, maxVL15Buffer), "`64` on a switch, `recv_queue` on a CA",
+		"How many SMPs each port can hold. VL 15 has no flow control, so more are dropped.",
 		func(c *NodeConfig, _ *topo.Node, packets int) { c.VL15Buffer = packets })
 	countersSetting = NodeSetting("counters", spec.Map((*presets).keys), "all 0", "The values that the ports' counters have at power-on.", nil)
 	_               = SubnetKeys(func(*Setup, *struct{}) spec.Keys { return nil }, func(s *Setup, _ *struct{}, _ *spec.Value) error { return checkPresets(s) })
