@@ -27,6 +27,9 @@ type perfFlags struct {
 	topology, from, to               string
 }
 
+// ignoredByPerf is the help of the flags by which perftest finds its way round a real host.
+const ignoredByPerf = "ignored, so that a perftest command can be pasted"
+
 func init() {
 	var f perfFlags
 	cmd := &cobra.Command{
@@ -45,6 +48,7 @@ The hosts are joined by one switch, unless --switches or --topology says otherwi
 			if err != nil {
 				return err
 			}
+			warnOfIgnoredFlags(cmd)
 			ctx, stop := interruptible(cmd.Context())
 			defer stop()
 			if err = f.run(ctx, cmd, o); errors.Is(err, context.Canceled) {
@@ -77,9 +81,22 @@ The hosts are joined by one switch, unless --switches or --topology says otherwi
 	flags.StringVar(&f.topology, "topology", "", "run on the fabric in this `file`")
 	flags.StringVar(&f.from, "from", "ca.first", "the client's `node`")
 	flags.StringVar(&f.to, "to", "ca.last", "the server's `node`")
+	flags.BoolP("CPU-freq", "F", false, ignoredByPerf)
+	flags.StringP("ib-dev", "d", "", ignoredByPerf)
+	flags.Uint8P("ib-port", "i", 0, ignoredByPerf)
+	flags.Uint8P("gid-index", "x", 0, ignoredByPerf)
+	flags.BoolP("rdma_cm", "R", false, ignoredByPerf)
 	cmd.MarkFlagsMutuallyExclusive("size", "all")
 	cmd.MarkFlagsMutuallyExclusive("switches", "topology")
 	root.AddCommand(cmd)
+}
+
+func warnOfIgnoredFlags(cmd *cobra.Command) {
+	for _, short := range []string{"F", "d", "i", "x", "R"} {
+		if cmd.Flags().ShorthandLookup(short).Changed {
+			printWarnings(cmd, []error{fmt.Errorf("-%s means nothing on a simulated host, and is ignored", short)})
+		}
+	}
 }
 
 // pick returns the one among things that prints as a flag's value, in either case.
