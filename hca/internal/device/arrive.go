@@ -35,9 +35,6 @@ func (d *Device) destination(at *fabric.Port, p *fabric.Packet) *QP {
 	case subnet != (number == wire.QP0), !p.BTH.Opcode.Valid():
 		return nil
 	case number <= wire.QP1:
-		if p.Len() != wire.MADSize {
-			return nil
-		}
 		if number = managementNumber(at.Number(), number); d.qp(number) == nil {
 			d.driver.OpenManagement(at.Number(), p.BTH.DestQP)
 		}
@@ -67,6 +64,10 @@ func (q *QP) takeDatagram(p *fabric.Packet, pkeyIndex uint16) {
 	if !subnet && p.DETH.QKey != q.path.QKey {
 		d.driver.Violation(q.path.Port, &p.Headers, fabric.BadQKey)
 		q.port.Drop(p, fabric.BadQKey)
+		return
+	}
+	if q.isManagement() && p.Len() != wire.MADSize {
+		q.port.Drop(p, fabric.NoRoute)
 		return
 	}
 	buffer, posted := q.recvRing.Fetch(q.consumed, d.clock.Now())
