@@ -40,7 +40,7 @@ func (p *Port) grant(vl wire.VL, room blocks, at sim.Time) {
 }
 
 func (f *Fabric) onCredit(e sim.Event) {
-	p, update := f.portOf(e), credit(e.Arg())
+	p, update := f.portOf(e.Upcoming), credit(e.Arg())
 	if update.epoch() != p.epoch {
 		return
 	}
@@ -49,7 +49,7 @@ func (f *Fabric) onCredit(e sim.Event) {
 		sim.Broken("port %d of %v got back more credit on VL %d than it spent", p.number, p.node.spec, update.vl())
 	}
 	// A lone lane that is not blocked is due to be woken already.
-	if l.head != nil && (p.blocked != sim.Never || p.waiting != 1) {
+	if p.waiting != 0 && (p.blocked != sim.Never || p.waiting != 1) {
 		p.serve(e.At())
 	}
 }

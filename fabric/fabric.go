@@ -7,6 +7,7 @@ import (
 
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/prefetch"
 	"github.com/ibfab/ibfab/sim"
 )
 
@@ -52,6 +53,8 @@ type Fabric struct {
 	partitions []partition
 	packets    packetStore
 	nodes      []Node
+	ports      []Port
+	firstPort  []uint32 // By node. Unlike the nodes, it stays in the cache.
 	engine     *sim.Engine
 	topology   *topo.Topology
 	config     Config
@@ -71,11 +74,11 @@ type actions struct {
 type partition struct {
 	spare   spareList
 	pending eventBuffer
-	read    uint64          // What reading ahead has summed, so that the compiler keeps the loads.
+	reader  reader
 	_       [cacheLine]byte // Keeps the next thread's fields off this one's cache lines.
 }
 
-const cacheLine = 64
+const cacheLine = prefetch.Line
 
 // New returns a fabric at power-on: every cabled port is in the Init state, with no LID.
 func New(topology *topo.Topology, config Config) (*Fabric, error) {
@@ -91,7 +94,6 @@ func New(topology *topo.Topology, config Config) (*Fabric, error) {
 	}
 	f := &Fabric{topology: topology, config: config, engine: newEngine(topology, lookahead, config.Threads)}
 	f.partitions = make([]partition, f.engine.Partitions())
-	f.packets.chunks = new([maxChunks]*[chunkSize]Packet)
 	f.actions = actions{
 		credit:  f.engine.NewAction(kindCredit, f.onCredit),
 		arrive:  f.engine.NewAction(kindArrival, f.onArrival),
@@ -140,4 +142,6 @@ func (f *Fabric) Node(i topo.NodeIndex) *Node { return &f.nodes[i] }
 // Port returns a port that the topology has.
 func (f *Fabric) Port(end topo.Endpoint) *Port { return f.nodes[end.Node].Port(end.Port) }
 
-func (f *Fabric) portOf(e sim.Event) *Port { return &f.nodes[e.Node()].ports[e.Port()] }
+func (f *Fabric) portOf(e sim.Upcoming) *Port {
+	return &f.ports[f.firstPort[e.Node()]+uint32(e.Port())]
+}

@@ -93,5 +93,5 @@ func (p *Port) requeue(packet *Packet, at sim.Time) {
 }
 
 func (f *Fabric) onRequeue(e sim.Event) {
-	f.portOf(e).queueForWake(f.packets.at(packetIndex(e.Arg())))
+	f.portOf(e.Upcoming).queueForWake(f.packets.at(packetIndex(e.Arg())))
 }

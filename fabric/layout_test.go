@@ -15,6 +15,10 @@ func TestHotStateFillsWholeCacheLines(t *testing.T) {
 	}
 	var packet Packet
 	assert.Zero(t, unsafe.Sizeof(packet)%cacheLine)
-	assert.Zero(t, unsafe.Sizeof(Port{})%cacheLine)
+	assert.Zero(t, unsafe.Sizeof(Node{})%cacheLine)
+	var port Port
+	assert.Zero(t, unsafe.Sizeof(port)%cacheLine)
+	assert.EqualValues(t, cacheLine, unsafe.Offsetof(port.lane0)+unsafe.Offsetof(port.lane0.spent), "a credit reads one line")
+	assert.LessOrEqual(t, unsafe.Offsetof(port.waited), uintptr(2*cacheLine))
 	assert.LessOrEqual(t, unsafe.Offsetof(packet.Headers)+unsafe.Offsetof(wire.Headers{}.DETH), uintptr(cacheLine), "a switch reads one line")
 }

@@ -3,31 +3,34 @@ package fabric
 import (
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
-	"github.com/ibfab/ibfab/internal/hugepage"
 	"github.com/ibfab/ibfab/sim"
 )
 
 // Node is a CA, switch or router as its links see it.
 type Node struct {
-	ports    []Port // By number. An end node's port 0 is unused.
-	sim      *sim.Node
-	fabric   *Fabric
-	dataHops uint64
-	isSwitch bool
-	stalled  bool
-	off      bool
-	serial   uint32
-	hooks    Hooks
+	// The first two cache lines hold all that a packet needs.
+	ports     []Port // By number. An end node's port 0 is unused.
+	sim       *sim.Node
+	fabric    *Fabric
+	footprint *Footprint
+	dataHops  uint64
+	isSwitch  bool
+	stalled   bool
+	off       bool
+	serial    uint32
 
 	forwarding []wire.PortNum
 	partition  *partition
 	digest     Digest
+	hooks      Hooks
+
 	spec       *topo.Node
 	rand       *sim.Rand
 	vl15Buffer int
 	parked     []parkedPacket
 	faults     []faultState
 	inTransit  map[transitKey]transit
+	_          [40]byte // Makes it four whole cache lines.
 }
 
 // Hooks are how a node's model hears from its ports. Any may be nil.
@@ -53,14 +56,15 @@ func (f *Fabric) buildNodes() {
 	for spec := range f.topology.Nodes() {
 		total += spec.NumPorts() + 1
 	}
-	ports, settings := hugepage.Make[Port](total), make([]portSettings, total)
-	f.nodes = hugepage.Make[Node](f.topology.Len())
+	f.nodes, f.firstPort, f.ports = make([]Node, f.topology.Len()), make([]uint32, f.topology.Len()), make([]Port, total)
+	ports, settings := f.ports, make([]portSettings, total)
 	for spec := range f.topology.Nodes() {
 		n, count := &f.nodes[spec.Index()], spec.NumPorts()+1
 		*n = Node{
 			ports: ports[:count:count], sim: f.engine.Node(sim.NodeID(spec.Index())), fabric: f,
 			isSwitch: spec.Type() == wire.Switch, spec: spec, vl15Buffer: DefaultVL15Buffer,
 		}
+		f.firstPort[spec.Index()] = uint32(total - len(ports))
 		n.partition = &f.partitions[n.sim.Partition()]
 		for number := range n.ports {
 			n.ports[number].init(n, wire.PortNum(number), &settings[number])
@@ -71,6 +75,9 @@ func (f *Fabric) buildNodes() {
 
 // Attach makes hooks the node's model.
 func (n *Node) Attach(hooks Hooks) { n.hooks = hooks }
+
+// SetFootprint has the memory that a model notes in footprint loaded ahead of the node's packets.
+func (n *Node) SetFootprint(footprint *Footprint) { n.footprint = footprint }
 
 // Sim returns the node's handle on simulated time.
 func (n *Node) Sim() *sim.Node { return n.sim }

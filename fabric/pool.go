@@ -2,9 +2,11 @@ package fabric
 
 import (
 	"sync"
+	"sync/atomic"
+	"unsafe"
 
 	"github.com/ibfab/ibfab/fabric/wire"
-	"github.com/ibfab/ibfab/internal/hugepage"
+	"github.com/ibfab/ibfab/internal/prefetch"
 	"github.com/ibfab/ibfab/sim"
 )
 
@@ -12,20 +14,17 @@ import (
 type packetIndex uint32
 
 const (
-	chunkSize = 512
-	maxChunks = 1 << 17
-
-	maxChunksAtOnce = 256
+	chunkSize = 256
+	maxChunks = 1 << 32 / chunkSize
 )
 
 // packetStore holds every packet. Chunks never move, so a thread reads them without the lock.
 // Which packet a node is given depends on the threads, and so must affect nothing.
 type packetStore struct {
-	chunks *[maxChunks]*[chunkSize]Packet
+	chunks atomic.Pointer[[]*[chunkSize]Packet]
 
 	mutex   sync.Mutex
 	made    int
-	unused  []Packet
 	batches []spareList // Of chunkSize packets each, from partitions that receive more than they send.
 }
 
@@ -48,7 +47,12 @@ func (s *spareList) pop() *Packet {
 }
 
 func (s *packetStore) at(index packetIndex) *Packet {
-	return &s.chunks[index/chunkSize%maxChunks][index%chunkSize]
+	return &(*s.chunks.Load())[index/chunkSize][index%chunkSize]
+}
+
+// address is that of [packetStore.at], found without the read by which Go makes sure that a pointer is not nil.
+func (s *packetStore) address(index packetIndex) prefetch.Address {
+	return prefetch.Of((*s.chunks.Load())[index/chunkSize]) + prefetch.Address(index%chunkSize)*prefetch.Address(unsafe.Sizeof(Packet{}))
 }
 
 func (s *packetStore) takeBatch() (batch spareList) {
@@ -59,18 +63,19 @@ func (s *packetStore) takeBatch() (batch spareList) {
 		return batch
 	}
 	if s.made == maxChunks {
-		sim.Broken("more than %d packets are under way", maxChunks*chunkSize)
+		sim.Broken("too many packets are under way to number them")
 	}
-	if len(s.unused) == 0 {
-		s.unused = hugepage.Make[Packet](min(3*s.made+1, maxChunksAtOnce) * chunkSize)
-	}
-	chunk := (*[chunkSize]Packet)(s.unused)
-	s.unused = s.unused[chunkSize:]
+	chunk := new([chunkSize]Packet)
 	for i := range chunk {
 		chunk[i].index = packetIndex(s.made*chunkSize + i)
 		batch.push(&chunk[i])
 	}
-	s.chunks[s.made] = chunk
+	var chunks []*[chunkSize]Packet
+	if s.made > 0 {
+		chunks = *s.chunks.Load()
+	}
+	chunks = append(chunks, chunk)
+	s.chunks.Store(&chunks)
 	s.made++
 	return batch
 }

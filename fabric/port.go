@@ -8,13 +8,16 @@ import (
 
 // Port is one end of a link, or a switch's port 0, whose link leads back to itself.
 type Port struct {
-	// The first two cache lines hold all that a switch needs for a packet.
-	node      *Node
+	// The first cache line is needed only to send. Lane 0's counts of blocks start the second.
 	busyUntil sim.Time
 	wakeAt    sim.Time
 	blocked   sim.Time // Since when a packet has lacked credit, or sim.Never.
+	sent      traffic
 	lane0     lane
 
+	// The second is all that an arrival needs, and a credit for which no packet waits.
+	node     *Node
+	received traffic
 	delay    sim.Duration
 	peerNode sim.NodeID
 	byteTime byteTime
@@ -27,15 +30,14 @@ type Port struct {
 	number   wire.PortNum
 	state    wire.PortState
 	peerPort wire.PortNum
-	sent     traffic
-	received traffic
 
-	waited sim.Duration
-	gap    sim.Duration
-	slToVL packedLanes
-	lid    wire.LID
-	lmc    uint8
-	lanes  *[wire.VL15]lane // VL 1 to VL 15, made at first use.
+	waited   sim.Duration
+	gap      sim.Duration
+	slToVL   packedLanes
+	lid      wire.LID
+	firstKey wire.PKey // Slot 0 of the table, which most QPs use.
+	lmc      uint8
+	lanes    *[wire.VL15]lane // VL 1 to VL 15, made at first use.
 	*portSettings
 	_ [16]byte // Makes it three whole cache lines.
 }

@@ -8,7 +8,7 @@ import (
 )
 
 func (f *Fabric) onArrival(e sim.Event) {
-	p, packet := f.portOf(e), f.packets.at(packetIndex(e.Arg()))
+	p, packet := f.portOf(e.Upcoming), f.packets.at(packetIndex(e.Arg()))
 	n := p.node
 	packet.inPort = p.number
 	if packet.epoch != p.epoch {

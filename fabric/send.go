@@ -82,7 +82,8 @@ func (p *Port) isPlain(packet *Packet) bool {
 
 func (p *Port) hasCredit(l *lane, packet *Packet) bool { return l.spent+packet.blocks() <= p.capacity }
 
-// relay is [Port.transmit] for a plain packet that is in no queue. Five hops in six are such, and this takes half the instructions.
+// relay is [Port.transmit] for a plain packet that is in no queue. Most hops are such,
+// and this saves a run a tenth of its instructions.
 func (p *Port) relay(packet *Packet, now sim.Time) {
 	n, size := p.node, packet.blocks()
 	in, tailAt := &n.ports[packet.inPort], now+sim.Time(p.WireTime(packet.Size()))
@@ -169,7 +170,7 @@ func (p *Port) wake(at sim.Time) {
 }
 
 func (f *Fabric) onWake(e sim.Event) {
-	p := f.portOf(e)
+	p := f.portOf(e.Upcoming)
 	if now := e.At(); now == p.wakeAt {
 		p.wakeAt = sim.Never
 		p.serve(now)

@@ -43,9 +43,23 @@ var powerOnPKeys = []wire.PKey{wire.DefaultPKey}
 // PKeys returns the port's P_Key table, which must not be changed. Slots beyond it are empty.
 func (p *Port) PKeys() []wire.PKey { return p.pkeys }
 
+// PKey returns the key in a slot of the port's table, or 0 if that is empty.
+func (p *Port) PKey(index uint16) wire.PKey {
+	switch {
+	case index == 0:
+		return p.firstKey
+	case int(index) < len(p.pkeys):
+		return p.pkeys[index]
+	}
+	return 0
+}
+
 // SetPKeys makes table the port's P_Key table. It is not copied, and must not be changed afterwards.
 func (p *Port) SetPKeys(table []wire.PKey) {
-	p.pkeys, p.fullKey = table, 0
+	p.pkeys, p.fullKey, p.firstKey = table, 0, 0
+	if len(table) > 0 {
+		p.firstKey = table[0]
+	}
 	for _, key := range table {
 		if key.Valid() && key.Full() {
 			p.fullKey = key

@@ -7,7 +7,7 @@ type Engine struct {
 	now       Time
 	handlers  []func(Event)
 	nodes     []Node
-	readAhead func([]Upcoming)
+	readAhead func(partition int, events []Upcoming)
 
 	partitions  []*partition
 	windows     *windows // Nil in the reference engine.
@@ -52,7 +52,7 @@ func (e *Engine) NewAction(kind Kind, handle func(Event)) Action {
 
 // Now returns the time that the run has reached. A node's time is [Node.Now].
 func (e *Engine) Now() Time {
-	if e.windows == nil {
+	if e.windows == nil || e.windows.sparse {
 		return e.partitions[0].now
 	}
 	return e.now
@@ -138,7 +138,7 @@ func (e *Engine) Advance(until Time, budget int) (done bool) {
 		if stopsFirst {
 			horizon = e.stops[0].at
 		}
-		steps := e.step(horizon)
+		steps := e.step(horizon, budget)
 		budget -= max(steps, 1)
 		switch {
 		case steps > 0:
@@ -158,13 +158,20 @@ func (e *Engine) Advance(until Time, budget int) (done bool) {
 	return false
 }
 
-// step does the next piece of work before horizon, and returns its size, or 0 if there is none.
-func (e *Engine) step(horizon Time) int {
-	switch {
-	case e.windows != nil:
-		return e.windows.step(horizon)
-	case e.partitions[0].step(horizon):
-		return 1
+// step does some of the work before horizon, and returns how much, or 0 if there is none.
+func (e *Engine) step(horizon Time, budget int) (steps int) {
+	mostPending := math.MaxInt
+	if e.windows != nil {
+		if !e.windows.goesSparse() {
+			return e.windows.step(horizon)
+		}
+		mostPending = mostSparse
 	}
-	return 0
+	// A new stop may be before the horizon.
+	for p, stops := e.partitions[0], len(e.stops); p.step(horizon); {
+		if steps++; steps == budget || len(e.stops) != stops || len(p.near) > mostPending {
+			break
+		}
+	}
+	return steps
 }

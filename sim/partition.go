@@ -117,13 +117,11 @@ func (p *partition) runWindow(start, last Time) {
 		events = p.wheel.putBackAfter(last, events)
 	}
 	p.last = last
-	if read := p.engine.readAhead; read != nil {
-		for ; len(events) > ReadAheadSpan; events = events[ReadAheadSpan:] {
-			read(events[:ReadAheadSpan])
-			p.run(events[:ReadAheadSpan])
-		}
+	if p.engine.readAhead != nil && len(events) > worthReading {
+		p.runReadingAhead(events)
+	} else {
+		p.run(events)
 	}
-	p.run(events)
 	for len(p.near) > 0 {
 		p.handle(p.near.pop().event())
 	}
@@ -131,6 +129,16 @@ func (p *partition) runWindow(start, last Time) {
 	if len(p.dueTimers) > 0 {
 		clear(p.dueTimers)
 		p.dueTimers = p.dueTimers[:0]
+	}
+}
+
+func (p *partition) runReadingAhead(events []Upcoming) {
+	span := func(i int) []Upcoming {
+		return events[min(max(0, i*readAheadSpan), len(events)):min(max(0, (i+1)*readAheadSpan), len(events))]
+	}
+	for i := -ReadAheadDepth; i*readAheadSpan < len(events); i++ {
+		p.engine.readAhead(p.index, span(i+ReadAheadDepth))
+		p.run(span(i))
 	}
 }
 

@@ -38,7 +38,7 @@ func (t *Timer) StartAt(deadline Time) {
 	}
 	t.due = t.node.deadline(deadline)
 	switch p := t.node.partition; {
-	case deadline <= p.last && p.engine.windows != nil:
+	case deadline <= p.last && p.engine.InWindow():
 		t.Stop()
 		p.near.push(p.timerEvent(t))
 	case t.slot < 0:

@@ -11,6 +11,7 @@ type windows struct {
 	shift       uint8
 	partitionOf []uint16
 	running     bool
+	sparse      bool // The one partition runs from its heap, as the reference engine does.
 	start, last Time
 	merge       []func()
 	crew        *crew // Only while the engine runs, and once a window has been worth sharing.
@@ -57,12 +58,18 @@ func (e *Engine) AfterWindow(merge func()) {
 	}
 }
 
-// ReadAheadSpan is the most events that [Engine.ReadAhead] shows at once.
-const ReadAheadSpan = 32
+// ReadAheadDepth is how many more calls of [Engine.ReadAhead]'s function come before the events that it is shown run.
+const ReadAheadDepth = 4
 
-// ReadAhead has read called with the next few events of a busy window, on the thread that is about to run them.
-// It must change nothing, but may load what they will need: cache misses then overlap, instead of coming one by one.
-func (e *Engine) ReadAhead(read func(events []Upcoming)) { e.readAhead = read }
+const (
+	readAheadSpan = 12
+	// worthReading is the size of a window from which its nodes may not all be in the cache.
+	worthReading = 192
+)
+
+// ReadAhead has read called with the events of a busy window, a few at a time and then with none, on the thread that
+// will run them. It must change nothing, but may load what they need while earlier ones run.
+func (e *Engine) ReadAhead(read func(partition int, events []Upcoming)) { e.readAhead = read }
 
 func (w *windows) step(horizon Time) int {
 	e := w.engine

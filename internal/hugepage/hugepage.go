@@ -1,24 +1,29 @@
-// Package hugepage makes slices for large tables that are read at random.
+// Package hugepage puts Go's heap on huge pages, where the system offers them only on request.
 //
-// With ordinary pages, nearly every such read also misses the processor's cache of address translations.
+// A large fabric's state is read at random, and with ordinary pages nearly every read also misses the processor's
+// cache of address translations. Huge pages save about an eighth of such a run's time.
 package hugepage
 
-import "unsafe"
+import (
+	"runtime"
+	"sync"
+)
 
-const pageSize = 2 << 20
+var (
+	mutex sync.Mutex
+	grown int64
+)
 
-// Make returns a slice of zeros, on huge pages if it is large and the system has them.
-func Make[T any](length int) []T {
-	var element T
-	size := int(unsafe.Sizeof(element))
-	if length*size < pageSize/2 {
-		return make([]T, length)
+// GrowHeap has the next so many bytes of the heap lie on huge pages, unless as many already do.
+// It takes address space, but no memory until the heap uses it.
+func GrowHeap(bytes int64) {
+	mutex.Lock()
+	defer mutex.Unlock()
+	if bytes <= grown {
+		return
 	}
-	// Only whole, aligned pages can be huge.
-	roomy := make([]T, length+2*pageSize/size)
-	bytes := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(roomy))), len(roomy)*size)
-	skip := int(-uintptr(unsafe.Pointer(&bytes[0])) % pageSize)
-	advise(bytes[skip : skip+(len(bytes)-skip)/pageSize*pageSize])
-	first := (skip + size - 1) / size
-	return roomy[first : first+length : first+length]
+	grown = bytes
+	// The advice sticks to the addresses, which the runtime uses again once the slice has been collected.
+	advise(make([]byte, bytes))
+	runtime.GC()
 }

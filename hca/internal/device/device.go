@@ -79,6 +79,7 @@ type Device struct {
 	cores   table[Core]
 	probe   func(Stage, sim.Time)
 
+	footprint  fabric.Footprint
 	work       sim.Action
 	management table[QP] // By managementNumber.
 	cqs        table[CQ]
@@ -99,6 +100,7 @@ func New(node *fabric.Node, config Config, driver Driver) *Device {
 		sendLatency: config.SendLatency, receiveLatency: config.ReceiveLatency, staging: config.Staging,
 		gap: config.Gap, sendBuffer: config.SendBuffer, split: config.Split,
 	}
+	node.SetFootprint(&d.footprint)
 	d.work = d.clock.NewAction(fabric.DeviceWork, d.handle)
 	return d
 }

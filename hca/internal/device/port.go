@@ -104,12 +104,7 @@ func (q *QP) newPacket(operation wire.Operation, psn wire.PSN) *fabric.Packet {
 }
 
 // pkey returns what the port's table holds at the QP's index. Unlike the driver's cache, that is never stale.
-func (q *QP) pkey() wire.PKey {
-	if table := q.port.PKeys(); int(q.path.PKeyIndex) < len(table) {
-		return table[q.path.PKeyIndex]
-	}
-	return 0
-}
+func (q *QP) pkey() wire.PKey { return q.port.PKey(q.path.PKeyIndex) }
 
 func (p *port) sourceLID(pathBits uint8) wire.LID {
 	return p.LID() | wire.LID(pathBits)&(1<<p.LMC()-1)

@@ -68,6 +68,9 @@ func (q *QP) sendRequest() {
 		}
 	}
 	q.transmit(p, vl, whole)
+	if q.transport != wire.UD {
+		q.noteSending()
+	}
 }
 
 func requestOperation(opcode mlx4.Opcode, first, last bool) wire.Operation {

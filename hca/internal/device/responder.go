@@ -167,6 +167,9 @@ func (q *QP) takePart(p *fabric.Packet) (verdict wire.Syndrome, done sim.Time) {
 	if verdict != accepted {
 		return verdict, 0
 	}
+	if part.first {
+		q.noteReceiving(region)
+	}
 	done = q.device.write(size)
 	q.arriving, q.offset = part.kind, q.offset+uint32(size)
 	if part.last {

@@ -7,7 +7,10 @@
 // Limitations: host memory is never the bottleneck, and there is no IOMMU, NUMA or PCIe switch.
 package pcie
 
-import "github.com/ibfab/ibfab/sim"
+import (
+	"github.com/ibfab/ibfab/internal/prefetch"
+	"github.com/ibfab/ibfab/sim"
+)
 
 // Bytes that go with each packet. A link-layer acknowledgement or credit update has 8; one and a half of those
 // for each packet give the throughput that pcie-bench measured.
@@ -120,4 +123,12 @@ func (b *Bus) request(now, earliest sim.Time) (answered sim.Time, end *sim.Time)
 	took := requestOverhead * b.kibTime >> 10
 	b.toHost = max(b.toHost, now).Add(took)
 	return max(earliest, *end).Add(took + b.readLatency), end
+}
+
+// NextRead returns where the bus keeps what its next read needs.
+func (b *Bus) NextRead() prefetch.Address {
+	if int(b.oldestRead) == len(b.reads) {
+		return prefetch.Of(b)
+	}
+	return prefetch.Of(&b.reads[b.oldestRead])
 }
