@@ -76,7 +76,9 @@ func printTable(cases []workload, samples [][]sample) error {
 	table := tablewriter.NewTable(os.Stdout, tablewriter.WithRenderer(renderer.NewMarkdown()), tablewriter.WithHeaderAutoFormat(tw.Off))
 	table.Header("Case", "Work", "CPU, s", "Wall, s", "Million/s", "Yardstick, million/s", "Yardsticks", "Peak, MB", "Digest")
 	for i, w := range cases {
-		column := func(format string, of func(sample) float64) string { return fmt.Sprintf(format, median(samples[i], of)) }
+		column := func(format string, of func(sample) float64) string {
+			return fmt.Sprintf(format, median(samples[i], of))
+		}
 		first := samples[i][0]
 		if err := table.Append([]string{
 			w.name, fmt.Sprintf("%.0f %s", first.work, first.unit),
