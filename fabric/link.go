@@ -97,7 +97,11 @@ func (p *Port) negotiate(far *Port) (best wire.LinkRate, found bool) {
 func (p *Port) enablesWidth(w wire.Width) bool {
 	return p.widths == 0 || p.widths&wire.WidthsOf(w) != 0
 }
-func (p *Port) enablesSpeed(s wire.Speed) bool { return p.speeds == 0 || p.speeds.Has(s) }
+
+// enablesSpeed counts FDR10, which PortInfo shows as QDR, only where QDR is enabled too.
+func (p *Port) enablesSpeed(s wire.Speed) bool {
+	return p.speeds == 0 || p.speeds.Has(s) && (s != wire.FDR10 || p.speeds.Has(wire.QDR))
+}
 
 // Activate makes every port that is up Active, without a word to observers or models,
 // and from now on every link that comes up. It stands in for a subnet manager.

@@ -55,6 +55,12 @@ func TestALinkTrainsToTheBestRateThatBothEndsEnable(t *testing.T) {
 	r.finish()
 	assert.Equal(t, "1xQDR", b.port.Rate().String())
 
+	a.port.SetEnabled(0, wire.SpeedsOf(wire.SDR, wire.FDR10))
+	b.port.SetEnabled(0, 0)
+	a.port.Retrain()
+	r.finish()
+	assert.Equal(t, "4xSDR", b.port.Rate().String(), "FDR10 needs QDR")
+
 	b.port.Disable()
 	r.finish()
 	assert.Equal(t, []wire.PhysState{wire.PhysPolling, wire.PhysDisabled}, []wire.PhysState{a.port.PhysState(), b.port.PhysState()})
