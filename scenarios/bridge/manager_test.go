@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
 	"github.com/ibfab/ibfab/fabric/route"
 	"github.com/ibfab/ibfab/fabric/topo"
@@ -85,6 +86,9 @@ func TestBuiltInSAAnswersAsOpenSMDoes(t *testing.T) {
 	manager.Stop()
 	r.bed.SMA(home.Node).SetIsSM(home.Port, false)
 	r.byOpenSM(OpenSM{Node: "mgr", Partitions: []byte(conf)})
+	// OpenSM's first sweep leaves MulticastFDBTop at 0.
+	r.managers[0].signal(unix.SIGHUP)
+	r.until(func() bool { return strings.Count(r.openSMLog.String(), "SUBNET UP") > 1 })
 	for i, want := range ask() {
 		assert.Equal(t, strings.Join(want, ""), strings.Join(builtIn[i], ""), "saquery %s", queries[i])
 	}

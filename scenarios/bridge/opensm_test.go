@@ -154,14 +154,14 @@ func TestDisablingAPortRaisesATrapAndOpenSMReroutes(t *testing.T) {
 	r := newRig(t, fatTree(t, 4)).byOpenSM(OpenSM{Args: []string{"--sweep", "0"}}) // Only a trap can make it sweep.
 	edge := r.lidOf("edge-1-0")
 	usesPort3 := func() bool { return regexp.MustCompile(`(?m)^0x\w{4} 003 `).MatchString(r.tool("ibroute", edge)) }
-	awaitSweep := func(change string) {
-		sweeps := strings.Count(r.openSMLog.String(), "SUBNET UP")
-		r.tool("ibportstate", edge, "3", change)
-		r.until(func() bool { return strings.Count(r.openSMLog.String(), "SUBNET UP") > sweeps })
-	}
 	require.True(t, usesPort3())
 
-	awaitSweep("disable")
+	r.tool("ibportstate", edge, "3 disable")
+	r.until(func() bool {
+		_, since, _ := strings.Cut(r.openSMLog.String(), "num:128")
+		_, since, _ = strings.Cut(since, "tables configured")
+		return strings.Contains(since, "SUBNET UP")
+	})
 	// The trap of one end may be routed over the very link that is down.
 	assert.Regexp(t, `num:128 .* from LID:(`+edge+`|`+r.lidOf("agg-1-0")+`) `, r.openSMLog.String())
 	assert.Subset(t, fieldsOf(r.tool("ibportstate", edge, "3 query")), map[string]string{"LinkState": "Down", "PhysLinkState": "Disabled"})
@@ -169,7 +169,7 @@ func TestDisablingAPortRaisesATrapAndOpenSMReroutes(t *testing.T) {
 	assert.False(t, usesPort3())
 	assert.Contains(t, r.tool("ibtracert", r.lidOf("host-1-0-0"), r.lidOf("ca.first")), `"agg-1-1"`)
 
-	awaitSweep("enable")
+	r.tool("ibportstate", edge, "3 enable")
 	r.until(func() bool {
 		return r.bed.Fabric().Port(topo.Endpoint{Node: r.port("edge-1-0").Node, Port: 3}).State() == wire.PortActive
 	})

@@ -160,10 +160,9 @@ func checkSATools(t *testing.T, r *rig) {
 func checkPing(t *testing.T, r *rig) {
 	t.Helper()
 	server := r.launch("mgr", "ibping", "-S")
-	r.until(func() bool {
-		output, _ := r.launch("asker", "ibping", "-f", "-c", "1", "-t", "50", r.lidOf("mgr")).finish()
-		return strings.Contains(output, " 1 received")
-	})
+	for output := ""; !strings.Contains(output, " 1 received"); { // The server says nothing when it is ready.
+		output, _ = r.launch("asker", "ibping", "-f", "-c", "1", "-t", "50", r.lidOf("mgr")).finish()
+	}
 	count := func(flags, name string) int {
 		n, err := strconv.Atoi(fieldsOf(r.tool("perfquery", flags, r.lidOf("near"), "1"))[name])
 		require.NoError(t, err)
