@@ -1,7 +1,7 @@
 LINT_VERSION := v2.15.0
 LINT := bin/golangci-lint-$(LINT_VERSION)
 
-.PHONY: build demo test vet lint lint-tool clean
+.PHONY: build demo test race vet lint lint-tool clean
 
 build:
 	go build -o bin/ibfab ./cmd/ibfab
@@ -11,6 +11,10 @@ demo: build
 
 test:
 	go test ./...
+
+# The tests in which nodes run on several threads.
+race:
+	go test -race -run 'Threads|EveryEngine|BrokenInvariant$$' ./sim ./fabric ./scenarios -rapid.checks 20
 
 vet:
 	go vet ./...

@@ -130,11 +130,13 @@ func (s *session) look() {
 	}
 }
 
-// perform runs until the fabric is at rest or the limit is reached. Pause is called every few milliseconds of real
+// perform runs until the fabric is at rest or the limit is reached. Pause is called many times a second of real
 // time, and ends the run if it returns an error.
 func (s *session) perform(pause func() error) error {
-	const eventsPerSlice = 20_000
-	engine, limit := s.run.Engine(), sim.Time(s.plan.limit)
+	engine, limit, eventsPerSlice := s.run.Engine(), sim.Time(s.plan.limit), 20_000
+	if engine.Partitions() > 1 {
+		eventsPerSlice *= 25 // Each slice starts its threads anew.
+	}
 	for s.run.Err() == nil && !s.atRest && (s.done == nil || !s.done()) {
 		if err := s.run.Context().Err(); err != nil {
 			return err

@@ -32,7 +32,7 @@ type RunOptions struct {
 
 	// Attach is given the testbed before the subnet is brought up, to observe it.
 	Attach func(*testbed.Testbed)
-	// Progress is called every few milliseconds.
+	// Progress is called many times a second.
 	Progress func(Progress)
 	// Warn is given the problems that a subnet manager has met, at the end of the run.
 	Warn func(error)

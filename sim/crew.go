@@ -16,6 +16,7 @@ type crew struct {
 	round   signal
 	done    signal // Counts the jobs of all rounds.
 	leaving atomic.Bool
+	looks   patience // The caller's.
 	helpers sync.WaitGroup
 }
 
@@ -26,12 +27,13 @@ type claim struct {
 }
 
 func newCrew(jobs int, work func(job int)) *crew {
-	c := &crew{work: work, claimed: make([]claim, jobs)}
+	c := &crew{work: work, claimed: make([]claim, jobs), looks: mostPatience}
 	c.round.changed.L, c.done.changed.L = &c.round.mutex, &c.done.mutex
 	threads := min(jobs, runtime.GOMAXPROCS(0))
 	for helper := 1; helper < threads; helper++ {
 		c.helpers.Go(func() {
-			for round := c.round.await(1); !c.leaving.Load(); round = c.round.await(round + 1) {
+			looks := mostPatience
+			for round := c.round.await(1, &looks); !c.leaving.Load(); round = c.round.await(round+1, &looks) {
 				c.share(round, helper*jobs/threads)
 			}
 		})
@@ -43,7 +45,7 @@ func newCrew(jobs int, work func(job int)) *crew {
 func (c *crew) run() {
 	round := c.round.raise()
 	c.share(round, 0)
-	c.done.await(round * uint64(len(c.claimed)))
+	c.done.await(round*uint64(len(c.claimed)), &c.looks)
 	for i := range c.claimed {
 		if fail := c.claimed[i].failure; fail != nil {
 			fail()
@@ -86,8 +88,11 @@ type signal struct {
 	_        [64]byte
 }
 
-// spins is how often a thread looks at a signal before it sleeps: for some tens of microseconds.
-const spins = 50_000
+// patience is how often a thread looks at a signal before it sleeps. Waking takes as long as a window's work, so it
+// looks for up to a millisecond while that pays. Where threads lack cores it does not, and patience wears thin.
+type patience int
+
+const leastPatience, mostPatience patience = 1 << 15, 1 << 21
 
 func (s *signal) raise() uint64 {
 	count := s.count.Add(1)
@@ -100,12 +105,14 @@ func (s *signal) raise() uint64 {
 }
 
 // await returns the count once it has reached least.
-func (s *signal) await(least uint64) uint64 {
-	for range spins {
+func (s *signal) await(least uint64, looks *patience) uint64 {
+	for range *looks {
 		if count := s.count.Load(); count >= least {
+			*looks = min(*looks+*looks/8, mostPatience)
 			return count
 		}
 	}
+	*looks = max(*looks/2, leastPatience)
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	s.sleepers.Add(1)
