@@ -71,10 +71,10 @@ func count(events []Upcoming, sizes []uint32, shift uint) {
 //
 //go:noinline
 func place(events, sorted []Upcoming, ends []uint32, shift uint) {
-	for i := len(events) - 1; i >= 0; i-- {
-		end := &ends[events[i].key>>(shift&63)]
+	for _, u := range slices.Backward(events) {
+		end := &ends[u.key>>(shift&63)]
 		*end--
-		sorted[*end] = events[i]
+		sorted[*end] = u
 	}
 }
 
