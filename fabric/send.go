@@ -83,7 +83,7 @@ func (p *Port) isPlain(packet *Packet) bool {
 func (p *Port) hasCredit(l *lane, packet *Packet) bool { return l.spent+packet.blocks() <= p.capacity }
 
 // relay is [Port.transmit] for a plain packet that is in no queue. Most hops are such,
-// and this saves a run a tenth of its instructions.
+// and this saves a run about 6% of its instructions.
 func (p *Port) relay(packet *Packet, now sim.Time) {
 	n, size := p.node, packet.blocks()
 	in, tailAt := &n.ports[packet.inPort], now+sim.Time(p.WireTime(packet.Size()))
