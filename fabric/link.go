@@ -107,14 +107,16 @@ func (p *Port) enablesSpeed(s wire.Speed) bool {
 // and from now on every link that comes up. It stands in for a subnet manager.
 func (f *Fabric) Activate() {
 	f.keepActive = true
-	for i := range f.nodes {
-		for number := range f.nodes[i].ports {
-			if p := &f.nodes[i].ports[number]; p.state != wire.PortDown {
-				p.state = wire.PortActive
-			}
+	for i := range f.ports {
+		if p := &f.ports[i]; p.state != wire.PortDown {
+			p.state = wire.PortActive
 		}
 	}
 }
+
+// HandOver ends what [Fabric.Activate] began, for a subnet manager has appeared: a link that comes up from now on
+// stays in the Init state until that has configured it.
+func (f *Fabric) HandOver() { f.keepActive = false }
 
 // SetLinkUp cuts or mends the cable in a port, and reports whether that was a change.
 func (f *Fabric) SetLinkUp(end topo.Endpoint, up bool) bool {

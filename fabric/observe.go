@@ -13,7 +13,6 @@ type watchers struct {
 	watchEnds bool // An observer needs to see packets, or faults need to follow them.
 	kinds     kindSet
 	observers []*observer
-	merging   bool
 	merged    []*bufferedEvent
 }
 
@@ -26,10 +25,7 @@ type observer struct {
 // of time and then node, one at a time, whatever the number of threads. An observer must change nothing in the fabric.
 func (f *Fabric) Observe(matcher Matcher, see func(*Event)) (stop func()) {
 	w, o := &f.watchers, &observer{matcher, see}
-	if !w.merging {
-		w.merging = true
-		f.engine.AfterWindow(f.mergeEvents)
-	}
+	f.engine.AfterWindow(f.mergeEvents)
 	w.observers = append(slices.Clip(w.observers), o)
 	f.reviewWatchers()
 	return func() {

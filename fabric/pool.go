@@ -24,7 +24,6 @@ type packetStore struct {
 	chunks atomic.Pointer[[]*[chunkSize]Packet]
 
 	mutex   sync.Mutex
-	made    int
 	batches []spareList // Of chunkSize packets each, from partitions that receive more than they send.
 }
 
@@ -62,22 +61,24 @@ func (s *packetStore) takeBatch() (batch spareList) {
 		batch, s.batches = s.batches[last], s.batches[:last]
 		return batch
 	}
-	if s.made == maxChunks {
+	chunks := s.made()
+	if len(chunks) == maxChunks {
 		sim.Broken("too many packets are under way to number them")
 	}
 	chunk := new([chunkSize]Packet)
 	for i := range chunk {
-		chunk[i].index = packetIndex(s.made*chunkSize + i)
+		chunk[i].index = packetIndex(len(chunks)*chunkSize + i)
 		batch.push(&chunk[i])
 	}
-	var chunks []*[chunkSize]Packet
-	if s.made > 0 {
-		chunks = *s.chunks.Load()
-	}
-	chunks = append(chunks, chunk)
-	s.chunks.Store(&chunks)
-	s.made++
+	s.chunks.Store(new(append(chunks, chunk)))
 	return batch
+}
+
+func (s *packetStore) made() []*[chunkSize]Packet {
+	if chunks := s.chunks.Load(); chunks != nil {
+		return *chunks
+	}
+	return nil
 }
 
 func (s *packetStore) giveBatch(from *spareList) {
@@ -115,7 +116,7 @@ func (n *Node) Discard(p *Packet) {
 }
 
 func (f *Fabric) livePackets() int {
-	live := (f.packets.made - len(f.packets.batches)) * chunkSize
+	live := (len(f.packets.made()) - len(f.packets.batches)) * chunkSize
 	for i := range f.partitions {
 		live -= f.partitions[i].spare.count
 	}

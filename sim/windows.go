@@ -9,11 +9,10 @@ import (
 type windows struct {
 	engine      *Engine
 	shift       uint8
-	partitionOf []uint16
 	running     bool
 	sparse      bool // The one partition runs from its heap, as the reference engine does.
 	start, last Time
-	merge       []func()
+	merge       func()
 	crew        *crew // Only while the engine runs, and once a window has been worth sharing.
 }
 
@@ -30,16 +29,17 @@ func NewWindowedEngine(partitionOf []uint16, lookahead Duration) *Engine {
 	e := newEngine(len(partitionOf), lookahead)
 	// A window must also end before any stop that is requested within it.
 	shift := uint8(bits.Len64(uint64(min(lookahead, StopNotice))) - 1)
-	e.windows = &windows{engine: e, shift: shift, partitionOf: slices.Clone(partitionOf)}
+	e.windows = &windows{engine: e, shift: shift}
 	for index := range int(slices.Max(append([]uint16{0}, partitionOf...))) + 1 {
 		e.partitions = append(e.partitions, &partition{
 			engine: e, index: index, last: betweenWindows, lookahead: lookahead,
 			wheel: wheel{shift: shift}, sorter: sorter{nodes: uint(len(e.nodes))},
 		})
 	}
-	for _, p := range e.partitions {
-		if len(e.partitions) > 1 {
-			p.partitionOf = e.windows.partitionOf
+	if len(e.partitions) > 1 {
+		shared := slices.Clone(partitionOf)
+		for _, p := range e.partitions {
+			p.partitionOf = shared
 		}
 	}
 	for id, index := range partitionOf {
@@ -52,9 +52,10 @@ func NewWindowedEngine(partitionOf []uint16, lookahead Duration) *Engine {
 func (e *Engine) InWindow() bool { return e.windows != nil && e.windows.running }
 
 // AfterWindow has the director call merge at the end of each window, if the engine has windows.
+// It replaces any function given before.
 func (e *Engine) AfterWindow(merge func()) {
 	if e.windows != nil {
-		e.windows.merge = append(e.windows.merge, merge)
+		e.windows.merge = merge
 	}
 }
 
@@ -87,8 +88,8 @@ func (w *windows) step(horizon Time) int {
 		}
 	}
 	e.setNow(w.last + 1)
-	for _, merge := range w.merge {
-		merge()
+	if w.merge != nil {
+		w.merge()
 	}
 	return int(e.Events()-before) + 1
 }
@@ -120,7 +121,7 @@ func (w *windows) load() int {
 // collect passes on what a partition's nodes have sent to other partitions and asked of the director.
 func (w *windows) collect(p *partition) {
 	for _, e := range p.outbox {
-		w.engine.partitions[w.partitionOf[e.event().Node()]].wheel.add(e)
+		w.engine.partitions[p.partitionOf[e.event().Node()]].wheel.add(e)
 	}
 	for _, request := range p.requests {
 		w.engine.stops.add(request)
