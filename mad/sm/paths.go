@@ -43,8 +43,11 @@ func findPaths(a *administrator, q *query) wire.MADStatus {
 	if s.tooMany(sources, targets) {
 		return wire.StatusNoResources
 	}
-	for source := range q.visible(sources) {
-		for target := range q.visible(targets) {
+	for _, source := range sources {
+		for _, target := range targets {
+			if q.full() {
+				return 0
+			}
 			for rank, found := 0, q.count; rank < source.count*target.count && q.count-found < most; rank++ {
 				s.offerPath(source, target, rank)
 			}
