@@ -85,11 +85,11 @@ func pkeyModifier(p *port, block int) uint32 {
 
 // readPKeys reads a port's table unless it is known, and then calls next.
 func (s *sweep) readPKeys(p *port, next func()) {
-	blocks := make([]wire.PKeyBlock, blocksFor(p.pkeyCapacity(), wire.PKeysPerBlock))
-	if p.pkeys != nil || len(blocks) == 0 {
+	if p.pkeys != nil || p.pkeyCapacity() == 0 {
 		next()
 		return
 	}
+	blocks := make([]wire.PKeyBlock, blocksFor(p.pkeyCapacity(), wire.PKeysPerBlock))
 	left := len(blocks)
 	for i := range blocks {
 		s.get(p.end(), wire.AttrPKeyTable, pkeyModifier(p, i), &blocks[i], func() {
