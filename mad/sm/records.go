@@ -141,8 +141,11 @@ func findArbitration(_ *administrator, q *query) wire.MADStatus {
 	var r wire.VLArbitrationRecord
 	for m := range q.about(&r, &r.LID, 0) {
 		for _, p := range m.ownPorts() {
+			if !p.qosSet {
+				continue
+			}
 			for number, block := range arbitrationBlocks(&p, q.plan.Arbitration()) {
-				if p.qosSet && block != nil {
+				if block != nil {
 					q.offer(&wire.VLArbitrationRecord{LID: m.base, Port: p.number, Block: uint8(number), Weights: *block})
 				}
 			}
