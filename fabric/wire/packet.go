@@ -28,10 +28,7 @@ func (h *Headers) Append(dst, payload []byte) []byte {
 	if h.GRH != nil {
 		next = nextGlobal
 	}
-	dst = append(dst, uint8(h.LRH.VL)<<4, uint8(h.LRH.SL)<<4|next)
-	dst = be.AppendUint16(dst, uint16(h.LRH.DLID))
-	dst = be.AppendUint16(dst, uint16(size/wordSize))
-	dst = be.AppendUint16(dst, uint16(h.LRH.SLID))
+	dst = h.LRH.append(dst, next, size)
 	if h.GRH != nil {
 		dst = h.GRH.Append(dst, size-lrhSize-GRHSize)
 	}
@@ -40,6 +37,14 @@ func (h *Headers) Append(dst, payload []byte) []byte {
 	dst = append(dst, make([]byte, padding(len(payload)))...)
 	dst = binary.LittleEndian.AppendUint32(dst, icrc(dst[start:]))
 	return binary.LittleEndian.AppendUint16(dst, vcrc(dst[start:]))
+}
+
+// append appends the header of a packet that has so many bytes before its VCRC.
+func (l *LRH) append(dst []byte, next uint8, size int) []byte {
+	dst = append(dst, uint8(l.VL)<<4, uint8(l.SL)<<4|next)
+	dst = be.AppendUint16(dst, uint16(l.DLID))
+	dst = be.AppendUint16(dst, uint16(size/wordSize))
+	return be.AppendUint16(dst, uint16(l.SLID))
 }
 
 // Append appends the header of a packet that has so many bytes after it, the ICRC included.
@@ -96,7 +101,7 @@ func DecodePacket(packet []byte) (h Headers, payload []byte, err error) {
 	if err := checkFrame(packet); err != nil {
 		return h, nil, err
 	}
-	h.LRH = LRH{VL(packet[0] >> 4), SL(packet[1] >> 4), LID(be.Uint16(packet[2:])), LID(be.Uint16(packet[6:]))}
+	h.LRH = decodeLRH(packet)
 	rest := packet[lrhSize : len(packet)-icrcSize-vcrcSize]
 	if isGlobal(packet) {
 		word := be.Uint32(rest)
@@ -135,6 +140,10 @@ func checkFrame(packet []byte) error {
 		return ErrBadCRC
 	}
 	return nil
+}
+
+func decodeLRH(b []byte) LRH {
+	return LRH{VL(b[0] >> 4), SL(b[1] >> 4), LID(be.Uint16(b[2:])), LID(be.Uint16(b[6:]))}
 }
 
 func decodeBTH(b []byte) BTH {
