@@ -50,8 +50,6 @@ const (
 	lost
 )
 
-const noArc = -1
-
 type checker struct {
 	*Plan
 	ends     []topo.Endpoint // In order of LID.
@@ -75,17 +73,16 @@ type checker struct {
 
 func newChecker(p *Plan) *checker {
 	g := p.graph
-	c := &checker{Plan: p, waits: newDependencies(g), fates: make([]fate, g.size()), cutOff: make([]bool, g.size()), block: -1}
+	c := &checker{
+		Plan: p, arcAt: g.arcsByPort(), waits: newDependencies(g), block: -1,
+		fates: make([]fate, g.size()), cutOff: make([]bool, g.size()),
+	}
 	var others []vertex
-	for v, n := range g.switches {
-		if g.isLeaf(vertex(v)) {
-			c.order = append(c.order, vertex(v))
+	for v := range g.size() {
+		if g.isLeaf(v) {
+			c.order = append(c.order, v)
 		} else {
-			others = append(others, vertex(v))
-		}
-		c.arcAt = append(c.arcAt, filled[int32](n.NumPorts()+1, noArc))
-		for i := g.firstArc[v]; i < g.firstArc[v+1]; i++ {
-			c.arcAt[v][g.arcs[i].port] = i
+			others = append(others, v)
 		}
 	}
 	c.leaves, c.order = len(c.order), append(c.order, others...)

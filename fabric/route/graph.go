@@ -24,6 +24,8 @@ type arc struct {
 	strand   uint8 // Numbers the parallel cables to one peer, from 0.
 }
 
+const noArc = -1
+
 // A host is a port of a CA or router, seen from the switch that it is cabled to.
 type host struct {
 	end  topo.Endpoint
@@ -84,14 +86,20 @@ func compareArcs(a, b arc) int {
 	return cmp.Or(cmp.Compare(a.strand, b.strand), cmp.Compare(a.to, b.to))
 }
 
-func (g *graph) pairArcs() {
-	arcAt := make([][]int32, len(g.switches)) // By switch and port.
+// arcsByPort returns, by switch and port, the index of the arc that leaves there, or noArc.
+func (g *graph) arcsByPort() [][]int32 {
+	arcAt := make([][]int32, len(g.switches))
 	for v, n := range g.switches {
-		arcAt[v] = make([]int32, n.NumPorts()+1)
+		arcAt[v] = filled[int32](n.NumPorts()+1, noArc)
 		for i := g.firstArc[v]; i < g.firstArc[v+1]; i++ {
 			arcAt[v][g.arcs[i].port] = i
 		}
 	}
+	return arcAt
+}
+
+func (g *graph) pairArcs() {
+	arcAt := g.arcsByPort()
 	for i, a := range g.arcs {
 		g.arcs[i].reverse = arcAt[a.to][a.peerPort]
 	}
