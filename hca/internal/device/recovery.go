@@ -17,7 +17,7 @@ const (
 )
 
 // AckTimeout returns the time of a code that is not 0.
-func AckTimeout(code uint8) sim.Duration { return 4096 * sim.Nanosecond << code }
+func AckTimeout(code uint8) sim.Duration { return sim.Duration(wire.TimeCode(code).Picoseconds()) }
 
 // rnrDelay returns the time of an RNR timer code. The times double with every second code, and 0 is the longest.
 func rnrDelay(code uint8) sim.Duration {
