@@ -1,17 +1,12 @@
 package topo_test
 
 import (
-	"bufio"
-	"bytes"
-	"crypto/rand"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -56,46 +51,13 @@ func TestExportOfRealFilesReadsBackTheSame(t *testing.T) {
 	}
 }
 
-// ibsim is a running simulator that has loaded a file.
-type ibsim struct {
-	process *exec.Cmd
-	socket  string
-}
-
 // startIbsim returns once ibsim has loaded the text, with the limits that its header gives.
-func startIbsim(tb testing.TB, text string) ibsim {
+func startIbsim(tb testing.TB, text string) *testenv.IBSim {
 	tb.Helper()
 	path := filepath.Join(tb.TempDir(), "net")
 	require.NoError(tb, os.WriteFile(path, []byte(text), 0o600))
 	limits := strings.Fields(regexp.MustCompile(`ibsim limits: (.*)`).FindStringSubmatch(text)[1])
-	// Into a pipe, ibsim would keep the line that says it is ready in its buffer.
-	args := append([]string{"-oL", testenv.Program(tb, "ibsim", "ibsim-utils"), "-s", "-n"}, append(limits, path)...)
-	s := ibsim{exec.Command(testenv.Program(tb, "stdbuf", "coreutils"), args...), "IBSIM_SOCKNAME=" + rand.Text()[:12]}
-	s.process.Env = append(os.Environ(), s.socket)
-	output := must(s.process.StdoutPipe())
-	s.process.Stderr = s.process.Stdout
-	require.NoError(tb, s.process.Start())
-	tb.Cleanup(func() { s.stop() })
-	var last string
-	for lines := bufio.NewScanner(output); lines.Scan(); last = lines.Text() {
-		if strings.Contains(lines.Text(), "Network simulator ready") {
-			go func() {
-				for lines.Scan() { // A full pipe would stop it.
-					continue
-				}
-			}()
-			return s
-		}
-	}
-	require.FailNow(tb, "ibsim did not load the file", last)
-	return s
-}
-
-// stop returns the processor time that ibsim has used.
-func (s ibsim) stop() time.Duration {
-	_ = s.process.Process.Kill() // Both fail if it has been stopped before.
-	_ = s.process.Wait()
-	return s.process.ProcessState.UserTime() + s.process.ProcessState.SystemTime()
+	return testenv.StartIBSim(tb, path, limits...)
 }
 
 // cablesByGUID lists the cables in a form that depends on neither ids nor order.
@@ -112,12 +74,8 @@ func cablesByGUID(t *topo.Topology) (cables []string) {
 func discovered(t *testing.T, fabric *topo.Topology) *topo.Topology {
 	t.Helper()
 	s := startIbsim(t, export(fabric, edr))
-	defer s.stop()
-	discover := exec.Command(testenv.Program(t, "ibsim-run", "ibsim-utils"), testenv.Program(t, "ibnetdiscover", "infiniband-diags"))
-	discover.Dir, discover.Env = t.TempDir(), append(os.Environ(), s.socket)
-	text, err := discover.Output()
-	require.NoError(t, err)
-	return must(topo.Read("ibnetdiscover", bytes.NewReader(text)))
+	defer s.Stop()
+	return must(topo.Read("ibnetdiscover", strings.NewReader(s.Run(fabric.Node(0).ID(), "ibnetdiscover", "infiniband-diags"))))
 }
 
 func TestIbsimHoldsTheFabricThatWasExported(t *testing.T) {
@@ -133,7 +91,7 @@ func TestIbsimHoldsTheFabricThatWasExported(t *testing.T) {
 func TestIbsimLoadsTheExportOfRealFiles(t *testing.T) {
 	t.Parallel()
 	for path := range realTopologies(t) {
-		startIbsim(t, export(must(topo.ReadFile(path)), edr)).stop()
+		startIbsim(t, export(must(topo.ReadFile(path)), edr)).Stop()
 	}
 }
 
@@ -160,7 +118,7 @@ func BenchmarkReadFatTree(b *testing.B) {
 	text := export(must(topo.FatTree(36)), edr)
 	path := filepath.Join(b.TempDir(), "net")
 	require.NoError(b, os.WriteFile(path, []byte(text), 0o600))
-	theirs := startIbsim(b, text).stop()
+	theirs := startIbsim(b, text).Stop()
 	b.SetBytes(int64(len(text)))
 	for b.Loop() {
 		must(topo.ReadFile(path))
