@@ -32,7 +32,10 @@ type adapter struct {
 
 // adapterOf returns the node that a selector names, or for "" the default one.
 func (s *Server) adapterOf(selector string) (*adapter, error) {
-	node, err := s.bed.Topology().SelectOne(cmp.Or(selector, s.options.Node, s.firstNode()))
+	if selector = cmp.Or(selector, s.options.Node); selector == "" {
+		selector = s.firstNode()
+	}
+	node, err := s.bed.Topology().SelectOne(selector)
 	if err != nil {
 		return nil, err
 	}
