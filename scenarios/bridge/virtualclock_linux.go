@@ -146,11 +146,10 @@ func (*virtualClock) spawn(start func() error) error { return simclock.WithFixed
 // tidy clears the part of a directed route that lies beyond its last hop, in a MAD that a program sends. No node reads
 // those bytes, and OpenSM leaves addresses from its stack in them, which would show in the digest and the capture.
 func (*virtualClock) tidy(message []byte) {
-	const initialPath, returnPath = 128, 192
 	if len(message) != wire.MADSize {
 		return
 	}
 	if m := (*wire.MAD)(message); m.Class() == wire.ClassSubnDirected && int(m.HopCount()) <= wire.MaxHops {
-		clear(message[initialPath+1+int(m.HopCount()) : returnPath])
+		clear(m.InitialPath()[1+m.HopCount():])
 	}
 }
