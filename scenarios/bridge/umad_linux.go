@@ -41,14 +41,13 @@ type file struct {
 	conn       *conn
 	layer      *mad.Layer
 	umad       *umad.File
-	pid        int
 	headerSize int
 	highestTID uint32
 	used       bool // An agent has been registered, which settles the header.
 }
 
 func openFile(c *conn, layer *mad.Layer) *file {
-	f := &file{conn: c, layer: layer, pid: c.client.pid, headerSize: oldHeaderSize}
+	f := &file{conn: c, layer: layer, headerSize: oldHeaderSize}
 	f.umad = umad.Open(layer, f.push)
 	return f
 }
