@@ -89,7 +89,7 @@ func (c *Client) Exec(program Program) error {
 		return err
 	}
 	replace := func() error { return unix.Exec(path, program.Command, env) }
-	if lookup(env, clockVariable) != "" {
+	if lookup(env, simclock.Variable) != "" {
 		err = simclock.WithFixedAddresses(replace)
 	} else {
 		err = replace()

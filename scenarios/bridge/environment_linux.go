@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	simclock "github.com/ibfab/ibfab/scenarios/bridge/internal/clock"
 )
 
 // The variables that choose a program's node, strongest first. preload/path.c reads the same.
@@ -19,7 +21,6 @@ const (
 	preloadVariable = "LD_PRELOAD"
 	// librariesVariable says which part of LD_PRELOAD is ours, so that a fabric started inside another replaces it.
 	librariesVariable = "IBFAB_PRELOAD"
-	clockVariable     = "IBFAB_CLOCK"
 	scratchFolder     = "scratch"
 )
 
@@ -38,7 +39,7 @@ func (p *Program) environment(server []string) []string {
 	others := strings.Trim(strings.Replace(lookup(env, preloadVariable), lookup(env, librariesVariable), "", 1), ": ")
 	outer := lookup(env, folderVariable)
 	if outer != lookup(server, folderVariable) {
-		env = unset(env, clockVariable, defaultNodeVariable)
+		env = unset(env, simclock.Variable, defaultNodeVariable)
 	}
 	for _, variable := range server {
 		name, value, _ := strings.Cut(variable, "=")

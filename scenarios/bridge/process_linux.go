@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -13,6 +12,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	simclock "github.com/ibfab/ibfab/scenarios/bridge/internal/clock"
 )
 
 // process is a program that the server has started.
@@ -147,14 +148,7 @@ var systemFolders = []string{"/usr/local/sbin", "/usr/sbin", "/sbin"}
 // checkPreloadable refuses a program that would not load the library, and so would see the host's own devices.
 // ibfab itself is no such danger.
 func checkPreloadable(path string) error {
-	info, err := os.Stat(path)
-	if err != nil {
-		return err
-	}
-	if self, err := os.Stat("/proc/self/exe"); err == nil && os.SameFile(info, self) {
-		return nil
-	}
-	if isStatic(path) {
+	if !simclock.IsSimulator(path) && isStatic(path) {
 		return fmt.Errorf("%s is a static binary, into which no library can be preloaded; use a dynamically linked build", path)
 	}
 	return nil

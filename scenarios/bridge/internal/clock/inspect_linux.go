@@ -32,7 +32,7 @@ func inspect(path string) (own bool, err error) {
 	if err != nil {
 		return false, nil //nolint:nilerr // It will fail to start, and its parent will hear why.
 	}
-	if isSimulator(path) {
+	if IsSimulator(path) {
 		return true, nil
 	}
 	obstacle := obstacleIn(path, info)
@@ -45,7 +45,8 @@ func inspect(path string) (own bool, err error) {
 	return false, fmt.Errorf("%s cannot run on simulated time: it is %s", path, obstacle)
 }
 
-func isSimulator(path string) bool {
+// IsSimulator reports whether path leads to the program that this process runs.
+func IsSimulator(path string) bool {
 	program, err := os.Stat(path)
 	self, selfErr := os.Stat("/proc/self/exe")
 	return err == nil && selfErr == nil && os.SameFile(program, self)

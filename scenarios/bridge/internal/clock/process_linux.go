@@ -88,7 +88,7 @@ func (p *process) attach(l *line) {
 	p.node, id.host = c.Locate(l.hello.selector)
 	id.seed = sim.NewRand(c.Seed, "process", strconv.Itoa(int(p.pid)), strconv.Itoa(p.images)).Uint64()
 	answer := reply{identity: id}
-	if l.hello.fresh && isSimulator(p.proc("exe")) {
+	if l.hello.fresh && IsSimulator(p.proc("exe")) {
 		answer.value = 1
 	}
 	p.yield(answer)
