@@ -78,15 +78,11 @@ func (n *Node) take(packet parkedPacket) {
 		n.hooks.Relay(in, packet.Packet)
 	case packet.Corrupted():
 		in.Drop(packet.Packet, BadCRC)
-	case !packet.forThisNode || n.hooks.Arrive == nil || !n.isSwitch && !in.accepts(&packet.LRH):
+	case !packet.forThisNode || n.hooks.Arrive == nil || !n.isSwitch && !in.Accepts(&packet.LRH):
 		in.Drop(packet.Packet, NoRoute)
 	default:
 		n.hooks.Arrive(in, packet.Packet)
 	}
-}
-
-func (p *Port) accepts(route *wire.LRH) bool {
-	return p.Owns(route.DLID) || route.DLID == wire.PermissiveLID && route.VL == wire.VL15
 }
 
 // Deliver has a switch keep a packet for its own port 0. It goes to [Hooks.Arrive] once its tail is in.

@@ -38,6 +38,14 @@ func (p *Port) SetLID(base wire.LID, lmc uint8) { p.lid, p.lmc = base, lmc }
 // Owns reports whether lid is one of the port's addresses.
 func (p *Port) Owns(lid wire.LID) bool { return p.lid != 0 && (lid^p.lid)>>p.lmc == 0 }
 
+// Accepts reports whether a packet is addressed to the port: by one of its LIDs or, on VL 15, by the permissive one.
+func (p *Port) Accepts(route *wire.LRH) bool {
+	return p.Owns(route.DLID) || route.DLID == wire.PermissiveLID && route.VL == wire.VL15
+}
+
+// SourceLID returns the address of the port that path bits choose.
+func (p *Port) SourceLID(pathBits uint8) wire.LID { return p.lid | wire.LID(pathBits)&(1<<p.lmc-1) }
+
 var powerOnPKeys = []wire.PKey{wire.DefaultPKey}
 
 // PKeys returns the port's P_Key table, which must not be changed. Slots beyond it are empty.

@@ -65,7 +65,7 @@ func (p *madPort) Process(from mad.Address, m, reply *wire.MAD) mad.Verdict {
 // Post is part of [mad.Device]. On these QPs software builds the headers, and so looks up the P_Key for each post.
 func (p *madPort) Post(qp wire.QPN, to mad.Address, m *wire.MAD) error {
 	headers := wire.Headers{
-		LRH:  wire.LRH{SL: to.SL, DLID: to.LID, SLID: p.port.LID() | wire.LID(to.PathBits)&(1<<p.port.LMC()-1)},
+		LRH:  wire.LRH{SL: to.SL, DLID: to.LID, SLID: p.port.SourceLID(to.PathBits)},
 		BTH:  wire.BTH{Opcode: wire.Datagram, DestQP: to.QP},
 		DETH: wire.DETH{QKey: wire.QP1QKey, SourceQP: qp},
 	}

@@ -118,7 +118,7 @@ func (m *manager) Process(from mad.Address, request, reply *wire.MAD) mad.Verdic
 func (m *manager) Post(qp wire.QPN, to mad.Address, payload *wire.MAD) error {
 	node := m.port.Node()
 	headers := wire.Headers{
-		LRH:  wire.LRH{VL: wire.VL15, SL: to.SL, DLID: to.LID, SLID: m.port.LID() | wire.LID(to.PathBits)&(1<<m.port.LMC()-1)},
+		LRH:  wire.LRH{VL: wire.VL15, SL: to.SL, DLID: to.LID, SLID: m.port.SourceLID(to.PathBits)},
 		BTH:  wire.BTH{Opcode: wire.Datagram, PKey: wire.DefaultPKey, DestQP: to.QP},
 		DETH: wire.DETH{SourceQP: qp},
 	}

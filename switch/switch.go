@@ -70,8 +70,7 @@ func (s *Switch) route(header *wire.LRH) *fabric.Port {
 			return s.node.Port(exit)
 		}
 	}
-	own := s.node.Port(0)
-	if own.Owns(header.DLID) || header.DLID == wire.PermissiveLID && header.VL == wire.VL15 {
+	if own := s.node.Port(0); own.Accepts(header) {
 		return own
 	}
 	return nil

@@ -98,17 +98,13 @@ func (q *QP) takeTurn() {
 // newPacket returns a packet with the route and transport headers of the QP's connection.
 func (q *QP) newPacket(operation wire.Operation, psn wire.PSN) *fabric.Packet {
 	p := q.device.node.NewPacket()
-	p.LRH = wire.LRH{SL: q.path.SL, DLID: q.path.DLID, SLID: q.port.sourceLID(q.path.PathBits)}
+	p.LRH = wire.LRH{SL: q.path.SL, DLID: q.path.DLID, SLID: q.port.SourceLID(q.path.PathBits)}
 	p.BTH = wire.BTH{Opcode: q.transport.Opcode(operation), PKey: q.pkey(), DestQP: q.path.DestQP, PSN: psn}
 	return p
 }
 
 // pkey returns what the port's table holds at the QP's index. Unlike the driver's cache, that is never stale.
 func (q *QP) pkey() wire.PKey { return q.port.PKey(q.path.PKeyIndex) }
-
-func (p *port) sourceLID(pathBits uint8) wire.LID {
-	return p.LID() | wire.LID(pathBits)&(1<<p.LMC()-1)
-}
 
 // transmit hands a packet to the port. All of it is in the device at the given time.
 func (q *QP) transmit(p *fabric.Packet, vl wire.VL, whole sim.Time) {

@@ -112,7 +112,7 @@ func (q *QP) addHeaders(p *fabric.Packet, r *request, wqe mlx4.WQE, offset int) 
 		if to.QKey&ownQKey != 0 {
 			to.QKey = q.path.QKey
 		}
-		p.LRH = wire.LRH{SL: to.SL, DLID: to.DLID, SLID: q.port.sourceLID(to.PathBits)}
+		p.LRH = wire.LRH{SL: to.SL, DLID: to.DLID, SLID: q.port.SourceLID(to.PathBits)}
 		p.BTH.DestQP, p.DETH = to.QP, wire.DETH{QKey: to.QKey, SourceQP: q.number}
 	case !r.opcode.IsSend():
 		// A read that is sent again asks only for what is still missing.
