@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/rmpp"
 )
@@ -26,15 +27,11 @@ const (
 	AllSnoopPoints = sendPoints | recvPoints
 )
 
-var snoopPointNames = [...]string{
-	"posted_sends", "rmpp_sends", "send_completions", "rmpp_send_completions", "recvs", "rmpp_recvs",
-}
-
 // String joins the names that scenarios know the points by with commas.
 func (p SnoopPoints) String() string {
 	var names []string
-	for i, name := range snoopPointNames {
-		if p&(1<<i) != 0 {
+	for name, point := range fabric.PointField.Words() {
+		if p&(1<<point) != 0 {
 			names = append(names, name)
 		}
 	}
