@@ -148,16 +148,16 @@ func (p *Plan) SLToVL() wire.SLToVL { return p.slToVL }
 func (p *Plan) Arbitration() wire.VLArbitration { return p.arbitration }
 
 // HOQLife returns how long a packet may wait at the head of a port's queue. As in OpenSM that is 1.07 s between
-// switches and 268 ms towards a CA or router, whose own ports have no limit.
-func (p *Plan) HOQLife(port topo.Endpoint) wire.TimeCode {
-	const betweenSwitches, towardsHost = 18, 16
+// switches and 268 ms towards a CA or router, whose own ports have no limit. So many such drops in a row stall the lane.
+func (p *Plan) HOQLife(port topo.Endpoint) (life wire.TimeCode, stallCount uint8) {
+	const betweenSwitches, towardsHost, drops = 18, 16, 7
 	if port.Port == 0 || p.topology.Node(port.Node).Type() != wire.Switch {
-		return wire.Unlimited
+		return wire.Unlimited, drops
 	}
 	if _, facesHost := p.facedHost(port); facesHost {
-		return towardsHost
+		return towardsHost, drops
 	}
-	return betweenSwitches
+	return betweenSwitches, drops
 }
 
 // Roots returns the switches that UpDown or FatTree took as the top, in order of GUID.

@@ -9,7 +9,6 @@ import (
 // OpenSM's settings of ports and switches.
 const (
 	switchLifeTime wire.TimeCode = 18
-	vlStallCount   uint8         = 7
 	errorThreshold uint8         = 8
 )
 
@@ -73,7 +72,7 @@ func (s *sweep) wantedInfo(p *port) wire.PortInfo {
 		info.SMLID, info.SMSL = plan.LID(s.subnet.own.endpoint()), 0
 		info.GIDPrefix, info.SubnetTimeout = wire.DefaultGIDPrefix, s.config.SubnetTimeout
 	} else {
-		info.HOQLife, info.VLStallCount = plan.HOQLife(p.endpoint()), vlStallCount
+		info.HOQLife, info.VLStallCount = plan.HOQLife(p.endpoint())
 		info.EnforceInbound = plan.Enforces(p.endpoint()) && p.node.switchInfo.InboundEnforcementCap
 		info.EnforceOutbound = plan.Enforces(p.endpoint()) && p.node.switchInfo.OutboundEnforcementCap
 	}

@@ -8,9 +8,6 @@ import (
 	"github.com/ibfab/ibfab/mad/sma"
 )
 
-// stallCount is OpenSM's default for the head-of-queue drops in a row that stall a lane.
-const stallCount = 7
-
 // BringUp installs the tables that a subnet manager would send, and makes every port Active, in no simulated time.
 // No manager runs afterwards: no trap is sent and nothing reroutes, but a link that comes back is Active at once.
 func (t *Testbed) BringUp() error {
@@ -58,7 +55,7 @@ func (t *Testbed) installSwitchPort(port *fabric.Port) {
 	enforces := t.plan.Enforces(port.Endpoint())
 	port.SetPKeys(t.plan.PKeys(port.Endpoint()))
 	port.SetEnforcement(enforces, enforces)
-	port.SetHOQLife(t.plan.HOQLife(port.Endpoint()), stallCount)
+	port.SetHOQLife(t.plan.HOQLife(port.Endpoint()))
 }
 
 // Plan returns the LIDs and tables that [Testbed.BringUp] has installed, or nil.
