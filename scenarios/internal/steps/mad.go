@@ -124,12 +124,11 @@ func (m *madStep) startRoutes(s *Setup, route *spec.Value) error {
 
 // attributeOf returns the part of a MAD that holds the attribute in a class.
 func attributeOf(m *wire.MAD, class wire.Class) []byte {
-	const perfDataOffset = 64
 	switch {
 	case class.IsSubn():
 		return m.SMPData()[:]
 	case class == wire.ClassPerf:
-		return m[perfDataOffset:]
+		return m.PerfData()[:]
 	}
 	return m[class.DataOffset():]
 }
