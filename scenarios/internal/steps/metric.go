@@ -44,7 +44,8 @@ type NodeMetric struct {
 	Port func(r *Run, end topo.Endpoint) int64
 	// Node reads a counter of the node as a whole.
 	Node func(r *Run, node *topo.Node) int64
-	// PKeys reads a list of keys. Unless an expectation names a port, it is given the one that steps use.
+	// PKeys reads a table, whose valid keys count in any order. The caller must not change it.
+	// Unless an expectation names a port, it is given the one that steps use.
 	PKeys func(r *Run, end topo.Endpoint) []wire.PKey
 }
 

@@ -76,11 +76,10 @@ func hasPKeyCache(r *Run, node *topo.Node) bool {
 }
 
 func cachedPKeys(r *Run, end topo.Endpoint) []wire.PKey {
-	table := r.Bed.Fabric().Port(end).PKeys() // To ask a driver without a cache would add to its commands.
 	if hasPKeyCache(r, r.Setup.Topology.Node(end.Node)) {
-		table = r.Bed.PKeys(end)
+		return r.Bed.PKeys(end)
 	}
-	return slices.DeleteFunc(slices.Sorted(slices.Values(table)), func(key wire.PKey) bool { return !key.Valid() })
+	return r.Bed.Fabric().Port(end).PKeys() // To ask a driver without a cache would add to its commands.
 }
 
 func deviceCommands(r *Run, node *topo.Node) int64 {
