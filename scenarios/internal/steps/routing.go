@@ -1,10 +1,11 @@
 package steps
 
 import (
+	"cmp"
+
 	"github.com/ibfab/ibfab/fabric/route"
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
-	"github.com/ibfab/ibfab/internal/input"
 	"github.com/ibfab/ibfab/mad/sma"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
 )
@@ -89,16 +90,8 @@ func (s *Setup) validatePlan(options route.Options, subnet *spec.Value) error {
 	}
 	options.PKeyCapacity = func(port topo.Endpoint) int { return sma.PKeyCapacity(s.Topology.Node(port.Node), port.Port) }
 	warnings, err := route.Validate(s.Topology, options)
-	place := func(keys ...string) input.Position {
-		for _, key := range keys {
-			if v := subnet.Get(key); v != nil {
-				return v.Position()
-			}
-		}
-		return subnet.Position()
-	}
 	for _, warning := range warnings {
-		s.Warn(place().Locate(warning))
+		s.Warn(subnet.Position().Locate(warning))
 	}
-	return place("routing", "lmc").Locate(err)
+	return cmp.Or(subnet.Get("routing"), subnet.Get("lmc"), subnet).Position().Locate(err)
 }
