@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"sync"
 
 	"github.com/ibfab/ibfab/fabric/topo"
@@ -75,11 +76,12 @@ func (p *plan) topologyKey() spec.Key {
 }
 
 func (p *plan) readTopology(v *spec.Value) (*topo.Topology, error) {
-	s, forms := p.point.scenario, p.topologyForms()
-	if err := append(p.topologyForms(), p.linkKey()).Admit(v); err != nil {
+	s, forms, link := p.point.scenario, p.topologyForms(), p.linkKey()
+	keys := slices.Concat(forms, spec.Keys{link})
+	if err := keys.Admit(v); err != nil {
 		return nil, err
 	}
-	if err := p.linkKey().From(v); err != nil {
+	if err := link.From(v); err != nil {
 		return nil, err
 	}
 	if path := s.options.Topology; path != "" {
@@ -91,7 +93,7 @@ func (p *plan) readTopology(v *spec.Value) (*topo.Topology, error) {
 		return nil, err
 	}
 	return s.topologies.get(form+v.Get(form).String(), func() (*topo.Topology, error) {
-		err := append(forms, p.linkKey()).Read(v)
+		err := keys.Read(v)
 		return p.noteOddities(p.Topology, err)
 	})
 }
