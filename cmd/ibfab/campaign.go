@@ -14,7 +14,7 @@ import (
 	"github.com/ibfab/ibfab/scenarios/testbed"
 )
 
-// campaign is the runs of one "ibfab run". A [runHook] may change any of its fields.
+// campaign is the runs of one "ibfab run".
 type campaign struct {
 	cmd       *cobra.Command
 	args      []string
@@ -31,8 +31,6 @@ type campaign struct {
 	// print writes the report for people, unless json is set.
 	print func(io.Writer, *scenarios.Report) error
 	json  bool
-	// done says that a hook has done all there is to do.
-	done bool
 
 	outputs  []*campaignOutput
 	progress *progress

@@ -37,7 +37,6 @@ func execute() (err error) {
 			err = &bugError{fmt.Errorf("%v\n%s", cause, debug.Stack())}
 		}
 	}()
-	root.AddCommand(newRunCommand())
 	refuseOctal(root)
 	root.SetFlagErrorFunc(usageError)
 	return root.Execute()

@@ -98,7 +98,9 @@ func TestCommandsPageHasEveryCommandAndFlagOfRun(t *testing.T) {
 			assert.Contains(t, page, "`ibfab "+cmd.Name())
 		}
 	}
-	newRunCommand().Flags().VisitAll(func(flag *pflag.Flag) {
+	run, _, err := root.Find([]string{"run"})
+	require.NoError(t, err)
+	run.Flags().VisitAll(func(flag *pflag.Flag) {
 		if !flag.Hidden {
 			assert.Regexp(t, "`--"+flag.Name+"[ `]", page)
 		}

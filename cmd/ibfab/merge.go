@@ -12,7 +12,7 @@ import (
 	"github.com/ibfab/ibfab/scenarios/study"
 )
 
-func newMergeCommand() *cobra.Command {
+func init() {
 	var asTable bool
 	cmd := &cobra.Command{
 		Use:   "merge FILE...",
@@ -41,10 +41,8 @@ Expectations that compare the points of different shards are judged now, and the
 		},
 	}
 	cmd.Flags().BoolVar(&asTable, "table", false, "print tables in place of JSON")
-	for _, file := range resultFiles {
-		cmd.Flags().StringVar(&file.path, file.flag, "", file.help)
-	}
-	return cmd
+	addResultFlags(cmd)
+	root.AddCommand(cmd)
 }
 
 func mergeFiles(cmd *cobra.Command, files []string) (*scenarios.Report, error) {

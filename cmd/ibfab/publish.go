@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/spf13/cobra"
+
 	"github.com/ibfab/ibfab/cmd/internal/report"
 	"github.com/ibfab/ibfab/scenarios"
 )
@@ -20,7 +22,18 @@ type resultFile struct {
 	path       string
 }
 
-var resultFiles = []*resultFile{{flag: "junit", help: "write the results to `FILE` as JUnit XML", write: report.JUnit}}
+var resultFiles = []*resultFile{
+	{flag: "junit", help: "write the results to `FILE` as JUnit XML", write: report.JUnit},
+	{flag: "csv", help: "write a row for each run to `FILE` as CSV", write: report.CSV},
+	{flag: "summary-csv", help: "write each metric's statistics over seeds to `FILE` as CSV", write: report.SummaryCSV},
+	{flag: "html", help: "write a report with pictures to `FILE`", write: illustrations.write},
+}
+
+func addResultFlags(cmd *cobra.Command) {
+	for _, file := range resultFiles {
+		cmd.Flags().StringVar(&file.path, file.flag, "", file.help)
+	}
+}
 
 // campaignOutput is an open file of a campaign.
 type campaignOutput struct {

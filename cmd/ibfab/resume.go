@@ -22,7 +22,7 @@ const journalLife = 30 * 24 * time.Hour
 func (c *campaign) keepJournal(fresh bool) (settle func(error)) {
 	// A trace needs every run done, and real programs depend on more than the scenario.
 	if len(c.jobs) < 2 || slices.ContainsFunc([]string{"trace", "pcap", "allow-exec"}, c.cmd.Flags().Changed) {
-		return nil
+		return func(error) {}
 	}
 	journal, unusable := c.openJournal(fresh)
 	if unusable != nil {

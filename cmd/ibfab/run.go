@@ -13,26 +13,17 @@ import (
 	"github.com/ibfab/ibfab/scenarios"
 )
 
-// runFlags are those of "ibfab run" that no other file adds.
+// runFlags are those of "ibfab run".
 type runFlags struct {
 	load    loadFlags
 	watch   watchFlags
+	sweep   sweepFlags
 	options scenarios.RunOptions
 	json    bool
 	jobs    int
 }
 
-// runHook lets another file add to "ibfab run". Either function may be nil.
-type runHook struct {
-	flags func(*cobra.Command)
-	// prepare is called once the scenarios are loaded, before any is run.
-	prepare func(*campaign) error
-}
-
-var runHooks []runHook
-
-// newRunCommand is called after every file's init, so that their hooks and result files are known.
-func newRunCommand() *cobra.Command {
+func init() {
 	var flags runFlags
 	cmd := &cobra.Command{
 		Use:   "run FILE|DIR|NAME...",
@@ -51,21 +42,15 @@ Each point of a sweep is a run of its own. In place of an output FILE, "-" is st
 	}
 	flags.load.add(cmd)
 	flags.watch.add(cmd)
+	flags.sweep.add(cmd)
+	addResultFlags(cmd)
 	set := cmd.Flags()
 	set.BoolVar(&flags.json, "json", false, "print the results as JSON in place of tables")
 	set.BoolVar(&flags.options.Twice, "twice", false, "do each run twice, and fail unless the results are the same")
 	set.BoolVar(&flags.options.AllowExec, "allow-exec", false, "let scenarios run real programs on this machine")
 	set.IntVar(&flags.jobs, "jobs", 0, "do `N` runs at once (default: as many as processors and memory allow)")
 	set.IntVar(&flags.options.Threads, "threads", 1, "use `N` threads within a run")
-	for _, file := range resultFiles {
-		set.StringVar(&file.path, file.flag, "", file.help)
-	}
-	for _, hook := range runHooks {
-		if hook.flags != nil {
-			hook.flags(cmd)
-		}
-	}
-	return cmd
+	root.AddCommand(cmd)
 }
 
 func (f *runFlags) check(cmd *cobra.Command) error {
@@ -104,15 +89,24 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 		}
 	}
 	defer c.discard()
-	for _, hook := range runHooks {
-		if hook.prepare == nil {
-			continue
-		}
-		if err := hook.prepare(c); err != nil || c.done {
-			return err
-		}
+	if err := f.sweep.prepare(c); err != nil {
+		return err
 	}
-	ctx, stop := interruptible(cmd.Context())
+	if cmd.Flags().Changed("slurm") {
+		return f.sweep.slurm.run(c, f.sweep.fresh)
+	}
+	if cmd.Flags().Changed("html") {
+		illustrations.watch(c)
+	}
+	settle := c.keepJournal(f.sweep.fresh)
+	err = f.runHere(c)
+	settle(err)
+	return err
+}
+
+// runHere does the campaign on this machine.
+func (f *runFlags) runHere(c *campaign) error {
+	ctx, stop := interruptible(c.cmd.Context())
 	defer stop()
 	if err := errors.Join(c.openResultFiles(), f.watch.open(c)); err != nil {
 		return err

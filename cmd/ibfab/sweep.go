@@ -20,33 +20,12 @@ type sweepFlags struct {
 	shard string
 	fresh bool
 	slurm slurmFlags
-	// settleJournal is set if a journal is kept.
-	settleJournal func(error)
-}
-
-func init() {
-	var flags sweepFlags
-	runHooks = append(runHooks, runHook{flags: flags.add, prepare: flags.prepare})
-	resultFiles = append(resultFiles,
-		&resultFile{flag: "csv", help: "write a row for each run to `FILE` as CSV", write: report.CSV},
-		&resultFile{flag: "summary-csv", help: "write each metric's statistics over seeds to `FILE` as CSV", write: report.SummaryCSV},
-		&resultFile{flag: "html", help: "write a report with pictures to `FILE`", write: illustrations.write},
-	)
-	root.AddCommand(newMergeCommand())
 }
 
 func (f *sweepFlags) add(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.shard, "shard", "", "do only share `I/N` of the runs, for \"ibfab merge\" to join")
 	cmd.Flags().BoolVar(&f.fresh, "fresh", false, "start over, where an interrupted sweep would be resumed")
 	f.slurm.add(cmd)
-	run := cmd.RunE
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		err := run(cmd, args)
-		if f.settleJournal != nil {
-			f.settleJournal(err)
-		}
-		return err
-	}
 }
 
 func (f *sweepFlags) prepare(c *campaign) error {
@@ -61,14 +40,6 @@ func (f *sweepFlags) prepare(c *campaign) error {
 		c.addSummaries()
 	}
 	illustrations.describe(c.scenarios)
-	if c.cmd.Flags().Changed("slurm") {
-		c.done = true
-		return f.slurm.run(c, f.fresh)
-	}
-	if c.cmd.Flags().Changed("html") {
-		illustrations.watch(c)
-	}
-	f.settleJournal = c.keepJournal(f.fresh)
 	return nil
 }
 
