@@ -32,13 +32,8 @@ func topoCheckCommand() *cobra.Command {
 		}
 		printWarnings(cmd, plan.Warnings())
 		findings := plan.Check()
-		if err := writeText("-", describeFindings(t, options.Engine, findings)); err != nil {
-			return err
-		}
-		if findings.Unreachable > 0 || len(findings.CreditLoop) > 0 {
-			return errFailed
-		}
-		return nil
+		passed := findings.Unreachable == 0 && len(findings.CreditLoop) == 0
+		return failedUnless(passed, writeText("-", describeFindings(t, options.Engine, findings)))
 	})
 	command.Flags().StringVar(&routing, "routing", "minhop", "the routing `ENGINE`: minhop, updn or ftree")
 	command.Flags().StringArrayVar(&roots, "root", nil, "the top `SWITCHES` for updn and ftree, by name, GUID or glob; may be repeated")
