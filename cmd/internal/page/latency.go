@@ -28,7 +28,7 @@ func latencyFigures(steps scenarios.StepResults) []figure {
 	}
 	least, most := math.Inf(1), 0.0
 	for _, step := range steps {
-		least, most = min(least, seconds(step.Latencies[0])), max(most, seconds(step.Latencies[len(step.Latencies)-1]))
+		least, most = min(least, step.Latencies[0].Seconds()), max(most, step.Latencies[len(step.Latencies)-1].Seconds())
 	}
 	scale, isWide := scaleFor("s", most), least > 0 && most > 50*least
 	label := scale.label("latency")
@@ -40,7 +40,7 @@ func latencyFigures(steps scenarios.StepResults) []figure {
 		var below, above plotter.XYs
 		n := float64(len(step.Latencies))
 		for _, rank := range ranksToPlot(step.Latencies) {
-			x := seconds(step.Latencies[rank]) / scale.factor
+			x := step.Latencies[rank].Seconds() / scale.factor
 			below, above = append(below, plotter.XY{X: x, Y: 100 * float64(rank+1) / n}), append(above, plotter.XY{X: x, Y: 100 * (n - float64(rank)) / n})
 		}
 		name := draw.Shorten(step.ID, 20)

@@ -61,9 +61,9 @@ func (r *Recording) linkFigure(simulated float64) (figure, table) {
 	list := table{Head: []string{"", "from", "to", "sent", "busy", "waiting for credit"}, Words: 3}
 	share := func(d sim.Duration) string {
 		if d == 0 || simulated == 0 {
-			return formatSeconds(seconds(d))
+			return formatSeconds(d.Seconds())
 		}
-		return fmt.Sprintf("%s (%s%%)", formatSeconds(seconds(d)), formatIn("", 100*seconds(d)/simulated))
+		return fmt.Sprintf("%s (%s%%)", formatSeconds(d.Seconds()), formatIn("", 100*d.Seconds()/simulated))
 	}
 	var marks []draw.Mark
 	ranks := make(map[bool]int)

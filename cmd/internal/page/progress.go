@@ -59,14 +59,14 @@ func plotMarks(marks []mark, origin sim.Time, timeLabel string) markup {
 	for _, m := range marks {
 		latest = max(latest, m.at)
 	}
-	scale := scaleFor("s", seconds(max(latest.Sub(origin), origin.Sub(marks[0].at))))
+	scale := scaleFor("s", max(latest.Sub(origin), origin.Sub(marks[0].at)).Seconds())
 	var points [timedOut + 1]plotter.XYs
 	for _, m := range marks {
-		points[m.kind] = append(points[m.kind], plotter.XY{X: seconds(m.at.Sub(origin)) / scale.factor, Y: float64(m.segment)})
+		points[m.kind] = append(points[m.kind], plotter.XY{X: m.at.Sub(origin).Seconds() / scale.factor, Y: float64(m.segment)})
 	}
 	p := newPlot(scale.label(timeLabel), "segment")
 	if window := points[windowOpened]; len(window) > 0 {
-		window = append(window, plotter.XY{X: seconds(latest.Sub(origin)) / scale.factor, Y: window[len(window)-1].Y})
+		window = append(window, plotter.XY{X: latest.Sub(origin).Seconds() / scale.factor, Y: window[len(window)-1].Y})
 		line := addLine(p, "window", window, draw.Green)
 		line.StepStyle, line.Width = plotter.PostStep, 3 // In a long transfer, the segments lie on top of it.
 	}

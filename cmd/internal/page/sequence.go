@@ -83,7 +83,7 @@ func chartTime(t, longest sim.Duration) string {
 	if longest < 100*sim.Millisecond {
 		return fmt.Sprintf("%.2f µs", float64(t)/float64(sim.Microsecond))
 	}
-	return fmt.Sprintf("%.7f s", float64(t)/float64(sim.Second))
+	return fmt.Sprintf("%.7f s", t.Seconds())
 }
 
 var harmWords = map[fabric.Harm]string{
@@ -153,5 +153,5 @@ func (f fold) String() string {
 	if f.first == f.last {
 		return strings.Join(parts, ", ") + " at once"
 	}
-	return fmt.Sprintf("%s in %s", strings.Join(parts, ", "), formatSeconds(seconds(f.last.Sub(f.first))))
+	return fmt.Sprintf("%s in %s", strings.Join(parts, ", "), formatSeconds(f.last.Sub(f.first).Seconds()))
 }

@@ -3,11 +3,7 @@ package page
 import (
 	"strconv"
 	"strings"
-
-	"github.com/ibfab/ibfab/sim"
 )
-
-func seconds(d sim.Duration) float64 { return float64(d) / float64(sim.Second) }
 
 func formatSeconds(value float64) string { return formatIn("s", value) }
 
