@@ -89,8 +89,13 @@ linters:
             - {pkg: github.com/ibfab/ibfab/mad, desc: not below sim}
             - {pkg: github.com/ibfab/ibfab/rmpp, desc: not below sim}
             - {pkg: github.com/ibfab/ibfab/fabric, desc: not below sim}
+        internal-for-scenarios:
+          files: ["${base-path}/internal/{load,madname,unit}/**", "!$test"]
+          deny:
+            - {pkg: github.com/ibfab/ibfab/cmd, desc: not below scenarios}
+            - {pkg: github.com/ibfab/ibfab/scenarios, desc: not below scenarios}
         internal:
-          files: ["${base-path}/internal/**", "!$test"]
+          files: ["${base-path}/internal/**", "!${base-path}/internal/{load,madname,unit}/**", "!$test"]
           deny:
             - {pkg: github.com/ibfab/ibfab/cmd, desc: not below internal}
             - {pkg: github.com/ibfab/ibfab/scenarios, desc: not below internal}

@@ -2,11 +2,12 @@ package scenarios
 
 import (
 	"cmp"
+	"math"
 
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/unit"
 	"github.com/ibfab/ibfab/scenarios/internal/memory"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
-	"github.com/ibfab/ibfab/scenarios/internal/unit"
 )
 
 // needs is what a run asks of the machine that it is on.
@@ -31,11 +32,9 @@ func (p *plan) needs() needs {
 	return n
 }
 
-// Allowed returns the error that [Point.Run] would give before it starts: the run lacks [RunOptions.AllowExec],
-// or is known not to fit in this machine's memory.
-func (p *Point) Allowed(options RunOptions) error {
+func (n needs) admit(options RunOptions) error {
 	const mebibyte = 1 << 20
-	switch n, limit := p.needs, memory.Limit(); {
+	switch limit := memory.Limit(); {
 	case n.execAt != nil && !options.AllowExec:
 		return n.execAt.Errorf("the scenario runs a real program on this machine").Remedy("read it, and pass --allow-exec if you trust it")
 	case n.memory > limit:
@@ -45,8 +44,17 @@ func (p *Point) Allowed(options RunOptions) error {
 	return nil
 }
 
-// Fitting returns how many runs of the point may go on at once without crowding this machine's memory. It is at least 1.
-func (p *Point) Fitting() int {
-	const headroom, most = 3, 1 << 20 // The collector lets the heap grow to twice what is in use.
-	return int(min(most, max(1, memory.Limit()/headroom/max(1, p.needs.memory))))
+// Admit returns how many of the scenario's runs may go on at once without crowding this machine's memory, which is at
+// least 1. Its error is one that [Point.Run] would give before it starts: a run lacks [RunOptions.AllowExec], or is known
+// not to fit in memory.
+func (s *Scenario) Admit(options RunOptions) (atOnce int, err error) {
+	const headroom = 3 // The collector lets the heap grow to twice what is in use.
+	largest := int64(1)
+	for _, p := range s.points {
+		if err := p.needs.admit(options); err != nil {
+			return 0, err
+		}
+		largest = max(largest, p.needs.memory)
+	}
+	return int(min(math.MaxInt32, max(1, memory.Limit()/headroom/largest))), nil
 }

@@ -50,7 +50,7 @@ func (a *attempt) bug(cause string) error {
 }
 
 func (a *attempt) complete(result *Result) error {
-	if err := a.point.Allowed(a.options); err != nil {
+	if err := a.point.needs.admit(a.options); err != nil {
 		return err
 	}
 	var again Result
@@ -104,8 +104,8 @@ func (a *attempt) perform(s *session, check func() error) error {
 		return err
 	}
 	return s.perform(func() error {
-		if engine := s.run.Engine(); a.options.Progress != nil {
-			a.options.Progress(Progress{Simulated: sim.Duration(engine.Now()), Events: engine.Events()})
+		if a.options.Progress != nil {
+			a.options.Progress(sim.Duration(s.run.Now()))
 		}
 		if check == nil {
 			return nil

@@ -18,7 +18,7 @@ expect: [{metric: bytes, of: bulk, is: 1B}, {count: {event: drop}, is: 0}]
 func BenchmarkLoadSmallPoint(b *testing.B) {
 	point := parse(b, smallPoint, scenarios.Options{}).Points()[0]
 	for b.Loop() {
-		_, err := point.Topology() // It reads the whole point.
+		_, _, err := point.Topology() // It reads the whole point.
 		require.NoError(b, err)
 	}
 }

@@ -97,8 +97,8 @@ expect: [{metric: bytes, of: bulk, is: 8MiB}]
 `, scenarios.Options{}).Points()[0]
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	result, err := point.Run(ctx, scenarios.RunOptions{Progress: func(p scenarios.Progress) {
-		if p.Events > 0 {
+	result, err := point.Run(ctx, scenarios.RunOptions{Progress: func(simulated sim.Duration) {
+		if simulated > 0 {
 			cancel()
 		}
 	}})
@@ -118,6 +118,7 @@ func TestBrokenInvariantIsReportedWithSeedAndTime(t *testing.T) {
 	var bug *scenarios.BugError
 	require.ErrorAs(t, err, &bug)
 	assert.Regexp(t, "seed 77, at 3ms of simulated time: .*a credit is missing", result.Error)
+	assert.True(t, result.Bug)
 	assert.False(t, result.Passed)
 }
 

@@ -42,8 +42,7 @@ func LoadAll(pathsOrNames []string, options Options) ([]*Scenario, error) {
 	}
 	nameApart(all)
 	for _, s := range all {
-		own := options
-		own.Set = maps.Clone(options.Set)
+		own := options.clone()
 		maps.DeleteFunc(own.Set, func(name, _ string) bool {
 			return !s.declares(name) && slices.ContainsFunc(all, func(other *Scenario) bool { return other.declares(name) })
 		})

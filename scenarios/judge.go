@@ -60,13 +60,14 @@ func (s *session) conclude(result *Result, options RunOptions, interrupted bool)
 			options.Warn(warning)
 		}
 	}
-	j := &jury{session: s, result: result}
+	j := &jury{session: s, result: result, versus: newVersus()}
 	for _, e := range s.plan.expectations {
 		j.judge(e, interrupted)
 	}
 	if !interrupted {
 		j.judgeUnspoken()
 	}
+	result.Versus = j.versus.encode()
 	return j.failures
 }
 
@@ -89,6 +90,7 @@ type jury struct {
 	*session
 	result   *Result
 	failures []failure
+	versus   versus
 }
 
 func (j *jury) add(v Verdict, where focus) {
@@ -107,10 +109,7 @@ func (j *jury) judge(e *expectation, interrupted bool) {
 			value = &reading.Number
 		}
 		if e.baseline {
-			if j.result.Baselines == nil {
-				j.result.Baselines = map[int]*int64{}
-			}
-			j.result.Baselines[e.number] = value
+			j.versus.Baselines[e.number] = value
 		}
 	}
 	where := focus(anywhere)
@@ -121,7 +120,7 @@ func (j *jury) judge(e *expectation, interrupted bool) {
 		v.Seen = seenInterrupted
 	case e.versus != nil:
 		v.Seen = seenNoBaseline
-		v.Versus = &Comparison{
+		j.versus.Comparisons[e.number] = comparison{
 			Vars: e.versus, Value: value, Unit: e.metric.Unit.Symbol(), Is: e.source.Get("is").String(),
 			Replay: j.plan.point.replayCommand(e.versus),
 		}

@@ -34,7 +34,8 @@ func TestLibrary(t *testing.T) {
 			assert.NotEmpty(t, s.Description())
 			assert.Empty(t, s.Warnings())
 			assert.Len(t, s.Files(), 1, "it must run from any folder")
-			realPrograms := s.Points()[0].Allowed(scenarios.RunOptions{}) != nil
+			_, refusal := s.Admit(scenarios.RunOptions{})
+			realPrograms := refusal != nil
 			if realPrograms {
 				needRealPrograms(t)
 			}

@@ -18,7 +18,7 @@ type Session struct {
 // Start builds the point's testbed, starts the bring-up and schedules the faults and steps. Of the options it heeds
 // Threads, AllowExec and Attach. The caller must close the session.
 func (p *Point) Start(ctx context.Context, options RunOptions) (*Session, error) {
-	if err := p.Allowed(options); err != nil {
+	if err := p.needs.admit(options); err != nil {
 		return nil, err
 	}
 	plan, err := p.read()

@@ -11,9 +11,10 @@ import (
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/internal/input"
+	"github.com/ibfab/ibfab/internal/madname"
+	"github.com/ibfab/ibfab/internal/unit"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
 	"github.com/ibfab/ibfab/scenarios/internal/steps"
-	"github.com/ibfab/ibfab/scenarios/internal/unit"
 	"github.com/ibfab/ibfab/sim"
 )
 
@@ -107,11 +108,11 @@ var spanTypes = func() map[fabric.Field]spec.Type[[]fabric.Span] {
 func fieldWords(field fabric.Field) map[string]uint64 {
 	switch field {
 	case fabric.MADClassField:
-		return widen(steps.ClassNames)
+		return widen(madname.Classes)
 	case fabric.MADMethodField:
-		return widen(steps.MethodNames)
+		return widen(madname.Methods)
 	case fabric.MADAttrField:
-		return widen(steps.AttributeNames())
+		return widen(madname.Attributes())
 	}
 	return maps.Collect(field.Words())
 }
@@ -145,7 +146,7 @@ func fieldParser(field fabric.Field, words map[string]uint64) func(string) (uint
 		if value, named := words[text]; named {
 			return value, nil
 		}
-		if _, ofMAD := steps.MethodNames[text]; ofMAD && field == fabric.MethodField {
+		if _, ofMAD := madname.Methods[text]; ofMAD && field == fabric.MethodField {
 			return 0, fmt.Errorf(`%q is a method of MADs; the field for those is "mad.method"`, text)
 		}
 		if onlyWords(field) || len(words) > 0 && strings.IndexAny(text, "0123456789") != 0 {

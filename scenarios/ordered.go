@@ -24,8 +24,8 @@ func (vars Vars) Get(name string) (string, bool) {
 	return "", false
 }
 
-// With returns the variables with some values changed.
-func (vars Vars) With(changes Vars) Vars {
+// with returns the variables with some values changed.
+func (vars Vars) with(changes Vars) Vars {
 	changed := slices.Clone(vars)
 	for i, v := range changed {
 		if value, ok := changes.Get(v.Name); ok {
@@ -69,7 +69,7 @@ type StepResults []StepResult
 func (steps StepResults) MarshalJSON() ([]byte, error) {
 	var o object
 	for _, step := range steps {
-		o.add(step.ID, step)
+		o.add(step.ID, (*stepObject)(&step))
 	}
 	return o.close()
 }
@@ -79,12 +79,14 @@ func (steps *StepResults) UnmarshalJSON(text []byte) error {
 	*steps = nil
 	return eachMember(text, func(id string, d *json.Decoder) error {
 		*steps = append(*steps, StepResult{ID: id})
-		return d.Decode(&(*steps)[len(*steps)-1])
+		return d.Decode((*stepObject)(&(*steps)[len(*steps)-1]))
 	})
 }
 
-// MarshalJSON gives an object of the status and the metrics.
-func (s StepResult) MarshalJSON() ([]byte, error) {
+// stepObject is a step in JSON: one object of its status and its metrics.
+type stepObject StepResult
+
+func (s *stepObject) MarshalJSON() ([]byte, error) {
 	var o object
 	o.add("status", s.Status)
 	if s.Reason != "" {
@@ -96,8 +98,7 @@ func (s StepResult) MarshalJSON() ([]byte, error) {
 	return o.close()
 }
 
-// UnmarshalJSON is the inverse of [StepResult.MarshalJSON].
-func (s *StepResult) UnmarshalJSON(text []byte) error {
+func (s *stepObject) UnmarshalJSON(text []byte) error {
 	return eachMember(text, func(name string, d *json.Decoder) error {
 		switch name {
 		case "status":

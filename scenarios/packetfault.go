@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/ibfab/ibfab/fabric"
+	"github.com/ibfab/ibfab/internal/unit"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
 	"github.com/ibfab/ibfab/scenarios/internal/steps"
-	"github.com/ibfab/ibfab/scenarios/internal/unit"
 	"github.com/ibfab/ibfab/sim"
 )
 

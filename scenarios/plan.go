@@ -71,14 +71,17 @@ func (p *plan) subnetSource() *spec.Value {
 	return cmp.Or(p.body.Get("subnet"), p.body.Get("topology"), p.body)
 }
 
+// version is that of the scenario language and of the JSON form of a [Report].
+const version = 1
+
 func versionKey() spec.Key {
-	version := spec.Scalar("`1`", func(text string) (string, error) {
-		if text != strconv.Itoa(Version) {
-			return "", fmt.Errorf("this ibfab reads version %d, not %q; correct it, or use a newer ibfab", Version, text)
+	known := spec.Scalar("`1`", func(text string) (string, error) {
+		if text != strconv.Itoa(version) {
+			return "", fmt.Errorf("this ibfab reads version %d, not %q; correct it, or use a newer ibfab", version, text)
 		}
 		return text, nil
-	}).Offering(strconv.Itoa(Version))
-	return spec.NewKey("version", new(string), version, "The version of the language, which is 1.").Required()
+	}).Offering(strconv.Itoa(version))
+	return spec.NewKey("version", new(string), known, "The version of the language, which is 1.").Required()
 }
 
 // keys are those of the file's top level, in the order of reading.

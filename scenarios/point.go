@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/ibfab/ibfab/fabric/topo"
+	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
 	"github.com/ibfab/ibfab/sim"
 )
@@ -53,13 +54,13 @@ func (p *Point) Vars() (vars Vars) {
 	return vars
 }
 
-// Topology returns the fabric that the point runs on.
-func (p *Point) Topology() (*topo.Topology, error) {
+// Topology returns the fabric that the point runs on, and the rate of those of its cables that state none.
+func (p *Point) Topology() (*topo.Topology, wire.LinkRate, error) {
 	plan, err := p.read()
 	if err != nil {
-		return nil, err
+		return nil, wire.LinkRate{}, err
 	}
-	return plan.Topology, nil
+	return plan.Topology, plan.Options.Fabric.Link, nil
 }
 
 // replayCommand returns the shell command that repeats the run, along with those that differ only in the free variables.

@@ -1,9 +1,11 @@
 package scenarios
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 
+	"github.com/ibfab/ibfab/scenarios/internal/steps"
 	"github.com/ibfab/ibfab/sim"
 )
 
@@ -17,8 +19,10 @@ type Result struct {
 	Passed bool     `json:"passed"`
 	// Partial is set if the run was interrupted. Its expectations are then skipped.
 	Partial bool `json:"partial,omitempty"`
-	// Error says why the run could not be carried to its end.
-	Error  string `json:"error,omitempty"`
+	// Error says why the run could not be carried to its end, and Bug that ibfab itself was at fault.
+	Error string `json:"error,omitempty"`
+	Bug   bool   `json:"bug,omitempty"`
+	// Digest is a hash of what every node sent and received, and when. It repeats within one release.
 	Digest string `json:"digest"`
 	// Simulated is the time from power-on to the end of the run, and BringUp that to time 0.
 	Simulated float64     `json:"simulated"`
@@ -31,8 +35,8 @@ type Result struct {
 	Totals Totals            `json:"totals"`
 	// Expectations are those of the scenario that apply to the run, and then the failures of those that go without saying.
 	Expectations []Verdict `json:"expectations"`
-	// Baselines holds, by the number of an expectation, the value that other points are compared with.
-	Baselines map[int]*int64 `json:"baselines,omitempty"`
+	// Versus is what [NewReport] needs to compare this run with another. Only the release that wrote it can read it.
+	Versus json.RawMessage `json:"versus,omitempty"`
 	// Replay is the command that repeats the run. It is given unless the run has passed for certain.
 	Replay string `json:"replay,omitempty"`
 	Host   Host   `json:"host"`
@@ -73,6 +77,18 @@ type Metric struct {
 	Value float64
 }
 
+// Unit returns what the value counts: "s", "B", "b/s" or "/s". It is empty for a plain number.
+func (m Metric) Unit() string {
+	for _, kind := range steps.Kinds() {
+		for _, known := range kind.AllMetrics() {
+			if known.Name == m.Name && known.Unit != nil {
+				return known.Unit.Symbol()
+			}
+		}
+	}
+	return ""
+}
+
 // Metric returns the value of a metric, if the step has it.
 func (s StepResult) Metric(name string) (float64, bool) {
 	if i := slices.IndexFunc(s.Metrics, func(m Metric) bool { return m.Name == name }); i >= 0 {
@@ -93,21 +109,7 @@ type Verdict struct {
 	Skipped bool   `json:"skipped,omitempty"`
 	Seen    string `json:"seen"`
 	// Around shows the events near the place of a failure.
-	Around []string    `json:"around,omitempty"`
-	Versus *Comparison `json:"versus,omitempty"`
-}
-
-// Comparison is all that is needed to judge an expectation against another point, once that has run.
-type Comparison struct {
-	// Vars are those in which the other point differs.
-	Vars Vars `json:"vars"`
-	// Value is this run's, in the smallest step of Unit. It is nil if there was nothing to measure.
-	Value *int64 `json:"value"`
-	Unit  string `json:"unit"`
-	// Is is the range of percentages as the scenario gives it.
-	Is string `json:"is"`
-	// Replay is the command that runs both points. It is left out once the expectation has held.
-	Replay string `json:"replay,omitempty"`
+	Around []string `json:"around,omitempty"`
 }
 
 // Title names the run by its scenario and variables.

@@ -32,16 +32,10 @@ type RunOptions struct {
 
 	// Attach is given the testbed before the subnet is brought up, to observe it.
 	Attach func(*testbed.Testbed)
-	// Progress is called many times a second.
-	Progress func(Progress)
+	// Progress is told many times a second how much time has been simulated.
+	Progress func(sim.Duration)
 	// Warn is given the problems that a subnet manager has met, at the end of the run.
 	Warn func(error)
-}
-
-// Progress is how far a run has come.
-type Progress struct {
-	Simulated sim.Duration
-	Events    uint64
 }
 
 // Run does the point's run. The result is never nil. If the run does not come to its end, the result is marked so and
@@ -60,6 +54,7 @@ func (p *Point) Run(ctx context.Context, options RunOptions) (*Result, error) {
 	case ctx.Err() != nil && errors.Is(err, ctx.Err()):
 		result.Partial = true
 	default:
+		_, result.Bug = errors.AsType[*BugError](err)
 		result.Error = err.Error()
 	}
 	result.Host.Wall = time.Since(started).Seconds()

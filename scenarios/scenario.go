@@ -1,11 +1,9 @@
 package scenarios
 
 import (
-	"crypto/sha256"
+	"bytes"
 	"fmt"
-	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -30,6 +28,13 @@ type Options struct {
 	Partitions string
 }
 
+func (o Options) clone() Options {
+	if o.Set = maps.Clone(o.Set); o.Seed != nil {
+		o.Seed = new(*o.Seed)
+	}
+	return o
+}
+
 // Scenario is a file that has been checked at every point of its sweep. It is safe for concurrent use.
 type Scenario struct {
 	name, path  string
@@ -45,7 +50,7 @@ type Scenario struct {
 
 // Parse is [Load] for a scenario's text. Messages call it path, and the files that it names are looked for beside that.
 func Parse(path string, text []byte, options Options) (*Scenario, error) {
-	text, err := input.Read(path, strings.NewReader(string(text)), spec.MaxFileSize)
+	text, err := input.Read(path, bytes.NewReader(text), spec.MaxFileSize)
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +72,7 @@ func parse(path string, text []byte) (*Scenario, error) {
 
 // complete reads the scenario at each point that the options leave.
 func (s *Scenario) complete(options Options) (*Scenario, error) {
-	s.options, s.warnings = options, s.file.Unused()
+	s.options, s.warnings = options.clone(), s.file.Unused()
 	pins, err := s.pins()
 	if err != nil {
 		return nil, err
@@ -82,7 +87,7 @@ func (s *Scenario) complete(options Options) (*Scenario, error) {
 	for number := range sweep.Len() {
 		point := &Point{scenario: s, point: sweep.Point(number)}
 		s.points = append(s.points, point)
-		key := fmt.Sprintf("%q", []Var(point.Vars().With(Vars{{Name: spec.SeedVariable}})))
+		key := fmt.Sprintf("%q", []Var(point.Vars().with(Vars{{Name: spec.SeedVariable}})))
 		if twin := read[key]; twin != nil {
 			point.needs = twin.needs
 			if point.seed, err = point.sweptSeed(); err != nil {
@@ -148,10 +153,7 @@ func (s *Scenario) declares(variable string) bool {
 // Name returns what results call the scenario: its file's name without the extension.
 func (s *Scenario) Name() string { return s.name }
 
-// Path returns the path or library name that the scenario was loaded by.
-func (s *Scenario) Path() string { return s.path }
-
-// Files lists what the scenario was read from: its path, and the files that it names.
+// Files lists what the scenario was read from: first the path or library name that it was loaded by, then the files that it names.
 func (s *Scenario) Files() []string { return append([]string{s.path}, s.inputs...) }
 
 // Source returns the scenario's text.
@@ -166,19 +168,5 @@ func (s *Scenario) Points() []*Point { return slices.Clone(s.points) }
 // Warnings returns the oddities that were tolerated in the scenario and the files that it names.
 func (s *Scenario) Warnings() []error { return slices.Clone(s.warnings) }
 
-// Fingerprint is a hash of all that the results depend on: the text, the options and the content of the files that it names.
-func (s *Scenario) Fingerprint() string {
-	hash := sha256.New()
-	_, _ = fmt.Fprintf(hash, "%q %q %q", s.source, s.options.Set, s.options.BringUp) // A hash takes any write.
-	_, _ = fmt.Fprint(hash, s.options.Topology != "", s.options.Partitions != "")
-	if s.options.Seed != nil {
-		_, _ = fmt.Fprint(hash, *s.options.Seed)
-	}
-	for _, path := range s.inputs {
-		if file, err := os.Open(path); err == nil { // One that has gone since loading changes the hash by its absence.
-			size, _ := io.Copy(hash, file)
-			_, _ = fmt.Fprint(hash, size, file.Close())
-		}
-	}
-	return fmt.Sprintf("%x", hash.Sum(nil)[:16])
-}
+// Options returns those that the scenario was loaded with.
+func (s *Scenario) Options() Options { return s.options.clone() }

@@ -20,9 +20,6 @@ var (
 	headcount = spec.Number(0, math.MaxInt32)
 )
 
-// ErrConsoleCommands is wrapped by the warning about a topology file with "do" lines.
-var ErrConsoleCommands = errors.New("a scenario does not run ibsim's console commands; write them as faults")
-
 // topologyForms are the keys of "topology" of which a scenario has one.
 func (p *plan) topologyForms() spec.Keys {
 	type grid struct {
@@ -105,7 +102,7 @@ func (p *plan) noteOddities(t *topo.Topology, err error) (*topo.Topology, error)
 	p.Warn(t.Warnings()...)
 	if commands := t.Commands(); len(commands) > 0 {
 		at := input.Position{File: commands[0].File, Line: commands[0].Line}
-		p.Warn(fmt.Errorf("%v: %w", at, ErrConsoleCommands))
+		p.Warn(fmt.Errorf("%v: %w", at, input.ErrConsoleCommands))
 	}
 	return t, nil
 }

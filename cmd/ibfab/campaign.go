@@ -2,14 +2,13 @@ package main
 
 import (
 	"context"
-	"errors"
-	"io"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/spf13/cobra"
 
+	"github.com/ibfab/ibfab/cmd/internal/experiment"
 	"github.com/ibfab/ibfab/scenarios"
 	"github.com/ibfab/ibfab/scenarios/testbed"
 )
@@ -24,12 +23,10 @@ type campaign struct {
 	options   scenarios.RunOptions
 	// observers are given each run's testbed before power-on.
 	observers []func(job, *testbed.Testbed)
-	// run is called from several goroutines. It may return a result together with an error.
-	run func(context.Context, job) (*scenarios.Result, error)
-	// amend is given the report before anything is written.
-	amend []func(*scenarios.Report) error
-	// print writes the report for people, unless json is set.
-	print func(io.Writer, *scenarios.Report) error
+	// run is called from several goroutines.
+	run func(context.Context, job) *scenarios.Result
+	// shard is nil unless the jobs are only a share of the whole.
+	shard *experiment.Shard
 	json  bool
 
 	outputs  []*campaignOutput
@@ -42,7 +39,10 @@ type job struct {
 	point *scenarios.Point
 }
 
-func (c *campaign) runJob(ctx context.Context, j job) (*scenarios.Result, error) {
+// runPoint is a variable so that a test can give the program a bug.
+var runPoint = (*scenarios.Point).Run
+
+func (c *campaign) runJob(ctx context.Context, j job) *scenarios.Result {
 	options := c.options
 	options.Attach = func(bed *testbed.Testbed) {
 		for _, observe := range c.observers {
@@ -50,37 +50,39 @@ func (c *campaign) runJob(ctx context.Context, j job) (*scenarios.Result, error)
 		}
 	}
 	options.Progress = c.progress.of(j)
-	result, err := j.point.Run(ctx, options)
+	result, _ := runPoint(j.point, ctx, options) // The result tells of any error.
 	result.Index = j.index
-	return result, err
+	return result
 }
 
 // runAll does the jobs, several at once. One that fails does not stop the others; an interrupt does.
-// The error is that of the first job with a bug, or else of the first with any.
-func (c *campaign) runAll(ctx context.Context) ([]*scenarios.Result, error) {
+func (c *campaign) runAll(ctx context.Context) []*scenarios.Result {
 	c.progress = newProgress(c)
 	defer c.progress.close()
 
-	results, errs := make([]*scenarios.Result, len(c.jobs)), make([]error, len(c.jobs))
+	results := make([]*scenarios.Result, len(c.jobs))
 	var taken atomic.Int64
 	var workers sync.WaitGroup
 	for range min(c.workers, len(c.jobs)) {
 		workers.Go(func() {
 			for i := taken.Add(1) - 1; i < int64(len(c.jobs)) && ctx.Err() == nil; i = taken.Add(1) - 1 {
-				results[i], errs[i] = c.run(ctx, c.jobs[i])
+				results[i] = c.run(ctx, c.jobs[i])
 				c.progress.finished()
 			}
 		})
 	}
 	workers.Wait()
+	return slices.DeleteFunc(results, func(r *scenarios.Result) bool { return r == nil })
+}
 
-	results = slices.DeleteFunc(results, func(r *scenarios.Result) bool { return r == nil })
-	errs = slices.DeleteFunc(errs, func(err error) bool { return err == nil || errors.Is(err, context.Canceled) })
-	if bug, isBug := errors.AsType[*scenarios.BugError](errors.Join(errs...)); isBug {
-		return results, bug
+// conduct does the runs and publishes what they came to, even if some could not be done.
+func (c *campaign) conduct(ctx context.Context) error {
+	r := experiment.NewReport(c.runAll(ctx), c.shard)
+	if len(r.Runs) < len(c.jobs) {
+		r.Partial, r.Passed = true, false
 	}
-	if len(errs) > 0 {
-		return results, errs[0]
+	if len(r.Runs) == 1 && r.Runs[0].Error != "" && !r.Runs[0].Bug {
+		return outcome(r, nil) // There is no result worth replacing an earlier file with.
 	}
-	return results, nil
+	return outcome(r, c.publish(r))
 }

@@ -27,7 +27,7 @@ It reads every point of each sweep with the files that it names. It starts no pr
 			}
 			var valid strings.Builder
 			for _, scenario := range loaded {
-				fmt.Fprintf(&valid, "%s: ok, %s\n", report.Plain(scenario.Path()), report.Counted(len(scenario.Points()), "run"))
+				fmt.Fprintf(&valid, "%s: ok, %s\n", report.Plain(scenario.Files()[0]), report.Counted(len(scenario.Points()), "run"))
 			}
 			return writeText("-", valid.String())
 		},

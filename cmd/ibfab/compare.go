@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,9 +13,9 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/ibfab/ibfab/cmd/internal/experiment"
 	"github.com/ibfab/ibfab/cmd/internal/report"
 	"github.com/ibfab/ibfab/scenarios"
-	"github.com/ibfab/ibfab/scenarios/study"
 )
 
 type compareFlags struct {
@@ -66,7 +65,7 @@ func (f *compareFlags) run(cmd *cobra.Command, names [2]string) error {
 	case cmd.Flags().NFlag() > 0:
 		return usageError(cmd, errors.New("the flags are for results, and these are traces"))
 	}
-	parting, err := study.FirstDifference(files[0], files[1])
+	parting, err := experiment.FirstDifference(files[0], files[1])
 	switch {
 	case err != nil:
 		return fmt.Errorf("cannot read the traces: %w", err)
@@ -93,18 +92,10 @@ func sniffTrace(file io.Reader) (whole io.Reader, isTrace bool) {
 	return buffered, false
 }
 
-// failedUnless gives the error of a command that has printed its verdict, or tried to.
-func failedUnless(passed bool, printing error) error {
-	if printing == nil && !passed {
-		return errFailed
-	}
-	return printing
-}
-
 func (f *compareFlags) compareResults(cmd *cobra.Command, names [2]string, files [2]io.Reader) error {
 	var runs [2][]*scenarios.Result
 	for i, name := range names {
-		r, err := readResult(name, files[i])
+		r, err := experiment.ReadReport(name, files[i])
 		if err != nil {
 			return err
 		}
@@ -112,13 +103,13 @@ func (f *compareFlags) compareResults(cmd *cobra.Command, names [2]string, files
 			printWarnings(cmd, []error{fmt.Errorf("%s is partial; its interrupted runs are left out", name)})
 		}
 	}
-	differences := study.Compare(runs[0], runs[1])
-	if !slices.ContainsFunc(differences, func(d study.Difference) bool { return d.Before != nil && d.After != nil }) {
+	differences := experiment.Compare(runs[0], runs[1])
+	if !slices.ContainsFunc(differences, func(d experiment.Difference) bool { return d.Before != nil && d.After != nil }) {
 		return fmt.Errorf("%s and %s have no point in common; give results of the same scenarios and sweeps", names[0], names[1])
 	}
 	passed := true
 	for _, text := range f.thresholds {
-		threshold, err := study.ParseThreshold(text)
+		threshold, err := experiment.ParseThreshold(text)
 		exceeded := 0
 		if err == nil {
 			exceeded, err = threshold.Apply(differences)
@@ -132,12 +123,11 @@ func (f *compareFlags) compareResults(cmd *cobra.Command, names [2]string, files
 		if !f.json {
 			return report.Differences(w, names, differences, f.all)
 		}
-		encoder := json.NewEncoder(w)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(struct {
-			Version int                `json:"version"`
-			Passed  bool               `json:"passed"`
-			Points  []study.Difference `json:"points"`
-		}{scenarios.Version, passed, differences})
+		const version = 1
+		return report.JSON(w, struct {
+			Version int                     `json:"version"`
+			Passed  bool                    `json:"passed"`
+			Points  []experiment.Difference `json:"points"`
+		}{version, passed, differences})
 	}))
 }

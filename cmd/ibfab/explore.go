@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -80,16 +81,17 @@ func (f *exploreFlags) run(cmd *cobra.Command, path string) error {
 }
 
 // prepare completes the options, and refuses before the search what would fail after it.
-func (f *exploreFlags) prepare(cmd *cobra.Command, path string) (_ *scenarios.Scenario, err error) {
+func (f *exploreFlags) prepare(cmd *cobra.Command, path string) (*scenarios.Scenario, error) {
 	o := &f.options
-	if o.Loaded, err = f.load.options(cmd); err != nil {
+	options, err := f.load.options(cmd)
+	if err != nil {
 		return nil, usageError(cmd, err)
 	}
-	if _, pinned := o.Loaded.Set["seed"]; pinned {
+	if _, pinned := options.Set["seed"]; pinned {
 		return nil, usageError(cmd, errors.New("explore chooses the seeds itself; give the first with --seed, and their number with --seeds"))
 	}
-	if o.FirstSeed = 1; o.Loaded.Seed != nil {
-		o.FirstSeed, o.Loaded.Seed = *o.Loaded.Seed, nil
+	if o.FirstSeed = 1; options.Seed != nil {
+		o.FirstSeed, options.Seed = *options.Seed, nil
 	}
 	if o.Seeds < 1 || o.Jobs < 1 && cmd.Flags().Changed("jobs") {
 		return nil, usageError(cmd, errors.New("--seeds and --jobs must be 1 or more"))
@@ -97,21 +99,16 @@ func (f *exploreFlags) prepare(cmd *cobra.Command, path string) (_ *scenarios.Sc
 	if path == "-" {
 		path = os.Stdin.Name()
 	}
-	scenario, err := scenarios.Load(path, o.Loaded)
+	scenario, err := scenarios.Load(path, options)
 	if err != nil {
 		return nil, err
 	}
 	printWarnings(cmd, scenario.Warnings())
-	fitting := runtime.GOMAXPROCS(0)
-	for _, point := range scenario.Points() {
-		if err := point.Allowed(scenarios.RunOptions{AllowExec: o.AllowExec}); err != nil {
-			return nil, err
-		}
-		fitting = min(fitting, point.Fitting())
+	fitting, err := scenario.Admit(scenarios.RunOptions{AllowExec: o.AllowExec})
+	if err != nil {
+		return nil, err
 	}
-	if o.Jobs == 0 {
-		o.Jobs = fitting
-	}
+	o.Jobs = cmp.Or(o.Jobs, min(fitting, runtime.GOMAXPROCS(0)))
 	o.Path = filepath.Join(f.out, "minimal.yaml")
 	if slices.ContainsFunc(scenario.Files(), func(file string) bool { return samePlace(file, o.Path) }) {
 		return nil, fmt.Errorf("%s would replace an input; give --out another folder", o.Path)
@@ -134,9 +131,12 @@ func checkWritable(path string) error {
 }
 
 func (f *exploreFlags) publish(finding *study.Finding, complete bool) error {
-	found := finding.Found
+	found, acts := finding.Found, 0
+	for _, count := range found.Faults {
+		acts += int(count)
+	}
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s: FAILED with seed %d, where its faults act %s:\n", report.Plain(found.Title()), found.Seed, report.Counted(finding.Acts, "time"))
+	fmt.Fprintf(&text, "%s: FAILED with seed %d, where its faults act %s:\n", report.Plain(found.Title()), found.Seed, report.Counted(acts, "time"))
 	for _, v := range found.Failures() {
 		fmt.Fprintf(&text, "  expected %s; saw %s\n", report.Plain(v.Text), report.Plain(v.Seen))
 	}

@@ -5,6 +5,7 @@ import (
 	"io"
 	"sync"
 
+	"github.com/ibfab/ibfab/cmd/internal/experiment"
 	"github.com/ibfab/ibfab/cmd/internal/page"
 	"github.com/ibfab/ibfab/scenarios"
 	"github.com/ibfab/ibfab/scenarios/testbed"
@@ -40,16 +41,16 @@ func (il *illustrator) watch(c *campaign) {
 		}
 	})
 	run := c.run
-	c.run = func(ctx context.Context, j job) (*scenarios.Result, error) {
-		result, err := run(ctx, j)
+	c.run = func(ctx context.Context, j job) *scenarios.Result {
+		result := run(ctx, j)
 		if il.watches(j) {
 			il.finish(j)
-			return result, err
+			return result
 		}
 		for i := range result.Steps {
 			result.Steps[i].Latencies = nil // Those of a whole sweep could fill the memory.
 		}
-		return result, err
+		return result
 	}
 }
 
@@ -67,7 +68,7 @@ func (il *illustrator) finish(j job) {
 	}
 }
 
-func (il *illustrator) write(w io.Writer, r *scenarios.Report) error {
+func (il *illustrator) write(w io.Writer, r *experiment.Report) error {
 	if il.campaign != nil && !r.Partial {
 		featured := make(map[int]*scenarios.Result)
 		for _, run := range page.Featured(r.Runs) {
@@ -76,8 +77,7 @@ func (il *illustrator) write(w io.Writer, r *scenarios.Report) error {
 		ctx, stop := interruptible(il.campaign.cmd.Context())
 		defer stop()
 		for _, j := range il.campaign.jobs {
-			// One that runs real programs is not repeated behind the user's back.
-			if run := featured[j.index]; run != nil && !il.watches(j) && j.point.Allowed(scenarios.RunOptions{}) == nil {
+			if run := featured[j.index]; run != nil && !il.watches(j) {
 				il.replay(ctx, j, run)
 			}
 		}
@@ -86,6 +86,7 @@ func (il *illustrator) write(w io.Writer, r *scenarios.Report) error {
 	return page.Write(w, r, il.sources)
 }
 
+// replay does not allow real programs, which are not to be repeated behind the user's back.
 func (il *illustrator) replay(ctx context.Context, j job, run *scenarios.Result) {
 	again, err := j.point.Run(ctx, scenarios.RunOptions{
 		Threads: il.campaign.options.Threads, Brief: true, KeepSamples: true,

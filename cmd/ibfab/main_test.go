@@ -1,16 +1,36 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"os/exec"
 	"strconv"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/spf13/cobra"
+
+	"github.com/ibfab/ibfab/scenarios"
+	"github.com/ibfab/ibfab/scenarios/testbed"
+	"github.com/ibfab/ibfab/sim"
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"ibfab": main})
+	testscript.Main(m, map[string]func(){"ibfab": main, "ibfab-with-a-bug": mainWithABug})
+}
+
+// mainWithABug breaks an invariant in each run of the seed 2, and has a command that panics.
+func mainWithABug() {
+	runPoint = func(p *scenarios.Point, ctx context.Context, options scenarios.RunOptions) (*scenarios.Result, error) {
+		if p.Seed() == 2 {
+			options.Attach = func(bed *testbed.Testbed) {
+				bed.Engine().At(sim.Time(3*sim.Millisecond), func() { sim.Broken("a credit is missing") })
+			}
+		}
+		return p.Run(ctx, options)
+	}
+	root.AddCommand(&cobra.Command{Use: "panic", Run: func(*cobra.Command, []string) { panic("on purpose") }})
+	main()
 }
 
 func TestScripts(t *testing.T) {

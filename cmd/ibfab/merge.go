@@ -7,9 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ibfab/ibfab/cmd/internal/report"
-	"github.com/ibfab/ibfab/scenarios"
-	"github.com/ibfab/ibfab/scenarios/study"
+	"github.com/ibfab/ibfab/cmd/internal/experiment"
 )
 
 func init() {
@@ -34,10 +32,9 @@ Expectations that compare the points of different shards are judged now, and the
 			if err != nil {
 				return err
 			}
-			c := &campaign{cmd: cmd, json: !asTable, print: report.Table}
+			c := &campaign{cmd: cmd, json: !asTable}
 			defer c.discard()
-			c.addSummaries()
-			return c.publish(merged)
+			return outcome(merged, c.publish(merged))
 		},
 	}
 	cmd.Flags().BoolVar(&asTable, "table", false, "print tables in place of JSON")
@@ -45,8 +42,8 @@ Expectations that compare the points of different shards are judged now, and the
 	root.AddCommand(cmd)
 }
 
-func mergeFiles(cmd *cobra.Command, files []string) (*scenarios.Report, error) {
-	parts, errs := make([]study.Part, len(files)), make([]error, len(files))
+func mergeFiles(cmd *cobra.Command, files []string) (*experiment.Report, error) {
+	parts, errs := make([]experiment.Part, len(files)), make([]error, len(files))
 	for i, file := range files {
 		parts[i].File = file
 		parts[i].Report, errs[i] = readResultFile(cmd, file)
@@ -54,5 +51,5 @@ func mergeFiles(cmd *cobra.Command, files []string) (*scenarios.Report, error) {
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
-	return study.Merge(parts)
+	return experiment.Merge(parts)
 }

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ibfab/ibfab/cmd/internal/perf"
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/hca"
-	"github.com/ibfab/ibfab/scenarios/perf"
 )
 
 // perfFlags holds the command line of "ibfab perf". The short flags are perftest's.

@@ -7,9 +7,9 @@ import (
 	"io"
 	"strings"
 
+	"github.com/ibfab/ibfab/cmd/internal/perf"
 	"github.com/ibfab/ibfab/cmd/internal/report"
 	"github.com/ibfab/ibfab/hca"
-	"github.com/ibfab/ibfab/scenarios/perf"
 	"github.com/ibfab/ibfab/sim"
 )
 

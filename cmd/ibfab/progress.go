@@ -10,7 +10,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/ibfab/ibfab/cmd/internal/report"
-	"github.com/ibfab/ibfab/scenarios"
+	"github.com/ibfab/ibfab/internal/unit"
+	"github.com/ibfab/ibfab/sim"
 )
 
 // A campaign that is over within progressDelay shows no progress.
@@ -42,13 +43,13 @@ func newProgress(c *campaign) *progress {
 }
 
 // of returns the function by which a job's run tells how far it is.
-func (p *progress) of(j job) func(scenarios.Progress) {
+func (p *progress) of(j job) func(sim.Duration) {
 	if p == nil {
 		return nil
 	}
 	name := report.Plain(j.point.Scenario().Name())
-	return func(at scenarios.Progress) {
-		p.update(func() {}, fmt.Sprintf("%.30s: %8s simulated", name, scenarios.FormatMetric("duration", at.Simulated.Seconds())))
+	return func(at sim.Duration) {
+		p.update(func() {}, fmt.Sprintf("%.30s: %8s simulated", name, unit.Time.Round(int64(at))))
 	}
 }
 

@@ -11,14 +11,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ibfab/ibfab/cmd/internal/experiment"
 	"github.com/ibfab/ibfab/cmd/internal/report"
-	"github.com/ibfab/ibfab/scenarios"
 )
 
 // resultFile is a flag of "ibfab run" that writes the report to a file.
 type resultFile struct {
 	flag, help string
-	write      func(io.Writer, *scenarios.Report) error
+	write      func(io.Writer, *experiment.Report) error
 	path       string
 }
 
@@ -40,7 +40,7 @@ type campaignOutput struct {
 	*output
 	flag string
 	// write is nil for a file that is written during the runs.
-	write func(io.Writer, *scenarios.Report) error
+	write func(io.Writer, *experiment.Report) error
 }
 
 // openResultFiles comes before the runs, so that a wrong path does not cost them.
@@ -97,13 +97,9 @@ func (c *campaign) writesToStdout() bool {
 	return slices.ContainsFunc(c.outputs, func(o *campaignOutput) bool { return o.file == os.Stdout })
 }
 
-// publish writes the report wherever it is wanted, and returns the error that gives the exit status.
-// A file that cannot be written does not keep the others from it.
-func (c *campaign) publish(r *scenarios.Report) error {
+// publish writes the report wherever it is wanted. A file that cannot be written does not keep the others from it.
+func (c *campaign) publish(r *experiment.Report) error {
 	errs := []error{c.openResultFiles()}
-	for _, amend := range c.amend {
-		errs = append(errs, amend(r))
-	}
 	for _, out := range c.outputs {
 		var err error
 		if out.write != nil {
@@ -114,23 +110,14 @@ func (c *campaign) publish(r *scenarios.Report) error {
 		}
 		errs = append(errs, cmp.Or(out.unwritten(), err))
 	}
-	write, path := c.print, "-"
+	write, path := report.Table, "-"
 	switch {
 	case c.json:
 		write = report.JSON
 	case c.writesToStdout():
 		path = os.Stderr.Name()
 	}
-	errs = append(errs, writeWhole(path, func(w io.Writer) error { return write(w, r) }))
-	switch err := errors.Join(errs...); {
-	case err != nil:
-		return err
-	case r.Partial:
-		return errInterrupted
-	case !r.Passed:
-		return errFailed
-	}
-	return nil
+	return errors.Join(append(errs, writeWhole(path, func(w io.Writer) error { return write(w, r) }))...)
 }
 
 func (c *campaign) discard() {

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ibfab/ibfab/cmd/internal/experiment"
 	"github.com/ibfab/ibfab/cmd/internal/report"
 	"github.com/ibfab/ibfab/scenarios"
-	"github.com/ibfab/ibfab/scenarios/study"
 )
 
 // journalLife is how long a sweep that nobody resumes is kept.
@@ -36,16 +36,16 @@ func (c *campaign) keepJournal(fresh bool) (settle func(error)) {
 		c.cmd.PrintErrf("ibfab: resuming after %d of %d runs; --fresh would start over\n", journal.Len(), len(c.jobs))
 	}
 	run := c.run
-	c.run = func(ctx context.Context, j job) (*scenarios.Result, error) {
+	c.run = func(ctx context.Context, j job) *scenarios.Result {
 		kept := journal.Finished(j.index)
 		if kept != nil && !illustrations.watches(j) {
-			return kept, nil
+			return kept
 		}
-		result, err := run(ctx, j)
+		result := run(ctx, j)
 		if kept == nil {
 			journal.Add(result)
 		}
-		return result, err
+		return result
 	}
 	return func(err error) {
 		if err == nil || errors.Is(err, errFailed) || journal.Len() == 0 {
@@ -58,7 +58,7 @@ func (c *campaign) keepJournal(fresh bool) (settle func(error)) {
 	}
 }
 
-func (c *campaign) openJournal(fresh bool) (*study.Journal, error) {
+func (c *campaign) openJournal(fresh bool) (*experiment.Journal, error) {
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		return nil, err
@@ -77,7 +77,7 @@ func (c *campaign) openJournal(fresh bool) (*study.Journal, error) {
 			_ = os.Remove(filepath.Join(dir, entry.Name())) // Another sweep may have been quicker.
 		}
 	}
-	return study.OpenJournal(filepath.Join(dir, identity))
+	return experiment.OpenJournal(filepath.Join(dir, identity))
 }
 
 // identity stands for all that a kept result depends on: this very program too, and the paths that its replay command holds.

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"runtime"
@@ -9,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ibfab/ibfab/cmd/internal/report"
 	"github.com/ibfab/ibfab/scenarios"
 )
 
@@ -74,17 +72,18 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	c := &campaign{cmd: cmd, args: args, scenarios: loaded, options: f.options, json: f.json, workers: f.jobs, print: report.Table}
+	c := &campaign{cmd: cmd, args: args, scenarios: loaded, options: f.options, json: f.json, workers: f.jobs}
 	c.run = c.runJob
 	c.options.Warn = warnOnce(cmd)
 	for _, scenario := range loaded {
+		fitting, err := scenario.Admit(f.options)
+		if err != nil {
+			return err
+		}
+		if !cmd.Flags().Changed("jobs") {
+			c.workers = min(c.workers, fitting)
+		}
 		for _, point := range scenario.Points() {
-			if err := point.Allowed(f.options); err != nil {
-				return err
-			}
-			if !cmd.Flags().Changed("jobs") {
-				c.workers = min(c.workers, point.Fitting())
-			}
 			c.jobs = append(c.jobs, job{index: len(c.jobs), point: point})
 		}
 	}
@@ -122,24 +121,4 @@ func warnOnce(cmd *cobra.Command) func(error) {
 			printWarnings(cmd, []error{warning})
 		}
 	}
-}
-
-// conduct does the runs and publishes what they came to, even if some could not be done.
-func (c *campaign) conduct(ctx context.Context) error {
-	results, err := c.runAll(ctx)
-	r := scenarios.NewReport(results)
-	if ctx.Err() != nil && len(results) < len(c.jobs) {
-		r.Partial, r.Passed = true, false
-	}
-	if err != nil {
-		r.Passed = false
-	}
-	if _, isBug := errors.AsType[*scenarios.BugError](err); err != nil && !isBug && len(results) <= 1 {
-		return err // There is no result worth replacing an earlier file with.
-	}
-	published := c.publish(r)
-	if err != nil && errors.Is(published, errFailed) {
-		return err
-	}
-	return errors.Join(err, published)
 }

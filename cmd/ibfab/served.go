@@ -85,14 +85,17 @@ func (f *servedFlags) load(cmd *cobra.Command) (point *scenarios.Point, allowExe
 		return nil, false, input.Position{File: f.scenario}.Errorf("its sweep has %d points, and only one fabric can be served", n).
 			Remedy("move the sweep's variables to vars, with one value each")
 	}
-	printWarnings(cmd, slices.DeleteFunc(scenario.Warnings(), func(w error) bool { return errors.Is(w, scenarios.ErrConsoleCommands) }))
+	printWarnings(cmd, slices.DeleteFunc(scenario.Warnings(), func(w error) bool { return errors.Is(w, input.ErrConsoleCommands) }))
 
 	// Asking for OpenSM here allows OpenSM, but no program or argument that the file names.
 	allowExec = f.allowExec
 	if options.BringUp == "opensm" && !allowExec {
 		options.BringUp = "sm"
 		without, err := read(options)
-		allowExec = err == nil && without.Points()[0].Allowed(scenarios.RunOptions{}) == nil
+		if err == nil {
+			_, err = without.Admit(scenarios.RunOptions{})
+		}
+		allowExec = err == nil
 	}
 	return scenario.Points()[0], allowExec, nil
 }

@@ -14,11 +14,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/ibfab/ibfab/cmd/internal/experiment"
 	"github.com/ibfab/ibfab/cmd/internal/report"
 	"github.com/ibfab/ibfab/cmd/internal/slurm"
 	"github.com/ibfab/ibfab/internal/input"
-	"github.com/ibfab/ibfab/scenarios"
-	"github.com/ibfab/ibfab/scenarios/study"
 )
 
 // slurmFlags are those of "ibfab run" that hand the runs to a cluster.
@@ -47,8 +46,8 @@ func (f *slurmFlags) check(cmd *cobra.Command) error {
 			return fmt.Errorf("--slurm does not go with --%s; leave one out", flag)
 		}
 	}
-	if f.shards < 1 || f.shards > study.MaxShards {
-		return fmt.Errorf("--slurm needs from 1 to %d shards", study.MaxShards)
+	if f.shards < 1 || f.shards > experiment.MaxShards {
+		return fmt.Errorf("--slurm needs from 1 to %d shards", experiment.MaxShards)
 	}
 	if i := slices.IndexFunc(f.sbatch, func(option string) bool { return !strings.HasPrefix(option, "-") }); i >= 0 {
 		return fmt.Errorf("--sbatch %q is no option; write each as one word, as in --sbatch=--partition=short", f.sbatch[i])
@@ -87,14 +86,10 @@ func (f *slurmFlags) run(c *campaign, fresh bool) error {
 		return fmt.Errorf("%w\n--fresh runs all shards again", err)
 	}
 	err = c.publish(merged)
-	if err == nil || errors.Is(err, errFailed) {
+	if err == nil {
 		array.Remove()
 	}
-	// A shard leaves no result for any error but a bug.
-	if i := slices.IndexFunc(merged.Runs, func(run *scenarios.Result) bool { return run.Error != "" }); i >= 0 {
-		return &bugError{errors.New(merged.Runs[i].Error)}
-	}
-	return err
+	return outcome(merged, err)
 }
 
 func (f *slurmFlags) array(c *campaign) (*slurm.Array, error) {

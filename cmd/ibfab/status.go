@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/ibfab/ibfab/cmd/internal/experiment"
 	"github.com/ibfab/ibfab/cmd/internal/report"
 	"github.com/ibfab/ibfab/scenarios"
 )
@@ -32,6 +33,34 @@ type bugError struct {
 
 func (e *bugError) Error() string {
 	return "this is a bug in ibfab; please report it with the input that caused it: " + e.cause.Error()
+}
+
+// failedUnless gives the error of a command that has printed its verdict, or tried to.
+func failedUnless(passed bool, printing error) error {
+	if printing == nil && !passed {
+		return errFailed
+	}
+	return printing
+}
+
+// outcome gives the error of a command that has published a report, or tried to. Of the runs that broke down it names one:
+// the first that met a bug, or else the first.
+func outcome(r *experiment.Report, publishing error) error {
+	var broken error
+	for _, run := range r.Runs {
+		if run.Bug {
+			broken = &bugError{errors.New(run.Error)}
+			break
+		}
+		if run.Error != "" && broken == nil {
+			broken = errors.New(run.Error)
+		}
+	}
+	err := errors.Join(broken, publishing)
+	if err == nil && r.Partial {
+		return errInterrupted
+	}
+	return failedUnless(r.Passed, err)
 }
 
 // finish prints a command's error and returns its exit status. An error of no special kind is the user's to mend.

@@ -1,18 +1,13 @@
 package main
 
 import (
-	"cmp"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
-	"io"
 	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/ibfab/ibfab/cmd/internal/report"
-	"github.com/ibfab/ibfab/scenarios"
-	"github.com/ibfab/ibfab/scenarios/study"
+	"github.com/ibfab/ibfab/cmd/internal/experiment"
 )
 
 // sweepFlags are those of "ibfab run" that deal with many runs.
@@ -36,27 +31,13 @@ func (f *sweepFlags) prepare(c *campaign) error {
 		if err := c.keepShard(f.shard); err != nil {
 			return usageError(c.cmd, err)
 		}
-	} else {
-		c.addSummaries()
 	}
 	illustrations.describe(c.scenarios)
 	return nil
 }
 
-// addSummaries has the report end with statistics, if it has runs that differ only in their seed.
-func (c *campaign) addSummaries() {
-	c.amend = append(c.amend, func(r *scenarios.Report) (err error) {
-		if summaries := study.Summarize(r.Runs); study.HasSeeds(summaries) {
-			r.Summaries, err = json.Marshal(summaries)
-		}
-		return err
-	})
-	table := c.print
-	c.print = func(w io.Writer, r *scenarios.Report) error { return cmp.Or(table(w, r), report.Summaries(w, r)) }
-}
-
 func (c *campaign) keepShard(text string) error {
-	shard, err := study.ParseShard(text)
+	shard, err := experiment.ParseShard(text)
 	if err != nil {
 		return fmt.Errorf("--shard: %w", err)
 	}
@@ -65,17 +46,14 @@ func (c *campaign) keepShard(text string) error {
 		shard.Scenarios = append(shard.Scenarios, scenario.Name())
 	}
 	c.jobs = slices.DeleteFunc(c.jobs, func(j job) bool { return !shard.Holds(j.index) })
-	c.amend = append(c.amend, func(r *scenarios.Report) (err error) {
-		r.Shard, err = json.Marshal(shard)
-		return err
-	})
+	c.shard = &shard
 	return nil
 }
 
 // fingerprint stands for the campaign's scenarios, and for any further words.
 func (c *campaign) fingerprint(words ...string) string {
 	for _, scenario := range c.scenarios {
-		words = append(words, scenario.Name(), scenario.Fingerprint())
+		words = append(words, scenario.Name(), experiment.Fingerprint(scenario))
 	}
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q", words))
 	return fmt.Sprintf("%x", sum[:12])

@@ -17,10 +17,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/ibfab/ibfab/cmd/internal/experiment"
 	"github.com/ibfab/ibfab/cmd/internal/slurm/slurmtest"
 	"github.com/ibfab/ibfab/internal/testenv"
-	"github.com/ibfab/ibfab/scenarios"
-	"github.com/ibfab/ibfab/scenarios/testbed"
 )
 
 // workplace is a folder in which to run ibfab, with a cache of its own.
@@ -78,10 +77,10 @@ func TestLossSweepIsTheSameHoweverItIsDivided(t *testing.T) {
 	t.Parallel()
 	path, w := testenv.Shared(t, "accept", "study", "loss-sweep.yaml"), newWorkplace(t)
 	whole := w.result("run", path, "--json", "--jobs", "1")
-	var r scenarios.Report
+	var r experiment.Report
 	require.NoError(t, json.Unmarshal([]byte(whole), &r))
 	require.Len(t, r.Runs, 30)
-	assert.Equal(t, 6, strings.Count(string(r.Summaries), `"runs": 5`))
+	assert.Equal(t, 6, strings.Count(whole, `"seeds": 5,`))
 
 	assert.Equal(t, whole, w.result("run", path, "--json", "--jobs", "2"))
 	assert.Equal(t, whole, w.merged(path))
@@ -226,24 +225,4 @@ faults: [{id: loss, do: drop, match: {node: b}, rate: 50%}]
 expect: [{count: {event: drop}, is: 0}]`)
 	stdout, _ := w.run(exitFailed, "explore", "s.yaml", "--allow-exec")
 	assert.Contains(t, stdout, "the same way with 1 fault,")
-}
-
-func TestAPointThatCrashesDoesNotLoseTheOthers(t *testing.T) {
-	scenario, err := scenarios.Parse("s.yaml", []byte(strings.ReplaceAll(slowAtTheEnd, "24MiB", "3KiB")), scenarios.Options{})
-	require.NoError(t, err)
-	c := &campaign{workers: 1}
-	c.run = c.runJob
-	for i, point := range scenario.Points() {
-		c.jobs = append(c.jobs, job{index: i, point: point})
-	}
-	c.observers = append(c.observers, func(j job, _ *testbed.Testbed) {
-		if j.index == 1 {
-			panic("on purpose")
-		}
-	})
-	results, err := c.runAll(t.Context())
-	require.ErrorContains(t, err, "on purpose")
-	runs := scenarios.NewReport(results).Runs
-	require.Len(t, runs, 3)
-	assert.Equal(t, []bool{true, false, true}, []bool{runs[0].Passed, runs[1].Passed, runs[2].Passed})
 }

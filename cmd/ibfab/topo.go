@@ -84,9 +84,8 @@ func scenarioTopology(cmd *cobra.Command, path string, load *loadFlags) (*topo.T
 	var shared *topo.Topology
 	var sharedRate wire.LinkRate
 	for i, point := range loaded[0].Points() {
-		t, topologyErr := point.Topology()
-		rate, rateErr := point.Link()
-		if err := cmp.Or(topologyErr, rateErr); err != nil {
+		t, rate, err := point.Topology()
+		if err != nil {
 			return nil, err
 		}
 		if i > 0 && (t != shared || rate != sharedRate && link != nil && !link.Changed) {

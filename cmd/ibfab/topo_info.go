@@ -1,14 +1,15 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/ibfab/ibfab/cmd/internal/report"
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
 )
@@ -32,11 +33,7 @@ func topoInfoCommand() *cobra.Command {
 		if !asJSON {
 			return writeText("-", counts.String())
 		}
-		text, err := json.MarshalIndent(counts, "", "  ")
-		if err != nil {
-			return err
-		}
-		return writeText("-", string(text)+"\n")
+		return writeWhole("-", func(w io.Writer) error { return report.JSON(w, counts) })
 	})
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return command

@@ -1,7 +1,5 @@
-// Package study turns runs into experiments. It summarizes the runs of a sweep over their seeds ([Summarize]), divides a
-// sweep among machines and joins it again ([Shard], [Merge]), keeps what an interrupted one has finished ([Journal]),
-// compares two results ([Compare], [FirstDifference]), and hunts for a failing seed and shrinks it ([Explore]).
+// Package study hunts for a seed that fails a scenario, and shrinks the faults of that run to the least that do: see [Explore].
 //
-// Limitations: confidence intervals and p-values assume that a mean over seeds is about normal, which a few seeds of a
-// rare fault do not bear out.
+// Limitations: the result is minimal in that no single fault can go; another seed may give a smaller one. Faults of links
+// and nodes are kept or taken away whole, and expectations that compare points are not judged.
 package study

@@ -36,8 +36,8 @@ type expectation struct {
 	source *spec.Value
 }
 
-func newDraft(s *scenarios.Scenario, number int, seed sim.Seed, options ExploreOptions) (*draft, error) {
-	point, err := pointOf(s, number, options.Loaded.Set)
+func newDraft(s *scenarios.Scenario, number int, seed sim.Seed, path string) (*draft, error) {
+	point, err := pointOf(s, number)
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +47,7 @@ func newDraft(s *scenarios.Scenario, number int, seed sim.Seed, options ExploreO
 	}
 	d := &draft{body: toYAML(body, "vars", "sweep", "faults", "expect")}
 	setKey(d.body, "seed", text(strconv.FormatUint(uint64(seed), 10)))
-	if err := d.relocate(input.Folder(s.Path()), filepath.Dir(options.Path), options.Loaded.Topology); err != nil {
+	if err := d.relocate(input.Folder(s.Files()[0]), filepath.Dir(path), s.Options()); err != nil {
 		return nil, err
 	}
 	for _, source := range itemsOf(body.Get("faults")) {
@@ -72,13 +72,13 @@ func newDraft(s *scenarios.Scenario, number int, seed sim.Seed, options ExploreO
 	return d, nil
 }
 
-func pointOf(s *scenarios.Scenario, number int, set map[string]string) (spec.Point, error) {
-	file, err := spec.Parse(s.Path(), s.Source())
+func pointOf(s *scenarios.Scenario, number int) (spec.Point, error) {
+	file, err := spec.Parse(s.Files()[0], s.Source())
 	if err != nil {
 		return spec.Point{}, err
 	}
 	pins := make(map[string]*spec.Value)
-	for name, value := range set {
+	for name, value := range s.Options().Set {
 		if pins[name], err = spec.ParseValue("--set "+name, value); err != nil {
 			return spec.Point{}, err
 		}

@@ -17,10 +17,9 @@ type ExploreOptions struct {
 	FirstSeed sim.Seed
 	Seeds     int
 	// Jobs is how many runs go at once. It does not change what is found.
-	Jobs      int
+	Jobs int
+	// AllowExec lets the scenario run real programs on this machine.
 	AllowExec bool
-	// Loaded are the options that the scenario was loaded with.
-	Loaded scenarios.Options
 	// Path is where the caller will write the minimal scenario. The files that it names are found from there,
 	// and if it runs real programs, the folder must exist by the time Found returns.
 	Path string
@@ -31,9 +30,8 @@ type ExploreOptions struct {
 
 // Finding is a failure, and the least that was found to bring it about.
 type Finding struct {
-	// Found is the first run that failed, and Acts how often its faults acted.
+	// Found is the first run that failed.
 	Found *scenarios.Result
-	Acts  int
 	// Scenario is the text of one that fails the same way, and Faults its faults, each on a line.
 	Scenario []byte
 	Faults   []string
@@ -50,7 +48,7 @@ func Explore(ctx context.Context, s *scenarios.Scenario, options ExploreOptions)
 	h := &hunt{options: options, points: s.Points(), failing: math.MaxInt}
 	seen := make(map[string]bool)
 	for number, point := range h.points {
-		if key := keyOf("", withoutSeed(point.Vars())); !seen[key] {
+		if key := fmt.Sprintf("%q", []scenarios.Var(point.WithSeed(0).Vars())); !seen[key] {
 			seen[key], h.distinct = true, append(h.distinct, number)
 		}
 	}
@@ -68,7 +66,7 @@ func Explore(ctx context.Context, s *scenarios.Scenario, options ExploreOptions)
 	if options.Found != nil {
 		options.Found(h.found)
 	}
-	draft, err := newDraft(s, h.distinct[h.failing%len(h.distinct)], h.found.Seed, options)
+	draft, err := newDraft(s, h.distinct[h.failing%len(h.distinct)], h.found.Seed, options.Path)
 	if err != nil {
 		return nil, err
 	}
@@ -119,11 +117,4 @@ func (h *hunt) note(number int, result *scenarios.Result, err error) {
 	if h.done++; h.options.Tried != nil {
 		h.options.Tried(h.done, h.size())
 	}
-}
-
-func total(acts map[string]uint64) (sum int) {
-	for _, count := range acts {
-		sum += int(count)
-	}
-	return sum
 }

@@ -17,6 +17,13 @@ import (
 
 const twoHosts = "version: 1\ntopology: {star: [a, b]}\n"
 
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
 func exploreOptions(dir string) study.ExploreOptions {
 	return study.ExploreOptions{FirstSeed: 1, Seeds: 300, Jobs: 2, Path: filepath.Join(dir, "out", "deep", "minimal.yaml")}
 }
@@ -103,7 +110,6 @@ func TestMinimalScenarioStandsAloneInItsFolder(t *testing.T) {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 	}
 	options := exploreOptions(dir)
-	options.Loaded.Set = map[string]string{"size": "10KiB"}
 	finding := must(study.Explore(t.Context(), must(scenarios.Parse(filepath.Join(dir, "s.yaml"), []byte(`version: 1
 topology: {file: $$site.net}
 subnet: {partitions: parts.conf, args: [-p, 10, --node_name_map=parts.conf]}
@@ -115,7 +121,7 @@ expect:
   - {metric: timeouts, of: bulk, where: {rate: 5%}, is: 0}
   - {metric: timeouts, of: bulk, where: {rate: 0%}, is: ..7}
   - {metric: duration, of: bulk, versus: {rate: 0%}, is: 100%..}
-`), options.Loaded)), options))
+`), scenarios.Options{Set: map[string]string{"size": "10KiB"}})), options))
 	text := string(finding.Scenario)
 	assert.Contains(t, text, "file: ../../$site.net")
 	assert.Contains(t, text, "args: [-p, 10, --node_name_map=../../parts.conf]")
@@ -176,11 +182,20 @@ faults: [{id: loss, do: drop, match: {node: a}, rate: 90%}]`, 2},
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			finding := explore(t, twoHosts+tc.text)
-			require.Greater(t, finding.Acts, 5000)
+			require.Greater(t, finding.Found.Faults["loss"], uint64(5000))
 			assert.Empty(t, finding.Shortfall)
 			assert.Len(t, finding.Faults, tc.faults)
 			assert.NotContains(t, string(finding.Scenario), "rate")
 			assert.Equal(t, finding.Found.Failures()[0].Text, runText(t, "m.yaml", string(finding.Scenario)).Failures()[0].Text)
 		})
 	}
+}
+
+func TestMinimalScenarioHoldsWhatWasReplacedAtLoad(t *testing.T) {
+	dir := t.TempDir()
+	loaded := scenarios.Options{BringUp: "sm", Partitions: filepath.Join(dir, "parts.conf")}
+	require.NoError(t, os.WriteFile(loaded.Partitions, []byte("Default=0x7fff : ALL=full ;\n"), 0o600))
+	scenario := must(scenarios.Parse("s.yaml", []byte(twoHosts+"expect: [{count: {event: subnet_up}, is: 7}]"), loaded))
+	finding := must(study.Explore(t.Context(), scenario, exploreOptions(dir)))
+	assert.Contains(t, string(finding.Scenario), "subnet: {bring_up: sm, partitions: ../../parts.conf}")
 }

@@ -7,10 +7,13 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/ibfab/ibfab/scenarios"
 )
 
-// relocate has each path that led somewhere from one folder lead there from another. A topology file replaces the draft's.
-func (d *draft) relocate(from, to, topology string) error {
+// relocate has each path that led somewhere from one folder lead there from another. What the scenario
+// was loaded with replaces what it says.
+func (d *draft) relocate(from, to string, loaded scenarios.Options) error {
 	lead, err := pathsFrom(to)
 	if err != nil {
 		return err
@@ -27,8 +30,14 @@ func (d *draft) relocate(from, to, topology string) error {
 			moveArgument(arg, from, lead)
 		}
 	}
-	if topology != "" {
-		replaced := mapping("file", text(lead(topology)))
+	if loaded.BringUp != "" {
+		d.setSubnetKey("bring_up", loaded.BringUp)
+	}
+	if loaded.Partitions != "" {
+		d.setSubnetKey("partitions", lead(loaded.Partitions))
+	}
+	if loaded.Topology != "" {
+		replaced := mapping("file", text(lead(loaded.Topology)))
 		setKey(replaced, "link", getKey(getKey(d.body, "topology"), "link"))
 		setKey(d.body, "topology", replaced)
 	}
@@ -42,6 +51,14 @@ func (d *draft) relocate(from, to, topology string) error {
 		}
 	}
 	return nil
+}
+
+func (d *draft) setSubnetKey(key, value string) {
+	if subnet := getKey(d.body, "subnet"); subnet != nil {
+		setKey(subnet, key, text(value))
+	} else {
+		setKey(d.body, "subnet", mapping(key, text(value)))
+	}
 }
 
 // moveArgument takes an argument of OpenSM for a path if it names a file, alone or after "=".

@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/ibfab/ibfab/internal/unit"
 	"github.com/ibfab/ibfab/scenarios"
 	"github.com/ibfab/ibfab/scenarios/testbed"
 )
@@ -23,7 +25,7 @@ type shrinker struct {
 
 func shrink(ctx context.Context, d *draft, found *scenarios.Result, options ExploreOptions) (*Finding, error) {
 	s := &shrinker{ctx: ctx, draft: d, options: options, faults: d.faults}
-	finding := &Finding{Found: found, Acts: total(found.Faults)}
+	finding := &Finding{Found: found}
 	shortfall, err := s.minimize()
 	if finding.Shortfall = shortfall; err != nil {
 		finding.Shortfall = "the shrinking was cut short"
@@ -150,4 +152,15 @@ func (s *shrinker) run(faults []*fault, attach func(*testbed.Testbed)) (result *
 		}
 	}
 	return result, symptom, s.ctx.Err()
+}
+
+// side tells too little from too much, and returns what is no quantity as it is.
+func side(seen, is string) string {
+	if place, ok := unit.Place(seen, is); ok {
+		return strconv.Itoa(place)
+	}
+	if strings.ContainsAny(seen, "0123456789") {
+		return ""
+	}
+	return seen
 }

@@ -10,9 +10,10 @@ import (
 	vgdraw "gonum.org/v1/plot/vg/draw"
 
 	"github.com/ibfab/ibfab/cmd/internal/draw"
+	"github.com/ibfab/ibfab/cmd/internal/experiment"
 	"github.com/ibfab/ibfab/cmd/internal/report"
+	"github.com/ibfab/ibfab/internal/unit"
 	"github.com/ibfab/ibfab/scenarios"
-	"github.com/ibfab/ibfab/scenarios/study"
 )
 
 const (
@@ -32,18 +33,18 @@ type grid struct {
 	// isOrdered tells quantities from words, between which a line would mean nothing.
 	isOrdered bool
 	curves    []string
-	points    map[[2]string]*study.Summary // By curve and value.
+	points    map[[2]string]*experiment.Summary // By curve and value.
 }
 
-func newGrid(summaries []study.Summary) grid {
-	g := grid{points: make(map[[2]string]*study.Summary)}
+func newGrid(summaries []experiment.Summary) grid {
+	g := grid{points: make(map[[2]string]*experiment.Summary)}
 	swept := report.Varying(summaries)
 	for _, name := range swept {
 		if values := valuesOf(summaries, name); len(values) > len(g.values) {
 			g.axis, g.values = name, values
 		}
 	}
-	g.isOrdered = study.SortQuantities(g.values)
+	g.isOrdered = unit.Sort(g.values)
 	known := make(map[string]bool)
 	for i, s := range summaries {
 		value, _ := s.Vars.Get(g.axis)
@@ -56,7 +57,7 @@ func newGrid(summaries []study.Summary) grid {
 	return g
 }
 
-func valuesOf(summaries []study.Summary, name string) (values []string) {
+func valuesOf(summaries []experiment.Summary, name string) (values []string) {
 	seen := make(map[string]bool)
 	for _, s := range summaries {
 		if value, _ := s.Vars.Get(name); !seen[value] {
@@ -67,12 +68,12 @@ func valuesOf(summaries []study.Summary, name string) (values []string) {
 }
 
 // curveFigures plots the metrics that a scenario's sweep changes. The note says what holds for all the plots.
-func curveFigures(summaries []study.Summary) (figures []figure, note string) {
+func curveFigures(summaries []experiment.Summary) (figures []figure, note string) {
 	g := newGrid(summaries)
 	if len(g.values) < 2 {
 		return nil, ""
 	}
-	if study.HasSeeds(summaries) {
+	if experiment.HasSeeds(summaries) {
 		note = "Points are means over seeds, and bars 95% confidence intervals (cut off at the axis). "
 	}
 	if len(g.curves) > len(seriesColors) {
@@ -83,13 +84,13 @@ func curveFigures(summaries []study.Summary) (figures []figure, note string) {
 	if len(metrics) > mostCurvePlots {
 		note += fmt.Sprintf("Of the %d metrics that change, %d are plotted; CSV holds them all. ", len(metrics), mostCurvePlots)
 	}
-	rank := func(m study.Statistics) int {
+	rank := func(m experiment.Statistics) int {
 		if i := slices.Index(leadingMetrics, m.Metric); i >= 0 {
 			return i
 		}
 		return len(leadingMetrics)
 	}
-	slices.SortStableFunc(metrics, func(a, b study.Statistics) int { return rank(a) - rank(b) })
+	slices.SortStableFunc(metrics, func(a, b experiment.Statistics) int { return rank(a) - rank(b) })
 	for _, m := range metrics[:min(len(metrics), mostCurvePlots)] {
 		caption := fmt.Sprintf("%s of %s against %s.", m.Metric, m.Step, g.axis)
 		figures = append(figures, figure{Kind: "sweep", Caption: caption, SVG: g.plot(m.Step, m.Metric)})
@@ -133,8 +134,8 @@ func (g grid) plot(step, metric string) markup {
 			lowestBar = min(lowestBar, max(point.Y-all[curve].YErrors[i].Low, point.Y/10))
 		}
 	}
-	unit, _ := scenarios.MetricUnit(metric)
-	scale, isWide, floor := scaleFor(unit, most), least > 0 && most > 100*least, 0.0
+	symbol := scenarios.Metric{Name: metric}.Unit()
+	scale, isWide, floor := scaleFor(symbol, most), least > 0 && most > 100*least, 0.0
 	p := newPlot(draw.Shorten(g.axis, 40), scale.label(metric))
 	if isWide {
 		floor, p.Y.Label.Text = math.Pow(10, math.Floor(math.Log10(lowestBar/scale.factor))), report.Plain(metric)
@@ -158,7 +159,7 @@ func (g grid) plot(step, metric string) markup {
 		}
 	}
 	if p.Y.Min = floor; isWide {
-		logarithmic(&p.Y, func(y float64) string { return formatIn(unit, y*scale.factor) })
+		logarithmic(&p.Y, func(y float64) string { return formatIn(symbol, y*scale.factor) })
 	}
 	p.X.Min, p.X.Max, p.X.Tick.Marker = -0.3, float64(len(g.values))-0.7, g.ticks()
 	return render(p)

@@ -12,9 +12,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ibfab/ibfab/cmd/internal/experiment"
 	"github.com/ibfab/ibfab/cmd/internal/report"
 	"github.com/ibfab/ibfab/scenarios"
-	"github.com/ibfab/ibfab/scenarios/study"
 	"github.com/ibfab/ibfab/sim"
 )
 
@@ -88,7 +88,7 @@ type Sources struct {
 }
 
 // Write writes the page.
-func Write(w io.Writer, r *scenarios.Report, sources Sources) error {
+func Write(w io.Writer, r *experiment.Report, sources Sources) error {
 	d := document{Verdict: verdict(r.Passed, r.Partial), Release: sources.Release}
 	passed := 0
 	for _, run := range r.Runs {
@@ -99,7 +99,7 @@ func Write(w io.Writer, r *scenarios.Report, sources Sources) error {
 	d.Count = fmt.Sprintf("%s of %s passed", thousands(passed), counted(len(r.Runs), "run", "runs"))
 	groups := report.RunsByScenario(r.Runs)
 	for _, runs := range groups {
-		d.Scenarios = append(d.Scenarios, newSection(runs, sources, len(groups) == 1))
+		d.Scenarios = append(d.Scenarios, newSection(runs, r.SummariesOf(runs[0].Scenario), sources, len(groups) == 1))
 	}
 	if d.Title = counted(len(groups), "scenario", "scenarios"); len(groups) == 1 {
 		d.Title = d.Scenarios[0].Name
@@ -132,14 +132,14 @@ func Featured(runs []*scenarios.Result) (featured []*scenarios.Result) {
 	return featured
 }
 
-func newSection(runs []*scenarios.Result, sources Sources, alone bool) section {
+func newSection(runs []*scenarios.Result, summaries []experiment.Summary, sources Sources, alone bool) section {
 	s := section{Name: runs[0].Scenario, Description: sources.Descriptions[runs[0].Scenario]}
 	s.Verdict = verdict(!slices.ContainsFunc(runs, func(run *scenarios.Result) bool { return !run.Passed }),
 		slices.ContainsFunc(runs, func(run *scenarios.Result) bool { return run.Partial }))
-	if summaries := study.Summarize(runs); len(runs) > 1 && len(summaries) > 0 {
+	if len(runs) > 1 && len(summaries) > 0 {
 		s.Runs = runTable(runs)
 		s.Curves, s.CurveNote = curveFigures(summaries)
-		if study.HasSeeds(summaries) {
+		if experiment.HasSeeds(summaries) {
 			var rows [][]string
 			s.Summary.Head, rows, s.Summary.Words = report.SummaryRows(summaries)
 			for _, row := range rows {
@@ -191,7 +191,7 @@ func newDetail(run *scenarios.Result, recording *Recording) detail {
 	for _, step := range run.Steps {
 		metrics := make([]string, len(step.Metrics))
 		for i, m := range step.Metrics {
-			metrics[i] = m.Name + "\u00a0" + scenarios.FormatMetric(m.Name, m.Value)
+			metrics[i] = m.Name + "\u00a0" + report.Metric(m.Name, m.Value)
 		}
 		d.Measures.add("", step.ID, strings.TrimSuffix(step.Status+": "+step.Reason, ": "), strings.Join(metrics, ", "))
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/ibfab/ibfab/cmd/internal/experiment"
 	"github.com/ibfab/ibfab/cmd/internal/page"
 	"github.com/ibfab/ibfab/scenarios"
 	"github.com/ibfab/ibfab/scenarios/testbed"
@@ -39,7 +40,7 @@ func pageOf(t *testing.T, text string) (string, *scenarios.Result) {
 	}
 	sources.Recordings[0].Finish()
 	var html strings.Builder
-	require.NoError(t, page.Write(&html, scenarios.NewReport(runs), sources))
+	require.NoError(t, page.Write(&html, experiment.NewReport(runs, nil), sources))
 	assert.NotRegexp(t, `NaN|[+-]Inf`, html.String())
 	return html.String(), runs[0]
 }

@@ -8,12 +8,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ibfab/ibfab/cmd/internal/experiment"
 	"github.com/ibfab/ibfab/scenarios"
-	"github.com/ibfab/ibfab/scenarios/study"
 )
 
 // Differences writes what has changed at each point, or with all every metric. Names are those of the two results.
-func Differences(w io.Writer, names [2]string, differences []study.Difference, all bool) error {
+func Differences(w io.Writer, names [2]string, differences []experiment.Difference, all bool) error {
 	out := bufio.NewWriter(w) // It keeps the first error for Flush.
 	changed, digests := 0, 0
 	for _, d := range differences {
@@ -39,20 +39,20 @@ func Differences(w io.Writer, names [2]string, differences []study.Difference, a
 	return out.Flush()
 }
 
-func hasChanged(d study.Difference) bool {
+func hasChanged(d experiment.Difference) bool {
 	return d.Before == nil || d.After == nil || d.Digests > 0 || verdictChanged(d) || len(d.Statuses) > 0 ||
-		slices.ContainsFunc(d.Changes, study.Change.Changed)
+		slices.ContainsFunc(d.Changes, experiment.Change.Changed)
 }
 
-func verdictChanged(d study.Difference) bool {
+func verdictChanged(d experiment.Difference) bool {
 	return d.Before.Passed*d.After.Runs != d.After.Passed*d.Before.Runs
 }
 
-func titleOf(s *study.Summary) string {
+func titleOf(s *experiment.Summary) string {
 	return (&scenarios.Result{Scenario: s.Scenario, Vars: s.Vars}).Title()
 }
 
-func heading(d study.Difference, names [2]string) string {
+func heading(d experiment.Difference, names [2]string) string {
 	switch {
 	case d.After == nil:
 		return fmt.Sprintf("%s: only in %s", titleOf(d.Before), names[0])
@@ -72,7 +72,7 @@ func heading(d study.Difference, names [2]string) string {
 	return text
 }
 
-func changeRows(d study.Difference, all bool) (rows [][]string) {
+func changeRows(d experiment.Difference, all bool) (rows [][]string) {
 	for _, s := range d.Statuses {
 		rows = append(rows, []string{s.Step, "status", statuses(s.Before), statuses(s.After), "differs"})
 	}
@@ -99,7 +99,7 @@ func statuses(counts map[string]int) string {
 	return strings.Join(words, ", ")
 }
 
-func meanOf(m *study.Statistics) string {
+func meanOf(m *experiment.Statistics) string {
 	switch {
 	case m == nil:
 		return "-"
@@ -110,7 +110,7 @@ func meanOf(m *study.Statistics) string {
 }
 
 // deltaOf marks with ~ a change that other seeds could well have brought about.
-func deltaOf(c study.Change) string {
+func deltaOf(c experiment.Change) string {
 	switch {
 	case c.Before == nil:
 		return "new"
@@ -133,7 +133,7 @@ func deltaOf(c study.Change) string {
 }
 
 // Parting writes where two traces part, in the manner of diff.
-func Parting(w io.Writer, names [2]string, p *study.Parting) error {
+func Parting(w io.Writer, names [2]string, p *experiment.Parting) error {
 	out := bufio.NewWriter(w) // It keeps the first error for Flush.
 	place := fmt.Sprint("line ", p.Line)
 	if p.Run != "" {

@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/ibfab/ibfab/cmd/internal/experiment"
 	"github.com/ibfab/ibfab/scenarios"
-	"github.com/ibfab/ibfab/scenarios/study"
 )
 
 // CSV writes a row for each run, with a column for each variable and for each step's metrics, in the units of JSON.
-func CSV(w io.Writer, r *scenarios.Report) error {
+func CSV(w io.Writer, r *experiment.Report) error {
 	s := newSheet([]string{"scenario", "seed"}, "passed", "digest", "simulated", "packet_hops", "data_packet_hops")
 	for _, run := range r.Runs {
 		s.startRow(run.Scenario, run.Vars)
@@ -33,10 +33,14 @@ func CSV(w io.Writer, r *scenarios.Report) error {
 }
 
 // SummaryCSV writes a row for each metric of each set of runs that differ only in their seed.
-func SummaryCSV(w io.Writer, r *scenarios.Report) error {
-	numbers := []string{"runs", "passed", "n", "mean", "stdev", "ci95", "min", "p5", "p50", "p95", "p99", "max"}
+func SummaryCSV(w io.Writer, r *experiment.Report) error {
+	numbers := []string{"seeds", "seeds_passed", "n", "mean", "stdev", "ci95", "min", "p5", "p50", "p95", "p99", "max"}
 	s := newSheet([]string{"scenario"}, append([]string{"step", "metric"}, numbers...)...)
-	for _, summary := range study.Summarize(r.Runs) {
+	var summaries []experiment.Summary
+	for _, runs := range RunsByScenario(r.Runs) {
+		summaries = append(summaries, r.SummariesOf(runs[0].Scenario)...)
+	}
+	for _, summary := range summaries {
 		for _, m := range summary.Metrics {
 			s.startRow(summary.Scenario, summary.Vars)
 			s.set("step", m.Step)

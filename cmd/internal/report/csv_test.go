@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/ibfab/ibfab/cmd/internal/experiment"
 	"github.com/ibfab/ibfab/cmd/internal/report"
 	"github.com/ibfab/ibfab/scenarios"
 )
@@ -15,7 +16,7 @@ import (
 func csvOf(t *testing.T, runs ...*scenarios.Result) [][]string {
 	t.Helper()
 	var text strings.Builder
-	require.NoError(t, report.CSV(&text, &scenarios.Report{Runs: runs}))
+	require.NoError(t, report.CSV(&text, experiment.NewReport(runs, nil)))
 	rows, err := csv.NewReader(strings.NewReader(text.String())).ReadAll()
 	require.NoError(t, err)
 	return rows
@@ -43,6 +44,6 @@ func TestCSVHasTheColumnsOfEveryRun(t *testing.T) {
 		strings.Split("two,2,on,false,,0,0,0,,,ok,2", ","),
 	}, csvOf(t,
 		&scenarios.Result{Scenario: "one", Seed: 1<<64 - 1, Passed: true, Digest: "f0", Steps: step("a", 9.8e-7)},
-		&scenarios.Result{Scenario: "two", Seed: 2, Vars: scenarios.Vars{{Name: "digest", Value: "on"}}, Steps: step("b", 2)},
+		&scenarios.Result{Scenario: "two", Seed: 2, Error: "lost", Vars: scenarios.Vars{{Name: "digest", Value: "on"}}, Steps: step("b", 2)},
 	))
 }

@@ -3,14 +3,12 @@ package report
 import (
 	"encoding/json"
 	"io"
-
-	"github.com/ibfab/ibfab/scenarios"
 )
 
-// JSON writes a report for programs.
-func JSON(w io.Writer, r *scenarios.Report) error {
+// JSON writes a value for programs.
+func JSON[T any](w io.Writer, value T) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(r)
+	return encoder.Encode(value)
 }

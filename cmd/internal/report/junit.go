@@ -6,6 +6,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/ibfab/ibfab/cmd/internal/experiment"
 	"github.com/ibfab/ibfab/scenarios"
 )
 
@@ -51,7 +52,7 @@ type junitSeconds float64
 func (s junitSeconds) MarshalText() ([]byte, error) { return fmt.Appendf(nil, "%.3f", float64(s)), nil }
 
 // JUnit writes a report for CI servers: a suite for each scenario, with a case for each run.
-func JUnit(w io.Writer, r *scenarios.Report) error {
+func JUnit(w io.Writer, r *experiment.Report) error {
 	document := junitSuites{Name: "ibfab"}
 	add := func(name string, cases ...junitCase) {
 		suite := junitSuite{Name: name, Cases: cases}

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/ibfab/ibfab/cmd/internal/experiment"
 	"github.com/ibfab/ibfab/cmd/internal/report"
 	"github.com/ibfab/ibfab/scenarios"
 )
@@ -15,12 +16,12 @@ import (
 func TestJUnitCountsEachOutcomeAndSurvivesAnyText(t *testing.T) {
 	const odd = "<a & \"b\"> ]]> \x1b[2J \uffff"
 	var text bytes.Buffer
-	require.NoError(t, report.JUnit(&text, scenarios.NewReport([]*scenarios.Result{
+	require.NoError(t, report.JUnit(&text, experiment.NewReport([]*scenarios.Result{
 		{Scenario: odd},
 		{Scenario: odd, Expectations: []scenarios.Verdict{{Text: odd, Seen: odd, Around: []string{odd}}}, Replay: "ibfab run x"},
 		{Scenario: "other", Error: "a credit is missing"},
 		{Scenario: "other", Partial: true},
-	})))
+	}, nil)))
 
 	var read struct {
 		Tests    int      `xml:"tests,attr"`

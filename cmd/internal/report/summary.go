@@ -3,20 +3,17 @@ package report
 import (
 	"bufio"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 
-	"github.com/ibfab/ibfab/scenarios"
-	"github.com/ibfab/ibfab/scenarios/study"
+	"github.com/ibfab/ibfab/cmd/internal/experiment"
 )
 
-// Summaries writes a table for each scenario that was run with several seeds.
-func Summaries(w io.Writer, r *scenarios.Report) error {
-	out := bufio.NewWriter(w) // It keeps the first error for Flush.
+// writeSummaries writes a table for each scenario that was run with several seeds.
+func writeSummaries(out *bufio.Writer, r *experiment.Report) error {
 	for _, runs := range RunsByScenario(r.Runs) {
-		summaries := study.Summarize(runs)
-		if !study.HasSeeds(summaries) {
+		summaries := r.SummariesOf(runs[0].Scenario)
+		if !experiment.HasSeeds(summaries) {
 			continue
 		}
 		head, rows, _ := SummaryRows(summaries)
@@ -29,13 +26,13 @@ func Summaries(w io.Writer, r *scenarios.Report) error {
 			return err
 		}
 	}
-	return out.Flush()
+	return nil
 }
 
 // Varying returns the variables in which the summaries of one scenario differ.
-func Varying(summaries []study.Summary) (names []string) {
+func Varying(summaries []experiment.Summary) (names []string) {
 	for _, v := range summaries[0].Vars {
-		if slices.ContainsFunc(summaries, func(s study.Summary) bool { value, _ := s.Vars.Get(v.Name); return value != v.Value }) {
+		if slices.ContainsFunc(summaries, func(s experiment.Summary) bool { value, _ := s.Vars.Get(v.Name); return value != v.Value }) {
 			names = append(names, v.Name)
 		}
 	}
@@ -43,9 +40,9 @@ func Varying(summaries []study.Summary) (names []string) {
 }
 
 // Changing returns the first statistics of each metric that is not the same in all runs of one scenario.
-func Changing(summaries []study.Summary) []study.Statistics {
+func Changing(summaries []experiment.Summary) []experiment.Statistics {
 	type name struct{ step, metric string }
-	var metrics []study.Statistics
+	var metrics []experiment.Statistics
 	first, changes := make(map[name]float64), make(map[name]bool)
 	for _, s := range summaries {
 		for _, m := range s.Metrics {
@@ -56,11 +53,11 @@ func Changing(summaries []study.Summary) []study.Statistics {
 			changes[n] = changes[n] || m.Min != first[n] || m.Max != first[n]
 		}
 	}
-	return slices.DeleteFunc(metrics, func(m study.Statistics) bool { return !changes[name{m.Step, m.Metric}] })
+	return slices.DeleteFunc(metrics, func(m experiment.Statistics) bool { return !changes[name{m.Step, m.Metric}] })
 }
 
 // SummaryRows lays out the summaries of one scenario, metric by metric. The first so many columns hold words.
-func SummaryRows(summaries []study.Summary) (head []string, rows [][]string, words int) {
+func SummaryRows(summaries []experiment.Summary) (head []string, rows [][]string, words int) {
 	swept := Varying(summaries)
 	head = slices.Concat([]string{"step", "metric"}, swept, []string{"passed", "n", "mean", "95% CI", "p5", "p50", "p95"})
 	for _, metric := range Changing(summaries) {
@@ -77,7 +74,7 @@ func SummaryRows(summaries []study.Summary) (head []string, rows [][]string, wor
 			}
 			row = append(row, fmt.Sprintf("%d/%d", s.Passed, s.Runs), strconv.Itoa(m.N), estimate(m.Metric, m.Mean), interval(m))
 			for _, value := range []float64{m.P5, m.P50, m.P95} {
-				row = append(row, scenarios.FormatMetric(m.Metric, value))
+				row = append(row, Metric(m.Metric, value))
 			}
 			rows, names = append(rows, row), []string{"", ""}
 		}
@@ -90,10 +87,10 @@ func estimate(metric string, value float64) string {
 	if value != float64(int64(value)) {
 		value, _ = strconv.ParseFloat(strconv.FormatFloat(value, 'g', 4, 64), 64) // It reads what it has just written.
 	}
-	return scenarios.FormatMetric(metric, value)
+	return Metric(metric, value)
 }
 
-func interval(m *study.Statistics) string {
+func interval(m *experiment.Statistics) string {
 	if m.CI95 == nil {
 		return ""
 	}

@@ -7,9 +7,9 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/ibfab/ibfab/cmd/internal/experiment"
 	"github.com/ibfab/ibfab/scenarios"
 )
 
@@ -19,8 +19,9 @@ const mostColumns = 6
 // mostExplained bounds the failed runs of one scenario that are told in full, for a sweep may have thousands.
 const mostExplained = 10
 
-// Table writes a report for people: the metrics of each scenario's runs, what failed, and a line that sums it up.
-func Table(w io.Writer, r *scenarios.Report) error {
+// Table writes a report for people: the metrics of each scenario's runs, what failed, a line that sums it up, and
+// any statistics over seeds.
+func Table(w io.Writer, r *experiment.Report) error {
 	out := bufio.NewWriter(w) // It keeps the first error for Flush.
 	for _, runs := range RunsByScenario(r.Runs) {
 		write := writeSweep
@@ -34,6 +35,11 @@ func Table(w io.Writer, r *scenarios.Report) error {
 		_, _ = out.WriteString(strings.TrimRight(text.String(), "\n") + "\n\n")
 	}
 	_, _ = out.WriteString(summary(r) + "\n")
+	if r.Summaries != nil {
+		if err := writeSummaries(out, r); err != nil {
+			return err
+		}
+	}
 	return out.Flush()
 }
 
@@ -64,7 +70,7 @@ func Outcome(run *scenarios.Result) string {
 func writeSingle(w *strings.Builder, runs []*scenarios.Result) error {
 	run := runs[0]
 	fmt.Fprintf(w, "%s: %s\n  seed %d, %s simulated, digest %s\n\n",
-		Plain(run.Title()), Outcome(run), run.Seed, scenarios.FormatMetric("duration", run.Simulated), cmp.Or(Plain(run.Digest), "none"))
+		Plain(run.Title()), Outcome(run), run.Seed, Metric("duration", run.Simulated), cmp.Or(Plain(run.Digest), "none"))
 	if len(run.Steps) > 0 {
 		rows := stepRows(runs, nil, metricNames(runs, len(run.Steps) > mostColumns))
 		if len(run.Steps) <= mostColumns {
@@ -192,7 +198,7 @@ func stepCells(step scenarios.StepResult, metrics []string) []string {
 	for _, name := range metrics {
 		cell := "-"
 		if value, ok := step.Metric(name); ok {
-			cell = scenarios.FormatMetric(name, value)
+			cell = Metric(name, value)
 		}
 		cells = append(cells, cell)
 	}
@@ -209,7 +215,7 @@ func transpose(rows [][]string) [][]string {
 	return columns
 }
 
-func summary(r *scenarios.Report) string {
+func summary(r *experiment.Report) string {
 	passed, skipped := 0, 0
 	for _, run := range r.Runs {
 		if run.Passed {
@@ -229,12 +235,4 @@ func summary(r *scenarios.Report) string {
 		text += "; interrupted, so the result is partial"
 	}
 	return text + "."
-}
-
-// Counted gives a number with its noun.
-func Counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
 }

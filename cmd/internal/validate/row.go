@@ -9,11 +9,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ibfab/ibfab/cmd/internal/perf"
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/hca"
 	"github.com/ibfab/ibfab/mad"
-	"github.com/ibfab/ibfab/scenarios/perf"
 	"github.com/ibfab/ibfab/scenarios/testbed"
 	"github.com/ibfab/ibfab/sim"
 )

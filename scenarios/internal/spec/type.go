@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ibfab/ibfab/scenarios/internal/unit"
+	"github.com/ibfab/ibfab/internal/unit"
 	"github.com/ibfab/ibfab/sim"
 )
 

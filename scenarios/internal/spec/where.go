@@ -6,7 +6,7 @@ import (
 
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/internal/input"
-	"github.com/ibfab/ibfab/scenarios/internal/unit"
+	"github.com/ibfab/ibfab/internal/unit"
 )
 
 // Unmet returns the variables whose values at this point do not fit a map of variables to values or ranges.
@@ -85,12 +85,8 @@ func (p Point) fits(value, want *Value) bool {
 	if want.IsList() {
 		return slices.ContainsFunc(want.items, func(item *Value) bool { return p.fits(value, item) })
 	}
-	for _, u := range []*unit.Unit{unit.Count, unit.Time, unit.Size, unit.BitRate, unit.Ratio, unit.Probability} {
-		if n, err := u.Parse(value.text); err == nil {
-			if within, err := u.ParseRange(want.text); err == nil {
-				return within.Contains(n)
-			}
-		}
+	if place, ok := unit.Place(value.text, want.text); ok {
+		return place == 0
 	}
 	_, notBool := Bool.Read(value)
 	_, notRate := wire.ParseLinkRate(value.text)

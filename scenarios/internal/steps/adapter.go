@@ -6,8 +6,8 @@ import (
 
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/hca"
+	"github.com/ibfab/ibfab/internal/unit"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
-	"github.com/ibfab/ibfab/scenarios/internal/unit"
 	"github.com/ibfab/ibfab/sim"
 )
 

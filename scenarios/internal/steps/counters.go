@@ -5,8 +5,8 @@ import (
 
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/unit"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
-	"github.com/ibfab/ibfab/scenarios/internal/unit"
 )
 
 // portCounters has the counters of performance management, by the names that Linux gives them in sysfs.

@@ -10,9 +10,9 @@ import (
 	"syscall"
 
 	"github.com/ibfab/ibfab/fabric/topo"
+	"github.com/ibfab/ibfab/internal/unit"
 	"github.com/ibfab/ibfab/scenarios/bridge"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
-	"github.com/ibfab/ibfab/scenarios/internal/unit"
 )
 
 var exitCode = &Metric{

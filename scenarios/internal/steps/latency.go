@@ -6,7 +6,7 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/ibfab/ibfab/scenarios/internal/unit"
+	"github.com/ibfab/ibfab/internal/unit"
 	"github.com/ibfab/ibfab/sim"
 )
 

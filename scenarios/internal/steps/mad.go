@@ -6,14 +6,21 @@ import (
 
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/madname"
+	"github.com/ibfab/ibfab/internal/unit"
 	"github.com/ibfab/ibfab/mad"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
-	"github.com/ibfab/ibfab/scenarios/internal/unit"
 )
 
 var (
 	madResponses = &Metric{Name: "responses", Unit: unit.Count, Help: "Requests that were answered."}
 	madRefusals  = &Metric{Name: "refusals", Unit: unit.Count, Help: "Responses whose status is not 0."}
+)
+
+var (
+	classType     = spec.Named("class", madname.Classes, 0xff)
+	methodType    = spec.Named("method", madname.Methods, 0xff)
+	attributeType = spec.Named("attribute", madname.Attributes(), 0xffff)
 )
 
 func init() {
@@ -40,9 +47,9 @@ func (m *madStep) Keys(s *Setup) spec.Keys {
 		spec.NewKey("from", &m.from, s.Ports(), "The sources, which all ask at once.").Required(),
 		spec.NewKey("to", &m.to, s.Ports(), "Whom to ask by LID; several are asked in turn."),
 		spec.NewKey("route", &m.route, spec.List(exit), "In place of `to`, the exit ports of a directed route; `[]` is the source itself."),
-		spec.NewKey("class", &m.header.Class, Class, "The management class.").Usually("`subn`, or `subn_directed` with `route`"),
-		spec.NewKey("method", &m.header.Method, Method, "The method.").Default("get"),
-		spec.NewKey("attr", &m.header.Attribute, Attribute, "The attribute.").Usually("`node_info` in an SMP, else `class_port_info`"),
+		spec.NewKey("class", &m.header.Class, classType, "The management class.").Usually("`subn`, or `subn_directed` with `route`"),
+		spec.NewKey("method", &m.header.Method, methodType, "The method.").Default("get"),
+		spec.NewKey("attr", &m.header.Attribute, attributeType, "The attribute.").Usually("`node_info` in an SMP, else `class_port_info`"),
 		spec.NewKey("modifier", &m.header.Modifier, spec.Number[uint32](0, math.MaxUint32), "The attribute modifier.").Default("0"),
 		spec.NewKey("data", &m.data, spec.Hex, "The first bytes of the attribute.").Usually("zeros"),
 		spec.NewKey("m_key", &m.mKey, spec.Number[wire.MKey](0, math.MaxUint64), "The M_Key that an SMP presents.").Default("0"),
@@ -101,8 +108,8 @@ func (m *madStep) settleAttribute(s *Setup, attr *spec.Value) {
 	case attr == nil:
 		h.Attribute = wire.AttrClassPortInfo
 	default:
-		_, named := AttributeNames()[attr.String()]
-		if _, own := AttributeNames(h.Class)[attr.String()]; named && !own {
+		_, named := madname.Attributes()[attr.String()]
+		if _, own := madname.Attributes(h.Class)[attr.String()]; named && !own {
 			s.Warn(attr.Errorf("%s is not an attribute of class %#02x", attr, uint8(h.Class)).Remedy(`check "class"`))
 		}
 	}

@@ -7,9 +7,9 @@ import (
 	"github.com/ibfab/ibfab/fabric/route"
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/unit"
 	"github.com/ibfab/ibfab/mad/sm"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
-	"github.com/ibfab/ibfab/scenarios/internal/unit"
 	"github.com/ibfab/ibfab/sim"
 )
 

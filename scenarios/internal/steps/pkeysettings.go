@@ -5,9 +5,9 @@ import (
 
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/unit"
 	"github.com/ibfab/ibfab/mad/sma"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
-	"github.com/ibfab/ibfab/scenarios/internal/unit"
 	"github.com/ibfab/ibfab/sim"
 )
 

@@ -1,4 +1,4 @@
-package study
+package experiment
 
 import (
 	"fmt"
@@ -10,7 +10,6 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/ibfab/ibfab/scenarios"
-	"github.com/ibfab/ibfab/scenarios/internal/spec"
 	"github.com/ibfab/ibfab/sim"
 )
 
@@ -19,8 +18,8 @@ type Summary struct {
 	Scenario string `json:"scenario"`
 	// Vars leaves out the seed.
 	Vars    scenarios.Vars `json:"vars"`
-	Runs    int            `json:"runs"`
-	Passed  int            `json:"passed"`
+	Runs    int            `json:"seeds"`
+	Passed  int            `json:"seeds_passed"`
 	Metrics []Statistics   `json:"metrics"`
 
 	places map[metricName]int // In Metrics.
@@ -71,7 +70,7 @@ func HasSeeds(summaries []Summary) bool {
 }
 
 func withoutSeed(vars scenarios.Vars) scenarios.Vars {
-	return slices.DeleteFunc(slices.Clone(vars), func(v scenarios.Var) bool { return v.Name == spec.SeedVariable })
+	return slices.DeleteFunc(slices.Clone(vars), func(v scenarios.Var) bool { return v.Name == "seed" })
 }
 
 func keyOf(scenario string, vars scenarios.Vars) string {

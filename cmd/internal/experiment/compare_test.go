@@ -1,4 +1,4 @@
-package study_test
+package experiment_test
 
 import (
 	"slices"
@@ -8,12 +8,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/ibfab/ibfab/cmd/internal/experiment"
 	"github.com/ibfab/ibfab/scenarios"
-	"github.com/ibfab/ibfab/scenarios/study"
 )
 
 func TestComparisonHasWelchsP(t *testing.T) {
-	differences := study.Compare(runsOf("1B", "duration", sleep1...), runsOf("1B", "duration", sleep2...))
+	differences := experiment.Compare(runsOf("1B", "duration", sleep1...), runsOf("1B", "duration", sleep2...))
 	require.Len(t, differences, 1)
 	change := differences[0].Changes[0]
 	assert.InDelta(t, (2.33-0.75)/0.75, *change.Delta, 1e-9)
@@ -23,8 +23,8 @@ func TestComparisonHasWelchsP(t *testing.T) {
 
 func TestPointsAreMatchedByWhatIsSwept(t *testing.T) {
 	pairs := func(before, after []*scenarios.Result) (pairs []string) {
-		for _, d := range study.Compare(before, after) {
-			name := func(s *study.Summary) string {
+		for _, d := range experiment.Compare(before, after) {
+			name := func(s *experiment.Summary) string {
 				if s == nil {
 					return "-"
 				}
@@ -57,33 +57,33 @@ func TestThresholdIsExceededOnlyByWorsening(t *testing.T) {
 		{"retransmits=0%", "retransmits", 0, 0, 0},
 		{"bytes=0%", "bytes", 0, 1, 0},
 	} {
-		differences := study.Compare(runsOf("1B", tc.metric, tc.before), runsOf("1B", tc.metric, tc.after))
-		assert.Equal(t, tc.exceeded, must(must(study.ParseThreshold(tc.threshold)).Apply(differences)), "%+v", tc)
+		differences := experiment.Compare(runsOf("1B", tc.metric, tc.before), runsOf("1B", tc.metric, tc.after))
+		assert.Equal(t, tc.exceeded, must(must(experiment.ParseThreshold(tc.threshold)).Apply(differences)), "%+v", tc)
 	}
 }
 
 func TestAThresholdCannotPassForWantOfItsMetric(t *testing.T) {
-	differences := study.Compare(runsOf("1B", "duration", 1), runsOf("1B", "bytes", 1))
-	assert.Equal(t, 1, must(must(study.ParseThreshold("duration=5%")).Apply(differences)))
-	_, err := must(study.ParseThreshold("durration=5%")).Apply(differences)
+	differences := experiment.Compare(runsOf("1B", "duration", 1), runsOf("1B", "bytes", 1))
+	assert.Equal(t, 1, must(must(experiment.ParseThreshold("duration=5%")).Apply(differences)))
+	_, err := must(experiment.ParseThreshold("durration=5%")).Apply(differences)
 	require.ErrorContains(t, err, `did you mean "duration"?`)
 	for _, text := range []string{"duration", "=5%", "duration=5", "duration=-5%"} {
-		_, err := study.ParseThreshold(text)
+		_, err := experiment.ParseThreshold(text)
 		assert.Error(t, err, text)
 	}
 }
 
 func TestFirstDifference(t *testing.T) {
-	part := func(a, b string) *study.Parting {
+	part := func(a, b string) *experiment.Parting {
 		lines := strings.NewReplacer(" ", "\n")
-		return must(study.FirstDifference(strings.NewReader(lines.Replace(a)), strings.NewReader(lines.Replace(b))))
+		return must(experiment.FirstDifference(strings.NewReader(lines.Replace(a)), strings.NewReader(lines.Replace(b))))
 	}
 	assert.Nil(t, part("a b c", "a b c"))
 	assert.Nil(t, part("#1 a #2 b", "a  b #3"))
-	assert.Equal(t, &study.Parting{Line: 4, Run: "2", Shared: []string{"a"}, A: []string{"b", "c"}, B: []string{"x"}}, part("#1 a #2 b #3 c", "a x"))
-	assert.Equal(t, &study.Parting{Line: 6, Shared: []string{"b", "c", "d", "e"}, A: []string{"f", "g"}, B: []string{"x", "y", "z", "w"}},
+	assert.Equal(t, &experiment.Parting{Line: 4, Run: "2", Shared: []string{"a"}, A: []string{"b", "c"}, B: []string{"x"}}, part("#1 a #2 b #3 c", "a x"))
+	assert.Equal(t, &experiment.Parting{Line: 6, Shared: []string{"b", "c", "d", "e"}, A: []string{"f", "g"}, B: []string{"x", "y", "z", "w"}},
 		part("a b c d e f g", "a b c d e x y z w v"))
-	assert.Equal(t, &study.Parting{Line: 2, Shared: []string{"a"}, B: []string{"b"}}, part("a", "a b"))
+	assert.Equal(t, &experiment.Parting{Line: 2, Shared: []string{"a"}, B: []string{"b"}}, part("a", "a b"))
 }
 
 func TestStatusesAreComparedByTheirShares(t *testing.T) {
@@ -94,7 +94,7 @@ func TestStatusesAreComparedByTheirShares(t *testing.T) {
 		}
 		return runs
 	}
-	assert.Empty(t, study.Compare(ending("ok", "timeout"), ending("timeout", "ok", "ok", "timeout"))[0].Statuses)
-	assert.Equal(t, []study.StatusChange{{Step: "bulk", Before: map[string]int{"ok": 2}, After: map[string]int{"ok": 1, "aborted": 1}}},
-		study.Compare(ending("ok", "ok"), ending("ok", "aborted"))[0].Statuses)
+	assert.Empty(t, experiment.Compare(ending("ok", "timeout"), ending("timeout", "ok", "ok", "timeout"))[0].Statuses)
+	assert.Equal(t, []experiment.StatusChange{{Step: "bulk", Before: map[string]int{"ok": 2}, After: map[string]int{"ok": 1, "aborted": 1}}},
+		experiment.Compare(ending("ok", "ok"), ending("ok", "aborted"))[0].Statuses)
 }

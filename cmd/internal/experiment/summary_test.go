@@ -1,4 +1,4 @@
-package study_test
+package experiment_test
 
 import (
 	"fmt"
@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/ibfab/ibfab/cmd/internal/experiment"
 	"github.com/ibfab/ibfab/scenarios"
-	"github.com/ibfab/ibfab/scenarios/study"
 	"github.com/ibfab/ibfab/sim"
 )
 
@@ -38,7 +38,7 @@ var (
 )
 
 func TestSummaryHasStudentsInterval(t *testing.T) {
-	summaries := study.Summarize(runsOf("1B", "duration", sleep1...))
+	summaries := experiment.Summarize(runsOf("1B", "duration", sleep1...))
 	require.Len(t, summaries, 1)
 	assert.Equal(t, scenarios.Vars{{Name: "size", Value: "1B"}}, summaries[0].Vars)
 	m := summaries[0].Find("bulk", "duration")
@@ -52,7 +52,7 @@ func TestSummariesJoinOnlyRunsThatDifferInSeed(t *testing.T) {
 	small, large := runsOf("1B", "duration", 1, 2, 3), runsOf("2B", "duration", 10, 20, 30)
 	small[1].Passed, small[1].Steps[0].Metrics = false, nil
 	large[2].Partial = true
-	summaries := study.Summarize([]*scenarios.Result{small[0], large[0], small[1], large[1], small[2], large[2]})
+	summaries := experiment.Summarize([]*scenarios.Result{small[0], large[0], small[1], large[1], small[2], large[2]})
 	require.Len(t, summaries, 2)
 	assert.Equal(t, []int{3, 2, 2}, []int{summaries[0].Runs, summaries[0].Passed, summaries[0].Metrics[0].N})
 	assert.InDelta(t, 15, summaries[1].Metrics[0].Mean, 0)
@@ -60,7 +60,7 @@ func TestSummariesJoinOnlyRunsThatDifferInSeed(t *testing.T) {
 
 func TestOneSeedGivesNoInterval(t *testing.T) {
 	run := runsOf("1B", "duration", 1)[0]
-	summaries := study.Summarize([]*scenarios.Result{run, run})
-	assert.False(t, study.HasSeeds(summaries), "a seed that is listed twice is one sample")
+	summaries := experiment.Summarize([]*scenarios.Result{run, run})
+	assert.False(t, experiment.HasSeeds(summaries), "a seed that is listed twice is one sample")
 	assert.Nil(t, summaries[0].Metrics[0].CI95)
 }

@@ -1,4 +1,4 @@
-package study
+package experiment
 
 import (
 	"fmt"
@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/ibfab/ibfab/internal/input"
-	"github.com/ibfab/ibfab/scenarios/internal/unit"
+	"github.com/ibfab/ibfab/internal/unit"
 )
 
 // moreIsBetter lists the metrics that count work done. All others count a cost.

@@ -1,12 +1,10 @@
-package study_test
+package unit
 
 import (
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-
-	"github.com/ibfab/ibfab/scenarios/study"
 )
 
 func TestQuantitiesAreSortedByTheirAmounts(t *testing.T) {
@@ -18,12 +16,22 @@ func TestQuantitiesAreSortedByTheirAmounts(t *testing.T) {
 		"1e-6 0 1e-9":     "0 1e-9 1e-6",
 	} {
 		values := strings.Fields(given)
-		assert.True(t, study.SortQuantities(values), given)
+		assert.True(t, Sort(values), given)
 		assert.Equal(t, want, strings.Join(values, " "))
 	}
 	for _, given := range []string{"4xHDR 12xEDR", "mended linux", "2s 1B"} {
 		values := strings.Fields(given)
-		assert.False(t, study.SortQuantities(values), given)
+		assert.False(t, Sort(values), given)
 		assert.Equal(t, given, strings.Join(values, " "))
 	}
+}
+
+func TestPlaceSitsOnTheBounds(t *testing.T) {
+	for quantity, want := range map[string]int{"1023B": -1, "1KiB": 0, "2048B": 0, "2049B": 1} {
+		place, ok := Place(quantity, "1KiB..2KiB")
+		assert.True(t, ok, quantity)
+		assert.Equal(t, want, place, quantity)
+	}
+	_, ok := Place("1s", "1KiB..2KiB")
+	assert.False(t, ok)
 }

@@ -6,7 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/ibfab/ibfab/scenarios/internal/load"
+	"github.com/ibfab/ibfab/internal/load"
 	"github.com/ibfab/ibfab/sim"
 )
 

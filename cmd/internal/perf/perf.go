@@ -15,7 +15,7 @@ import (
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/hca"
-	"github.com/ibfab/ibfab/scenarios/internal/load"
+	"github.com/ibfab/ibfab/internal/load"
 	"github.com/ibfab/ibfab/scenarios/testbed"
 	"github.com/ibfab/ibfab/sim"
 )

@@ -1,20 +1,22 @@
-package steps
+// Package madname holds the words by which scenarios and reports call the classes, methods and attributes of MADs.
+package madname
 
 import (
+	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/ibfab/ibfab/fabric/wire"
-	"github.com/ibfab/ibfab/scenarios/internal/spec"
 )
 
 // The names of management classes, methods and attributes.
 var (
-	ClassNames = map[string]wire.Class{
+	Classes = map[string]wire.Class{
 		"subn": wire.ClassSubn, "subn_directed": wire.ClassSubnDirected, "sa": wire.ClassSA, "perf": wire.ClassPerf,
 		"baseboard": wire.ClassBaseboard, "device": wire.ClassDevice, "cm": wire.ClassCM, "snmp": wire.ClassSNMP,
 		"device_admin": wire.ClassDeviceAdmin, "bis": wire.ClassBIS, "congestion": wire.ClassCongestion, "vendor": wire.ClassVendorOUI,
 	}
-	MethodNames = map[string]wire.Method{
+	Methods = map[string]wire.Method{
 		"get": wire.MethodGet, "set": wire.MethodSet, "get_resp": wire.MethodGetResp, "send": wire.MethodSend,
 		"trap": wire.MethodTrap, "trap_repress": wire.MethodTrapRepress,
 		"report": wire.MethodReport, "report_resp": wire.MethodReport | wire.ResponseBit,
@@ -48,15 +50,8 @@ var (
 	}
 )
 
-// The types of a class, a method and an attribute, each a name or a number.
-var (
-	Class     = spec.Named("class", ClassNames, 0xff)
-	Method    = spec.Named("method", MethodNames, 0xff)
-	Attribute = spec.Named("attribute", AttributeNames(), 0xffff)
-)
-
-// AttributeNames returns the names of the attributes of some classes, or of all if none is given.
-func AttributeNames(classes ...wire.Class) map[string]wire.Attribute {
+// Attributes returns the names of the attributes of some classes, or of all if none is given.
+func Attributes(classes ...wire.Class) map[string]wire.Attribute {
 	if len(classes) == 0 {
 		classes = []wire.Class{wire.ClassSubn, wire.ClassSA, wire.ClassPerf}
 	}
@@ -68,4 +63,18 @@ func AttributeNames(classes ...wire.Class) map[string]wire.Attribute {
 		maps.Copy(names, own[class])
 	}
 	return names
+}
+
+// Of gives a MAD's class, method and attribute in words, such as "subn get node_info".
+func Of(h wire.MADHeader) string {
+	return fmt.Sprintf("%s %s %s", nameOf(h.Class, Classes), nameOf(h.Method, Methods), nameOf(h.Attribute, Attributes(h.Class)))
+}
+
+func nameOf[Code ~uint8 | ~uint16](code Code, names map[string]Code) string {
+	for _, name := range slices.Sorted(maps.Keys(names)) {
+		if names[name] == code {
+			return name
+		}
+	}
+	return fmt.Sprintf("0x%02x", uint16(code))
 }

@@ -1,7 +1,7 @@
-package study
+package experiment
 
 import (
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,10 +18,10 @@ const MaxShards = 100_000
 // Shard is one of several shares of some runs. A report of one holds it, so that [Merge] can tell what belongs together.
 type Shard struct {
 	// Index counts from 1 to Count.
-	Index int `json:"index"`
+	Index int `json:"number"`
 	Count int `json:"count"`
 	// Runs is the number of runs in all shards together.
-	Runs      int      `json:"runs"`
+	Runs      int      `json:"total_runs"`
 	Scenarios []string `json:"scenarios"`
 	// Fingerprint stands for the scenarios' text, the files that they read and the values that were set.
 	Fingerprint string `json:"fingerprint"`
@@ -46,7 +46,7 @@ func (s Shard) Holds(run int) bool { return run%s.Count == s.Index-1 }
 // Part is the report of a shard, with the file that it was read from.
 type Part struct {
 	File   string
-	Report *scenarios.Report
+	Report *Report
 }
 
 type checkedPart struct {
@@ -60,7 +60,7 @@ func (p checkedPart) errorf(format string, args ...any) *input.Error {
 
 // Merge joins the reports of all shards, in any order, into what one run of the whole would have given.
 // Its error names every shard that is missing, repeated, cut short or of something else.
-func Merge(parts []Part) (*scenarios.Report, error) {
+func Merge(parts []Part) (*Report, error) {
 	shards, problems := readShards(parts)
 	if len(shards) == 0 {
 		return nil, errors.Join(append(problems, errors.New("there is no shard to merge"))...)
@@ -84,14 +84,13 @@ func Merge(parts []Part) (*scenarios.Report, error) {
 	if err := errors.Join(append(problems, checkNoneMissing(files, model.shard.Count))...); err != nil {
 		return nil, err
 	}
-	return scenarios.NewReport(runs), nil
+	return NewReport(runs, nil), nil
 }
 
 func readShards(parts []Part) (shards []checkedPart, problems []error) {
 	for _, part := range parts {
-		p := checkedPart{Part: part}
-		err := json.Unmarshal(part.Report.Shard, &p.shard)
-		if s := p.shard; err != nil || s.Index < 1 || s.Index > s.Count || s.Count > MaxShards || s.Runs < 0 {
+		p := checkedPart{part, *cmp.Or(part.Report.Shard, new(Shard))}
+		if s := p.shard; s.Index < 1 || s.Index > s.Count || s.Count > MaxShards || s.Runs < 0 {
 			problems = append(problems, p.errorf("this result is not that of a shard").Remedy("make it with ibfab run --shard I/N --json"))
 		} else {
 			shards = append(shards, p)

@@ -1,4 +1,4 @@
-package study
+package experiment
 
 import (
 	"cmp"
@@ -17,7 +17,7 @@ type Difference struct {
 	Before *Summary `json:"before"`
 	After  *Summary `json:"after"`
 	// Digests counts the seeds that both ran, and whose digests differ.
-	Digests int `json:"digests"`
+	Digests int `json:"digests_changed"`
 	// Statuses has an entry for each step of both that ends otherwise than it did.
 	Statuses []StatusChange `json:"statuses"`
 	// Changes has an entry for each metric that either has.

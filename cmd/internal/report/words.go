@@ -1,0 +1,25 @@
+package report
+
+import (
+	"strconv"
+
+	"github.com/ibfab/ibfab/internal/unit"
+	"github.com/ibfab/ibfab/scenarios"
+)
+
+// Metric writes the value of a step's metric as a scenario would, with times and rates rounded to four figures.
+func Metric(name string, value float64) string {
+	u, _ := unit.BySymbol(scenarios.Metric{Name: name}.Unit())
+	if u == unit.Count {
+		return strconv.FormatFloat(value, 'f', -1, 64)
+	}
+	return u.Round(u.FromBase(value))
+}
+
+// Counted gives a number with its noun.
+func Counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}
