@@ -16,12 +16,6 @@ import (
 	"github.com/ibfab/ibfab/internal/testenv"
 )
 
-// examplePrograms are the optional programs that a word in an example calls for, with their Debian packages.
-var examplePrograms = map[string][2]string{
-	"exec": {"cc", "gcc"}, "serve": {"cc", "gcc"}, "ctl": {"cc", "gcc"}, "opensm": {"opensm", "opensm"}, "dot": {"dot", "graphviz"},
-	"ibnetdiscover": {"ibnetdiscover", "infiniband-diags"},
-}
-
 // TestHelpExamplesWork types the examples of every command, in order.
 func TestHelpExamplesWork(t *testing.T) {
 	files, err := txtar.ParseFile("testdata/examples.txtar")
@@ -35,11 +29,7 @@ func TestHelpExamplesWork(t *testing.T) {
 		t.Run(cmd.CommandPath(), func(t *testing.T) {
 			t.Parallel()
 			require.NotEmpty(t, cmd.Example)
-			for word := range strings.FieldsSeq(cmd.Example) {
-				if program, optional := examplePrograms[word]; optional {
-					testenv.Program(t, program[0], program[1])
-				}
-			}
+			needProgramsOf(t, cmd.Example)
 			dir := filepath.Join(t.TempDir(), "work")
 			require.NoError(t, os.CopyFS(dir, os.DirFS(given)))
 			script := exampleScript(cmd)

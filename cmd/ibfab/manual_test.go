@@ -1,11 +1,13 @@
 package main
 
 import (
-	"errors"
+	"fmt"
+	"io/fs"
 	"os"
-	"os/exec"
+	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -17,68 +19,139 @@ import (
 	"github.com/ibfab/ibfab/internal/testenv"
 )
 
-// shell runs a command line in a folder, and returns all that it printed and its exit status.
-func shell(t *testing.T, dir, line string) (string, int) {
-	t.Helper()
-	cmd := exec.CommandContext(t.Context(), testenv.Program(t, "sh", "dash"), "-c", line)
-	cmd.Dir = dir
-	printed, err := cmd.CombinedOutput()
-	if _, exited := errors.AsType[*exec.ExitError](err); !exited {
-		require.NoError(t, err)
-	}
-	return string(printed), cmd.ProcessState.ExitCode()
+// notRunHere has the first line of each block of the manual that no test runs.
+var notRunHere = map[string][]string{
+	// .ci/run does.
+	"README.md": {"make demo    # builds bin/ibfab, and sends 64 MiB by RMPP across a fat tree"},
+	// It is another project's simulator, which no distribution packages.
+	"docs/performance.md": {`htsim_roce -nodes 1024 -tm permutation.cm -queue_type lossless_input -linkspeed 100000 -mtu 4096 \`},
 }
 
-func readManual(t *testing.T, page string) string {
+func manual(t *testing.T) (pages []manualPage) {
 	t.Helper()
-	text, err := os.ReadFile(filepath.Join(testenv.Root(t), "docs", page))
+	paths, err := fs.Glob(os.DirFS(testenv.Root(t)), "docs/*.md")
 	require.NoError(t, err)
-	return string(text)
+	require.NotEmpty(t, paths)
+	for _, path := range append(paths, "README.md") {
+		pages = append(pages, readPage(t, path))
+	}
+	return pages
+}
+
+func TestManualWorksAsWritten(t *testing.T) {
+	t.Parallel()
+	newcomers := []string{"docs/getting-started.md", "docs/go.md"} // Their tests go on from where these pages end.
+	for _, page := range manual(t) {
+		t.Run(path.Base(page.path), func(t *testing.T) {
+			t.Parallel()
+			assert.Equal(t, notRunHere[page.path], page.unrun(), "make each block a console block, a whole scenario, or a named file that a later one uses")
+			if !slices.Contains(newcomers, page.path) {
+				newReader(t).follow(t, page.path)
+			}
+		})
+	}
+}
+
+func TestBlocksThatNothingRunsAreFound(t *testing.T) {
+	const page = `Text.
+
+~sh
+ibfab list
+~
+
+    ibfab schema
+
+~
+no language
+~
+~yaml
+nodes: []
+~
+~yaml
+# unused.yaml
+version: 1
+~
+~console
+ibfab version
+~
+~yaml
+# used.yaml
+version: 1
+~
+~yaml
+version: 1
+
+    indented: true
+~
+~console
+$ ibfab run used.yaml
+~
+`
+	assert.Equal(t, []string{"ibfab list", "ibfab schema", "no language", "nodes: []", "# unused.yaml", "ibfab version"},
+		parsePage("", strings.ReplaceAll(page, "~", "```")).unrun())
 }
 
 var (
-	fencedBlock = regexp.MustCompile("(?s)```(\\w+)\n(.*?)```")
-	namedFile   = regexp.MustCompile(`^(?:#|//) (\S+)\n`)
-	// What a change of the model's timing moves.
-	measured = regexp.MustCompile(`\d+\\\.\d+|(psn|seg)=\d+`)
+	link       = regexp.MustCompile(`\]\(([^):#]*)#?([^):]*)\)`)
+	heading    = regexp.MustCompile(`(?m)^#+ (.*)`)
+	inlineCode = regexp.MustCompile("`([^`]+)`")
+	notInSlug  = regexp.MustCompile(`[^\w -]`)
 )
 
-// followPage does in an empty folder what the reader of a page would, and returns the folder. It saves each block that starts
-// with a file's name in a comment, and types each command of a console block, whose output must hold the lines that are shown.
-func followPage(t *testing.T, page string) (dir string) {
-	t.Helper()
-	dir = t.TempDir()
-	for _, block := range fencedBlock.FindAllStringSubmatch(readManual(t, page), -1) {
-		if name := namedFile.FindStringSubmatch(block[2]); name != nil {
-			require.NoError(t, os.WriteFile(filepath.Join(dir, name[1]), []byte(block[2]), 0o600))
-		}
-		if block[1] == "console" {
-			typeCommands(t, dir, block[2])
-		}
-	}
-	return dir
-}
-
-func TestCommandsPageWorksAsWritten(t *testing.T) {
-	t.Parallel()
-	followPage(t, "commands.md")
-}
-
-func typeCommands(t *testing.T, dir, console string) {
-	t.Helper()
-	for _, exchange := range strings.Split("\n"+console, "\n$ ")[1:] {
-		line, shown, _ := strings.Cut(exchange, "\n")
-		printed, status := shell(t, dir, line)
-		want := exitPassed
-		if strings.Contains(shown, "FAILED") {
-			want = exitFailed
-		}
-		require.EqualValues(t, want, status, "%s\n%s", line, printed)
-		for expected := range strings.Lines(shown) {
-			pattern := strings.ReplaceAll(regexp.QuoteMeta(strings.TrimSuffix(expected, "\n")), `\.\.\.`, ".*")
-			assert.Regexp(t, "(?m)^"+measured.ReplaceAllString(pattern, `\S+`)+"$", printed, line)
+func TestLinksOfTheManualLeadSomewhere(t *testing.T) {
+	for _, page := range manual(t) {
+		for _, match := range link.FindAllStringSubmatch(page.prose, -1) {
+			target, anchor := page.path, match[2]
+			if match[1] != "" {
+				target = path.Join(path.Dir(page.path), match[1])
+			}
+			if !assert.FileExists(t, filepath.Join(testenv.Root(t), target), page.path) || anchor == "" {
+				continue
+			}
+			var anchors []string
+			for _, title := range heading.FindAllStringSubmatch(readPage(t, target).prose, -1) {
+				anchors = append(anchors, strings.ReplaceAll(notInSlug.ReplaceAllString(strings.ToLower(title[1]), ""), " ", "-"))
+			}
+			assert.Contains(t, anchors, anchor, "%s links to %s", page.path, target)
 		}
 	}
+}
+
+// A command within a sentence or a table is often only a part of one, or takes minutes. What it names must still exist.
+func TestCommandsInTheTextOfTheManualExist(t *testing.T) {
+	testenv.Program(t, "make", "make")
+	for _, page := range manual(t) {
+		for _, match := range inlineCode.FindAllStringSubmatch(page.prose, -1) {
+			switch words := strings.Fields(match[1]); {
+			case len(words) < 2:
+			case words[0] == "make":
+				printed, status := shell(t, testenv.Root(t), "make --dry-run "+words[1])
+				assert.Zero(t, status, "%s: %s", page.path, printed)
+			case words[0] == "ibfab" && !slices.Contains([]string{"COMMAND", "completion"}, words[1]):
+				assert.NoError(t, knowsFlags(words[1:]), "%s: %s", page.path, match[1])
+			case words[0] == "go":
+				for _, word := range words {
+					if strings.HasPrefix(word, "./") {
+						assert.DirExists(t, filepath.Join(testenv.Root(t), strings.TrimSuffix(word, "...")), page.path)
+					}
+				}
+			}
+		}
+	}
+}
+
+// knowsFlags fails unless the words start with a command that has each long flag among them.
+func knowsFlags(words []string) error {
+	cmd, _, err := root.Find(words)
+	for _, word := range words {
+		if err != nil || word == "--" {
+			break
+		}
+		if flag, isLong := strings.CutPrefix(word, "--"); isLong && cmd.Flags().Lookup(flag) == nil {
+			err = fmt.Errorf("%s has no flag %s", cmd.CommandPath(), word)
+		}
+	}
+	return err
 }
 
 // ownCommands lists the commands, other than those that cobra adds.
@@ -92,7 +165,7 @@ func ownCommands(parents ...*cobra.Command) (commands []*cobra.Command) {
 }
 
 func TestCommandsPageHasEveryCommandAndFlagOfRun(t *testing.T) {
-	page := readManual(t, "commands.md")
+	page := readPage(t, "docs/commands.md").text
 	for _, cmd := range ownCommands(root.Commands()...) {
 		if cmd.Parent() == root {
 			assert.Contains(t, page, "`ibfab "+cmd.Name())

@@ -15,11 +15,12 @@ import (
 
 func TestNewcomerFindsTheCauseOfAFailureInCI(t *testing.T) {
 	t.Parallel()
-	dir := followPage(t, "getting-started.md")
-	printed, status := shell(t, dir, "cp flap.yaml tests && ibfab run tests --junit results.xml")
+	reader := newReader(t)
+	reader.follow(t, "docs/getting-started.md")
+	printed, status := reader.enter(t, "cp flap.yaml tests && ibfab run tests --junit results.xml")
 	require.EqualValues(t, exitFailed, status, printed)
 
-	text, err := os.ReadFile(filepath.Join(dir, "results.xml"))
+	text, err := os.ReadFile(filepath.Join(reader.dir, "results.xml"))
 	require.NoError(t, err)
 	var junit struct {
 		Cases []struct {
@@ -35,19 +36,19 @@ func TestNewcomerFindsTheCauseOfAFailureInCI(t *testing.T) {
 	assert.Regexp(t, `drop \S+\[36\] reason=link_down .*# leaf-1`, flap.Failure)
 
 	_, replay, _ := strings.Cut(flap.Failure, "replay:")
-	printed, status = shell(t, dir, replay)
+	printed, status = reader.enter(t, replay)
 	assert.EqualValues(t, exitFailed, status, printed)
 }
 
 func TestNewcomerTriesAProtocolInAModuleOfTheirOwn(t *testing.T) {
+	t.Parallel()
 	testenv.Program(t, "go", "golang")
-	t.Setenv("IBFAB", testenv.Root(t))
+	reader := newReader(t)
 	// All that it needs has been fetched to build this test.
-	t.Setenv("GOPROXY", "off")
-	t.Setenv("GOSUMDB", "off")
-	dir := followPage(t, "go.md")
+	reader.env = append(reader.env, "IBFAB="+testenv.Root(t), "GOPROXY=off", "GOSUMDB=off")
+	reader.follow(t, "docs/go.md")
 
-	printed, status := shell(t, dir, "sed 's/tid != last/tid != last || true/' counter_test.go > naive && mv naive counter_test.go && go test -vet=off")
+	printed, status := reader.enter(t, "sed 's/tid != last/tid != last || true/' counter_test.go > naive && mv naive counter_test.go && go test -vet=off")
 	assert.NotZero(t, status)
 	assert.Contains(t, printed, "the server counted 1", "the page's test must catch a server that counts a request twice")
 }

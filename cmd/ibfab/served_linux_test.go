@@ -2,7 +2,6 @@ package main
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -36,21 +35,8 @@ func TestRealProgramScripts(t *testing.T) {
 	})
 }
 
-func TestRealToolsPage(t *testing.T) {
-	testenv.Program(t, "gcc", "gcc")
-	testenv.Program(t, "opensm", "opensm")
-	testenv.Program(t, "ibstat", "infiniband-diags")
-	dir := t.TempDir()
-	t.Setenv("TMPDIR", dir)
-	t.Cleanup(func() {
-		if t.Failed() {
-			_ = exec.Command("ibfab", "ctl", "Quit").Run() // The page's server may still be up.
-		}
-	})
-	page := readManual(t, "real-tools.md")
-	for _, block := range fencedBlock.FindAllStringSubmatch(page, -1) {
-		typeCommands(t, dir, block[2])
-	}
+func TestRealToolsPageHasEveryConsoleCommand(t *testing.T) {
+	page := readPage(t, "docs/real-tools.md").text
 	for line := range strings.Lines(bridge.ConsoleHelp()) {
 		if strings.HasPrefix(line, " ") {
 			assert.Contains(t, page, "`"+strings.Fields(line)[0])

@@ -208,11 +208,6 @@ func TestAKilledSweepResumesUnlessItHasChanged(t *testing.T) {
 	assert.Empty(t, stderr)
 }
 
-func TestExperimentsPageWorksAsWritten(t *testing.T) {
-	t.Parallel()
-	followPage(t, "experiments.md")
-}
-
 func TestMinimalScenarioStartsItsProgramsWhereTheOriginalDid(t *testing.T) {
 	t.Parallel()
 	testenv.Program(t, "cc", "gcc")

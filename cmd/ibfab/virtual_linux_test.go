@@ -3,12 +3,10 @@ package main
 import (
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
-	"github.com/stretchr/testify/require"
 
 	"github.com/ibfab/ibfab/internal/testenv"
 )
@@ -38,16 +36,4 @@ func TestVirtualClockScripts(t *testing.T) {
 			return nil
 		},
 	})
-}
-
-func TestVirtualTimePageWorks(t *testing.T) {
-	needOpenSMAndTools(t)
-	dir := t.TempDir()
-	for _, block := range fencedBlock.FindAllStringSubmatch(readManual(t, "virtual-time.md"), -1) {
-		if name := namedFile.FindStringSubmatch(block[2]); name != nil {
-			require.NoError(t, os.WriteFile(filepath.Join(dir, name[1]), []byte(block[2]), 0o600))
-		} else {
-			typeCommands(t, dir, block[2])
-		}
-	}
 }
