@@ -40,7 +40,7 @@ linters:
     depguard:
       rules:
         scenarios:
-          files: ["${base-path}/scenarios/**", "!$test"]
+          files: ["${base-path}/scenarios/**", "${base-path}/internal/bridge/**", "!$test"]
           deny:
             - {pkg: github.com/ibfab/ibfab/cmd, desc: not below scenarios}
         hca:
@@ -95,7 +95,7 @@ linters:
             - {pkg: github.com/ibfab/ibfab/cmd, desc: not below scenarios}
             - {pkg: github.com/ibfab/ibfab/scenarios, desc: not below scenarios}
         internal:
-          files: ["${base-path}/internal/**", "!${base-path}/internal/{load,madname,unit}/**", "!$test"]
+          files: ["${base-path}/internal/**", "!${base-path}/internal/{bridge,load,madname,unit}/**", "!$test"]
           deny:
             - {pkg: github.com/ibfab/ibfab/cmd, desc: not below internal}
             - {pkg: github.com/ibfab/ibfab/scenarios, desc: not below internal}

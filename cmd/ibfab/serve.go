@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ibfab/ibfab/cmd/internal/report"
-	"github.com/ibfab/ibfab/scenarios/bridge"
+	"github.com/ibfab/ibfab/internal/bridge"
 )
 
 // serveFlags are those that exec does not share.

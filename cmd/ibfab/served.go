@@ -15,9 +15,9 @@ import (
 
 	"github.com/ibfab/ibfab/fabric/capture"
 	"github.com/ibfab/ibfab/fabric/route"
+	"github.com/ibfab/ibfab/internal/bridge"
 	"github.com/ibfab/ibfab/internal/input"
 	"github.com/ibfab/ibfab/scenarios"
-	"github.com/ibfab/ibfab/scenarios/bridge"
 	"github.com/ibfab/ibfab/scenarios/testbed"
 	"github.com/ibfab/ibfab/sim"
 )

@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/ibfab/ibfab/internal/bridge"
 	"github.com/ibfab/ibfab/internal/testenv"
-	"github.com/ibfab/ibfab/scenarios/bridge"
 )
 
 func TestRealProgramScripts(t *testing.T) {

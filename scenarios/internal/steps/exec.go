@@ -10,8 +10,8 @@ import (
 	"syscall"
 
 	"github.com/ibfab/ibfab/fabric/topo"
+	"github.com/ibfab/ibfab/internal/bridge"
 	"github.com/ibfab/ibfab/internal/unit"
-	"github.com/ibfab/ibfab/scenarios/bridge"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/route"
 	"github.com/ibfab/ibfab/fabric/wire"
-	"github.com/ibfab/ibfab/scenarios/bridge"
+	"github.com/ibfab/ibfab/internal/bridge"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
 )
 

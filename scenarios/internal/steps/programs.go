@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/ibfab/ibfab/fabric/topo"
-	"github.com/ibfab/ibfab/scenarios/bridge"
+	"github.com/ibfab/ibfab/internal/bridge"
 )
 
 // realPrograms are those of one run, with the folder that takes their output.

@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	simclock "github.com/ibfab/ibfab/scenarios/bridge/internal/clock"
-	"github.com/ibfab/ibfab/scenarios/bridge/internal/console"
+	simclock "github.com/ibfab/ibfab/internal/bridge/clock"
+	"github.com/ibfab/ibfab/internal/bridge/console"
 )
 
 // Client is a connection to a [Server], which may be in another process.

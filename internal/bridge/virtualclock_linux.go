@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/ibfab/ibfab/fabric/wire"
-	"github.com/ibfab/ibfab/scenarios/bridge/internal/cc"
-	simclock "github.com/ibfab/ibfab/scenarios/bridge/internal/clock"
+	"github.com/ibfab/ibfab/internal/bridge/cc"
+	simclock "github.com/ibfab/ibfab/internal/bridge/clock"
 	"github.com/ibfab/ibfab/sim"
 )
 

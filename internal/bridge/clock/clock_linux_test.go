@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/ibfab/ibfab/internal/bridge/cc"
 	"github.com/ibfab/ibfab/internal/testenv"
-	"github.com/ibfab/ibfab/scenarios/bridge/internal/cc"
 	"github.com/ibfab/ibfab/sim"
 )
 

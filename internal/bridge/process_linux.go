@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	simclock "github.com/ibfab/ibfab/scenarios/bridge/internal/clock"
+	simclock "github.com/ibfab/ibfab/internal/bridge/clock"
 )
 
 // process is a program that the server has started.

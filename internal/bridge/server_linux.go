@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/ibfab/ibfab/fabric/topo"
-	"github.com/ibfab/ibfab/scenarios/bridge/internal/cc"
-	"github.com/ibfab/ibfab/scenarios/bridge/internal/console"
+	"github.com/ibfab/ibfab/internal/bridge/cc"
+	"github.com/ibfab/ibfab/internal/bridge/console"
 	"github.com/ibfab/ibfab/scenarios/testbed"
 )
 

@@ -15,8 +15,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
+	"github.com/ibfab/ibfab/internal/bridge/cc"
 	"github.com/ibfab/ibfab/internal/testenv"
-	"github.com/ibfab/ibfab/scenarios/bridge/internal/cc"
 	"github.com/ibfab/ibfab/sim"
 )
 

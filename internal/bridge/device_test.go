@@ -18,8 +18,8 @@ import (
 
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/bridge/cc"
 	"github.com/ibfab/ibfab/internal/testenv"
-	"github.com/ibfab/ibfab/scenarios/bridge/internal/cc"
 )
 
 func TestDeviceLibraryCompilesWithoutWarnings(t *testing.T) {

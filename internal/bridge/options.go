@@ -4,7 +4,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/ibfab/ibfab/scenarios/bridge/internal/console"
+	"github.com/ibfab/ibfab/internal/bridge/console"
 )
 
 // ConsoleHelp lists the commands that [Client.Command] takes.

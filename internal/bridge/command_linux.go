@@ -13,8 +13,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/ibfab/ibfab/fabric/topo"
+	"github.com/ibfab/ibfab/internal/bridge/console"
 	"github.com/ibfab/ibfab/internal/input"
-	"github.com/ibfab/ibfab/scenarios/bridge/internal/console"
 )
 
 // command carries out a client's line, and answers when any wait that it asks for is over.
