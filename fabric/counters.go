@@ -2,6 +2,7 @@ package fabric
 
 import (
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 	"github.com/ibfab/ibfab/sim"
 )
 
@@ -15,7 +16,7 @@ func (t *traffic) add(packet *Packet) {
 	t.words += uint64(packet.size / 4)
 }
 
-type errorCounts [wire.PerfCounters]uint64
+type errorCounts [attr.PerfCounters]uint64
 
 // WaitTick is the unit of the PortXmitWait counter, which the standard leaves to the device.
 const WaitTick = 4 * sim.Nanosecond
@@ -51,7 +52,7 @@ func (p *Port) Count(counter wire.PerfCounter) {
 		p.errors = new(errorCounts)
 	}
 	p.errors[counter]++
-	if total, isDetail := counter.Total(); isDetail {
+	if total, isDetail := attr.TotalOf(counter); isDetail {
 		p.errors[total]++
 	}
 }

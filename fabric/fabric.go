@@ -82,7 +82,7 @@ const cacheLine = prefetch.Line
 
 // New returns a fabric at power-on: every cabled port is in the Init state, with no LID.
 func New(topology *topo.Topology, config Config) (*Fabric, error) {
-	config.Link = cmp.Or(config.Link, wire.LinkRate{Width: 4, Speed: wire.EDR})
+	config.Link = cmp.Or(config.Link, topo.DefaultRate())
 	config.LinkDelay = cmp.Or(config.LinkDelay, DefaultLinkDelay)
 	config.SwitchDelay = cmp.Or(config.SwitchDelay, DefaultSwitchDelay)
 	if err := config.check(); err != nil {

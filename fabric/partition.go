@@ -50,8 +50,8 @@ func split(topology *topo.Topology, parts int) []uint16 {
 func endNodesBySwitch(topology *topo.Topology) (nodes []topo.NodeIndex) {
 	uplink := make([]topo.NodeIndex, topology.Len())
 	for node := range topology.Nodes() {
-		if port, cabled := node.LowestCabledPort(); cabled && node.Type() != wire.Switch {
-			peer, _ := node.Peer(port)
+		if end, cabled := node.UsualPort(); cabled && node.Type() != wire.Switch {
+			peer, _ := node.Peer(end.Port)
 			nodes, uplink[node.Index()] = append(nodes, node.Index()), peer.Node
 		}
 	}

@@ -1,8 +1,6 @@
 package hca
 
 import (
-	"cmp"
-
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/mad"
@@ -41,10 +39,7 @@ func (h *HCA) madPort(number wire.PortNum) *madPort {
 	ports := h.inKernel().ports
 	if ports[number-1] == nil {
 		p := &madPort{hca: h, port: h.node.Port(number)}
-		config := h.config.MAD
-		config.Port, config.SwitchPorts = number, 0
-		config.LocalTime = cmp.Or(config.LocalTime, h.adapter.CommandTime)
-		p.layer = mad.New(h.host.clock, p, config)
+		p.layer = mad.New(h.host.clock, p, mad.Place{Port: number, LocalTime: h.adapter.CommandTime}, h.config.MAD)
 		ports[number-1] = p
 	}
 	return ports[number-1]

@@ -47,8 +47,7 @@ func TestASlowHostRunsItsMADReceiveRingDry(t *testing.T) {
 	var want []uint32
 	for lap := range uint32(3) { // The buffers are posted again, so each burst fares alike.
 		for i := range uint32(burst) {
-			var m wire.MAD
-			m.SetHeader(wire.MADHeader{BaseVersion: 1, Class: class, ClassVersion: 1, Method: wire.MethodSend, Modifier: lap*burst + i})
+			m := wire.NewMAD(wire.MADHeader{Class: class, Method: wire.MethodSend, Modifier: lap*burst + i})
 			_, err := sender.Send(&m, mad.SendOptions{To: mad.Address{LID: bed.LID(to), QP: wire.QP1}})
 			require.NoError(t, err)
 			if i < queue {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 	"github.com/ibfab/ibfab/mad"
 	"github.com/ibfab/ibfab/mad/sma"
 	"github.com/ibfab/ibfab/sim"
@@ -35,8 +36,8 @@ func (h *HCA) QueryPKey(port wire.PortNum, index uint16) (wire.PKey, error) {
 		return 0, fmt.Errorf("%w: the table of port %d has slots 0 to %d, and no %d", ErrNoPKey, port, slots-1, index)
 	}
 	if h.config.PKeyCache.Off {
-		block, err := madInterface(h.madCommand).pkeyBlock(port, int(index/wire.PKeysPerBlock))
-		return block[index%wire.PKeysPerBlock], err
+		block, err := madInterface(h.madCommand).pkeyBlock(port, int(index/attr.PKeysPerBlock))
+		return block[index%attr.PKeysPerBlock], err
 	}
 	cache, err := h.cachedPKeys(port)
 	if err != nil {
@@ -51,7 +52,7 @@ func (h *HCA) FindPKey(port wire.PortNum, key wire.PKey) (index uint16, err erro
 	if err != nil {
 		return 0, err
 	}
-	index, ok := sma.MatchPKey(table, key|wire.FullMember)
+	index, ok := attr.MatchPKey(table, key|wire.FullMember)
 	if !ok {
 		return 0, fmt.Errorf("%w: port %d is not in partition %v", ErrNoPKey, port, key.Partition())
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/hca"
+	"github.com/ibfab/ibfab/internal/attr"
 	"github.com/ibfab/ibfab/mad"
 	"github.com/ibfab/ibfab/scenarios/testbed"
 	"github.com/ibfab/ibfab/sim"
@@ -44,9 +45,8 @@ func newManagedHost(t *testing.T, config hca.PKeyCacheConfig) *managedHost {
 
 // set sends the host a Set, lets 50 µs pass, and returns the events of that time.
 func (h *managedHost) set(attribute wire.Attribute, modifier uint32, encode func([]byte)) []hca.PortEventKind {
-	var m wire.MAD
-	m.SetHeader(wire.MADHeader{
-		BaseVersion: 1, Class: wire.ClassSubnDirected, ClassVersion: 1, Method: wire.MethodSet, Attribute: attribute, Modifier: modifier,
+	m := wire.NewMAD(wire.MADHeader{
+		Class: wire.ClassSubnDirected, Method: wire.MethodSet, Attribute: attribute, Modifier: modifier,
 	})
 	m.SetMKey(h.key)
 	m.SetRoute(wire.PermissiveLID, []wire.PortNum{1, 2}, wire.PermissiveLID)
@@ -62,12 +62,12 @@ func (h *managedHost) eventsWithin(d sim.Duration) []hca.PortEventKind {
 	return h.events
 }
 
-func (h *managedHost) setPKeys(block uint32, keys wire.PKeyBlock) []hca.PortEventKind {
+func (h *managedHost) setPKeys(block uint32, keys attr.PKeyBlock) []hca.PortEventKind {
 	return h.set(wire.AttrPKeyTable, block, keys.Encode)
 }
 
-func (h *managedHost) setPort(edit func(*wire.PortInfo)) []hca.PortEventKind {
-	info := h.SMA().PortInfo(1)
+func (h *managedHost) setPort(edit func(*attr.PortInfo)) []hca.PortEventKind {
+	info := attr.PortInfoOf(h.SMA(), 1)
 	info.State, info.PhysState = 0, 0
 	edit(&info)
 	return h.set(wire.AttrPortInfo, 0, info.Encode)
@@ -99,7 +99,7 @@ func TestPKeyCacheSparesACommandForEachLookUp(t *testing.T) {
 	var took [2]sim.Duration
 	for i, config := range cacheOnOff {
 		h := newManagedHost(t, config)
-		h.setPKeys(1, wire.PKeyBlock{3: 0x8010})
+		h.setPKeys(1, attr.PKeyBlock{3: 0x8010})
 		before := h.DeviceCommands()
 		for range 10 {
 			key, d, err := h.post(35)
@@ -120,10 +120,10 @@ func TestPKeyChangeIsAnnouncedAfterTheCacheAndOnlyIfReal(t *testing.T) {
 		h := newManagedHost(t, config)
 		var seen []wire.PKey
 		h.OnPortEvent(func(hca.PortEvent) { seen = append(seen, h.pkey(1)) })
-		assert.Empty(t, h.setPKeys(0, wire.PKeyBlock{0xffff}))
-		assert.Equal(t, pkeyChanged, h.setPKeys(0, wire.PKeyBlock{0xffff, 0x10}))
-		assert.Empty(t, h.setPKeys(0, wire.PKeyBlock{0xffff, 0x10}))
-		assert.Equal(t, pkeyChanged, h.setPKeys(0, wire.PKeyBlock{0xffff, 0x8010}))
+		assert.Empty(t, h.setPKeys(0, attr.PKeyBlock{0xffff}))
+		assert.Equal(t, pkeyChanged, h.setPKeys(0, attr.PKeyBlock{0xffff, 0x10}))
+		assert.Empty(t, h.setPKeys(0, attr.PKeyBlock{0xffff, 0x10}))
+		assert.Equal(t, pkeyChanged, h.setPKeys(0, attr.PKeyBlock{0xffff, 0x8010}))
 		assert.Equal(t, []wire.PKey{0x10, 0x8010}, seen)
 	}
 }
@@ -131,13 +131,13 @@ func TestPKeyChangeIsAnnouncedAfterTheCacheAndOnlyIfReal(t *testing.T) {
 func TestPKeyCacheIgnoresASetThatTheDeviceRefuses(t *testing.T) {
 	for _, config := range cacheOnOff {
 		h := newManagedHost(t, config)
-		assert.Empty(t, h.setPKeys(4, wire.PKeyBlock{0x8010}), "a block beyond the table")
-		h.setPort(func(p *wire.PortInfo) { p.MKey, p.MKeyProtect = 7, 2 })
-		assert.Empty(t, h.setPKeys(0, wire.PKeyBlock{0x8010}), "without the M_Key")
+		assert.Empty(t, h.setPKeys(4, attr.PKeyBlock{0x8010}), "a block beyond the table")
+		h.setPort(func(p *attr.PortInfo) { p.MKey, p.MKeyProtect = 7, 2 })
+		assert.Empty(t, h.setPKeys(0, attr.PKeyBlock{0x8010}), "without the M_Key")
 		h.ReloadPKeys()
 		assert.Equal(t, wire.DefaultPKey, h.pkey(0), "the driver itself needs no M_Key")
 		h.key = 7
-		assert.Equal(t, pkeyChanged, h.setPKeys(0, wire.PKeyBlock{0x8010}))
+		assert.Equal(t, pkeyChanged, h.setPKeys(0, attr.PKeyBlock{0x8010}))
 	}
 }
 
@@ -162,7 +162,7 @@ func TestPKeyLookUpRefusesABadPortOrIndex(t *testing.T) {
 
 func TestFindPKeyPrefersFullMembership(t *testing.T) {
 	h := newManagedHost(t, hca.PKeyCacheConfig{})
-	h.setPKeys(0, wire.PKeyBlock{0xffff, 0x10, 0x20, 0x8010})
+	h.setPKeys(0, attr.PKeyBlock{0xffff, 0x10, 0x20, 0x8010})
 	for key, want := range map[wire.PKey]uint16{0x7fff: 0, 0x10: 3, 0x8010: 3, 0x8020: 2} {
 		index, err := h.FindPKey(1, key)
 		require.NoError(t, err)
@@ -176,9 +176,9 @@ func TestFindPKeyPrefersFullMembership(t *testing.T) {
 
 func TestLaggingPKeyCacheFollowsEachSetInTurn(t *testing.T) {
 	h := newManagedHost(t, hca.PKeyCacheConfig{Lag: sim.Millisecond})
-	assert.Empty(t, h.setPKeys(0, wire.PKeyBlock{0xffff, 0x8010}))
+	assert.Empty(t, h.setPKeys(0, attr.PKeyBlock{0xffff, 0x8010}))
 	assert.Empty(t, h.eventsWithin(450*sim.Microsecond))
-	assert.Empty(t, h.setPKeys(0, wire.PKeyBlock{0xffff, 0x8020}))
+	assert.Empty(t, h.setPKeys(0, attr.PKeyBlock{0xffff, 0x8020}))
 	assert.Empty(t, h.eventsWithin(450*sim.Microsecond))
 	assert.Zero(t, h.pkey(1))
 
@@ -195,12 +195,12 @@ func TestLaggingPKeyCacheFollowsEachSetInTurn(t *testing.T) {
 func TestPortEventsFollowSetsAndTheLink(t *testing.T) {
 	h := newManagedHost(t, hca.PKeyCacheConfig{})
 	type kinds = []hca.PortEventKind
-	assert.Empty(t, h.setPort(func(*wire.PortInfo) {}))
-	assert.Empty(t, h.setPort(func(p *wire.PortInfo) { p.LID, p.ClientReregister = 0xc000, true }), "a Set that is refused")
-	assert.Equal(t, kinds{hca.LIDChange}, h.setPort(func(p *wire.PortInfo) { p.LID = 40 }))
-	assert.Equal(t, kinds{hca.LIDChange}, h.setPort(func(p *wire.PortInfo) { p.LMC = 1 }))
-	assert.Equal(t, kinds{hca.ClientReregister, hca.SMChange}, h.setPort(func(p *wire.PortInfo) { p.SMLID, p.ClientReregister = 1, true }))
-	assert.False(t, h.SMA().PortInfo(1).ClientReregister, "the bit does not stay")
-	assert.Equal(t, kinds{hca.PortError}, h.setPort(func(p *wire.PortInfo) { p.State = wire.PortDown }))
+	assert.Empty(t, h.setPort(func(*attr.PortInfo) {}))
+	assert.Empty(t, h.setPort(func(p *attr.PortInfo) { p.LID, p.ClientReregister = 0xc000, true }), "a Set that is refused")
+	assert.Equal(t, kinds{hca.LIDChange}, h.setPort(func(p *attr.PortInfo) { p.LID = 40 }))
+	assert.Equal(t, kinds{hca.LIDChange}, h.setPort(func(p *attr.PortInfo) { p.LMC = 1 }))
+	assert.Equal(t, kinds{hca.ClientReregister, hca.SMChange}, h.setPort(func(p *attr.PortInfo) { p.SMLID, p.ClientReregister = 1, true }))
+	assert.False(t, attr.PortInfoOf(h.SMA(), 1).ClientReregister, "the bit does not stay")
+	assert.Equal(t, kinds{hca.PortError}, h.setPort(func(p *attr.PortInfo) { p.State = wire.PortDown }))
 	assert.Equal(t, kinds{hca.PortActive}, h.eventsWithin(fabric.TrainingTime))
 }

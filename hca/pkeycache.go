@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 	"github.com/ibfab/ibfab/mad"
 	"github.com/ibfab/ibfab/mad/sma"
 )
@@ -14,11 +15,8 @@ type madInterface func(port wire.PortNum, from mad.Address, m, reply *wire.MAD) 
 
 // query reads an attribute of a port from the device.
 func (command madInterface) query(port wire.PortNum, attribute wire.Attribute, modifier uint32, decode func([]byte)) error {
-	var request, reply wire.MAD
-	request.SetHeader(wire.MADHeader{
-		BaseVersion: wire.BaseVersion, Class: wire.ClassSubn, ClassVersion: wire.ClassSubn.Version(),
-		Method: wire.MethodGet, Attribute: attribute, Modifier: modifier,
-	})
+	request := wire.NewMAD(wire.MADHeader{Class: wire.ClassSubn, Method: wire.MethodGet, Attribute: attribute, Modifier: modifier})
+	var reply wire.MAD
 	if command(port, sma.FromDriver(), &request, &reply) != mad.Replied || reply.Status() != 0 {
 		return fmt.Errorf("hca: the device did not give attribute %#04x of port %d: status %#04x", attribute, port, reply.Status())
 	}
@@ -26,8 +24,8 @@ func (command madInterface) query(port wire.PortNum, attribute wire.Attribute, m
 	return nil
 }
 
-func (command madInterface) pkeyBlock(port wire.PortNum, number int) (block wire.PKeyBlock, err error) {
-	err = command.query(port, wire.AttrPKeyTable, wire.PKeyModifier(0, number), block.Decode)
+func (command madInterface) pkeyBlock(port wire.PortNum, number int) (block attr.PKeyBlock, err error) {
+	err = command.query(port, wire.AttrPKeyTable, attr.PKeyModifier(0, number), block.Decode)
 	return block, err
 }
 
@@ -36,12 +34,12 @@ type pkeyCache []wire.PKey
 
 // readPKeys reads a port's whole table, or fails: a part of one would pass for empty slots.
 func (command madInterface) readPKeys(port wire.PortNum) (pkeyCache, error) {
-	var info wire.NodeInfo
+	var info attr.NodeInfo
 	if err := command.query(port, wire.AttrNodeInfo, 0, info.Decode); err != nil {
 		return nil, err
 	}
 	table := make(pkeyCache, info.PartitionCap)
-	for number := 0; number*wire.PKeysPerBlock < len(table); number++ {
+	for number := 0; number*attr.PKeysPerBlock < len(table); number++ {
 		block, err := command.pkeyBlock(port, number)
 		if err != nil {
 			return nil, err
@@ -52,8 +50,8 @@ func (command madInterface) readPKeys(port wire.PortNum) (pkeyCache, error) {
 }
 
 // update stores as much of a block as the table has room for, and reports whether that was a change.
-func (c pkeyCache) update(number int, block *wire.PKeyBlock) bool {
-	slots := c[min(number*wire.PKeysPerBlock, len(c)):]
+func (c pkeyCache) update(number int, block *attr.PKeyBlock) bool {
+	slots := c[min(number*attr.PKeysPerBlock, len(c)):]
 	slots = slots[:min(len(slots), len(block))]
 	changed := !slices.Equal(slots, block[:len(slots)])
 	copy(slots, block[:])

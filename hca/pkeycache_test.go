@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 	"github.com/ibfab/ibfab/mad"
 )
 
@@ -18,10 +19,10 @@ func deviceWithPKeys(slots uint16, commands *int, spoilt int, spoil func(*wire.M
 			return spoil(reply)
 		}
 		if m.Attribute() == wire.AttrNodeInfo {
-			(&wire.NodeInfo{PartitionCap: slots}).Encode(reply.SMPData()[:])
+			(&attr.NodeInfo{PartitionCap: slots}).Encode(reply.SMPData()[:])
 			return mad.Replied
 		}
-		var block wire.PKeyBlock
+		var block attr.PKeyBlock
 		for i := range block {
 			block[i] = 0x8001 + wire.PKey(32*int(m.Modifier())+i)
 		}
@@ -41,8 +42,8 @@ func TestPKeyCacheTakesATableOfAnyLength(t *testing.T) {
 		}
 		assert.Equal(t, 1+blocks, commands)
 
-		assert.False(t, cache.update(blocks, &wire.PKeyBlock{1}), "a block beyond the table")
-		assert.True(t, cache.update(blocks-1, &wire.PKeyBlock{}), "its last block, whole or not")
+		assert.False(t, cache.update(blocks, &attr.PKeyBlock{1}), "a block beyond the table")
+		assert.True(t, cache.update(blocks-1, &attr.PKeyBlock{}), "its last block, whole or not")
 		assert.Zero(t, cache[slots-1])
 	}
 }

@@ -3,6 +3,7 @@ package hca
 import (
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 	"github.com/ibfab/ibfab/mad"
 	"github.com/ibfab/ibfab/sim"
 )
@@ -43,7 +44,7 @@ type pkeyUpdate struct {
 	due    sim.Time
 	port   wire.PortNum
 	number int
-	block  wire.PKeyBlock
+	block  attr.PKeyBlock
 }
 
 func (h *HCA) announce(kind PortEventKind, port wire.PortNum) {
@@ -86,7 +87,7 @@ func succeeded(verdict mad.Verdict, reply *wire.MAD) bool {
 // setPKeys takes the new keys from the device's answer: the request says only what the SM wished for.
 func (h *HCA) setPKeys(port wire.PortNum, from mad.Address, m, reply *wire.MAD) mad.Verdict {
 	config, update := h.config.PKeyCache, pkeyUpdate{port: port, number: int(m.Modifier() & 0xffff)}
-	var before wire.PKeyBlock
+	var before attr.PKeyBlock
 	var err error
 	if config.Off {
 		before, err = madInterface(h.madCommand).pkeyBlock(port, update.number)
@@ -162,12 +163,12 @@ func (h *HCA) setPortInfo(port wire.PortNum, from mad.Address, m, reply *wire.MA
 	if named := wire.PortNum(m.Modifier()); h.hasPort(named) {
 		target = named
 	}
-	before := h.SMA().PortInfo(target)
+	before := attr.PortInfoOf(h.SMA(), target)
 	verdict := h.madCommand(port, from, m, reply)
 	if !succeeded(verdict, reply) {
 		return verdict
 	}
-	var after wire.PortInfo
+	var after attr.PortInfo
 	after.Decode(reply.SMPData()[:])
 	if after.ClientReregister {
 		h.announce(ClientReregister, target)

@@ -130,7 +130,7 @@ func (q *QP) setPeer(a *Attributes) error {
 		return nil
 	case err != nil:
 		return err
-	case a.MTU < wire.MTU256 || a.MTU > wire.MTU4096:
+	case !a.MTU.Valid():
 		return refusal(ErrInvalid, "a connection needs an MTU from wire.MTU256 to wire.MTU4096")
 	case a.DestQP <= wire.QP1 || a.DestQP >= 1<<24:
 		return refusal(ErrInvalid, "%d is not the number of a QP that can be connected to", a.DestQP)

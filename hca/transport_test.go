@@ -12,6 +12,7 @@ import (
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/hca"
+	"github.com/ibfab/ibfab/internal/attr"
 	"github.com/ibfab/ibfab/sim"
 )
 
@@ -124,7 +125,7 @@ func TestDatagramsNeedTheQKeyAndABuffer(t *testing.T) {
 	assert.Equal(t, make([]hca.Status, 4), r.a.statuses(), "the sender learns of no loss")
 	require.Len(t, *drops, 2)
 	assert.Equal(t, []fabric.DropReason{fabric.BadQKey, fabric.NoBuffer}, []fabric.DropReason{(*drops)[0].reason, (*drops)[1].reason})
-	assert.EqualValues(t, 1, r.b.hca.SMA().PortInfo(1).QKeyViolations)
+	assert.EqualValues(t, 1, attr.PortInfoOf(r.b.hca.SMA(), 1).QKeyViolations)
 	received := r.b.poll()
 	require.Len(t, received, 2)
 	assert.Equal(t, hca.Completion{

@@ -1,6 +1,9 @@
 package mad
 
-import "github.com/ibfab/ibfab/fabric/wire"
+import (
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/sim"
+)
 
 // Device is what a [Layer] needs of the port below it. In return the device calls [Layer.Receive] and
 // [Layer.Complete], but never from within these methods.
@@ -11,6 +14,15 @@ type Device interface {
 	// It must not change m. If it returns [Replied] it has written every byte of reply, which for a directed
 	// route has m's hop pointer and paths; the layer sets the direction bit.
 	Process(from Address, m, reply *wire.MAD) Verdict
+}
+
+// Place is what a device tells its layer of where that sits.
+type Place struct {
+	Port wire.PortNum // 0 on a switch.
+	// SwitchPorts is the number of a switch's other ports, and 0 on any other node.
+	SwitchPorts wire.PortNum
+	// LocalTime is how long an SMP takes that never leaves the node.
+	LocalTime sim.Duration
 }
 
 // Verdict is what a device did with a MAD.

@@ -67,9 +67,9 @@ func (l *Layer) advance(m *wire.MAD, to *Address) way {
 // leaveByPort sends an SMP over the next link of its directed part. A CA can only be the first to do so.
 func (l *Layer) leaveByPort(exit wire.PortNum, first bool, to *Address) way {
 	switch {
-	case l.isSwitch() && exit >= 1 && exit <= l.config.SwitchPorts:
+	case l.isSwitch() && exit >= 1 && exit <= l.place.SwitchPorts:
 		to.LID = wire.PermissiveLID
-	case l.isSwitch() || exit != l.config.Port || !first:
+	case l.isSwitch() || exit != l.place.Port || !first:
 		return nowhere
 	}
 	to.Port = exit
@@ -157,5 +157,5 @@ func (l *Layer) deliverLocal(from Address, m *wire.MAD) {
 
 // localAddress returns the source of an SMP that was sent to an address and never left.
 func (l *Layer) localAddress(to Address) Address {
-	return Address{LID: wire.PermissiveLID, QP: wire.QP0, PKeyIndex: to.PKeyIndex, Port: l.config.Port}
+	return Address{LID: wire.PermissiveLID, QP: wire.QP0, PKeyIndex: to.PKeyIndex, Port: l.place.Port}
 }

@@ -22,7 +22,7 @@ func hop(t *testing.T, from, to *port, entry wire.PortNum) posted {
 
 // The hop pointers and the return path are those of IBA 14.2.2.
 func TestDirectedRouteCrossesASwitchAndComesBack(t *testing.T) {
-	source, middle, target := newPort(mad.Config{Port: 2}), newPort(mad.Config{SwitchPorts: 8}), newPort(mad.Config{})
+	source, middle, target := newPortAt(mad.Place{Port: 2}, mad.Config{}), newPortAt(mad.Place{SwitchPorts: 8}, mad.Config{}), newPort(mad.Config{})
 	target.process = answer
 	var response wire.MAD
 	a := source.register(t, mad.Registration{Receive: func(r mad.Received) { response = *r.MAD }})
@@ -57,7 +57,7 @@ func TestRoutesThatGoPartlyByLID(t *testing.T) {
 			m.SetStatus(wire.StatusReturning)
 		}
 		for ports, want := range map[wire.PortNum]int{0: 0, 8: 1} { // A CA passes nothing on.
-			p := newPort(mad.Config{SwitchPorts: ports})
+			p := newPortAt(mad.Place{SwitchPorts: ports}, mad.Config{})
 			p.Receive(wire.QP0, mad.Address{LID: 77, Port: 1}, m)
 			require.Len(t, p.pending, want, name)
 			for _, sent := range p.pending {
@@ -69,7 +69,7 @@ func TestRoutesThatGoPartlyByLID(t *testing.T) {
 
 func TestSwitchDropsARouteThroughAPortThatItLacks(t *testing.T) {
 	for _, exit := range []wire.PortNum{0, 9} {
-		p, m := newPort(mad.Config{SwitchPorts: 8}), directed(1, 1, exit)
+		p, m := newPortAt(mad.Place{SwitchPorts: 8}, mad.Config{}), directed(1, 1, exit)
 		m.SetHopPointer(1)
 		p.Receive(wire.QP0, mad.Address{Port: 1}, m)
 		assert.Empty(t, p.pending)
@@ -77,7 +77,7 @@ func TestSwitchDropsARouteThroughAPortThatItLacks(t *testing.T) {
 }
 
 func TestLocalSMPIsAnsweredAfterTheLocalTime(t *testing.T) {
-	p := newPort(mad.Config{LocalTime: 3 * sim.Microsecond})
+	p := newPortAt(mad.Place{Port: 1, LocalTime: 3 * sim.Microsecond}, mad.Config{})
 	p.process = answer
 	var log []string
 	a := p.register(t, mad.Registration{Receive: func(r mad.Received) {

@@ -11,7 +11,6 @@ import (
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/mad"
 	"github.com/ibfab/ibfab/mad/umad"
-	"github.com/ibfab/ibfab/rmpp"
 	"github.com/ibfab/ibfab/sim"
 )
 
@@ -47,8 +46,8 @@ func FuzzReceive(f *testing.F) {
 		))
 	}
 	f.Fuzz(func(t *testing.T, kind byte, arrivals []byte) {
-		profiles := rmpp.Profiles()
-		p := newPort(mad.Config{Profile: profiles[int(kind/2)%len(profiles)].Profile, SwitchPorts: wire.PortNum(kind % 2 * 8)})
+		place := [...]mad.Place{{Port: 1}, {SwitchPorts: 8}}[kind%2]
+		p := newPortAt(place, mad.Config{Profile: profiles[int(kind/2)%len(profiles)]})
 		p.process = answer
 		var ends []mad.Status
 		client, file := p.register(t, saClient(nil)), umad.Open(p.Layer, nil)

@@ -33,11 +33,19 @@ type port struct {
 
 var errRefused = errors.New("refused")
 
-func newPort(config mad.Config) *port { return newPortOn(sim.NewEngine(1, sim.Microsecond), config) }
+const allPoints = mad.PostedSends | mad.RMPPSends | mad.SendCompletions | mad.RMPPSendCompletions | mad.Recvs | mad.RMPPRecvs
 
-func newPortOn(engine *sim.Engine, config mad.Config) *port {
+var profiles = []rmpp.Profile{rmpp.Linux(), rmpp.Mended(), rmpp.OpenIB2005()}
+
+func newPort(config mad.Config) *port { return newPortAt(mad.Place{Port: 1}, config) }
+
+func newPortAt(place mad.Place, config mad.Config) *port {
+	return newPortOn(sim.NewEngine(1, sim.Microsecond), place, config)
+}
+
+func newPortOn(engine *sim.Engine, place mad.Place, config mad.Config) *port {
 	p := &port{engine: engine}
-	p.Layer = mad.New(engine.Node(0), p, config)
+	p.Layer = mad.New(engine.Node(0), p, place, config)
 	return p
 }
 

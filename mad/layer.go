@@ -15,25 +15,19 @@ var (
 	ErrNoRoom  = errors.New("mad: no room")          // ENOMEM
 )
 
-// Sizes of a QP's queues, in MADs.
+// Bounds on a QP's queues, in MADs, as Linux has them.
 const (
-	DefaultSendQueue = 128
-	DefaultRecvQueue = 512
-	MinQueue         = 64
-	MaxQueue         = 8192
+	MinQueue = 64
+	MaxQueue = 8192
 )
 
-// Config describes a layer. The zero value is Linux's on port 1 of a CA.
+const defaultSendQueue, defaultRecvQueue = 128, 512
+
+// Config holds the settings of a layer. The zero value is Linux's.
 type Config struct {
-	// Port is the number of a CA's port; 0 stands for 1.
-	Port wire.PortNum
-	// SwitchPorts, if above 0, puts the layer on port 0 of a switch with so many others.
-	SwitchPorts wire.PortNum
-	// SendQueue and RecvQueue are clamped to [MinQueue] and [MaxQueue]; 0 stands for the default.
+	// SendQueue and RecvQueue are clamped to [MinQueue] and [MaxQueue]; 0 stands for 128 and 512.
 	SendQueue, RecvQueue int
-	// LocalTime is how long an SMP takes that never leaves the node.
-	LocalTime sim.Duration
-	Profile   rmpp.Profile
+	Profile              rmpp.Profile
 	// OnTimeout, if not nil, is told whenever a send's timer fires, with the MAD that the send transmitted last.
 	// It is for observers, and must not call the layer.
 	OnTimeout func(port wire.PortNum, qp wire.QPN, to Address, m *wire.MAD)
@@ -43,6 +37,7 @@ type Config struct {
 type Layer struct {
 	node   *sim.Node
 	device Device
+	place  Place
 	config Config
 
 	agents    map[AgentID]*Agent
@@ -54,25 +49,21 @@ type Layer struct {
 	spare    *packet // A list of free ones.
 }
 
-// New returns the layer for a port of node.
-func New(node *sim.Node, device Device, config Config) *Layer {
-	config.SendQueue = min(max(cmp.Or(config.SendQueue, DefaultSendQueue), MinQueue), MaxQueue)
-	config.RecvQueue = min(max(cmp.Or(config.RecvQueue, DefaultRecvQueue), MinQueue), MaxQueue)
-	config.Port = max(config.Port, 1)
-	if config.SwitchPorts > 0 {
-		config.Port = 0
-	}
-	return &Layer{node: node, device: device, config: config}
+// New is for a device, and returns the layer for one of its ports. A testbed has made those of all its nodes.
+func New(node *sim.Node, device Device, place Place, config Config) *Layer {
+	config.SendQueue = min(max(cmp.Or(config.SendQueue, defaultSendQueue), MinQueue), MaxQueue)
+	config.RecvQueue = min(max(cmp.Or(config.RecvQueue, defaultRecvQueue), MinQueue), MaxQueue)
+	return &Layer{node: node, device: device, place: place, config: config}
 }
 
 // Node returns the node whose time the layer keeps, for agents that need timers.
 func (l *Layer) Node() *sim.Node { return l.node }
 
 // Port returns the number of the layer's port, which is 0 on a switch.
-func (l *Layer) Port() wire.PortNum { return l.config.Port }
+func (l *Layer) Port() wire.PortNum { return l.place.Port }
 
 // QueueSizes returns the most MADs that the layer leaves posted on a QP, and how many arriving ones the device should
 // have room for on each.
 func (l *Layer) QueueSizes() (send, recv int) { return l.config.SendQueue, l.config.RecvQueue }
 
-func (l *Layer) isSwitch() bool { return l.config.SwitchPorts > 0 }
+func (l *Layer) isSwitch() bool { return l.place.SwitchPorts > 0 }

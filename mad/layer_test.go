@@ -82,7 +82,7 @@ func TestDeviceRefusesAPost(t *testing.T) {
 func TestEveryFiringOfTheTimerIsTold(t *testing.T) {
 	var observed []sim.Time
 	var p *port
-	p = newPort(mad.Config{Port: 2, OnTimeout: func(port wire.PortNum, qp wire.QPN, to mad.Address, m *wire.MAD) {
+	p = newPortAt(mad.Place{Port: 2}, mad.Config{OnTimeout: func(port wire.PortNum, qp wire.QPN, to mad.Address, m *wire.MAD) {
 		assert.EqualValues(t, 2, port)
 		assert.Equal(t, posted{wire.QP1, peer, *newMAD(wire.ClassPerf, wire.MethodGet, 5)}, posted{qp, to, *m})
 		observed = append(observed, p.Node().Now())

@@ -36,7 +36,7 @@ type trial struct {
 func (tr *trial) run(tb testing.TB) {
 	tb.Helper()
 	engine, draws := sim.NewEngine(1, sim.Microsecond), sim.NewRand(tr.Seed)
-	client, server := newPortOn(engine, tr.Client), newPortOn(engine, tr.Server)
+	client, server := newPortOn(engine, mad.Place{Port: 1}, tr.Client), newPortOn(engine, mad.Place{Port: 1}, tr.Server)
 	tr.connect(client, server, draws)
 	tr.connect(server, client, draws)
 	tr.request, tr.reply = randomBytes(draws, tr.Size), randomBytes(draws, tr.ReplySize)
@@ -96,7 +96,7 @@ func drawTrial(t *rapid.T) *trial {
 	size := rapid.OneOf(rapid.IntRange(0, 601), rapid.IntRange(0, 30_000))
 	config := rapid.Custom(func(t *rapid.T) mad.Config {
 		return mad.Config{
-			Profile:   rapid.SampledFrom(rmpp.Profiles()).Draw(t, "profile").Profile,
+			Profile:   rapid.SampledFrom(profiles).Draw(t, "profile"),
 			RecvQueue: rapid.SampledFrom([]int{64, 512}).Draw(t, "queue"),
 		}
 	})

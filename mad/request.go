@@ -33,8 +33,13 @@ const (
 	Failed                 // The device did not send it.
 )
 
+var statusNames = [...]string{OK: "ok", TimedOut: "timeout", Flushed: "flushed", Aborted: "aborted", Failed: "failed"}
+
 func (s Status) String() string {
-	return [...]string{"ok", "timeout", "flushed", "aborted", "failed"}[s]
+	if int(s) < len(statusNames) {
+		return statusNames[s]
+	}
+	return fmt.Sprintf("Status(%d)", uint8(s))
 }
 
 // Result is the end of a send.
@@ -102,8 +107,8 @@ func (a *Agent) newSend(m *wire.MAD, o SendOptions) (*Send, error) {
 func (s *Send) start() (*Send, error) {
 	a := s.agent
 	if s.local {
-		s.startTimer(a.layer.config.LocalTime)
-		a.layer.node.BusyUntil(a.layer.node.Now().Add(a.layer.config.LocalTime))
+		s.startTimer(a.layer.place.LocalTime)
+		a.layer.node.BusyUntil(a.layer.node.Now().Add(a.layer.place.LocalTime))
 	} else if err := s.enqueue(); err != nil {
 		return nil, fmt.Errorf("mad: the device refused the send: %w", err)
 	}

@@ -126,7 +126,7 @@ func (s *Send) handleTimer() {
 		return
 	}
 	if observe := s.agent.layer.config.OnTimeout; observe != nil {
-		observe(s.agent.layer.config.Port, s.agent.qp, s.out.to, &s.out.mad)
+		observe(s.agent.layer.place.Port, s.agent.qp, s.out.to, &s.out.mad)
 	}
 	if s.expired != nil {
 		s.expired()

@@ -10,7 +10,7 @@ import (
 )
 
 // SnoopPoints is a set of places at which a snooper sees traffic.
-type SnoopPoints uint8
+type SnoopPoints uint32
 
 // The points. Those of completion and arrival include SMPs that never leave the node.
 const (
@@ -23,8 +23,7 @@ const (
 
 	sendPoints = PostedSends | RMPPSends | SendCompletions | RMPPSendCompletions
 	recvPoints = Recvs | RMPPRecvs
-
-	AllSnoopPoints = sendPoints | recvPoints
+	allPoints  = sendPoints | recvPoints
 )
 
 // String joins the names that scenarios know the points by with commas.
@@ -79,8 +78,8 @@ func (l *Layer) Snoop(r SnoopRegistration) (*Snooper, error) {
 	switch {
 	case r.QP > wire.QP1:
 		return nil, invalid("QP %d is not a management QP", r.QP)
-	case r.Points&^AllSnoopPoints != 0:
-		return nil, invalid("unknown snoop points %#x", uint8(r.Points&^AllSnoopPoints))
+	case r.Points&^allPoints != 0:
+		return nil, invalid("unknown snoop points %#x", uint32(r.Points&^allPoints))
 	case r.Points&sendPoints != 0 && r.Send == nil:
 		return nil, invalid("snooping %v needs a Send handler", r.Points&sendPoints)
 	case r.Points&recvPoints != 0 && r.Receive == nil:

@@ -44,8 +44,8 @@ func TestSnoopersSeeATransferAtEveryPoint(t *testing.T) {
 	client, server := newPort(mad.Config{}), newPort(mad.Config{})
 	watch := func(p *port) *[]string {
 		log := new([]string)
-		p.snoop(t, wire.QP0, mad.AllSnoopPoints, func(mad.Snooped) { t.Error("QP0 carried nothing") })
-		p.snoop(t, wire.QP1, mad.AllSnoopPoints, func(s mad.Snooped) {
+		p.snoop(t, wire.QP0, allPoints, func(mad.Snooped) { t.Error("QP0 carried nothing") })
+		p.snoop(t, wire.QP1, allPoints, func(s mad.Snooped) {
 			entry := fmt.Sprintf("%v %v %d", s.Point, s.MAD.RMPP().Type, s.MAD.RMPP().Segment)
 			if s.Message != nil {
 				entry += fmt.Sprintf(" of %dB", s.Message.Len())
@@ -101,7 +101,7 @@ func TestSnooperSeesAnSMPThatNeverLeaves(t *testing.T) {
 		p := newPort(mad.Config{})
 		p.process = process
 		var log []string
-		p.snoop(t, wire.QP0, mad.AllSnoopPoints, func(s mad.Snooped) {
+		p.snoop(t, wire.QP0, allPoints, func(s mad.Snooped) {
 			log = append(log, fmt.Sprintf("%v 0x%02x", s.Point, uint8(s.MAD.Method())))
 		})
 		a := p.register(t, mad.Registration{})

@@ -71,15 +71,9 @@ func OpenIB2005() Profile {
 	return Profile{AckTimeout: 5 * sim.Second, KeepAckTimer: true, NoAborts: true, NoTurnaroundAck: true}
 }
 
-// NamedProfile is a profile with the name that scenarios know it by.
-type NamedProfile struct {
-	Name    string
-	Profile Profile
-}
-
-// Profiles lists the profiles that have names, the default first.
-func Profiles() []NamedProfile {
-	return []NamedProfile{{"linux", Linux()}, {"mended", Mended()}, {"openib-2005", OpenIB2005()}}
+// Profiles returns the profiles by the names that scenarios and drills know them by.
+func Profiles() map[string]Profile {
+	return map[string]Profile{"linux": Linux(), "mended": Mended(), "openib-2005": OpenIB2005()}
 }
 
 func (p *Profile) ackTimeout() sim.Duration { return cmp.Or(p.AckTimeout, linuxAckTimeout) }

@@ -40,14 +40,14 @@ func (s *site) linkKeys(p *plan) spec.Keys {
 }
 
 func (s *site) checkLink(at *spec.Value) error {
-	lowest, cabled := s.node.LowestCabledPort()
+	usual, _ := s.node.UsualPort()
 	switch {
-	case !cabled:
+	case cabledPorts(s.node) == "":
 		return at.Get("node").Errorf("%v has no cable", s.node).Remedy("choose another node")
 	case s.port == nil && s.node.Type() == wire.Switch:
 		return at.Errorf(`the key "port" is missing`).Remedy("%v has cables in ports %s", s.node, cabledPorts(s.node))
 	case s.port == nil:
-		s.port = &lowest
+		s.port = &usual.Port
 	}
 	if _, cabled := s.node.Peer(*s.port); !cabled {
 		return at.Get("port").Errorf("%v has no cable in port %d", s.node, *s.port).Remedy("it has cables in ports %s", cabledPorts(s.node))

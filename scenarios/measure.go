@@ -86,17 +86,10 @@ func (m *metricMeasure) checkPort(at *spec.Value) error {
 	case m.port == nil:
 	case m.nodeMetric.Node != nil:
 		return at.Get("port").Errorf("%s is counted for the node as a whole", m.name).Remedy("remove it")
-	case *m.port < firstPort(m.node) || int(*m.port) > m.node.NumPorts():
-		return at.Get("port").Errorf("%v has no port %d", m.node, *m.port).Remedy("use %d to %d", firstPort(m.node), m.node.NumPorts())
+	case *m.port < m.node.FirstPort() || int(*m.port) > m.node.NumPorts():
+		return at.Get("port").Errorf("%v has no port %d", m.node, *m.port).Remedy("use %d to %d", m.node.FirstPort(), m.node.NumPorts())
 	}
 	return nil
-}
-
-func firstPort(node *topo.Node) wire.PortNum {
-	if node.Type() == wire.Switch {
-		return 0
-	}
-	return 1
 }
 
 func (m *metricMeasure) Watch(r *steps.Run) func() steps.Reading {
@@ -108,7 +101,7 @@ func (m *metricMeasure) Watch(r *steps.Run) func() steps.Reading {
 
 func (m *metricMeasure) readNode(r *steps.Run) (reading steps.Reading) {
 	end := r.Bed.EndPort(m.node.Index())
-	first, last := int(firstPort(m.node)), m.node.NumPorts()
+	first, last := int(m.node.FirstPort()), m.node.NumPorts()
 	if m.port != nil {
 		end.Port, first, last = *m.port, int(*m.port), int(*m.port)
 	}

@@ -59,7 +59,7 @@ func (p *plan) topologyForms() spec.Keys {
 }
 
 func (p *plan) linkKey() spec.Key {
-	return spec.NewKey("link", &p.Options.Fabric.Link, linkRate, "The rate of cables that state none.").Default("4xEDR")
+	return spec.NewKey("link", &p.Options.Fabric.Link, linkRate, "The rate of cables that state none.").Default(topo.DefaultRate().String())
 }
 
 func (p *plan) topologyKey() spec.Key {

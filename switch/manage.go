@@ -6,6 +6,7 @@ import (
 
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 	"github.com/ibfab/ibfab/mad"
 	"github.com/ibfab/ibfab/mad/sma"
 	"github.com/ibfab/ibfab/sim"
@@ -46,9 +47,8 @@ func (s *Switch) portChanged(port wire.PortNum) { s.SMA().StateChanged(port) }
 
 func (s *Switch) manage() *manager {
 	if s.manager == nil {
-		m, config := &manager{owner: s, port: s.node.Port(0)}, s.config.MAD
-		config.SwitchPorts = wire.PortNum(s.node.Spec().NumPorts())
-		m.layer = mad.New(s.node.Sim(), m, config)
+		m := &manager{owner: s, port: s.node.Port(0)}
+		m.layer = mad.New(s.node.Sim(), m, mad.Place{SwitchPorts: wire.PortNum(s.node.Spec().NumPorts())}, s.config.MAD)
 		m.agent = sma.New(s.node, func(wire.PortNum) *mad.Layer { return m.layer })
 		m.completer = s.node.Sim().NewTimer(m.complete)
 		s.manager = m
@@ -89,7 +89,7 @@ func (m *manager) arrive(in *fabric.Port, packet *fabric.Packet) {
 
 // checkGeneral returns why a packet for QP1 is to be dropped, or else 0 and the index of its P_Key.
 func (m *manager) checkGeneral(packet *fabric.Packet, from *mad.Address) fabric.DropReason {
-	index, member := sma.MatchPKey(m.port.PKeys(), packet.BTH.PKey)
+	index, member := attr.MatchPKey(m.port.PKeys(), packet.BTH.PKey)
 	_, room := m.layer.QueueSizes()
 	for len(m.unread) > 0 && m.unread[0] <= m.layer.Node().Now() {
 		m.unread = m.unread[1:]

@@ -9,6 +9,7 @@ import (
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 	"github.com/ibfab/ibfab/mad"
 	"github.com/ibfab/ibfab/scenarios/testbed"
 	"github.com/ibfab/ibfab/sim"
@@ -48,7 +49,7 @@ func TestClientOnPort0ReachesItsOwnSwitchAndOthers(t *testing.T) {
 	}
 	described := func(class wire.Class, lid wire.LID, route ...wire.PortNum) string {
 		require.NoError(t, ask(class, wire.AttrNodeDescription, mad.Address{LID: lid}, route...))
-		return wire.NodeDescription(*answer.SMPData()).String()
+		return attr.NodeDescription(*answer.SMPData()).String()
 	}
 	assert.Equal(t, "switch-0", described(wire.ClassSubnDirected, wire.PermissiveLID))
 	assert.Equal(t, "host", described(wire.ClassSubnDirected, wire.PermissiveLID, 1))

@@ -17,7 +17,7 @@ import (
 
 // Config holds the settings of a switch. A field left zero has its default.
 type Config struct {
-	MAD mad.Config // Of port 0. The switch fills in its ports.
+	MAD mad.Config // Of port 0.
 }
 
 // Switch is the model of a node that is a switch.

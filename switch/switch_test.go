@@ -111,9 +111,8 @@ func TestADirectedRouteIsOnePacketThatSwitchesForward(t *testing.T) {
 	agent, err := c.MAD(c.a).Register(mad.Registration{QP: wire.QP0})
 	require.NoError(t, err)
 	for i, exits := range [][]wire.PortNum{{1, 2, 2}, {1, 2}} {
-		var get wire.MAD
-		get.SetHeader(wire.MADHeader{
-			BaseVersion: 1, Class: wire.ClassSubnDirected, ClassVersion: 1, Method: wire.MethodGet,
+		get := wire.NewMAD(wire.MADHeader{
+			Class: wire.ClassSubnDirected, Method: wire.MethodGet,
 			TID: agent.TID(uint32(i)), Attribute: wire.AttrNodeInfo,
 		})
 		get.SetRoute(wire.PermissiveLID, exits, wire.PermissiveLID)

@@ -72,7 +72,7 @@ The hosts are joined by one switch, unless --switches or --topology says otherwi
 	flags.Uint8VarP(&f.sl, "sl", "S", 0, "service level")
 	flags.BoolVar(&f.gbits, "report_gbits", false, "give bandwidth in Gb/sec instead of MiB/sec")
 	flags.BoolVar(&f.explain, "explain", false, "show where one message of a latency test spends its time")
-	flags.StringVar(&f.link, "link", "4xEDR", "`rate` of cables that state none")
+	flags.StringVar(&f.link, "link", topo.DefaultRate().String(), "`rate` of cables that state none")
 	flags.IntVar(&f.switches, "switches", 1, "switches between the hosts; 0 is back to back")
 	flags.StringVar(&f.adapter, "adapter", "", "cx2 to cx7 (default: the usual one for the link)")
 	flags.StringVar(&f.pcie, "pcie", "", "the adapter's `slot`, such as 3x8 (default: the adapter's)")

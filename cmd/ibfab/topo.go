@@ -113,7 +113,7 @@ func topoExportCommand() *cobra.Command {
 		return writeWhole(path, func(w io.Writer) error { return t.Export(w, rate) })
 	})
 	command.Flags().StringVarP(&path, "output", "o", "-", "write to `FILE`")
-	command.Flags().StringVar(&link, "link", "4xEDR", "the `RATE` of cables that state none, unless a scenario gives it")
+	command.Flags().StringVar(&link, "link", topo.DefaultRate().String(), "the `RATE` of cables that state none, unless a scenario gives it")
 	return command
 }
 

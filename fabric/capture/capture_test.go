@@ -63,8 +63,7 @@ func (r *rig) send(segments int) {
 			LRH: wire.LRH{SLID: 1, DLID: 2}, DETH: wire.DETH{QKey: wire.QP1QKey, SourceQP: wire.QP1},
 			BTH: wire.BTH{Opcode: wire.Datagram, PKey: wire.DefaultPKey, DestQP: wire.QP1},
 		}
-		var m wire.MAD
-		m.SetHeader(wire.MADHeader{BaseVersion: 1, Class: wire.ClassSA, ClassVersion: 2, Method: wire.MethodGetTable | wire.ResponseBit})
+		m := wire.NewMAD(wire.MADHeader{Class: wire.ClassSA, Method: wire.MethodGetTable | wire.ResponseBit})
 		m.SetRMPP(wire.RMPPHeader{Version: 1, Type: wire.RMPPData, Flags: wire.RMPPActive, Segment: uint32(i)})
 		copy(p.Fill(len(m)), m[:])
 		r.fabric.Node(a).Port(1).Send(p, sim.Time(i)*sim.Time(sim.Microsecond))

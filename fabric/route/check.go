@@ -3,6 +3,7 @@ package route
 import (
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 )
 
 // maxExamples bounds [Findings.Examples].
@@ -62,7 +63,7 @@ type checker struct {
 
 	// columns holds the exits of all switches for each LID of one block, since a walk across the tables themselves
 	// would miss the cache at every step.
-	columns [wire.LIDsPerBlock][]wire.PortNum
+	columns [attr.LIDsPerBlock][]wire.PortNum
 	block   int
 
 	// These are by switch, for the target at hand.
@@ -138,18 +139,18 @@ func (c *checker) checkTarget(target topo.Endpoint) {
 
 // column returns each switch's exit for a LID.
 func (c *checker) column(lid wire.LID) []wire.PortNum {
-	if block := int(lid) / wire.LIDsPerBlock; block != c.block {
+	if block := int(lid) / attr.LIDsPerBlock; block != c.block {
 		c.block = block
 		for i := range c.columns {
 			c.columns[i] = c.columns[i][:0]
 		}
 		for _, table := range c.tables {
-			for i, port := range table[block*wire.LIDsPerBlock : min((block+1)*wire.LIDsPerBlock, len(table))] {
+			for i, port := range table[block*attr.LIDsPerBlock : min((block+1)*attr.LIDsPerBlock, len(table))] {
 				c.columns[i] = append(c.columns[i], port)
 			}
 		}
 	}
-	return c.columns[lid%wire.LIDsPerBlock]
+	return c.columns[lid%attr.LIDsPerBlock]
 }
 
 // follow walks from a switch until it knows the fate of a packet, which must leave the switch last by exit.

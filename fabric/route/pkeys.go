@@ -80,9 +80,8 @@ func (k *keyring) checkKnown(m member) {
 	}
 	warning := m.at.Errorf("no port of the fabric has the GUID %v", m.guid).Remedy("check it against the topology")
 	if node, isNode := k.topology.ByGUID(m.guid); isNode {
-		for end := range node.EndPorts() {
+		if end, ok := node.UsualPort(); ok {
 			warning = warning.Remedy("it is the node GUID of %v, whose port %d is %v", node, end.Port, node.PortGUID(end.Port))
-			break
 		}
 	}
 	k.warnings.Add(warning)

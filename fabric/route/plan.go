@@ -50,7 +50,7 @@ type Plan struct {
 	graph    *graph
 	lids     *lidMap
 	tables   [][]wire.PortNum // By vertex.
-	roots    []*topo.Node
+	roots    []*topo.Node     // Those that UpDown or FatTree took as the top, in order of GUID.
 	warnings []error
 
 	keys    *keyring
@@ -159,9 +159,6 @@ func (p *Plan) HOQLife(port topo.Endpoint) (life wire.TimeCode, stallCount uint8
 	}
 	return betweenSwitches, drops
 }
-
-// Roots returns the switches that UpDown or FatTree took as the top, in order of GUID.
-func (p *Plan) Roots() []*topo.Node { return slices.Clone(p.roots) }
 
 // Warnings returns what the user should know about settings that could not be followed in full.
 func (p *Plan) Warnings() []error { return slices.Clone(p.warnings) }

@@ -85,12 +85,21 @@ func (n *Node) Peers() iter.Seq2[wire.PortNum, Endpoint] {
 	}
 }
 
-// LowestCabledPort returns the first port that has a cable, if any has.
-func (n *Node) LowestCabledPort() (wire.PortNum, bool) {
-	for p := range n.Peers() {
-		return p, true
+// FirstPort returns the lowest port number that the node has: 0 on a switch, and otherwise 1.
+func (n *Node) FirstPort() wire.PortNum {
+	if n.Type() == wire.Switch {
+		return 0
 	}
-	return 0, false
+	return 1
+}
+
+// UsualPort returns the first of [Node.EndPorts], which a node uses unless it is told otherwise.
+// A CA or router without a cable has none, and gives port 1 and false.
+func (n *Node) UsualPort() (Endpoint, bool) {
+	for end := range n.EndPorts() {
+		return end, true
+	}
+	return Endpoint{n.index, n.FirstPort()}, false
 }
 
 // EndPorts yields the ports that get a LID: port 0 of a switch, or the cabled ports of any other node.

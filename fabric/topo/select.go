@@ -65,7 +65,7 @@ func (t *Topology) SelectPort(selector string) (Endpoint, error) {
 	if end, ok := t.ByPortGUID(guid); ok && end.Node == n.index {
 		return end, nil
 	}
-	for end := range n.EndPorts() {
+	if end, ok := n.UsualPort(); ok {
 		return end, nil
 	}
 	return Endpoint{}, refuse("%v has no cable", n).Remedy("cable it, or select another node")

@@ -31,6 +31,9 @@ type Cable struct {
 	Delay sim.Duration  // One way; zero for the fabric's default.
 }
 
+// DefaultRate returns 4xEDR, the rate of cables that state none unless a fabric is given another.
+func DefaultRate() wire.LinkRate { return wire.LinkRate{Width: 4, Speed: wire.EDR} }
+
 // RateOr returns the cable's rate, or fallback if it states none.
 func (c Cable) RateOr(fallback wire.LinkRate) wire.LinkRate {
 	if c.Rate.Valid() {

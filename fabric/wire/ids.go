@@ -1,7 +1,7 @@
-// Package wire defines InfiniBand's identifiers and byte layouts: packet headers with their CRCs, and MADs.
+// Package wire defines InfiniBand's identifiers and byte layouts: packet headers with their CRCs, and the headers of MADs.
 // It holds no behaviour. Fields are big-endian on the wire and carry the specification's names.
 //
-// Limitations: raw packets, flow-control packets and the RD and XRC transports are not covered.
+// Limitations: raw packets, flow-control packets and the RD and XRC transports are not covered. A MAD's attribute is given as bytes.
 package wire
 
 import "fmt"
@@ -10,9 +10,6 @@ import "fmt"
 type GUID uint64
 
 func (g GUID) String() string { return fmt.Sprintf("0x%016x", uint64(g)) }
-
-// GID is a port's global address: a subnet prefix and a GUID.
-type GID [16]byte
 
 // LID is a port's address within its subnet. 0 means unassigned.
 type LID uint16
@@ -88,21 +85,6 @@ const (
 
 func (t NodeType) String() string {
 	return nameOr(t, []string{CA: "ca", Switch: "switch", Router: "router"})
-}
-
-// PortState is a port's logical state, as PortInfo codes it.
-type PortState uint8
-
-// The states, in the order in which a port comes up.
-const (
-	PortDown PortState = iota + 1
-	PortInit
-	PortArmed
-	PortActive
-)
-
-func (s PortState) String() string {
-	return nameOr(s, []string{PortDown: "down", PortInit: "init", PortArmed: "armed", PortActive: "active"})
 }
 
 // nameOr returns a code's name, or its number if it has none.

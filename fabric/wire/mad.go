@@ -1,6 +1,9 @@
 package wire
 
-import "encoding/binary"
+import (
+	"cmp"
+	"encoding/binary"
+)
 
 var be = binary.BigEndian
 
@@ -53,6 +56,13 @@ type MADHeader struct {
 	TID           TID
 	Attribute     Attribute
 	Modifier      uint32
+}
+
+// NewMAD returns a MAD that has a header and is otherwise zeros. A version left 0 is the one in present use.
+func NewMAD(h MADHeader) (m MAD) {
+	h.BaseVersion, h.ClassVersion = cmp.Or(h.BaseVersion, BaseVersion), cmp.Or(h.ClassVersion, h.Class.Version())
+	m.SetHeader(h)
+	return m
 }
 
 // Header returns the whole common header.

@@ -30,7 +30,7 @@ func (h *Headers) Append(dst, payload []byte) []byte {
 	}
 	dst = h.LRH.append(dst, next, size)
 	if h.GRH != nil {
-		dst = h.GRH.Append(dst, size-lrhSize-GRHSize)
+		dst = h.GRH.append(dst, size-lrhSize-GRHSize)
 	}
 	dst = h.BTH.append(dst, padding(len(payload)))
 	dst = append(h.appendExtensions(dst), payload...)
@@ -47,8 +47,8 @@ func (l *LRH) append(dst []byte, next uint8, size int) []byte {
 	return be.AppendUint16(dst, uint16(l.SLID))
 }
 
-// Append appends the header of a packet that has so many bytes after it, the ICRC included.
-func (g *GRH) Append(dst []byte, following int) []byte {
+// append appends the header of a packet that has so many bytes after it, the ICRC included.
+func (g *GRH) append(dst []byte, following int) []byte {
 	dst = be.AppendUint32(dst, grhVersion<<28|uint32(g.TrafficClass)<<20|g.FlowLabel&0xfffff)
 	dst = append(be.AppendUint16(dst, uint16(following)), nextTransport, g.HopLimit)
 	return append(append(dst, g.SGID[:]...), g.DGID[:]...)

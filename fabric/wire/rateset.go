@@ -46,34 +46,3 @@ func (s SpeedSet) Has(speed Speed) bool { return s&SpeedsOf(speed) != 0 }
 
 // Fastest returns the greatest speed in the set, or 0 if it is empty.
 func (s SpeedSet) Fastest() Speed { return Speed(bits.Len16(uint16(s))) }
-
-// SpeedFields is a set of speeds as PortInfo codes it, spread over the fields that were added as speeds were.
-// Each has its slowest speed in bit 0. FDR10 has no place here.
-type SpeedFields struct {
-	Base uint8 // SDR to QDR.
-	Ext  uint8 // FDR to NDR.
-	Ext2 uint8 // XDR.
-}
-
-// Values of PortInfo's enabled widths and speeds that are not sets. In a Set, "all" stands for what is supported.
-const (
-	AllWidths     WidthSet = 255
-	AllBaseSpeeds uint8    = 15
-	NoExtSpeeds   uint8    = 30
-	AllExtSpeeds  uint8    = 31
-	NoExt2Speeds  uint8    = 6
-	AllExt2Speeds uint8    = 7
-)
-
-// Fields returns the set as PortInfo codes it.
-func (s SpeedSet) Fields() SpeedFields {
-	return SpeedFields{Base: uint8(s & 7), Ext: uint8(s >> (FDR - 1) & 15), Ext2: uint8(s >> (XDR - 1) & 1)}
-}
-
-// Speeds returns the set that the fields code.
-func (f SpeedFields) Speeds() SpeedSet {
-	if f.Ext == NoExtSpeeds {
-		f.Ext = 0
-	}
-	return SpeedSet(f.Base&7) | SpeedSet(f.Ext&15)<<(FDR-1) | SpeedSet(f.Ext2&1)<<(XDR-1)
-}

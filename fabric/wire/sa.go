@@ -20,3 +20,16 @@ func (m *MAD) SetSA(h SAHeader) {
 	be.PutUint16(m[44:], h.AttributeOffset)
 	be.PutUint64(m[48:], h.ComponentMask)
 }
+
+// Reasons for which the SA refuses a request.
+const (
+	StatusNoResources            MADStatus = 0x0100
+	StatusRequestInvalid         MADStatus = 0x0200
+	StatusNoRecords              MADStatus = 0x0300
+	StatusTooManyRecords         MADStatus = 0x0400
+	StatusInvalidGID             MADStatus = 0x0500
+	StatusInsufficientComponents MADStatus = 0x0600
+)
+
+// SAData returns the room for records in a MAD of the SA, in place.
+func (m *MAD) SAData() []byte { return m[ClassSA.DataOffset():] }

@@ -54,20 +54,3 @@ func (m *MAD) SetRoute(drSLID LID, exits []PortNum, drDLID LID) {
 		m.InitialPath()[hop+1] = byte(exit)
 	}
 }
-
-// TrapNumber returns the number of the generic Notice that an SMP or an SA Report carries, if it does.
-func (m *MAD) TrapNumber() (number uint16, ok bool) {
-	var notice []byte
-	switch {
-	case m.Attribute() != AttrNotice:
-		return 0, false
-	case m.Class().IsSubn():
-		notice = m.SMPData()[:]
-	case m.Class() == ClassSA:
-		notice = m[ClassSA.DataOffset():]
-	default:
-		return 0, false
-	}
-	const generic = 0x80
-	return be.Uint16(notice[4:]), notice[0]&generic != 0
-}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 )
 
 // byOpenSMWith brings the subnet up with these lines as OpenSM's configuration file.
@@ -45,9 +46,9 @@ func TestAgentsTakeOpenSMsLessUsualSettings(t *testing.T) {
 	host := r.port("host-1-0-0")
 	edge, _ := r.bed.Fabric().Port(host).Peer()
 	for _, end := range []topo.Endpoint{host, edge} {
-		info := r.bed.SMA(end.Node).PortInfo(end.Port)
+		info := attr.PortInfoOf(r.bed.SMA(end.Node), end.Port)
 		assert.Equal(t, wire.PortActive, info.State)
-		assert.Equal(t, wire.TwoVLs, info.OperationalVLs)
+		assert.Equal(t, attr.TwoVLs, info.OperationalVLs)
 		assert.EqualValues(t, 6, info.VLHighLimit)
 		assert.EqualValues(t, 1, info.SpeedEnabled.Ext)
 		assert.Equal(t, wire.SLToVL{1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 15}, r.bed.Fabric().Port(end).SLToVL(3))

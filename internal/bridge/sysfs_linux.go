@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 )
 
 // tree is an adapter's part of /sys and /dev.
@@ -46,7 +47,7 @@ func (t *tree) missing(name string) unix.Errno {
 // describe makes the files, with Linux's formats.
 func (a *adapter) describe() {
 	a.tree = tree{map[string]func() string{}, map[string]bool{}}
-	info := func() wire.NodeInfo { return a.agent.NodeInfo(a.ports[0]) }
+	info := func() attr.NodeInfo { return attr.NodeInfoOf(a.agent, a.ports[0]) }
 	dir := "/sys/class/infiniband/" + adapterName
 	a.addFixed(dir+"/node_type", [...]string{wire.CA: "1: CA", wire.Switch: "2: switch", wire.Router: "3: router"}[a.node.Type()])
 	a.add(dir+"/node_guid", func() string { return groupsOf(uint64(info().NodeGUID)) })
@@ -92,23 +93,23 @@ var (
 )
 
 func (a *adapter) describePort(dir string, port wire.PortNum) {
-	live := func(name string, line func(p wire.PortInfo) string) {
-		a.add(dir+name, func() string { return line(a.agent.PortInfo(port)) })
+	live := func(name string, line func(p attr.PortInfo) string) {
+		a.add(dir+name, func() string { return line(attr.PortInfoOf(a.agent, port)) })
 	}
-	live("lid", func(p wire.PortInfo) string { return fmt.Sprintf("0x%x", p.LID) })
-	live("lid_mask_count", func(p wire.PortInfo) string { return fmt.Sprint(p.LMC) })
-	live("sm_lid", func(p wire.PortInfo) string { return fmt.Sprintf("0x%x", p.SMLID) })
-	live("sm_sl", func(p wire.PortInfo) string { return fmt.Sprint(p.SMSL) })
-	live("cap_mask", func(p wire.PortInfo) string { return fmt.Sprintf("0x%08x", p.Capabilities) })
-	live("state", func(p wire.PortInfo) string { return fmt.Sprintf("%d: %s", p.State, stateNames[p.State]) })
-	live("phys_state", func(p wire.PortInfo) string { return fmt.Sprintf("%d: %s", p.PhysState, physNames[p.PhysState]) })
-	live("rate", func(p wire.PortInfo) string { return rateLine(a.rate(port, p)) })
-	live("gids/0", func(p wire.PortInfo) string {
-		return groupsOf(p.GIDPrefix) + ":" + groupsOf(uint64(a.agent.NodeInfo(port).PortGUID))
+	live("lid", func(p attr.PortInfo) string { return fmt.Sprintf("0x%x", p.LID) })
+	live("lid_mask_count", func(p attr.PortInfo) string { return fmt.Sprint(p.LMC) })
+	live("sm_lid", func(p attr.PortInfo) string { return fmt.Sprintf("0x%x", p.SMLID) })
+	live("sm_sl", func(p attr.PortInfo) string { return fmt.Sprint(p.SMSL) })
+	live("cap_mask", func(p attr.PortInfo) string { return fmt.Sprintf("0x%08x", p.Capabilities) })
+	live("state", func(p attr.PortInfo) string { return fmt.Sprintf("%d: %s", p.State, stateNames[p.State]) })
+	live("phys_state", func(p attr.PortInfo) string { return fmt.Sprintf("%d: %s", p.PhysState, physNames[p.PhysState]) })
+	live("rate", func(p attr.PortInfo) string { return rateLine(a.rate(port, p)) })
+	live("gids/0", func(p attr.PortInfo) string {
+		return groupsOf(p.GIDPrefix) + ":" + groupsOf(uint64(attr.NodeInfoOf(a.agent, port).PortGUID))
 	})
 	a.addFixed(dir+"link_layer", "InfiniBand")
 
-	for slot := range int(a.agent.NodeInfo(port).PartitionCap) {
+	for slot := range int(attr.NodeInfoOf(a.agent, port).PartitionCap) {
 		a.add(dir+"pkeys/"+strconv.Itoa(slot), func() string {
 			if table := a.bed.Fabric().Node(a.node.Index()).Port(port).PKeys(); slot < len(table) {
 				return table[slot].String()
@@ -122,7 +123,7 @@ func (a *adapter) describePort(dir string, port wire.PortNum) {
 }
 
 // rate is the one in PortInfo, but for FDR10, which only the port itself can tell from QDR.
-func (a *adapter) rate(port wire.PortNum, info wire.PortInfo) wire.LinkRate {
+func (a *adapter) rate(port wire.PortNum, info attr.PortInfo) wire.LinkRate {
 	if own := a.bed.Fabric().Node(a.node.Index()).Port(port).Rate(); own.Speed == wire.FDR10 {
 		return own
 	}

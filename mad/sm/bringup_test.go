@@ -14,6 +14,7 @@ import (
 	"github.com/ibfab/ibfab/fabric/route"
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 	"github.com/ibfab/ibfab/internal/testenv"
 	"github.com/ibfab/ibfab/mad/sm"
 	"github.com/ibfab/ibfab/scenarios/testbed"
@@ -158,14 +159,14 @@ func TestTakesOverAFabricThatIsUp(t *testing.T) {
 
 	// It is started on the layer itself, so that it knows nothing of the testbed's settings.
 	second := first.port("ca.last")
-	must(sm.Start(first.MAD(second), sm.Config{}))
+	must(sm.Start(first.MAD(second), route.Options{}, sm.Config{}))
 	first.RunFor(sim.Second)
 	assert.EqualValues(t, 200, first.lid("ca.3"))
-	assert.Equal(t, first.LID(second), first.SMA(first.home.Node).PortInfo(first.home.Port).SMLID)
+	assert.Equal(t, first.LID(second), attr.PortInfoOf(first.SMA(first.home.Node), first.home.Port).SMLID)
 	assert.Zero(t, changes)
 	first.requireAllDeliver("*")
 
-	_, err := sm.Start(first.MAD(second), sm.Config{})
+	_, err := sm.Start(first.MAD(second), route.Options{}, sm.Config{})
 	assert.ErrorContains(t, err, "cannot take a subnet manager")
 }
 

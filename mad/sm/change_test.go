@@ -14,6 +14,7 @@ import (
 	"github.com/ibfab/ibfab/fabric/route"
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 	"github.com/ibfab/ibfab/mad/sm"
 	"github.com/ibfab/ibfab/scenarios/testbed"
 	"github.com/ibfab/ibfab/sim"
@@ -37,8 +38,8 @@ func TestRoutesAroundADeadLinkAndBack(t *testing.T) {
 		r.requireAllDeliver("*")
 		changed := 0
 		for node, old := range before {
-			now := slices.Collect(slices.Chunk(r.Fabric().Node(topo.NodeIndex(node)).Forwarding(), wire.LIDsPerBlock))
-			for i, block := range slices.Collect(slices.Chunk(old, wire.LIDsPerBlock)) {
+			now := slices.Collect(slices.Chunk(r.Fabric().Node(topo.NodeIndex(node)).Forwarding(), attr.LIDsPerBlock))
+			for i, block := range slices.Collect(slices.Chunk(old, attr.LIDsPerBlock)) {
 				if !slices.Equal(block, now[i]) {
 					changed++
 				}
@@ -199,8 +200,8 @@ func TestOnlyChangedKeyBlocksAreWritten(t *testing.T) {
 	written := r.record(smpsSent().Where(fabric.MADMethodField, uint64(wire.MethodSet)))
 	r.setPartitions(partitionsFrom(1, 40) + fmt.Sprintf("35 : %v=full;", r.Topology().PortGUID(r.port("b"))))
 	require.Len(t, *written, 2)
-	assert.Equal(t, wire.PKeyModifier(3, 1), (*written)[0].Modifier())
-	assert.Equal(t, wire.PKeyModifier(0, 1), (*written)[1].Modifier())
+	assert.Equal(t, attr.PKeyModifier(3, 1), (*written)[0].Modifier())
+	assert.Equal(t, attr.PKeyModifier(0, 1), (*written)[1].Modifier())
 }
 
 func TestSlotsAreReusedOnceAllHaveBeenUsed(t *testing.T) {

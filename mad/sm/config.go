@@ -3,43 +3,27 @@ package sm
 import (
 	"cmp"
 
-	"github.com/ibfab/ibfab/fabric/route"
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/sim"
 )
 
-// What the zero values of a [Config] stand for.
-const (
-	DefaultOutstanding                 = 4
-	DefaultTimeout                     = 2 * sim.Millisecond
-	DefaultAttempts                    = 11
-	DefaultSweepInterval               = 10 * sim.Second
-	DefaultSubnetTimeout wire.TimeCode = 18
-	DefaultServiceTime                 = 10 * sim.Microsecond
-	DefaultQueue                       = 1 << 16
-)
-
-// Config describes a manager. Its callbacks run on the manager's node, and may be nil.
+// Config describes a manager. A field left zero has the default that its comment gives. The callbacks run on the manager's node, and may be nil.
 type Config struct {
-	// Route holds the settings of the subnet. The manager fills in Manager and PKeyCapacity. Ports keep the LIDs that it gives
-	// them, or else those that they have. It writes SL-to-VL and arbitration tables only if one of them is set.
-	Route route.Options
-
-	// Outstanding is the most SMPs that await a response at once.
+	// Outstanding is the most SMPs that await a response at once: 4.
 	Outstanding int
-	// Timeout is the first wait for a response. It doubles with each further attempt, as long as that keeps it within 200 ms.
+	// Timeout is the first wait for a response: 2 ms. It doubles with each further attempt, as long as that keeps it within 200 ms.
 	Timeout sim.Duration
-	// Attempts is how often an SMP is sent before the manager gives up.
+	// Attempts is how often an SMP is sent before the manager gives up: 11.
 	Attempts int
-	// SweepInterval is the time from the end of one periodic sweep to the next. If it is negative there are none.
+	// SweepInterval is the time from the end of one periodic sweep to the next: 10 s. If it is negative there are none.
 	SweepInterval sim.Duration
-	// SubnetTimeout is given to every port, where it is the least time between two traps of a kind. Paths have it as their
-	// packet lifetime.
+	// SubnetTimeout is given to every port, where it is the least time between two traps of a kind: 18, or 1.07 s.
+	// Paths have it as their packet lifetime.
 	SubnetTimeout wire.TimeCode
 
-	// ServiceTime is how long the SA works on each request. If it is negative, the SA answers at once.
+	// ServiceTime is how long the SA works on each request: 10 µs. If it is negative, the SA answers at once.
 	ServiceTime sim.Duration
-	// Queue is how many requests can wait for the SA, beside the one that it is serving. It drops those that find no room.
+	// Queue is how many requests can wait for the SA, beside the one that it is serving: 65,536. It drops the rest.
 	Queue int
 
 	// OnSubnetUp is called when a sweep has configured every port that it reached, unless it had neither work nor a trap 128.
@@ -49,21 +33,14 @@ type Config struct {
 }
 
 func (c Config) withDefaults() Config {
-	c.Outstanding = cmp.Or(max(c.Outstanding, 0), DefaultOutstanding)
-	c.Timeout = cmp.Or(max(c.Timeout, 0), DefaultTimeout)
-	c.Attempts = cmp.Or(max(c.Attempts, 0), DefaultAttempts)
-	c.SweepInterval = cmp.Or(c.SweepInterval, DefaultSweepInterval)
-	c.SubnetTimeout = cmp.Or(c.SubnetTimeout, DefaultSubnetTimeout)
-	c.ServiceTime = cmp.Or(c.ServiceTime, DefaultServiceTime)
-	c.Queue = cmp.Or(max(c.Queue, 0), DefaultQueue)
+	c.Outstanding = cmp.Or(max(c.Outstanding, 0), 4)
+	c.Timeout = cmp.Or(max(c.Timeout, 0), 2*sim.Millisecond)
+	c.Attempts = cmp.Or(max(c.Attempts, 0), 11)
+	c.SweepInterval = cmp.Or(c.SweepInterval, 10*sim.Second)
+	c.SubnetTimeout = cmp.Or(c.SubnetTimeout, 18)
+	c.ServiceTime = cmp.Or(c.ServiceTime, 10*sim.Microsecond)
+	c.Queue = cmp.Or(max(c.Queue, 0), 1<<16)
 	return c
-}
-
-// hasQoS reports whether the settings differ from the tables that ports have at power-on.
-func (c *Config) hasQoS() bool {
-	var plain route.Options
-	arbitration := c.Route.Arbitration
-	return c.Route.SLToVL != plain.SLToVL || len(arbitration.High)+len(arbitration.Low) > 0 || arbitration.HighLimit > 0
 }
 
 // Stats count a manager's work.

@@ -4,6 +4,7 @@ import (
 	"iter"
 
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 )
 
 // OpenSM's settings of ports and switches.
@@ -21,7 +22,7 @@ func (s *sweep) configure() {
 		if n.isSwitch() {
 			s.smps.tasks.push(func() { s.setForwarding(n) })
 		}
-		if s.config.hasQoS() {
+		if s.hasQoS() {
 			s.smps.tasks.push(func() { s.setQoS(n) })
 		}
 	}
@@ -65,7 +66,7 @@ func (s *sweep) forEachPort(work func(*port), next func()) {
 }
 
 // wantedInfo returns a port's PortInfo with the settings that it is to have.
-func (s *sweep) wantedInfo(p *port) wire.PortInfo {
+func (s *sweep) wantedInfo(p *port) attr.PortInfo {
 	plan, info := s.subnet.planned, p.info
 	if p.isEnd() {
 		info.LID, info.LMC = plan.LID(p.endpoint()), plan.LMC(p.endpoint())
@@ -94,7 +95,7 @@ func (s *sweep) arm(p *port) {
 	}
 	if info != p.info {
 		// Whoever the port's clients registered with before, they must do so again.
-		info.ClientReregister = p.isEnd() && p.info.State == wire.PortInit && p.info.Capabilities&wire.CapClientReregister != 0
+		info.ClientReregister = p.isEnd() && p.info.State == wire.PortInit && p.info.Capabilities&attr.CapClientReregister != 0
 		s.setPort(p, info)
 	}
 }
@@ -107,9 +108,9 @@ func (s *sweep) activate(p *port) {
 }
 
 // setPort writes a PortInfo. It leaves the link's training as it is, and the state too unless that is to change.
-func (s *sweep) setPort(p *port, wanted wire.PortInfo) {
+func (s *sweep) setPort(p *port, wanted attr.PortInfo) {
 	request := wanted
-	request.PhysState, request.LinkDownDefault, request.WidthEnabled, request.SpeedEnabled = 0, 0, 0, wire.SpeedFields{}
+	request.PhysState, request.LinkDownDefault, request.WidthEnabled, request.SpeedEnabled = 0, 0, 0, attr.SpeedFields{}
 	if request.State == p.info.State {
 		request.State = 0
 	}
@@ -132,7 +133,7 @@ func (s *sweep) setPort(p *port, wanted wire.PortInfo) {
 
 // explainRefusal reads a port that would not change its state. It may be there already, if the response to an earlier attempt
 // was lost or a packet has made it Active. Or a link may have fallen since it was read.
-func (s *sweep) explainRefusal(p *port, wanted wire.PortInfo, refused *smp) {
+func (s *sweep) explainRefusal(p *port, wanted attr.PortInfo, refused *smp) {
 	before := p.info.State
 	s.get(p.end(), wire.AttrPortInfo, portInfoModifier(p), &p.info, func() {
 		switch {

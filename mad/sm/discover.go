@@ -4,13 +4,14 @@ import (
 	"fmt"
 
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 )
 
 // extendedSpeeds, in the modifier of a PortInfo, says that the manager knows the speeds beyond QDR.
 const extendedSpeeds = 1 << 31
 
 func portInfoModifier(p *port) uint32 {
-	if p.end().info.Capabilities&wire.CapExtendedSpeeds != 0 {
+	if p.end().info.Capabilities&attr.CapExtendedSpeeds != 0 {
 		return extendedSpeeds | uint32(p.number)
 	}
 	return uint32(p.number)
@@ -44,7 +45,7 @@ func (s *sweep) probe(route directedRoute, next func(*port)) {
 			next(nil)
 			return
 		}
-		var info wire.NodeInfo
+		var info attr.NodeInfo
 		info.Decode(answer.data[:])
 		next(s.subnet.admit(info))
 	}})

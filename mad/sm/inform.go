@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 	"github.com/ibfab/ibfab/mad"
 	"github.com/ibfab/ibfab/sim"
 )
@@ -17,13 +18,13 @@ const (
 type subscription struct {
 	subscriber wire.GUID
 	to         mad.Address
-	info       wire.InformInfo
+	info       attr.InformInfo
 }
 
 // subscribe begins or ends a subscription. To ask for one twice is no error, since the first response may have been lost.
 func (a *administrator) subscribe(r *request, requester *member) {
-	var asked wire.InformInfo
-	wire.DecodeRecord(&asked, r.data)
+	var asked attr.InformInfo
+	attr.DecodeRecord(&asked, r.data)
 	s := &subscription{subscriber: requester.guid, to: r.from, info: asked}
 	s.info.Subscribe, s.info.QP = 1, r.from.QP
 	own, same := 0, -1
@@ -49,7 +50,7 @@ func (a *administrator) subscribe(r *request, requester *member) {
 		a.subscriptions = append(a.subscriptions, s)
 	}
 	response := responseTo(r)
-	wire.EncodeRecord(&asked, response.SAData())
+	attr.EncodeRecord(&asked, response.SAData())
 	a.respond(r, &response)
 }
 
@@ -60,33 +61,31 @@ func (s *subscription) sameNotices(other *subscription) bool {
 }
 
 // wants reports whether a notice about a member is among those subscribed to.
-func (s *subscription) wants(n *wire.Notice, about *member) bool {
+func (s *subscription) wants(n *attr.Notice, about *member) bool {
 	info := &s.info
 	if info.GID != (wire.GID{}) {
 		if info.GID != about.gid() {
 			return false
 		}
-	} else if info.FirstLID != wire.AnyLID && (about.base+wire.LID(about.count) <= info.FirstLID || about.base > max(info.FirstLID, info.LastLID)) {
+	} else if info.FirstLID != attr.AnyLID && (about.base+wire.LID(about.count) <= info.FirstLID || about.base > max(info.FirstLID, info.LastLID)) {
 		return false
 	}
 	return n.Generic == (info.Generic == 1) &&
-		(info.Type == wire.AnyNoticeType || info.Type == uint16(n.Type)) &&
-		(info.Trap == wire.AnyTrap || info.Trap == n.Trap) &&
-		(info.Producer == wire.AnyProducer || info.Producer == n.Producer)
+		(info.Type == attr.AnyNoticeType || info.Type == uint16(n.Type)) &&
+		(info.Trap == attr.AnyTrap || info.Trap == n.Trap) &&
+		(info.Producer == attr.AnyProducer || info.Producer == n.Producer)
 }
 
 // forward reports a notice to the subscribers that want it and may know of the member that it is about.
-func (a *administrator) forward(n *wire.Notice, about *member) {
+func (a *administrator) forward(n *attr.Notice, about *member) {
 	for _, s := range a.subscriptions {
 		subscriber := a.view.byGUID[s.subscriber]
 		if subscriber == nil || !s.wants(n, about) || !subscriber.sees(about) {
 			continue
 		}
 		a.lastTID++
-		var report wire.MAD
-		report.SetHeader(wire.MADHeader{
-			BaseVersion: wire.BaseVersion, Class: wire.ClassSA, ClassVersion: wire.ClassSA.Version(),
-			Method: wire.MethodReport, TID: a.agent.TID(a.lastTID), Attribute: wire.AttrNotice,
+		report := wire.NewMAD(wire.MADHeader{
+			Class: wire.ClassSA, Method: wire.MethodReport, TID: a.agent.TID(a.lastTID), Attribute: wire.AttrNotice,
 		})
 		n.Encode(report.SAData())
 		patience := max(sim.Duration(s.info.RespTime.Picoseconds()), longestTimeout)
@@ -104,11 +103,11 @@ func (s *sweep) announce() {
 	tell := func(trap uint16, members []*member, except *view) {
 		for _, m := range members {
 			if except.byGUID[m.guid] == nil {
-				notice := wire.Notice{
-					Generic: true, Type: wire.NoticeSubnet, Producer: wire.ClassManager, Trap: trap,
+				notice := attr.Notice{
+					Generic: true, Type: attr.NoticeSubnet, Producer: attr.ClassManager, Trap: trap,
 					IssuerLID: s.subnet.own.lid(), IssuerGID: s.subnet.own.gid(),
 				}
-				(&wire.ServiceDetails{GID: m.gid()}).Encode(notice.Details[:])
+				(&attr.ServiceDetails{GID: m.gid()}).Encode(notice.Details[:])
 				a.forward(&notice, m)
 			}
 		}
@@ -118,13 +117,13 @@ func (s *sweep) announce() {
 }
 
 func findSubscriptions(a *administrator, q *query) wire.MADStatus {
-	var asked wire.InformInfoRecord
-	wire.DecodeRecord(&asked, q.data)
+	var asked attr.InformInfoRecord
+	attr.DecodeRecord(&asked, q.data)
 	q.compare(&asked, q.components)
 	counts := make(map[wire.GUID]uint16)
 	for _, s := range a.subscriptions {
 		if m := q.byGUID[s.subscriber]; m != nil && q.requester.sees(m) {
-			q.offer(&wire.InformInfoRecord{Subscriber: m.gid(), Enum: counts[m.guid], Info: s.info})
+			q.offer(&attr.InformInfoRecord{Subscriber: m.gid(), Enum: counts[m.guid], Info: s.info})
 		}
 		counts[s.subscriber]++
 	}

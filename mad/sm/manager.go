@@ -14,12 +14,13 @@ const firstFollowUp = sim.Millisecond
 
 // Manager is a running subnet manager. Its methods are for its own node, or for the director at a stop.
 type Manager struct {
-	layer  *mad.Layer
-	config Config
-	agents []*mad.Agent
-	smps   *pump
-	sa     *administrator
-	stats  Stats
+	layer    *mad.Layer
+	settings route.Options
+	config   Config
+	agents   []*mad.Agent
+	smps     *pump
+	sa       *administrator
+	stats    Stats
 
 	subnet subnet
 	lids   map[wire.GUID]wire.LID // Every base LID ever given, so that a port that returns gets its own.
@@ -37,9 +38,12 @@ type Manager struct {
 }
 
 // Start starts a manager on a layer's port, and its first sweep. It fails if another agent there serves SMInfo, traps or the SA.
-// The caller should also give the port the capability IsSM.
-func Start(layer *mad.Layer, config Config) (*Manager, error) {
-	m := &Manager{layer: layer, config: config.withDefaults(), lids: maps.Clone(config.Route.LIDs), reported: make(map[string]bool)}
+// The caller should also give the port the capability IsSM, as a testbed does.
+//
+// The manager fills in the settings' Manager and PKeyCapacity. Ports keep the LIDs that it gives them, or else those that they have.
+// It writes SL-to-VL and arbitration tables only if one of them is set.
+func Start(layer *mad.Layer, settings route.Options, config Config) (*Manager, error) {
+	m := &Manager{layer: layer, settings: settings, config: config.withDefaults(), lids: maps.Clone(settings.LIDs), reported: make(map[string]bool)}
 	m.subnet = subnet{nodes: make(map[wire.GUID]*node)}
 	m.timer = layer.Node().NewTimer(m.sweepPeriodically)
 	m.followUp = layer.Node().NewTimer(m.Sweep)
@@ -99,15 +103,12 @@ func (m *Manager) Sweep() {
 
 // SetPartitions replaces the partitions and starts a sweep. If done is not nil, it is called once the tables are set.
 func (m *Manager) SetPartitions(partitions *route.Partitions, done func()) {
-	m.config.Route.Partitions, m.subnet.unplanned = partitions, true
+	m.settings.Partitions, m.subnet.unplanned = partitions, true
 	if done != nil {
 		m.waiting = append(m.waiting, done)
 	}
 	m.Sweep()
 }
-
-// Partitions returns the partitions that the manager sets.
-func (m *Manager) Partitions() *route.Partitions { return m.config.Route.Partitions }
 
 // Stats returns the counts so far.
 func (m *Manager) Stats() Stats { return m.stats }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 )
 
 const (
@@ -18,25 +19,25 @@ const (
 // A pathSearch looks for the paths that meet a query's terms.
 type pathSearch struct {
 	*query
-	asked  wire.PathRecord
-	fixed  uint64 // The components of a PathRecord that the query fixes.
-	config *Config
+	asked   attr.PathRecord
+	fixed   uint64 // The components of a PathRecord that the query fixes.
+	manager *Manager
 }
 
 func (s *pathSearch) fixes(components uint64) bool { return s.fixed&components == components }
 
 func findPaths(a *administrator, q *query) wire.MADStatus {
-	s := &pathSearch{query: q, fixed: q.components, config: &a.config}
-	wire.DecodeRecord(&s.asked, q.data)
-	sources, sourceKnown := s.ends(wire.PathSGID, s.asked.SGID, wire.PathSLID, s.asked.SLID)
-	targets, targetKnown := s.ends(wire.PathDGID, s.asked.DGID, wire.PathDLID, s.asked.DLID)
+	s := &pathSearch{query: q, fixed: q.components, manager: a.Manager}
+	attr.DecodeRecord(&s.asked, q.data)
+	sources, sourceKnown := s.ends(attr.PathSGID, s.asked.SGID, attr.PathSLID, s.asked.SLID)
+	targets, targetKnown := s.ends(attr.PathDGID, s.asked.DGID, attr.PathDLID, s.asked.DLID)
 	if !sourceKnown || !targetKnown {
 		return wire.StatusInvalidGID
 	}
 	most := math.MaxInt
 	if q.mad.Method() == wire.MethodGet {
 		most = 1
-	} else if s.fixes(wire.PathNumbPath) && s.asked.NumbPath > 0 {
+	} else if s.fixes(attr.PathNumbPath) && s.asked.NumbPath > 0 {
 		most = int(s.asked.NumbPath)
 	}
 	sources, targets = slices.Collect(q.visible(sources)), slices.Collect(q.visible(targets))
@@ -79,12 +80,12 @@ func (s *pathSearch) ends(byGID uint64, gid wire.GID, byLID uint64, lid wire.LID
 
 // findMultiPaths takes the best path of every pair before the second best of any, so that NumbPath leaves out as few as it can.
 func findMultiPaths(a *administrator, q *query) wire.MADStatus {
-	var asked wire.MultiPathRecord
+	var asked attr.MultiPathRecord
 	if len(q.data) < asked.Size() {
 		return wire.StatusRequestInvalid
 	}
-	wire.DecodeRecord(&asked, q.data)
-	const counts = wire.MultiPathSGIDCount | wire.MultiPathDGIDCount
+	attr.DecodeRecord(&asked, q.data)
+	const counts = attr.MultiPathSGIDCount | attr.MultiPathDGIDCount
 	gids, total := q.data[asked.Size():], int(asked.SGIDCount)+int(asked.DGIDCount)
 	switch {
 	case q.components&counts != counts:
@@ -99,15 +100,15 @@ func findMultiPaths(a *administrator, q *query) wire.MADStatus {
 		}
 		mostLIDs = max(mostLIDs, ends[i].count)
 	}
-	s := &pathSearch{query: q, fixed: wire.PathComponents(q.components), config: &a.config}
-	s.asked = wire.PathRecord{PathTerms: asked.PathTerms, ServiceID: asked.ServiceID}
+	s := &pathSearch{query: q, fixed: attr.PathComponents(q.components), manager: a.Manager}
+	s.asked = attr.PathRecord{PathTerms: asked.PathTerms, ServiceID: asked.ServiceID}
 	if s.tooMany(ends[:asked.SGIDCount], ends[asked.SGIDCount:]) {
 		return wire.StatusNoResources
 	}
 	for rank := range mostLIDs * mostLIDs {
 		for source := range q.visible(ends[:asked.SGIDCount]) {
 			for target := range q.visible(ends[asked.SGIDCount:]) {
-				if s.fixes(wire.PathNumbPath) && asked.NumbPath > 0 && q.count == int(asked.NumbPath) {
+				if s.fixes(attr.PathNumbPath) && asked.NumbPath > 0 && q.count == int(asked.NumbPath) {
 					return 0
 				}
 				if rank < source.count*target.count {
@@ -127,14 +128,14 @@ func (s *pathSearch) offerPath(source, target *member, rank int) {
 	if source.count > target.count {
 		near, far = far, near
 	}
-	r := wire.PathRecord{
+	r := attr.PathRecord{
 		SGID: source.gid(), DGID: target.gid(), SLID: source.base + wire.LID(near), DLID: target.base + wire.LID(far),
 		Preference: uint8(min(rank/fewer, math.MaxUint8)),
 	}
-	if s.fixes(wire.PathSLID) && r.SLID != s.asked.SLID || s.fixes(wire.PathDLID) && r.DLID != s.asked.DLID {
+	if s.fixes(attr.PathSLID) && r.SLID != s.asked.SLID || s.fixes(attr.PathDLID) && r.DLID != s.asked.DLID {
 		return
 	}
-	if s.fixes(wire.PathServiceID) {
+	if s.fixes(attr.PathServiceID) {
 		r.ServiceID = s.asked.ServiceID
 	}
 	if s.chooseKey(&r, source, target) && s.chooseSL(&r) && s.measure(&r, source, target) && s.narrow(&r.PathTerms) {
@@ -144,12 +145,12 @@ func (s *pathSearch) offerPath(source, target *member, rank int) {
 
 // chooseKey finds a partition in which the two can talk. If the query names none, it takes the one that OpenSM would, which
 // compares keys with their bytes swapped and so leaves the default partition for last.
-func (s *pathSearch) chooseKey(r *wire.PathRecord, source, target *member) bool {
+func (s *pathSearch) chooseKey(r *attr.PathRecord, source, target *member) bool {
 	order := func(key wire.PKey) uint16 { return bits.ReverseBytes16(uint16(key.Partition())) }
 	for _, key := range source.keys {
 		switch {
 		case !canTalkTo(target, key):
-		case s.fixes(wire.PathPKey):
+		case s.fixes(attr.PathPKey):
 			if key.Partition() == s.asked.PKey.Partition() {
 				r.PKey = s.asked.PKey
 			}
@@ -160,35 +161,35 @@ func (s *pathSearch) chooseKey(r *wire.PathRecord, source, target *member) bool 
 	return r.PKey != 0
 }
 
-func (s *pathSearch) chooseSL(r *wire.PathRecord) bool {
-	if s.fixes(wire.PathSL) {
+func (s *pathSearch) chooseSL(r *attr.PathRecord) bool {
+	if s.fixes(attr.PathSL) {
 		r.SL = s.asked.SL
-	} else if s.config.hasQoS() {
+	} else if s.manager.hasQoS() {
 		r.SL = s.plan.PartitionSL(r.PKey)
 	}
 	return s.plan.SLToVL()[r.SL] != wire.VL15
 }
 
 // measure follows the forwarding tables, and notes the narrowest link on the way.
-func (s *pathSearch) measure(r *wire.PathRecord, source, target *member) bool {
+func (s *pathSearch) measure(r *attr.PathRecord, source, target *member) bool {
 	exits, arrives := s.plan.Path(source.at, r.DLID)
 	if !arrives {
 		return false
 	}
 	r.Reversible = true // Tables are planned for a connected fabric, in which every port reaches every other.
-	r.MTUSelector, r.RateSelector, r.LifeSelector = wire.Exactly, wire.Exactly, wire.Exactly
+	r.MTUSelector, r.RateSelector, r.LifeSelector = attr.Exactly, attr.Exactly, attr.Exactly
 	r.MTU = min(source.info.MTUCap, target.info.MTUCap)
 	megabits := math.MaxInt
 	if len(exits) == 0 {
-		megabits = source.info.Rate().NominalMegabits()
+		megabits = attr.NominalMegabits(source.info.Rate())
 	} else {
-		r.Life = s.config.SubnetTimeout
+		r.Life = s.manager.config.SubnetTimeout
 	}
 	for _, exit := range exits {
 		info := &s.portAt(exit).info
-		r.MTU, megabits = min(r.MTU, cmp.Or(info.NeighborMTU, info.MTUCap)), min(megabits, info.Rate().NominalMegabits())
+		r.MTU, megabits = min(r.MTU, cmp.Or(info.NeighborMTU, info.MTUCap)), min(megabits, attr.NominalMegabits(info.Rate()))
 	}
-	r.Rate = wire.PathRateAtMost(max(megabits, slowestRate))
+	r.Rate = attr.PathRateAtMost(max(megabits, slowestRate))
 	return true
 }
 
@@ -196,25 +197,25 @@ func (s *pathSearch) measure(r *wire.PathRecord, source, target *member) bool {
 const slowestRate = 2500
 
 // narrow lowers a path's terms to those that the query asks for, and reports whether it meets them.
-func (s *pathSearch) narrow(t *wire.PathTerms) bool {
+func (s *pathSearch) narrow(t *attr.PathTerms) bool {
 	asked := &s.asked.PathTerms
-	if s.fixes(wire.PathRawTraffic) && asked.RawTraffic {
+	if s.fixes(attr.PathRawTraffic) && asked.RawTraffic {
 		return false
 	}
-	if s.fixes(wire.PathMTUAndSelector) {
-		if t.MTU = wire.MTU(choose(int(t.MTU), asked.MTUSelector, int(asked.MTU))); t.MTU < wire.MTU256 || t.MTU > wire.MTU4096 {
+	if s.fixes(attr.PathMTUAndSelector) {
+		if t.MTU = wire.MTU(choose(int(t.MTU), asked.MTUSelector, int(asked.MTU))); !t.MTU.Valid() {
 			return false
 		}
 	}
-	if s.fixes(wire.PathRateAndSelector) {
-		if asked.RateSelector == wire.Exactly && asked.Rate != t.Rate { // As in OpenSM, a faster path will not do.
+	if s.fixes(attr.PathRateAndSelector) {
+		if asked.RateSelector == attr.Exactly && asked.Rate != t.Rate { // As in OpenSM, a faster path will not do.
 			return false
 		}
-		if t.Rate = wire.PathRateAtMost(choose(t.Rate.Megabits(), asked.RateSelector, asked.Rate.Megabits())); t.Rate == 0 {
+		if t.Rate = attr.PathRateAtMost(choose(t.Rate.Megabits(), asked.RateSelector, asked.Rate.Megabits())); t.Rate == 0 {
 			return false
 		}
 	}
-	if s.fixes(wire.PathLifeAndSelector) {
+	if s.fixes(attr.PathLifeAndSelector) {
 		life := choose(int(t.Life), asked.LifeSelector, int(asked.Life))
 		t.Life = wire.TimeCode(life)
 		return life >= 0
@@ -223,13 +224,13 @@ func (s *pathSearch) narrow(t *wire.PathTerms) bool {
 }
 
 // choose returns the highest value up to most that compares with asked as the selector says, or -1.
-func choose(most int, selector wire.Selector, asked int) int {
+func choose(most int, selector attr.Selector, asked int) int {
 	switch {
-	case selector == wire.Best, selector == wire.GreaterThan && most > asked:
+	case selector == attr.Best, selector == attr.GreaterThan && most > asked:
 		return most
-	case selector == wire.LessThan:
+	case selector == attr.LessThan:
 		return min(most, asked-1)
-	case selector == wire.Exactly && most >= asked:
+	case selector == attr.Exactly && most >= asked:
 		return asked
 	}
 	return -1

@@ -4,13 +4,14 @@ import (
 	"slices"
 
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 )
 
 // setPKeys sets the table of an end port, and of the switch port that faces it.
 func (s *sweep) setPKeys(end *port) {
 	s.readPKeys(end, func() {
 		table := s.subnet.planned.PKeys(end.endpoint())
-		_, fixed := s.config.Route.FixedPKeys[end.guid]
+		_, fixed := s.settings.FixedPKeys[end.guid]
 		if !fixed {
 			table = end.placeKeys(table)
 		}
@@ -78,9 +79,9 @@ func (p *port) placeKeys(wanted []wire.PKey) []wire.PKey {
 
 func pkeyModifier(p *port, block int) uint32 {
 	if p.isEnd() {
-		return wire.PKeyModifier(0, block)
+		return attr.PKeyModifier(0, block)
 	}
-	return wire.PKeyModifier(p.number, block)
+	return attr.PKeyModifier(p.number, block)
 }
 
 // readPKeys reads a port's table unless it is known, and then calls next.
@@ -89,7 +90,7 @@ func (s *sweep) readPKeys(p *port, next func()) {
 		next()
 		return
 	}
-	blocks := make([]wire.PKeyBlock, blocksFor(p.pkeyCapacity(), wire.PKeysPerBlock))
+	blocks := make([]attr.PKeyBlock, blocksFor(p.pkeyCapacity(), attr.PKeysPerBlock))
 	left := len(blocks)
 	for i := range blocks {
 		s.get(p.end(), wire.AttrPKeyTable, pkeyModifier(p, i), &blocks[i], func() {
@@ -119,9 +120,9 @@ func (s *sweep) writePKeys(p *port, wanted []wire.PKey, next func()) {
 		p.pkeys = table
 		next()
 	})
-	for i := range blocksFor(len(table), wire.PKeysPerBlock) {
-		if keys := blockOf(table, i, wire.PKeysPerBlock); !slices.Equal(keys, blockOf(held, i, wire.PKeysPerBlock)) {
-			var block wire.PKeyBlock
+	for i := range blocksFor(len(table), attr.PKeysPerBlock) {
+		if keys := blockOf(table, i, attr.PKeysPerBlock); !slices.Equal(keys, blockOf(held, i, attr.PKeysPerBlock)) {
+			var block attr.PKeyBlock
 			copy(block[:], keys)
 			s.set(p.end(), wire.AttrPKeyTable, pkeyModifier(p, i), &block, done())
 		}

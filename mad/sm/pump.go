@@ -133,10 +133,8 @@ func (p *pump) step() bool {
 
 // transmit makes one attempt. All have one TID, so that a late response to any of them counts.
 func (p *pump) transmit(s *smp) {
-	var m wire.MAD
-	m.SetHeader(wire.MADHeader{
-		BaseVersion: wire.BaseVersion, Class: wire.ClassSubnDirected, ClassVersion: wire.ClassSubnDirected.Version(),
-		Method: s.method, TID: s.tid, Attribute: s.attribute, Modifier: s.modifier,
+	m := wire.NewMAD(wire.MADHeader{
+		Class: wire.ClassSubnDirected, Method: s.method, TID: s.tid, Attribute: s.attribute, Modifier: s.modifier,
 	})
 	m.SetRoute(wire.PermissiveLID, s.route, wire.PermissiveLID)
 	*m.SMPData() = s.data

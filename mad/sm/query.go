@@ -4,6 +4,7 @@ import (
 	"iter"
 
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 )
 
 // A query is a request for records, and those found so far.
@@ -25,17 +26,17 @@ type query struct {
 type finder func(*administrator, *query) wire.MADStatus
 
 // compare has [query.offer] compare the given components with those of a record.
-func (q *query) compare(pattern wire.Record, components uint64) {
-	q.pattern, q.mask = make([]byte, pattern.Size()), wire.RecordMask(pattern, components)
-	wire.EncodeRecord(pattern, q.pattern)
+func (q *query) compare(pattern attr.Record, components uint64) {
+	q.pattern, q.mask = make([]byte, pattern.Size()), attr.RecordMask(pattern, components)
+	attr.EncodeRecord(pattern, q.pattern)
 }
 
 // offer adds a record if it fits.
-func (q *query) offer(r wire.Record) {
+func (q *query) offer(r attr.Record) {
 	start := len(q.table)
 	q.table = append(q.table, make([]byte, r.Size())...)
 	record := q.table[start:]
-	wire.EncodeRecord(r, record)
+	attr.EncodeRecord(r, record)
 	for i, ones := range q.mask {
 		if (record[i]^q.pattern[i])&ones != 0 {
 			q.table = q.table[:start]
@@ -77,8 +78,8 @@ func (q *query) atLID(component uint64, lid wire.LID) []*member {
 
 // about decodes a query for records that begin with a LID, and yields the members that it may mean. Any LID of a port names it.
 // Apart from those ignored, the other components must match exactly.
-func (q *query) about(pattern wire.Record, lid *wire.LID, ignored uint64) iter.Seq[*member] {
-	wire.DecodeRecord(pattern, q.data)
-	q.compare(pattern, q.components&^(wire.ComponentLID|ignored))
-	return q.visible(q.atLID(wire.ComponentLID, *lid))
+func (q *query) about(pattern attr.Record, lid *wire.LID, ignored uint64) iter.Seq[*member] {
+	attr.DecodeRecord(pattern, q.data)
+	q.compare(pattern, q.components&^(attr.ComponentLID|ignored))
+	return q.visible(q.atLID(attr.ComponentLID, *lid))
 }

@@ -1,6 +1,9 @@
 package sm
 
-import "github.com/ibfab/ibfab/fabric/wire"
+import (
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
+)
 
 var finders = map[wire.Attribute]finder{
 	wire.AttrNodeRecord:          findNodes,
@@ -24,9 +27,9 @@ var finders = map[wire.Attribute]finder{
 func findNone(*administrator, *query) wire.MADStatus { return 0 }
 
 func findNodes(_ *administrator, q *query) wire.MADStatus {
-	var r wire.NodeRecord
+	var r attr.NodeRecord
 	for m := range q.about(&r, &r.LID, 0) {
-		r = wire.NodeRecord{LID: m.base, Info: m.node.info, Description: m.node.description}
+		r = attr.NodeRecord{LID: m.base, Info: m.node.info, Description: m.node.description}
 		r.Info.PortGUID, r.Info.LocalPort = m.guid, m.number
 		q.offer(&r)
 	}
@@ -34,19 +37,19 @@ func findNodes(_ *administrator, q *query) wire.MADStatus {
 }
 
 func findPorts(_ *administrator, q *query) wire.MADStatus {
-	var ignored uint64 = wire.PortInfoRecordOptions
-	if q.mad.Modifier()&wire.MatchCapabilities != 0 {
-		ignored |= wire.PortInfoRecordCapabilities
+	var ignored uint64 = attr.PortInfoRecordOptions
+	if q.mad.Modifier()&attr.MatchCapabilities != 0 {
+		ignored |= attr.PortInfoRecordCapabilities
 	}
-	if q.mad.Modifier()&wire.MatchCapabilities2 != 0 {
-		ignored |= wire.PortInfoRecordCapabilities2
+	if q.mad.Modifier()&attr.MatchCapabilities2 != 0 {
+		ignored |= attr.PortInfoRecordCapabilities2
 	}
-	var asked wire.PortInfoRecord
+	var asked attr.PortInfoRecord
 	for m := range q.about(&asked, &asked.LID, ignored) {
 		for _, p := range m.ownPorts() {
-			lacks := q.components&wire.PortInfoRecordCapabilities != 0 && asked.Info.Capabilities&^p.info.Capabilities != 0 ||
-				q.components&wire.PortInfoRecordCapabilities2 != 0 && asked.Info.Capabilities2&^p.info.Capabilities2 != 0
-			if r := (wire.PortInfoRecord{LID: m.base, Port: p.number, Info: p.info}); !lacks {
+			lacks := q.components&attr.PortInfoRecordCapabilities != 0 && asked.Info.Capabilities&^p.info.Capabilities != 0 ||
+				q.components&attr.PortInfoRecordCapabilities2 != 0 && asked.Info.Capabilities2&^p.info.Capabilities2 != 0
+			if r := (attr.PortInfoRecord{LID: m.base, Port: p.number, Info: p.info}); !lacks {
 				r.Info.MKey = 0
 				q.offer(&r)
 			}
@@ -56,13 +59,13 @@ func findPorts(_ *administrator, q *query) wire.MADStatus {
 }
 
 func findLinks(_ *administrator, q *query) wire.MADStatus {
-	var asked wire.LinkRecord
-	for m := range q.about(&asked, &asked.FromLID, wire.LinkToLID) {
+	var asked attr.LinkRecord
+	for m := range q.about(&asked, &asked.FromLID, attr.LinkToLID) {
 		for number, peer := range q.topology.Node(m.at.Node).Peers() {
 			far := q.memberAt(peer)
 			if (m.node.isSwitch() || number == m.number) && q.requester.sees(far) &&
-				(q.components&wire.LinkToLID == 0 || q.owner(asked.ToLID) == far) {
-				q.offer(&wire.LinkRecord{FromLID: m.base, FromPort: number, ToPort: peer.Port, ToLID: far.base})
+				(q.components&attr.LinkToLID == 0 || q.owner(asked.ToLID) == far) {
+				q.offer(&attr.LinkRecord{FromLID: m.base, FromPort: number, ToPort: peer.Port, ToLID: far.base})
 			}
 		}
 	}
@@ -70,15 +73,15 @@ func findLinks(_ *administrator, q *query) wire.MADStatus {
 }
 
 func findPKeyTables(_ *administrator, q *query) wire.MADStatus {
-	if q.mad.SA().SMKey != TrustedKey {
+	if q.mad.SA().SMKey != attr.TrustedKey {
 		return wire.StatusRequestInvalid
 	}
-	var r wire.PKeyTableRecord
+	var r attr.PKeyTableRecord
 	for m := range q.about(&r, &r.LID, 0) {
 		for _, p := range m.ownPorts() {
-			for block := range blocksFor(len(p.pkeys), wire.PKeysPerBlock) {
-				r = wire.PKeyTableRecord{LID: m.base, Block: uint16(block), Port: p.number}
-				copy(r.Keys[:], blockOf(p.pkeys, block, wire.PKeysPerBlock))
+			for block := range blocksFor(len(p.pkeys), attr.PKeysPerBlock) {
+				r = attr.PKeyTableRecord{LID: m.base, Block: uint16(block), Port: p.number}
+				copy(r.Keys[:], blockOf(p.pkeys, block, attr.PKeysPerBlock))
 				q.offer(&r)
 			}
 		}
@@ -87,20 +90,20 @@ func findPKeyTables(_ *administrator, q *query) wire.MADStatus {
 }
 
 func findSwitches(_ *administrator, q *query) wire.MADStatus {
-	var r wire.SwitchInfoRecord
+	var r attr.SwitchInfoRecord
 	for m := range q.about(&r, &r.LID, 0) {
 		if m.node.isSwitch() {
-			q.offer(&wire.SwitchInfoRecord{LID: m.base, Info: m.node.switchInfo})
+			q.offer(&attr.SwitchInfoRecord{LID: m.base, Info: m.node.switchInfo})
 		}
 	}
 	return 0
 }
 
 func findForwarding(_ *administrator, q *query) wire.MADStatus {
-	var r wire.LinearRecord
+	var r attr.LinearRecord
 	for m := range q.about(&r, &r.LID, 0) {
 		for number, block := range m.node.forwarding {
-			r = wire.LinearRecord{LID: m.base, Block: uint16(number), Exits: block.exits}
+			r = attr.LinearRecord{LID: m.base, Block: uint16(number), Exits: block.exits}
 			q.offer(&r)
 		}
 	}
@@ -108,10 +111,10 @@ func findForwarding(_ *administrator, q *query) wire.MADStatus {
 }
 
 func findManager(a *administrator, q *query) wire.MADStatus {
-	var r wire.SMInfoRecord
+	var r attr.SMInfoRecord
 	for m := range q.about(&r, &r.LID, 0) {
 		if m.port == a.subnet.own {
-			q.offer(&wire.SMInfoRecord{LID: m.base, Info: a.info()})
+			q.offer(&attr.SMInfoRecord{LID: m.base, Info: a.info()})
 		}
 	}
 	return 0
@@ -119,17 +122,17 @@ func findManager(a *administrator, q *query) wire.MADStatus {
 
 // findMaps returns the maps that the manager has written, since it reads none.
 func findMaps(_ *administrator, q *query) wire.MADStatus {
-	var r wire.SLToVLRecord
+	var r attr.SLToVLRecord
 	for m := range q.about(&r, &r.LID, 0) {
 		if m.qosSet {
-			q.offer(&wire.SLToVLRecord{LID: m.base, Out: m.number, Map: q.plan.SLToVL()})
+			q.offer(&attr.SLToVLRecord{LID: m.base, Out: m.number, Map: attr.SLToVLTable(q.plan.SLToVL())})
 		}
 		if !m.node.mapsSet {
 			continue
 		}
 		for in := range m.node.ports {
 			for out := range m.node.outerPorts() {
-				q.offer(&wire.SLToVLRecord{LID: m.base, In: wire.PortNum(in), Out: out.number, Map: q.plan.SLToVL()})
+				q.offer(&attr.SLToVLRecord{LID: m.base, In: wire.PortNum(in), Out: out.number, Map: attr.SLToVLTable(q.plan.SLToVL())})
 			}
 		}
 	}
@@ -138,7 +141,7 @@ func findMaps(_ *administrator, q *query) wire.MADStatus {
 
 // findArbitration returns the tables that the manager has written, since it reads none.
 func findArbitration(_ *administrator, q *query) wire.MADStatus {
-	var r wire.VLArbitrationRecord
+	var r attr.VLArbitrationRecord
 	for m := range q.about(&r, &r.LID, 0) {
 		for _, p := range m.ownPorts() {
 			if !p.qosSet {
@@ -146,7 +149,7 @@ func findArbitration(_ *administrator, q *query) wire.MADStatus {
 			}
 			for number, block := range arbitrationBlocks(&p, q.plan.Arbitration()) {
 				if block != nil {
-					q.offer(&wire.VLArbitrationRecord{LID: m.base, Port: p.number, Block: uint8(number), Weights: *block})
+					q.offer(&attr.VLArbitrationRecord{LID: m.base, Port: p.number, Block: uint8(number), Weights: *block})
 				}
 			}
 		}
@@ -156,9 +159,9 @@ func findArbitration(_ *administrator, q *query) wire.MADStatus {
 
 // findGUIDs returns each port's own GUID, since the manager assigns no others.
 func findGUIDs(_ *administrator, q *query) wire.MADStatus {
-	var r wire.GUIDInfoRecord
+	var r attr.GUIDInfoRecord
 	for m := range q.about(&r, &r.LID, 0) {
-		q.offer(&wire.GUIDInfoRecord{LID: m.base, GUIDs: wire.GUIDBlock{m.guid}})
+		q.offer(&attr.GUIDInfoRecord{LID: m.base, GUIDs: attr.GUIDBlock{m.guid}})
 	}
 	return 0
 }

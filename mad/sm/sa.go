@@ -2,13 +2,11 @@ package sm
 
 import (
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 	"github.com/ibfab/ibfab/mad"
 	"github.com/ibfab/ibfab/rmpp"
 	"github.com/ibfab/ibfab/sim"
 )
-
-// TrustedKey is the SM_Key that a request for P_Key tables must present. It is OpenSM's default.
-const TrustedKey = 1
 
 const (
 	// These bound the memory that requesters can tie up. All the paths of 2,000 ports still fit one table.
@@ -152,12 +150,12 @@ func (a *administrator) refuse(r *request, status wire.MADStatus) {
 }
 
 func (a *administrator) describe(r *request) {
-	info := wire.ClassPortInfo{
+	info := attr.ClassPortInfo{
 		BaseVersion: wire.BaseVersion, ClassVersion: wire.ClassSA.Version(), RespTime: responseTime,
 		Capabilities:  capTraps | capOptionalRecords | capMultiPath | capCapabilitiesMatch,
 		Capabilities2: cap2MulticastTop | cap2FullPortInfo | cap2ExtendedSpeeds | cap2Capabilities2Match | cap2Width2x | cap2HDR,
-		Redirect:      wire.ClassAddress{QP: wire.QP1, QKey: wire.QP1QKey},
-		Trap:          wire.ClassAddress{QKey: wire.QP1QKey},
+		Redirect:      attr.ClassAddress{QP: wire.QP1, QKey: wire.QP1QKey},
+		Trap:          attr.ClassAddress{QKey: wire.QP1QKey},
 	}
 	response := responseTo(r)
 	info.Encode(response.SAData())

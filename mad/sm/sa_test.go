@@ -12,6 +12,7 @@ import (
 	"github.com/ibfab/ibfab/fabric/route"
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 	"github.com/ibfab/ibfab/mad"
 	"github.com/ibfab/ibfab/mad/sm"
 	"github.com/ibfab/ibfab/rmpp"
@@ -25,7 +26,7 @@ type client struct {
 	agent     *mad.Agent
 	lastTID   uint32
 	responses []response
-	reports   []wire.Notice
+	reports   []attr.Notice
 }
 
 type response struct {
@@ -45,7 +46,7 @@ func (r *rig) client(node string) *client {
 
 func (c *client) receive(r mad.Received) {
 	if r.MAD.Method() == wire.MethodReport {
-		var notice wire.Notice
+		var notice attr.Notice
 		notice.Decode(r.MAD.SAData())
 		c.reports = append(c.reports, notice)
 		reply := *r.MAD
@@ -60,12 +61,12 @@ func (c *client) receive(r mad.Received) {
 	c.responses = append(c.responses, got)
 }
 
-func (c *client) request(method wire.Method, id wire.Attribute, components uint64, pattern wire.Record) (m wire.MAD) {
+func (c *client) request(method wire.Method, id wire.Attribute, components uint64, pattern attr.Record) (m wire.MAD) {
 	c.lastTID++
 	m.SetHeader(wire.MADHeader{BaseVersion: 1, Class: wire.ClassSA, ClassVersion: 2, Method: method, TID: c.agent.TID(c.lastTID), Attribute: id})
 	m.SetSA(wire.SAHeader{SMKey: 1, ComponentMask: components})
 	if pattern != nil {
-		wire.EncodeRecord(pattern, m.SAData())
+		attr.EncodeRecord(pattern, m.SAData())
 	}
 	return m
 }
@@ -82,7 +83,7 @@ func (c *client) await() response {
 	return c.responses[0]
 }
 
-func (c *client) ask(method wire.Method, id wire.Attribute, components uint64, pattern wire.Record) response {
+func (c *client) ask(method wire.Method, id wire.Attribute, components uint64, pattern attr.Record) response {
 	c.t.Helper()
 	m := c.request(method, id, components, pattern)
 	must(c.agent.Send(&m, c.sendOptions()))
@@ -91,11 +92,11 @@ func (c *client) ask(method wire.Method, id wire.Attribute, components uint64, p
 
 func recordsIn[R any, P interface {
 	*R
-	wire.Record
+	attr.Record
 }](r response) (records []R) {
 	for data := range slices.Chunk(r.table, max(8*int(r.SA().AttributeOffset), 1)) {
 		var record R
-		wire.DecodeRecord(P(&record), data)
+		attr.DecodeRecord(P(&record), data)
 		records = append(records, record)
 	}
 	return records
@@ -103,7 +104,7 @@ func recordsIn[R any, P interface {
 
 func table[R any, P interface {
 	*R
-	wire.Record
+	attr.Record
 }](c *client, id wire.Attribute, components uint64, pattern R) []R {
 	c.t.Helper()
 	r := c.ask(wire.MethodGetTable, id, components, P(&pattern))
@@ -115,18 +116,18 @@ func table[R any, P interface {
 // OpenSM gives these counts for the same fabric.
 func TestWholeTablesOfAFatTree(t *testing.T) {
 	c := upRig(t, must(topo.FatTree(4)), testbed.Options{}).client("ca.last")
-	assert.Len(t, table(c, wire.AttrNodeRecord, 0, wire.NodeRecord{}), 36)
-	assert.Len(t, table(c, wire.AttrPortInfoRecord, 0, wire.PortInfoRecord{}), 116)
-	assert.Len(t, table(c, wire.AttrPathRecord, 0, wire.PathRecord{}), 1296)
-	assert.Len(t, table(c, wire.AttrSwitchInfoRecord, 0, wire.SwitchInfoRecord{}), 20)
+	assert.Len(t, table(c, wire.AttrNodeRecord, 0, attr.NodeRecord{}), 36)
+	assert.Len(t, table(c, wire.AttrPortInfoRecord, 0, attr.PortInfoRecord{}), 116)
+	assert.Len(t, table(c, wire.AttrPathRecord, 0, attr.PathRecord{}), 1296)
+	assert.Len(t, table(c, wire.AttrSwitchInfoRecord, 0, attr.SwitchInfoRecord{}), 20)
 
-	var links []wire.LinkRecord
+	var links []attr.LinkRecord
 	for cable := range c.Topology().Cables() {
 		links = append(links,
-			wire.LinkRecord{FromLID: c.LID(cable.A), FromPort: cable.A.Port, ToPort: cable.B.Port, ToLID: c.LID(cable.B)},
-			wire.LinkRecord{FromLID: c.LID(cable.B), FromPort: cable.B.Port, ToPort: cable.A.Port, ToLID: c.LID(cable.A)})
+			attr.LinkRecord{FromLID: c.LID(cable.A), FromPort: cable.A.Port, ToPort: cable.B.Port, ToLID: c.LID(cable.B)},
+			attr.LinkRecord{FromLID: c.LID(cable.B), FromPort: cable.B.Port, ToPort: cable.A.Port, ToLID: c.LID(cable.A)})
 	}
-	assert.ElementsMatch(t, links, table(c, wire.AttrLinkRecord, 0, wire.LinkRecord{}))
+	assert.ElementsMatch(t, links, table(c, wire.AttrLinkRecord, 0, attr.LinkRecord{}))
 }
 
 func TestComponentMasksSelectRecords(t *testing.T) {
@@ -134,29 +135,29 @@ func TestComponentMasksSelectRecords(t *testing.T) {
 	// These bits are those of OpenSM's ib_types.h.
 	const nodeType, nodeGUID, description, fromPort, portState, pkeyBlock, pkeyPort = 1 << 4, 1 << 7, 1 << 14, 1 << 1, 1 << 15, 1 << 1, 1 << 2
 
-	assert.Len(t, table(c, wire.AttrNodeRecord, nodeType, wire.NodeRecord{Info: wire.NodeInfo{Type: wire.Switch}}), 2)
-	assert.Empty(t, table(c, wire.AttrNodeRecord, description, wire.NodeRecord{Description: wire.NewNodeDescription("dua")}))
-	dual := table(c, wire.AttrNodeRecord, nodeGUID, wire.NodeRecord{Info: wire.NodeInfo{NodeGUID: must(c.Topology().SelectOne("dual")).GUID()}})
+	assert.Len(t, table(c, wire.AttrNodeRecord, nodeType, attr.NodeRecord{Info: attr.NodeInfo{Type: wire.Switch}}), 2)
+	assert.Empty(t, table(c, wire.AttrNodeRecord, description, attr.NodeRecord{Description: attr.NewNodeDescription("dua")}))
+	dual := table(c, wire.AttrNodeRecord, nodeGUID, attr.NodeRecord{Info: attr.NodeInfo{NodeGUID: must(c.Topology().SelectOne("dual")).GUID()}})
 	require.Len(t, dual, 2)
 	for i, port := range []wire.PortNum{2, 3} {
 		assert.Equal(t, []any{c.LID(c.at("dual", port)), c.Topology().PortGUID(c.at("dual", port)), port, "dual"},
 			[]any{dual[i].LID, dual[i].Info.PortGUID, dual[i].Info.LocalPort, dual[i].Description.String()})
 	}
-	assert.Equal(t, dual[1:], table(c, wire.AttrNodeRecord, wire.ComponentLID, wire.NodeRecord{LID: dual[1].LID + 1}), "by its second LID")
+	assert.Equal(t, dual[1:], table(c, wire.AttrNodeRecord, attr.ComponentLID, attr.NodeRecord{LID: dual[1].LID + 1}), "by its second LID")
 
-	assert.Len(t, table(c, wire.AttrLinkRecord, wire.ComponentLID|wire.LinkToLID, wire.LinkRecord{FromLID: c.lid("s1"), ToLID: c.lid("s2")}), 2)
-	assert.Equal(t, []wire.LinkRecord{{FromLID: c.lid("s1"), FromPort: 2, ToPort: 1, ToLID: c.lid("s1")}},
-		table(c, wire.AttrLinkRecord, wire.ComponentLID|fromPort, wire.LinkRecord{FromLID: c.lid("s1"), FromPort: 2}))
-	assert.Len(t, table(c, wire.AttrPortInfoRecord, portState, wire.PortInfoRecord{Info: wire.PortInfo{State: wire.PortDown}}), 3)
-	assert.Equal(t, []wire.PKeyTableRecord{{LID: c.lid("s2"), Port: 7, Keys: wire.PKeyBlock{0xffff}}},
-		table(c, wire.AttrPKeyTableRecord, pkeyBlock|pkeyPort, wire.PKeyTableRecord{Port: 7}))
+	assert.Len(t, table(c, wire.AttrLinkRecord, attr.ComponentLID|attr.LinkToLID, attr.LinkRecord{FromLID: c.lid("s1"), ToLID: c.lid("s2")}), 2)
+	assert.Equal(t, []attr.LinkRecord{{FromLID: c.lid("s1"), FromPort: 2, ToPort: 1, ToLID: c.lid("s1")}},
+		table(c, wire.AttrLinkRecord, attr.ComponentLID|fromPort, attr.LinkRecord{FromLID: c.lid("s1"), FromPort: 2}))
+	assert.Len(t, table(c, wire.AttrPortInfoRecord, portState, attr.PortInfoRecord{Info: attr.PortInfo{State: wire.PortDown}}), 3)
+	assert.Equal(t, []attr.PKeyTableRecord{{LID: c.lid("s2"), Port: 7, Keys: attr.PKeyBlock{0xffff}}},
+		table(c, wire.AttrPKeyTableRecord, pkeyBlock|pkeyPort, attr.PKeyTableRecord{Port: 7}))
 
-	managers := c.request(wire.MethodGetTable, wire.AttrPortInfoRecord, wire.PortInfoRecordCapabilities, &wire.PortInfoRecord{Info: wire.PortInfo{Capabilities: wire.CapIsSM}})
+	managers := c.request(wire.MethodGetTable, wire.AttrPortInfoRecord, attr.PortInfoRecordCapabilities, &attr.PortInfoRecord{Info: attr.PortInfo{Capabilities: attr.CapIsSM}})
 	header := managers.Header()
-	header.Modifier = wire.MatchCapabilities
+	header.Modifier = attr.MatchCapabilities
 	managers.SetHeader(header)
 	must(c.agent.Send(&managers, c.sendOptions()))
-	found := recordsIn[wire.PortInfoRecord](c.await())
+	found := recordsIn[attr.PortInfoRecord](c.await())
 	require.Len(t, found, 1)
 	assert.Equal(t, c.LID(c.home), found[0].LID)
 }
@@ -167,10 +168,10 @@ func TestRefusals(t *testing.T) {
 		got  response
 		want wire.MADStatus
 	}{
-		"Get of one":     {c.ask(wire.MethodGet, wire.AttrNodeRecord, wire.ComponentLID, &wire.NodeRecord{LID: 1}), 0},
-		"Get of none":    {c.ask(wire.MethodGet, wire.AttrNodeRecord, wire.ComponentLID, &wire.NodeRecord{LID: 99}), wire.StatusNoRecords},
+		"Get of one":     {c.ask(wire.MethodGet, wire.AttrNodeRecord, attr.ComponentLID, &attr.NodeRecord{LID: 1}), 0},
+		"Get of none":    {c.ask(wire.MethodGet, wire.AttrNodeRecord, attr.ComponentLID, &attr.NodeRecord{LID: 99}), wire.StatusNoRecords},
 		"Get of several": {c.ask(wire.MethodGet, wire.AttrNodeRecord, 0, nil), wire.StatusTooManyRecords},
-		"unknown GID":    {c.ask(wire.MethodGet, wire.AttrPathRecord, wire.PathDGID, &wire.PathRecord{}), wire.StatusInvalidGID},
+		"unknown GID":    {c.ask(wire.MethodGet, wire.AttrPathRecord, attr.PathDGID, &attr.PathRecord{}), wire.StatusInvalidGID},
 		"Set of a node":  {c.ask(wire.MethodSet, wire.AttrNodeRecord, 0, nil), wire.StatusUnsupportedAttribute},
 		"a join":         {c.ask(wire.MethodSet, wire.AttrMCMemberRecord, 0, nil), wire.StatusUnsupportedAttribute},
 		"no counts":      {c.ask(wire.MethodGetMulti, wire.AttrMultiPathRecord, 0, nil), wire.StatusInsufficientComponents},
@@ -188,46 +189,46 @@ func TestPathsHaveTheirNarrowestLink(t *testing.T) {
 		{A: "b", PortA: 1, B: "s2", PortB: 2},
 	})), testbed.Options{}).client("a")
 	const rate10, rate40, rate56, rate100, rate200 = 3, 7, 12, 16, 17
-	paths := func(to string, components uint64, terms wire.PathTerms) []wire.PathRecord {
-		return table(c, wire.AttrPathRecord, wire.PathSGID|wire.PathDGID|components, wire.PathRecord{SGID: c.gid("a"), DGID: c.gid(to), PathTerms: terms})
+	paths := func(to string, components uint64, terms attr.PathTerms) []attr.PathRecord {
+		return table(c, wire.AttrPathRecord, attr.PathSGID|attr.PathDGID|components, attr.PathRecord{SGID: c.gid("a"), DGID: c.gid(to), PathTerms: terms})
 	}
-	assert.Equal(t, []wire.PathRecord{{SGID: c.gid("a"), DGID: c.gid("b"), SLID: c.lid("a"), DLID: c.lid("b"), PathTerms: wire.PathTerms{
+	assert.Equal(t, []attr.PathRecord{{SGID: c.gid("a"), DGID: c.gid("b"), SLID: c.lid("a"), DLID: c.lid("b"), PathTerms: attr.PathTerms{
 		Reversible: true, PKey: 0xffff, MTUSelector: 2, MTU: wire.MTU4096, RateSelector: 2, Rate: rate56, LifeSelector: 2, Life: 18,
-	}}}, paths("b", 0, wire.PathTerms{}))
-	assert.EqualValues(t, rate200, paths("mgr", 0, wire.PathTerms{})[0].Rate)
+	}}}, paths("b", 0, attr.PathTerms{}))
+	assert.EqualValues(t, rate200, paths("mgr", 0, attr.PathTerms{})[0].Rate)
 
 	for _, tc := range []struct {
-		selector    wire.Selector
-		asked, want wire.PathRate // 0 for no path.
+		selector    attr.Selector
+		asked, want attr.PathRate // 0 for no path.
 	}{
-		{wire.GreaterThan, rate40, rate56}, {wire.GreaterThan, rate56, 0}, {wire.Exactly, rate56, rate56}, {wire.Exactly, rate100, 0},
-		{wire.LessThan, rate100, rate56}, {wire.LessThan, rate10, 5}, {wire.LessThan, 2, 0}, {wire.Best, rate10, rate56},
+		{attr.GreaterThan, rate40, rate56}, {attr.GreaterThan, rate56, 0}, {attr.Exactly, rate56, rate56}, {attr.Exactly, rate100, 0},
+		{attr.LessThan, rate100, rate56}, {attr.LessThan, rate10, 5}, {attr.LessThan, 2, 0}, {attr.Best, rate10, rate56},
 	} {
-		var got wire.PathRate
-		for _, path := range paths("b", wire.PathRateAndSelector, wire.PathTerms{RateSelector: tc.selector, Rate: tc.asked}) {
+		var got attr.PathRate
+		for _, path := range paths("b", attr.PathRateAndSelector, attr.PathTerms{RateSelector: tc.selector, Rate: tc.asked}) {
 			got = path.Rate
 		}
 		assert.Equal(t, tc.want, got, "%+v", tc)
 	}
-	assert.Equal(t, wire.MTU1024, paths("b", wire.PathMTUAndSelector, wire.PathTerms{MTUSelector: wire.LessThan, MTU: wire.MTU2048})[0].MTU)
-	assert.Empty(t, paths("b", wire.PathMTUAndSelector, wire.PathTerms{MTU: wire.MTU4096}))
+	assert.Equal(t, wire.MTU1024, paths("b", attr.PathMTUAndSelector, attr.PathTerms{MTUSelector: attr.LessThan, MTU: wire.MTU2048})[0].MTU)
+	assert.Empty(t, paths("b", attr.PathMTUAndSelector, attr.PathTerms{MTU: wire.MTU4096}))
 }
 
 func TestEveryPairOfLIDsIsAPath(t *testing.T) {
 	c := upRig(t, must(topo.Star("mgr", "a")), testbed.Options{Route: route.Options{LMC: 2}}).client("a")
-	pairs := func(to string, components uint64, pattern wire.PathRecord) (found [][2]wire.LID) {
+	pairs := func(to string, components uint64, pattern attr.PathRecord) (found [][2]wire.LID) {
 		pattern.SGID, pattern.DGID = c.gid("a"), c.gid(to)
-		for _, path := range table(c, wire.AttrPathRecord, wire.PathSGID|wire.PathDGID|components, pattern) {
+		for _, path := range table(c, wire.AttrPathRecord, attr.PathSGID|attr.PathDGID|components, pattern) {
 			pair := [2]wire.LID{path.SLID - c.lid("a"), path.DLID - c.lid(to)}
 			require.NotContains(t, found, pair)
 			found = append(found, pair)
 		}
 		return found
 	}
-	assert.Len(t, pairs("mgr", 0, wire.PathRecord{}), 16)
-	assert.Equal(t, [][2]wire.LID{{0, 0}, {1, 0}, {2, 0}, {3, 0}}, pairs("switch-0", 0, wire.PathRecord{}))
-	assert.Equal(t, [][2]wire.LID{{0, 0}, {1, 1}, {2, 2}}, pairs("mgr", wire.PathNumbPath, wire.PathRecord{PathTerms: wire.PathTerms{NumbPath: 3}}))
-	assert.Equal(t, [][2]wire.LID{{3, 1}}, pairs("mgr", wire.PathSLID|wire.PathDLID, wire.PathRecord{SLID: c.lid("a") + 3, DLID: c.lid("mgr") + 1}))
+	assert.Len(t, pairs("mgr", 0, attr.PathRecord{}), 16)
+	assert.Equal(t, [][2]wire.LID{{0, 0}, {1, 0}, {2, 0}, {3, 0}}, pairs("switch-0", 0, attr.PathRecord{}))
+	assert.Equal(t, [][2]wire.LID{{0, 0}, {1, 1}, {2, 2}}, pairs("mgr", attr.PathNumbPath, attr.PathRecord{PathTerms: attr.PathTerms{NumbPath: 3}}))
+	assert.Equal(t, [][2]wire.LID{{3, 1}}, pairs("mgr", attr.PathSLID|attr.PathDLID, attr.PathRecord{SLID: c.lid("a") + 3, DLID: c.lid("mgr") + 1}))
 }
 
 func TestAPathTableThatIsTooLargeIsRefused(t *testing.T) {
@@ -243,28 +244,28 @@ func TestPartitionsHideNodesAndChooseThePathsKey(t *testing.T) {
 		SLToVL: wire.SLToVL{3: 1}, Partitions: conf(fmt.Sprintf("disks=0x20, sl=3 : %v=full, %v, %v;", guid("store"), guid("a"), guid("b"))),
 	}}).client("a")
 	var names []string
-	for _, record := range table(c, wire.AttrNodeRecord, 0, wire.NodeRecord{}) {
+	for _, record := range table(c, wire.AttrNodeRecord, 0, attr.NodeRecord{}) {
 		names = append(names, record.Description.String())
 	}
 	assert.ElementsMatch(t, []string{"mgr", "store", "a"}, names)
 
-	paths := func(to string, components uint64, key wire.PKey) []wire.PathRecord {
-		return table(c, wire.AttrPathRecord, wire.PathSLID|wire.PathDLID|components,
-			wire.PathRecord{SLID: c.lid("a"), DLID: c.lid(to), PathTerms: wire.PathTerms{PKey: key}})
+	paths := func(to string, components uint64, key wire.PKey) []attr.PathRecord {
+		return table(c, wire.AttrPathRecord, attr.PathSLID|attr.PathDLID|components,
+			attr.PathRecord{SLID: c.lid("a"), DLID: c.lid(to), PathTerms: attr.PathTerms{PKey: key}})
 	}
 	toStore := paths("store", 0, 0)
 	require.Len(t, toStore, 1)
 	assert.Equal(t, []any{wire.PKey(0x20), wire.SL(3)}, []any{toStore[0].PKey, toStore[0].SL})
 	assert.Empty(t, paths("b", 0, 0))
-	assert.Empty(t, paths("store", wire.PathPKey, 0xffff))
-	assert.Len(t, paths("mgr", wire.PathPKey, 0xffff), 1)
+	assert.Empty(t, paths("store", attr.PathPKey, 0xffff))
+	assert.Len(t, paths("mgr", attr.PathPKey, 0xffff), 1)
 }
 
 func TestGetMultiIsADoubleSidedTransfer(t *testing.T) {
 	c := upRig(t, must(topo.FatTree(4)), testbed.Options{}).client("ca.last")
-	record := wire.MultiPathRecord{SGIDCount: 2, DGIDCount: 14}
+	record := attr.MultiPathRecord{SGIDCount: 2, DGIDCount: 14}
 	data := make([]byte, record.Size())
-	wire.EncodeRecord(&record, data)
+	attr.EncodeRecord(&record, data)
 	var want [][2]wire.LID
 	for i := range 16 {
 		gid := c.gid(fmt.Sprint("ca.", i))
@@ -272,14 +273,14 @@ func TestGetMultiIsADoubleSidedTransfer(t *testing.T) {
 			want = append(want, [2]wire.LID{c.lid("ca.0"), c.lid(fmt.Sprint("ca.", i))}, [2]wire.LID{c.lid("ca.1"), c.lid(fmt.Sprint("ca.", i))})
 		}
 	}
-	header := c.request(wire.MethodGetMulti, wire.AttrMultiPathRecord, wire.MultiPathSGIDCount|wire.MultiPathDGIDCount, nil)
+	header := c.request(wire.MethodGetMulti, wire.AttrMultiPathRecord, attr.MultiPathSGIDCount|attr.MultiPathDGIDCount, nil)
 	request := rmpp.NewMessage(&header, data)
 	require.Equal(t, 2, request.Segments())
 	must(c.agent.SendMessage(request, c.sendOptions()))
 	r := c.await()
 	assert.Equal(t, []any{wire.Method(0x94), wire.AttrPathRecord}, []any{r.Method(), r.Attribute()})
 	var got [][2]wire.LID
-	for _, path := range recordsIn[wire.PathRecord](r) {
+	for _, path := range recordsIn[attr.PathRecord](r) {
 		got = append(got, [2]wire.LID{path.SLID, path.DLID})
 	}
 	assert.ElementsMatch(t, want, got)
@@ -288,17 +289,17 @@ func TestGetMultiIsADoubleSidedTransfer(t *testing.T) {
 func TestSubscribersGetReports(t *testing.T) {
 	r := upRig(t, must(topo.Star("mgr", "all", "one", "x", "y")), testbed.Options{})
 	all, one := r.client("all"), r.client("one")
-	everything := wire.InformInfo{FirstLID: wire.AnyLID, Generic: 1, Subscribe: 1, Type: wire.AnyNoticeType, Trap: wire.AnyTrap, Producer: wire.AnyProducer}
+	everything := attr.InformInfo{FirstLID: attr.AnyLID, Generic: 1, Subscribe: 1, Type: attr.AnyNoticeType, Trap: attr.AnyTrap, Producer: attr.AnyProducer}
 	yLeaves := everything
 	yLeaves.GID, yLeaves.Trap = r.gid("y"), wire.TrapPortOutOfService
-	subscribe := func(c *client, info wire.InformInfo) wire.MADStatus {
+	subscribe := func(c *client, info attr.InformInfo) wire.MADStatus {
 		answer := c.ask(wire.MethodSet, wire.AttrInformInfo, 0, &info)
 		return answer.Status()
 	}
 	require.Zero(t, subscribe(all, everything))
 	require.Zero(t, subscribe(all, everything))
 	require.Zero(t, subscribe(one, yLeaves))
-	assert.Len(t, table(all, wire.AttrInformInfoRecord, 0, wire.InformInfoRecord{}), 2)
+	assert.Len(t, table(all, wire.AttrInformInfoRecord, 0, attr.InformInfoRecord{}), 2)
 
 	flip := func(node string, up bool) {
 		r.Fabric().SetLinkUp(r.port(node), up)
@@ -306,7 +307,7 @@ func TestSubscribersGetReports(t *testing.T) {
 	}
 	told := func(c *client) (lines []string) {
 		for _, notice := range c.reports {
-			about := wire.ServiceDetails{GID: notice.IssuerGID}
+			about := attr.ServiceDetails{GID: notice.IssuerGID}
 			if notice.Trap < wire.TrapLinkState {
 				about.Decode(notice.Details[:])
 			}
@@ -333,7 +334,7 @@ func TestAChangedDescriptionReachesTheSA(t *testing.T) {
 	c := upRig(t, must(topo.Star("mgr", "a")), testbed.Options{}).client("a")
 	c.SMA(c.port("a").Node).SetDescription("renamed")
 	c.RunFor(sim.Millisecond)
-	assert.Equal(t, "renamed", table(c, wire.AttrNodeRecord, wire.ComponentLID, wire.NodeRecord{LID: c.lid("a")})[0].Description.String())
+	assert.Equal(t, "renamed", table(c, wire.AttrNodeRecord, attr.ComponentLID, attr.NodeRecord{LID: c.lid("a")})[0].Description.String())
 }
 
 func TestRequestsQueueForTheSA(t *testing.T) {

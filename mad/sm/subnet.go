@@ -7,6 +7,7 @@ import (
 	"github.com/ibfab/ibfab/fabric/route"
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 )
 
 // maxStrikes is how many sweeps a node may spoil before it is left out. One may be the fault of a link on the way to it.
@@ -29,8 +30,8 @@ type subnet struct {
 
 // A node is a CA, router or switch that has answered at some time.
 type node struct {
-	info        wire.NodeInfo
-	description wire.NodeDescription
+	info        attr.NodeInfo
+	description attr.NodeDescription
 	ports       []port // By number. Entry 0 is unused but in a switch.
 	strikes     int
 
@@ -38,13 +39,13 @@ type node struct {
 	index     topo.NodeIndex // In the last plan's topology.
 
 	// The rest is for switches.
-	switchInfo wire.SwitchInfo
+	switchInfo attr.SwitchInfo
 	forwarding []forwardingBlock
 	mapsSet    bool // The SL-to-VL maps are written.
 }
 
 type forwardingBlock struct {
-	exits wire.LinearBlock
+	exits attr.LinearBlock
 	known bool
 }
 
@@ -52,7 +53,7 @@ type forwardingBlock struct {
 type port struct {
 	node   *node
 	number wire.PortNum
-	info   wire.PortInfo
+	info   attr.PortInfo
 	far    *port
 
 	// These are for end ports.
@@ -128,7 +129,7 @@ func (n *node) forgetTables() {
 }
 
 // admit returns the port that an SMP came in by, from the NodeInfo that it drew. It returns nil if that makes no sense.
-func (s *subnet) admit(info wire.NodeInfo) *port {
+func (s *subnet) admit(info attr.NodeInfo) *port {
 	if info.Type < wire.CA || info.Type > wire.Router || info.NodeGUID == 0 || info.NumPorts == 0 || info.NumPorts > topo.MaxPorts ||
 		info.LocalPort > info.NumPorts || info.LocalPort == 0 && info.Type != wire.Switch {
 		return nil

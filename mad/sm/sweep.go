@@ -109,15 +109,15 @@ func (s *sweep) plan() error {
 	if err != nil {
 		return err
 	}
-	options := s.config.Route
+	options := s.settings
 	options.Manager, options.LIDs, options.Roots = s.subnet.own.guid, s.heldLIDs(), nil
 	options.PKeyCapacity = s.pkeyCapacities()
-	for _, root := range s.config.Route.Roots {
+	for _, root := range s.settings.Roots {
 		if _, present := t.ByGUID(root); present {
 			options.Roots = append(options.Roots, root)
 		}
 	}
-	if len(options.Roots) == 0 && len(s.config.Route.Roots) > 0 {
+	if len(options.Roots) == 0 && len(s.settings.Roots) > 0 {
 		s.report(fmt.Errorf("the subnet manager reaches none of the roots, and lets %v choose its own", options.Engine))
 	}
 	plan, err := route.New(t, options)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 )
 
 func blocksFor(entries, perBlock int) int { return (entries + perBlock - 1) / perBlock }
@@ -22,7 +23,7 @@ func (s *sweep) setForwarding(n *node) {
 	}
 	if info := n.switchInfo; len(table) > 0 && (int(info.LinearFDBTop) != len(table)-1 || info.LifeTime != switchLifeTime) {
 		info.LinearFDBTop, info.LifeTime, info.PortStateChange = wire.LID(len(table)-1), switchLifeTime, false
-		if end.info.Capabilities&wire.CapMulticastFDBTop != 0 {
+		if end.info.Capabilities&attr.CapMulticastFDBTop != 0 {
 			info.MulticastFDBTop = wire.MaxUnicastLID // No multicast LID is in use.
 		}
 		s.set(end, wire.AttrSwitchInfo, 0, &info, func(held []byte) {
@@ -35,11 +36,11 @@ func (s *sweep) setForwarding(n *node) {
 }
 
 func (s *sweep) setForwardingBlocks(n *node, table []wire.PortNum) {
-	blocks := blocksFor(len(table), wire.LIDsPerBlock)
+	blocks := blocksFor(len(table), attr.LIDsPerBlock)
 	n.forwarding = append(n.forwarding, make([]forwardingBlock, max(blocks-len(n.forwarding), 0))...)[:blocks]
 	for i := range n.forwarding {
-		var wanted wire.LinearBlock
-		for j := copy(wanted[:], blockOf(table, i, wire.LIDsPerBlock)); j < len(wanted); j++ {
+		var wanted attr.LinearBlock
+		for j := copy(wanted[:], blockOf(table, i, attr.LIDsPerBlock)); j < len(wanted); j++ {
 			wanted[j] = wire.NoPort
 		}
 		if block := &n.forwarding[i]; !block.known || block.exits != wanted {
@@ -47,6 +48,12 @@ func (s *sweep) setForwardingBlocks(n *node, table []wire.PortNum) {
 			s.set(&n.ports[0], wire.AttrLinearForwardingTable, uint32(i), &block.exits, func([]byte) { block.known = true })
 		}
 	}
+}
+
+// hasQoS reports whether the settings differ from the tables that ports have at power-on.
+func (m *Manager) hasQoS() bool {
+	arbitration := m.settings.Arbitration
+	return m.settings.SLToVL != wire.SLToVL{} || len(arbitration.High)+len(arbitration.Low) > 0 || arbitration.HighLimit > 0
 }
 
 // setQoS writes the SL-to-VL and arbitration tables of the ports that have not had them.
@@ -59,41 +66,41 @@ func (s *sweep) setQoS(n *node) {
 			continue
 		}
 		done := countdown(func() { p.qosSet = true })
-		if slToVL := s.subnet.planned.SLToVL(); !n.isSwitch() && p.info.Capabilities&wire.CapSLMapping != 0 {
+		if slToVL := attr.SLToVLTable(s.subnet.planned.SLToVL()); !n.isSwitch() && p.info.Capabilities&attr.CapSLMapping != 0 {
 			s.set(p, wire.AttrSLToVLTable, 0, &slToVL, done())
 		}
 		for number, block := range arbitrationBlocks(p, s.subnet.planned.Arbitration()) {
 			if block != nil {
-				s.set(p.end(), wire.AttrVLArbitrationTable, wire.VLArbitrationModifier(p.number, number), block, done())
+				s.set(p.end(), wire.AttrVLArbitrationTable, attr.VLArbitrationModifier(p.number, number), block, done())
 			}
 		}
 	}
 }
 
 func (s *sweep) setMaps(n *node) {
-	slToVL, done := s.subnet.planned.SLToVL(), countdown(func() { n.mapsSet = true })
+	slToVL, done := attr.SLToVLTable(s.subnet.planned.SLToVL()), countdown(func() { n.mapsSet = true })
 	if n.switchInfo.OptimizedSLToVL&1 != 0 {
-		s.set(&n.ports[0], wire.AttrSLToVLTable, wire.AllInputPorts|wire.AllOutputPorts, &slToVL, done())
+		s.set(&n.ports[0], wire.AttrSLToVLTable, attr.AllInputPorts|attr.AllOutputPorts, &slToVL, done())
 		return
 	}
 	for in := range n.ports {
 		for out := range n.outerPorts() {
-			s.set(&n.ports[0], wire.AttrSLToVLTable, wire.SLToVLModifier(wire.PortNum(in), out.number), &slToVL, done())
+			s.set(&n.ports[0], wire.AttrSLToVLTable, attr.SLToVLModifier(wire.PortNum(in), out.number), &slToVL, done())
 		}
 	}
 }
 
 // arbitrationBlocks returns the blocks that a port has room for, by number.
-func arbitrationBlocks(p *port, tables wire.VLArbitration) (blocks [wire.HighPriorityBlock + 2]*wire.VLWeightBlock) {
+func arbitrationBlocks(p *port, tables wire.VLArbitration) (blocks [attr.HighPriorityBlock + 2]*attr.VLWeightBlock) {
 	fill := func(first int, entries []wire.VLWeight, capacity uint8) {
 		entries = entries[:min(len(entries), int(capacity))]
-		for i := range blocksFor(min(int(capacity), wire.MaxArbitrationEntries), wire.VLWeightsPerBlock) {
-			blocks[first+i] = new(wire.VLWeightBlock)
-			copy(blocks[first+i][:], blockOf(entries, i, wire.VLWeightsPerBlock))
+		for i := range blocksFor(min(int(capacity), wire.MaxArbitrationEntries), attr.VLWeightsPerBlock) {
+			blocks[first+i] = new(attr.VLWeightBlock)
+			copy(blocks[first+i][:], blockOf(entries, i, attr.VLWeightsPerBlock))
 		}
 	}
-	fill(wire.LowPriorityBlock, tables.Low, p.info.VLArbLowCap)
-	fill(wire.HighPriorityBlock, tables.High, p.info.VLArbHighCap)
+	fill(attr.LowPriorityBlock, tables.Low, p.info.VLArbLowCap)
+	fill(attr.HighPriorityBlock, tables.High, p.info.VLArbHighCap)
 	return blocks
 }
 

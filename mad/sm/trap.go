@@ -2,6 +2,7 @@ package sm
 
 import (
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 	"github.com/ibfab/ibfab/mad"
 )
 
@@ -30,13 +31,13 @@ func (m *Manager) receiveSMP(agent *mad.Agent, r mad.Received) {
 	_, _ = agent.Send(&reply, mad.SendOptions{To: r.From}) // A reply that the port refuses is lost, as on the wire.
 }
 
-func (m *Manager) info() wire.SMInfo {
-	info := wire.SMInfo{ActCount: uint32(m.stats.SMPs), State: wire.SMDiscovering}
+func (m *Manager) info() attr.SMInfo {
+	info := attr.SMInfo{ActCount: uint32(m.stats.SMPs), State: attr.SMDiscovering}
 	if m.subnet.own != nil {
 		info.GUID = m.subnet.own.guid
 	}
 	if m.view != nil {
-		info.State = wire.SMMaster
+		info.State = attr.SMMaster
 	}
 	return info
 }
@@ -46,7 +47,7 @@ func (m *Manager) handleTrap(r mad.Received) {
 		return
 	}
 	m.stats.Traps++
-	var notice wire.Notice
+	var notice attr.Notice
 	notice.Decode(r.MAD.SMPData()[:])
 	issuer := m.view.owner(notice.IssuerLID)
 	if issuer != nil {

@@ -16,6 +16,7 @@ import (
 	"github.com/ibfab/ibfab/fabric/route"
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 	"github.com/ibfab/ibfab/internal/testenv"
 	"github.com/ibfab/ibfab/mad/sm"
 	"github.com/ibfab/ibfab/scenarios/testbed"
@@ -28,8 +29,8 @@ func TestTsharkDissectsABringUp(t *testing.T) {
 	file := must(os.Create(path))
 	packets := capture.New(file, r.Fabric(), capture.Options{})
 	c := r.bringUp("mgr", sm.Config{}).client("a")
-	c.ask(wire.MethodGet, wire.AttrPathRecord, wire.PathSGID|wire.PathDGID, &wire.PathRecord{SGID: r.gid("a"), DGID: r.gid("mgr")})
-	c.ask(wire.MethodGet, wire.AttrNodeRecord, wire.ComponentLID, &wire.NodeRecord{LID: 2})
+	c.ask(wire.MethodGet, wire.AttrPathRecord, attr.PathSGID|attr.PathDGID, &attr.PathRecord{SGID: r.gid("a"), DGID: r.gid("mgr")})
+	c.ask(wire.MethodGet, wire.AttrNodeRecord, attr.ComponentLID, &attr.NodeRecord{LID: 2})
 	require.NoError(t, packets.Close())
 	require.NoError(t, file.Close())
 

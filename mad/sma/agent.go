@@ -3,6 +3,7 @@ package sma
 import (
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 	"github.com/ibfab/ibfab/mad"
 )
 
@@ -11,7 +12,7 @@ type Agent struct {
 	node        *fabric.Node
 	layer       func(wire.PortNum) *mad.Layer
 	guid        wire.GUID
-	description wire.NodeDescription
+	description attr.NodeDescription
 	ports       []*port // By number; each is made at first use.
 	relay       *relay  // Nil until a switch needs it.
 }
@@ -21,7 +22,7 @@ type port struct {
 	*fabric.Port
 	guid wire.GUID
 	// stored has the fields of PortInfo that the data path does not hold. The others are stale.
-	stored   wire.PortInfo
+	stored   attr.PortInfo
 	aliases  *[guidCapacity]wire.GUID
 	isSM     bool
 	lease    lease
@@ -32,7 +33,7 @@ type port struct {
 // New returns the agent of a node. Its traps leave through the MAD layer that layer gives for an end port.
 func New(node *fabric.Node, layer func(wire.PortNum) *mad.Layer) *Agent {
 	return &Agent{
-		node: node, layer: layer, guid: node.Spec().GUID(), description: wire.NewNodeDescription(node.Spec().Description()),
+		node: node, layer: layer, guid: node.Spec().GUID(), description: attr.NewNodeDescription(node.Spec().Description()),
 		ports: make([]*port, node.Spec().NumPorts()+1),
 	}
 }
@@ -66,6 +67,13 @@ func (a *Agent) Process(port wire.PortNum, from mad.Address, m, reply *wire.MAD)
 	reply.SetMethod(wire.MethodGetResp)
 	reply.SetStatus(a.answer(&r, reply))
 	return mad.Replied
+}
+
+// Get reads an attribute of subnet management through a port, as the node's own software does: at once, and without an M_Key.
+func (a *Agent) Get(port wire.PortNum, id wire.Attribute, modifier uint32) (data [wire.SMPDataSize]byte, status wire.MADStatus) {
+	m := wire.NewMAD(wire.MADHeader{Class: wire.ClassSubn, Method: wire.MethodGet, Attribute: id, Modifier: modifier})
+	status = a.serveSubnet(&request{end: a.endPort(port), from: FromDriver(), m: &m, reply: data[:]})
+	return data, status
 }
 
 // request is a Get or Set that is being served.

@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 	"github.com/ibfab/ibfab/mad"
 	"github.com/ibfab/ibfab/sim"
 )
@@ -22,8 +23,8 @@ func TestDirectedRoutesFindEachNodeBeforeAnyHasALID(t *testing.T) {
 		{"mgr", nil, 1}, {"s1", toS1, 1}, {"a", toA, 1}, {"s2", toS2, 3}, {"b", toB, 1}, {"c", []wire.PortNum{1, 3, 6}, 2},
 		{"s1", []wire.PortNum{1, 3, 3}, 3}, {"mgr", []wire.PortNum{1, 1}, 1},
 	} {
-		var info wire.NodeInfo
-		var description wire.NodeDescription
+		var info attr.NodeInfo
+		var description attr.NodeDescription
 		require.Zero(t, r.get(tc.route, wire.AttrNodeInfo, 0, &info))
 		require.Zero(t, r.get(tc.route, wire.AttrNodeDescription, 0, &description))
 		spec := r.Topology().Node(r.node(tc.name))
@@ -56,12 +57,12 @@ func TestRoutesMayStartAndEndByLID(t *testing.T) {
 	} {
 		m := r.request(wire.ClassSubnDirected, wire.MethodGet, wire.AttrNodeDescription, 0, nil)
 		m.SetRoute(tc.drSLID, tc.route, tc.drDLID)
-		var description wire.NodeDescription
+		var description attr.NodeDescription
 		assert.Zero(t, r.exchange(tc.to, m, &description), name)
 		assert.Equal(t, "b", description.String(), name)
 	}
 
-	var info wire.NodeInfo
+	var info attr.NodeInfo
 	require.Zero(t, r.exchange(r.lid("s2"), r.request(wire.ClassSubn, wire.MethodGet, wire.AttrNodeInfo, 0, nil), &info))
 	assert.Equal(t, wire.PortNum(3), info.LocalPort, "a switch asked by LID names the port of arrival")
 }
@@ -119,9 +120,9 @@ func TestAnyMADIsSurvived(t *testing.T) {
 			copy(m[20:], rapid.SliceOfN(octet, 4, 4).Draw(rt, "modifier"))
 			copy(m[64:], rapid.SliceOfN(octet, 0, 64).Draw(rt, "data"))
 			end := r.EndPort(r.node(rapid.SampledFrom([]string{"s1", "s2", "c"}).Draw(rt, "node")))
-			agent, before := r.SMA(end.Node), r.SMA(end.Node).PortInfo(1)
+			agent, before := r.SMA(end.Node), attr.PortInfoOf(r.SMA(end.Node), 1)
 			agent.Process(end.Port, mad.Address{Port: 1}, &m, &reply)
-			if after := agent.PortInfo(1); m.Method() == wire.MethodGet && before.MKey == 0 {
+			if after := attr.PortInfoOf(agent, 1); m.Method() == wire.MethodGet && before.MKey == 0 {
 				require.Equal(rt, before, after)
 			}
 			r.reaches(r.lid("b"))

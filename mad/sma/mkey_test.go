@@ -7,13 +7,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 	"github.com/ibfab/ibfab/sim"
 )
 
 const secret wire.MKey = 0x0123456789abcdef
 
 func (r *rig) protect(route []wire.PortNum, level uint8, lease uint16) {
-	r.mustChange(route, 0, func(p *wire.PortInfo) { p.MKey, p.MKeyProtect, p.MKeyLease = secret, level, lease })
+	r.mustChange(route, 0, func(p *attr.PortInfo) { p.MKey, p.MKeyProtect, p.MKeyLease = secret, level, lease })
 }
 
 // The cases are those of the table of protection levels in IBA 14.2.4.1.
@@ -27,10 +28,10 @@ func TestMKeyProtectionLevels(t *testing.T) {
 			r := newSubnet(t)
 			r.represses = false // Without the key, that would be one more violation.
 			r.protect(route, uint8(level), 0)
-			var info wire.PortInfo
+			var info attr.PortInfo
 			assert.Equal(t, want.status, r.get(route, wire.AttrPortInfo, 0, &info), "level %d", level)
 			assert.Equal(t, want.shown, info.MKey, "level %d", level)
-			assert.Equal(t, silence, r.set(route, wire.AttrPKeyTable, 0, &wire.PKeyBlock{}), "level %d", level)
+			assert.Equal(t, silence, r.set(route, wire.AttrPKeyTable, 0, &attr.PKeyBlock{}), "level %d", level)
 			assert.Zero(t, r.get(toB, wire.AttrNodeInfo, 0, nil), "an SMP that only passes is not checked")
 			assert.True(t, r.reaches(r.lid("a")), "nor is a MAD of another class")
 
@@ -38,7 +39,7 @@ func TestMKeyProtectionLevels(t *testing.T) {
 			info = r.portInfo(route, 0)
 			assert.Equal(t, secret, info.MKey)
 			assert.Equal(t, want.violations, info.MKeyViolations, "level %d", level)
-			assert.Zero(t, r.mustChange(route, 0, func(p *wire.PortInfo) { p.MKeyViolations = 0 }).MKeyViolations)
+			assert.Zero(t, r.mustChange(route, 0, func(p *attr.PortInfo) { p.MKeyViolations = 0 }).MKeyViolations)
 		}
 	}
 }

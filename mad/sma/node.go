@@ -4,16 +4,17 @@ import (
 	"cmp"
 
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 )
 
 // guidCapacity is the size of an end port's GUID table.
 const guidCapacity = 32
 
-// NodeInfo returns the attribute as it reads through a port.
-func (a *Agent) NodeInfo(port wire.PortNum) wire.NodeInfo {
+// nodeInfo returns the attribute as it reads through a port.
+func (a *Agent) nodeInfo(port wire.PortNum) attr.NodeInfo {
 	spec, end := a.node.Spec(), a.endPort(port)
 	vendor, device := a.model()
-	return wire.NodeInfo{
+	return attr.NodeInfo{
 		BaseVersion: wire.BaseVersion, ClassVersion: wire.ClassSubn.Version(), Type: spec.Type(),
 		NumPorts: wire.PortNum(spec.NumPorts()), SystemGUID: spec.SystemGUID(), NodeGUID: a.guid, PortGUID: end.guid,
 		PartitionCap: uint16(PKeyCapacity(spec, end.Number())), DeviceID: device, LocalPort: port, VendorID: vendor,
@@ -41,7 +42,7 @@ func (a *Agent) serveNodeInfo(r *request) wire.MADStatus {
 	if r.set {
 		return wire.StatusUnsupportedAttribute
 	}
-	info := a.NodeInfo(a.arrival(r))
+	info := a.nodeInfo(a.arrival(r))
 	info.Encode(r.reply)
 	return success
 }
@@ -58,13 +59,13 @@ func (a *Agent) Description() string { return a.description.String() }
 // SetDescription changes the NodeDescription to as much of a text as fits, as a host does when it learns its name.
 // Each end port reports a change by trap 144.
 func (a *Agent) SetDescription(text string) {
-	description := wire.NewNodeDescription(text)
+	description := attr.NewNodeDescription(text)
 	if description == a.description {
 		return
 	}
 	a.description = description
 	for end := range a.node.Spec().EndPorts() {
-		a.reportLocalChange(a.port(end.Port), wire.ChangedDescription)
+		a.reportLocalChange(a.port(end.Port), attr.ChangedDescription)
 	}
 }
 
@@ -76,8 +77,8 @@ func (a *Agent) serveDescription(r *request) wire.MADStatus {
 	return success
 }
 
-// GUIDs returns the GUID table of an end port: its own, and then the aliases that an SM has set, 0 being none.
-func (a *Agent) GUIDs(port wire.PortNum) []wire.GUID {
+// guids returns the GUID table of an end port: its own, and then the aliases that an SM has set, 0 being none.
+func (a *Agent) guids(port wire.PortNum) []wire.GUID {
 	end, guids := a.endPort(port), make([]wire.GUID, guidCapacity)
 	if end.aliases != nil {
 		copy(guids, end.aliases[:])
@@ -87,16 +88,16 @@ func (a *Agent) GUIDs(port wire.PortNum) []wire.GUID {
 }
 
 func (a *Agent) serveGUIDs(r *request) wire.MADStatus {
-	if r.m.Modifier() >= guidCapacity/wire.GUIDsPerBlock {
+	if r.m.Modifier() >= guidCapacity/attr.GUIDsPerBlock {
 		return wire.StatusInvalidField
 	}
-	var block wire.GUIDBlock
-	first := r.m.Modifier() * wire.GUIDsPerBlock
+	var block attr.GUIDBlock
+	first := r.m.Modifier() * attr.GUIDsPerBlock
 	if r.set {
 		block.Decode(r.given)
 		copy(made(&r.end.aliases)[first:], block[:])
 	}
-	copy(block[:], a.GUIDs(r.end.Number())[first:])
+	copy(block[:], a.guids(r.end.Number())[first:])
 	block.Encode(r.reply)
 	return success
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 	"github.com/ibfab/ibfab/mad"
 )
 
@@ -17,7 +18,7 @@ func (a *Agent) BadPKey(port wire.PortNum, packet *wire.Headers) {
 		a.raise(p, badPKey, dropped.Encode)
 		return
 	}
-	details := wire.SwitchBadPKeyDetails{Valid: validFields(packet), Packet: dropped, SwitchLID: a.port(0).LID(), Port: port}
+	details := attr.SwitchBadPKeyDetails{Valid: validFields(packet), Packet: dropped, SwitchLID: a.port(0).LID(), Port: port}
 	a.raise(a.port(0), switchBadPKey, details.Encode)
 }
 
@@ -36,8 +37,8 @@ func countViolation(count *uint16) {
 	}
 }
 
-func describe(packet *wire.Headers, key uint32) wire.BadKeyDetails {
-	details := wire.BadKeyDetails{SLID: packet.LRH.SLID, DLID: packet.LRH.DLID, Key: key, SL: packet.LRH.SL, DestQP: packet.BTH.DestQP}
+func describe(packet *wire.Headers, key uint32) attr.BadKeyDetails {
+	details := attr.BadKeyDetails{SLID: packet.LRH.SLID, DLID: packet.LRH.DLID, Key: key, SL: packet.LRH.SL, DestQP: packet.BTH.DestQP}
 	if isDatagram(packet) {
 		details.SourceQP = packet.DETH.SourceQP
 	}
@@ -63,7 +64,7 @@ func validFields(packet *wire.Headers) uint16 {
 }
 
 func (a *Agent) reportBadMKey(end *port, from mad.Address, m *wire.MAD) {
-	details := wire.BadMKeyDetails{LID: from.LID, Method: m.Method(), Attribute: m.Attribute(), Modifier: m.Modifier(), MKey: m.MKey()}
+	details := attr.BadMKeyDetails{LID: from.LID, Method: m.Method(), Attribute: m.Attribute(), Modifier: m.Modifier(), MKey: m.MKey()}
 	if m.Class() == wire.ClassSubnDirected {
 		hops := min(m.HopCount(), wire.MaxHops)
 		details.Directed, details.DrSLID = true, m.DrSLID()
@@ -81,13 +82,13 @@ func (a *Agent) SetIsSM(port wire.PortNum, isSM bool) {
 	}
 }
 
-func (a *Agent) reportLocalChange(end *port, changes wire.LocalChanges) {
+func (a *Agent) reportLocalChange(end *port, changes attr.LocalChanges) {
 	if held := end.traps.held(localChange); held != nil { // This trap takes its place, and must not lose its news.
-		var earlier wire.LocalChangeDetails
+		var earlier attr.LocalChangeDetails
 		earlier.Decode(held.Details[:])
 		changes |= earlier.Changes
 	}
-	details := wire.LocalChangeDetails{LID: end.LID(), OtherChanges: changes != 0, Changes: changes}
+	details := attr.LocalChangeDetails{LID: end.LID(), OtherChanges: changes != 0, Changes: changes}
 	details.Capabilities, details.Capabilities2 = a.capabilities(end)
 	a.raise(end, localChange, details.Encode)
 }
@@ -99,6 +100,6 @@ func (a *Agent) StateChanged(port wire.PortNum) {
 		return
 	}
 	a.MarkPortStateChange()
-	details := wire.LinkStateDetails{LID: a.port(0).LID()}
+	details := attr.LinkStateDetails{LID: a.port(0).LID()}
 	a.raise(a.port(0), linkState, details.Encode)
 }

@@ -4,11 +4,12 @@ import (
 	"math"
 
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 )
 
 // counterMarks has, for each counter, what it was last reset or preset to, and the port's own count at that time.
 // PortCounters and PortCountersExtended are two views of the same counters.
-type counterMarks [wire.PerfCounters]struct{ value, count uint64 }
+type counterMarks [attr.PerfCounters]struct{ value, count uint64 }
 
 // Counter returns one of a port's counters as performance management reads it in 64 bits.
 func (a *Agent) Counter(port wire.PortNum, counter wire.PerfCounter) uint64 {
@@ -29,7 +30,7 @@ func (a *Agent) Preset(port wire.PortNum, counter wire.PerfCounter, value uint64
 func addSaturating(a, b uint64) uint64 { return a + min(b, math.MaxUint64-a) }
 
 func (a *Agent) servePerformance(r *request) wire.MADStatus {
-	var counters wire.PortCounters
+	var counters attr.PortCounters
 	var view interface {
 		Decode([]byte)
 		Encode([]byte)
@@ -40,11 +41,11 @@ func (a *Agent) servePerformance(r *request) wire.MADStatus {
 	case wire.AttrPortCounters:
 		view = &counters
 	case wire.AttrPortCountersExtended:
-		view = (*wire.PortCountersExtended)(&counters)
+		view = (*attr.PortCountersExtended)(&counters)
 	case wire.AttrRcvErrorDetails:
-		view = (*wire.RcvErrorDetails)(&counters)
+		view = (*attr.RcvErrorDetails)(&counters)
 	case wire.AttrXmitDiscardDetails:
-		view = (*wire.XmitDiscardDetails)(&counters)
+		view = (*attr.XmitDiscardDetails)(&counters)
 	default:
 		return wire.StatusUnsupportedAttribute
 	}
@@ -60,7 +61,7 @@ func servePerformanceClass(r *request) wire.MADStatus {
 	}
 	const allPortSelect, extendedWidth, xmitWait, qp1Dropped = 1 << 8, 1 << 9, 1 << 12, 1 << 15
 	const extendedErrors = 1 << 1
-	info := wire.ClassPortInfo{
+	info := attr.ClassPortInfo{
 		BaseVersion: wire.BaseVersion, ClassVersion: wire.ClassPerf.Version(), RespTime: responseTime,
 		Capabilities: allPortSelect | extendedWidth | xmitWait | qp1Dropped, Capabilities2: extendedErrors,
 	}
@@ -69,10 +70,10 @@ func servePerformanceClass(r *request) wire.MADStatus {
 }
 
 // serveCounters resets the counters that a Set selects, and fills in the counts.
-func (a *Agent) serveCounters(r *request, counters *wire.PortCounters) wire.MADStatus {
+func (a *Agent) serveCounters(r *request, counters *attr.PortCounters) wire.MADStatus {
 	clear(counters.Counts[:])
 	first, last := 1, a.node.Spec().NumPorts()
-	if counters.PortSelect != wire.AllPorts {
+	if counters.PortSelect != attr.AllPorts {
 		p := a.named(r, uint32(counters.PortSelect))
 		if p == nil {
 			return wire.StatusInvalidField

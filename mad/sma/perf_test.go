@@ -9,6 +9,7 @@ import (
 
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 	"github.com/ibfab/ibfab/sim"
 )
 
@@ -21,7 +22,7 @@ func (r *rig) perf(method wire.Method, id wire.Attribute, value attribute) wire.
 }
 
 // counters returns both views of the counters of a port of s2.
-func (r *rig) counters(port wire.PortNum) (narrow wire.PortCounters, wide wire.PortCountersExtended) {
+func (r *rig) counters(port wire.PortNum) (narrow attr.PortCounters, wide attr.PortCountersExtended) {
 	r.Helper()
 	narrow.PortSelect, wide.PortSelect = port, port
 	require.Zero(r, r.perf(wire.MethodGet, wire.AttrPortCounters, &narrow))
@@ -31,7 +32,7 @@ func (r *rig) counters(port wire.PortNum) (narrow wire.PortCounters, wide wire.P
 }
 
 func (r *rig) resetCounters(port wire.PortNum, which ...wire.PerfCounter) {
-	request := wire.PortCounters{PortSelect: port}
+	request := attr.PortCounters{PortSelect: port}
 	for _, counter := range which {
 		request.Selected[counter] = true
 	}
@@ -78,19 +79,19 @@ func TestCountersStopAtTheirLargestValues(t *testing.T) {
 	assert.EqualValues(t, math.MaxUint32, narrow.Counts[wire.PerfXmitPackets])
 	assert.EqualValues(t, math.MaxUint32+6, wide.Counts[wire.PerfXmitPackets])
 	assert.Equal(t, uint64(math.MaxUint64), wide.Counts[wire.PerfXmitData])
-	_, wide = r.counters(wire.AllPorts)
+	_, wide = r.counters(attr.AllPorts)
 	assert.Equal(t, uint64(math.MaxUint64), wide.Counts[wire.PerfXmitData])
 }
 
 func TestAllPortsAreSummedAndResetTogether(t *testing.T) {
 	r := newSubnet(t)
 	r.Fabric().SetPower(r.node("c"), false)
-	narrow, _ := r.counters(wire.AllPorts)
+	narrow, _ := r.counters(attr.AllPorts)
 	assert.EqualValues(t, 2, narrow.Counts[wire.PerfLinkDowned])
-	r.resetCounters(wire.AllPorts, wire.PerfLinkDowned)
+	r.resetCounters(attr.AllPorts, wire.PerfLinkDowned)
 	narrow, _ = r.counters(6)
 	assert.Zero(t, narrow.Counts[wire.PerfLinkDowned])
-	assert.Equal(t, wire.StatusInvalidField, r.perf(wire.MethodGet, wire.AttrPortCounters, &wire.PortCounters{PortSelect: 7}))
+	assert.Equal(t, wire.StatusInvalidField, r.perf(wire.MethodGet, wire.AttrPortCounters, &attr.PortCounters{PortSelect: 7}))
 }
 
 func TestXmitWaitIsTheTimeWithoutCredit(t *testing.T) {
@@ -106,7 +107,7 @@ func TestXmitWaitIsTheTimeWithoutCredit(t *testing.T) {
 
 func TestDetailsTellErrorsApartByTheirCauses(t *testing.T) {
 	r := newSubnet(t)
-	var block wire.LinearBlock
+	var block attr.LinearBlock
 	require.Zero(t, r.get(toS2, wire.AttrLinearForwardingTable, 0, &block))
 	ofB, ofC := r.lid("b"), r.lid("c")
 	routeAndSend := func(exit wire.PortNum, count int) {
@@ -117,19 +118,19 @@ func TestDetailsTellErrorsApartByTheirCauses(t *testing.T) {
 	routeAndSend(wire.NoPort, 1)
 	routeAndSend(3, 2) // Back the way that they came.
 	routeAndSend(4, 3) // It has no cable.
-	require.Zero(t, r.set(toS2, wire.AttrSLToVLTable, wire.SLToVLModifier(3, block[ofC]), &wire.SLToVL{3: wire.VL15}))
+	require.Zero(t, r.set(toS2, wire.AttrSLToVLTable, attr.SLToVLModifier(3, block[ofC]), &attr.SLToVLTable{3: wire.VL15}))
 	routeAndSend(block[ofC], 4)
 
-	received, discarded := wire.RcvErrorDetails{PortSelect: 3}, wire.XmitDiscardDetails{PortSelect: 4}
+	received, discarded := attr.RcvErrorDetails{PortSelect: 3}, attr.XmitDiscardDetails{PortSelect: 4}
 	require.Zero(t, r.perf(wire.MethodGet, wire.AttrRcvErrorDetails, &received))
 	require.Zero(t, r.perf(wire.MethodGet, wire.AttrXmitDiscardDetails, &discarded))
-	assert.Equal(t, [wire.PerfCounters]uint64{wire.PerfDLIDMappingErrors: 1, wire.PerfLoopingErrors: 2, wire.PerfVLMappingErrors: 4}, received.Counts)
-	assert.Equal(t, [wire.PerfCounters]uint64{wire.PerfInactiveDiscards: 3}, discarded.Counts)
+	assert.Equal(t, [attr.PerfCounters]uint64{wire.PerfDLIDMappingErrors: 1, wire.PerfLoopingErrors: 2, wire.PerfVLMappingErrors: 4}, received.Counts)
+	assert.Equal(t, [attr.PerfCounters]uint64{wire.PerfInactiveDiscards: 3}, discarded.Counts)
 
 	received.Selected[wire.PerfLoopingErrors] = true
 	require.Zero(t, r.perf(wire.MethodSet, wire.AttrRcvErrorDetails, &received))
 	assert.Zero(t, received.Counts[wire.PerfLoopingErrors])
-	totals, _ := r.counters(wire.AllPorts)
+	totals, _ := r.counters(attr.AllPorts)
 	assert.EqualValues(t, 7, totals.Counts[wire.PerfRcvSwitchRelayErrors])
 	assert.EqualValues(t, 3, totals.Counts[wire.PerfXmitDiscards])
 }

@@ -1,10 +1,9 @@
 package sma
 
 import (
-	"slices"
-
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 )
 
 // Slots in a P_Key table. An SM reads every block of every port in its first sweep, so the many ports of switches
@@ -26,21 +25,12 @@ func PKeyCapacity(node *topo.Node, port wire.PortNum) int {
 	return enforcementPKeys
 }
 
-// MatchPKey returns the slot of a table that may talk to the holder of a key: a full member's if there is one.
-func MatchPKey(table []wire.PKey, key wire.PKey) (index uint16, ok bool) {
-	slot := slices.Index(table, key|wire.FullMember)
-	if slot < 0 && key.Full() {
-		slot = slices.Index(table, key.Partition())
-	}
-	return uint16(max(slot, 0)), slot >= 0 && key.Valid()
-}
-
 func (a *Agent) servePKeys(r *request) wire.MADStatus {
-	p, first := a.tableOwner(r, r.m.Modifier()>>16), int(r.m.Modifier()&0xffff)*wire.PKeysPerBlock
+	p, first := a.tableOwner(r, r.m.Modifier()>>16), int(r.m.Modifier()&0xffff)*attr.PKeysPerBlock
 	if p == nil || first >= PKeyCapacity(a.node.Spec(), p.Number()) {
 		return wire.StatusInvalidField
 	}
-	var block wire.PKeyBlock
+	var block attr.PKeyBlock
 	if r.set {
 		block.Decode(r.given)
 		p.SetPKeys(withBlock(p.PKeys(), first, block[:]))

@@ -10,15 +10,16 @@ import (
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 	"github.com/ibfab/ibfab/sim"
 )
 
-func toState(state wire.PortState) func(*wire.PortInfo) {
-	return func(p *wire.PortInfo) { p.State = state }
+func toState(state wire.PortState) func(*attr.PortInfo) {
+	return func(p *attr.PortInfo) { p.State = state }
 }
 
-func toPhysState(state wire.PhysState) func(*wire.PortInfo) {
-	return func(p *wire.PortInfo) { p.PhysState = state }
+func toPhysState(state wire.PhysState) func(*attr.PortInfo) {
+	return func(p *attr.PortInfo) { p.PhysState = state }
 }
 
 func TestPortGoesUpOneStateAtATime(t *testing.T) {
@@ -51,18 +52,18 @@ func TestPortGoesUpOneStateAtATime(t *testing.T) {
 func TestInvalidSetChangesNothing(t *testing.T) {
 	r := newSubnet(t)
 	before := r.portInfo(toA, 0)
-	for name, spoil := range map[string]func(*wire.PortInfo){
-		"LID 0":              func(p *wire.PortInfo) { p.LID = 0 },
-		"multicast LID":      func(p *wire.PortInfo) { p.LID = 0xc000 },
-		"permissive SM":      func(p *wire.PortInfo) { p.SMLID = wire.PermissiveLID },
-		"12x on a 4x port":   func(p *wire.PortInfo) { p.WidthEnabled = 8 },
-		"HDR on an EDR port": func(p *wire.PortInfo) { p.SpeedEnabled.Ext = 4 },
-		"MTU":                func(p *wire.PortInfo) { p.NeighborMTU = 6 },
-		"lanes":              func(p *wire.PortInfo) { p.OperationalVLs = 6 },
+	for name, spoil := range map[string]func(*attr.PortInfo){
+		"LID 0":              func(p *attr.PortInfo) { p.LID = 0 },
+		"multicast LID":      func(p *attr.PortInfo) { p.LID = 0xc000 },
+		"permissive SM":      func(p *attr.PortInfo) { p.SMLID = wire.PermissiveLID },
+		"12x on a 4x port":   func(p *attr.PortInfo) { p.WidthEnabled = 8 },
+		"HDR on an EDR port": func(p *attr.PortInfo) { p.SpeedEnabled.Ext = 4 },
+		"MTU":                func(p *attr.PortInfo) { p.NeighborMTU = 6 },
+		"lanes":              func(p *attr.PortInfo) { p.OperationalVLs = 6 },
 		"LinkUp":             toPhysState(wire.PhysLinkUp),
-		"active and off":     func(p *wire.PortInfo) { p.State, p.PhysState = wire.PortActive, wire.PhysDisabled },
+		"active and off":     func(p *attr.PortInfo) { p.State, p.PhysState = wire.PortActive, wire.PhysDisabled },
 	} {
-		info, status := r.change(toA, 0, func(p *wire.PortInfo) {
+		info, status := r.change(toA, 0, func(p *attr.PortInfo) {
 			p.GIDPrefix, p.LMC = 7, 2
 			spoil(p)
 		})
@@ -75,7 +76,7 @@ func TestInvalidSetChangesNothing(t *testing.T) {
 func TestReadOnlyFieldsAndThoseOfOtherPortsAreIgnored(t *testing.T) {
 	r := newSubnet(t)
 	before := r.portInfo(toS1, 2)
-	assert.Equal(t, before, r.mustChange(toS1, 2, func(p *wire.PortInfo) {
+	assert.Equal(t, before, r.mustChange(toS1, 2, func(p *attr.PortInfo) {
 		p.LID, p.SMLID, p.MKey, p.Capabilities, p.MTUCap, p.WidthActive, p.PKeyViolations = 0x1234, 0x1234, 9, 1, 1, 1, 5
 	}))
 }
@@ -84,20 +85,20 @@ func TestBasePort0IsActiveOnceItHasALID(t *testing.T) {
 	topology, err := topo.Read("base", strings.NewReader("Hca 1 \"mgr\"\n[1] \"s1\"[1]\n\nSwitch 1 \"s1\"\n[1] \"mgr\"[1]\n"))
 	require.NoError(t, err)
 	r := rigOn(t, topology)
-	info := r.mustChange(toS1, 0, func(p *wire.PortInfo) { p.LID, p.LMC, p.State = 8, 2, wire.PortArmed })
+	info := r.mustChange(toS1, 0, func(p *attr.PortInfo) { p.LID, p.LMC, p.State = 8, 2, wire.PortArmed })
 	assert.Equal(t, wire.PortActive, info.State)
 	assert.Zero(t, info.LMC)
 }
 
 func TestLMCGivesAPortSeveralLIDs(t *testing.T) {
 	r := newSubnet(t)
-	r.mustChange(toA, 0, func(p *wire.PortInfo) { p.LID, p.LMC = 72, 2 })
-	var block wire.LinearBlock
+	r.mustChange(toA, 0, func(p *attr.PortInfo) { p.LID, p.LMC = 72, 2 })
+	var block attr.LinearBlock
 	for i := range block {
 		block[i] = 2
 	}
 	require.Zero(t, r.set(toS1, wire.AttrLinearForwardingTable, 1, &block))
-	require.Zero(t, r.set(toS1, wire.AttrSwitchInfo, 0, &wire.SwitchInfo{LinearFDBTop: 127}))
+	require.Zero(t, r.set(toS1, wire.AttrSwitchInfo, 0, &attr.SwitchInfo{LinearFDBTop: 127}))
 	for lid := wire.LID(71); lid <= 76; lid++ {
 		assert.Equal(t, lid >= 72 && lid <= 75, r.reaches(lid), "LID %d", lid)
 	}
@@ -134,28 +135,28 @@ func TestEnabledRatesCountAtTheNextTraining(t *testing.T) {
 		r.RunFor(fabric.TrainingTime)
 		return r.port("a", 1).Rate().String()
 	}
-	r.mustChange(toS1, 2, func(p *wire.PortInfo) { p.WidthEnabled, p.SpeedEnabled.Ext = 1, 1 })
+	r.mustChange(toS1, 2, func(p *attr.PortInfo) { p.WidthEnabled, p.SpeedEnabled.Ext = 1, 1 })
 	assert.Equal(t, "4xEDR", r.port("a", 1).Rate().String())
 	assert.Equal(t, "1xFDR", retrained())
 
-	info := r.mustChange(toS1, 2, func(p *wire.PortInfo) { p.WidthEnabled, p.SpeedEnabled = 255, wire.SpeedFields{Ext: 30} })
+	info := r.mustChange(toS1, 2, func(p *attr.PortInfo) { p.WidthEnabled, p.SpeedEnabled = 255, attr.SpeedFields{Ext: 30} })
 	assert.Equal(t, wire.WidthSet(3), info.WidthEnabled)
-	assert.Equal(t, wire.SpeedFields{Base: 7, Ext: 30}, info.SpeedEnabled)
+	assert.Equal(t, attr.SpeedFields{Base: 7, Ext: 30}, info.SpeedEnabled)
 	assert.Equal(t, "4xFDR10", retrained())
-	var vendor wire.MellanoxPortInfo
+	var vendor attr.MellanoxPortInfo
 	require.Zero(t, r.get(toA, wire.AttrMellanoxPortInfo, 1, &vendor))
-	assert.Equal(t, wire.MellanoxPortInfo{FDR10Supported: true, FDR10Enabled: true, FDR10Active: true}, vendor)
-	assert.Equal(t, wire.SpeedFields{Base: 4}, r.portInfo(toA, 1).SpeedActive, "FDR10 reads as QDR")
+	assert.Equal(t, attr.MellanoxPortInfo{FDR10Supported: true, FDR10Enabled: true, FDR10Active: true}, vendor)
+	assert.Equal(t, attr.SpeedFields{Base: 4}, r.portInfo(toA, 1).SpeedActive, "FDR10 reads as QDR")
 
-	require.Zero(t, r.set(toS1, wire.AttrMellanoxPortInfo, 2, &wire.MellanoxPortInfo{StateChangeEnable: true}))
+	require.Zero(t, r.set(toS1, wire.AttrMellanoxPortInfo, 2, &attr.MellanoxPortInfo{StateChangeEnable: true}))
 	assert.Equal(t, "4xQDR", retrained())
 
-	r.mustChange(toA, 1, func(p *wire.PortInfo) { p.SpeedEnabled.Base = 2 })
-	r.mustChange(toS1, 2, func(p *wire.PortInfo) { p.SpeedEnabled.Base = 1 })
+	r.mustChange(toA, 1, func(p *attr.PortInfo) { p.SpeedEnabled.Base = 2 })
+	r.mustChange(toS1, 2, func(p *attr.PortInfo) { p.SpeedEnabled.Base = 1 })
 	retrained()
 	assert.Equal(t, wire.PhysPolling, r.portInfo(toS1, 2).PhysState, "the ends have no speed in common")
 
-	r.mustChange(toS1, 2, func(p *wire.PortInfo) { p.SpeedEnabled = wire.SpeedFields{Base: 15, Ext: 31} })
+	r.mustChange(toS1, 2, func(p *attr.PortInfo) { p.SpeedEnabled = attr.SpeedFields{Base: 15, Ext: 31} })
 	assert.Equal(t, "4xEDR", retrained())
 }
 
@@ -163,18 +164,18 @@ func TestEnabledRatesCountAtTheNextTraining(t *testing.T) {
 func TestPortSupportsItsCablesRateAndNoMore(t *testing.T) {
 	for text, want := range map[string]struct {
 		widths   wire.WidthSet
-		speeds   wire.SpeedFields
+		speeds   attr.SpeedFields
 		extended bool
-		second   wire.Capabilities2
+		second   attr.Capabilities2
 		fec      uint16
 	}{
-		"1xSDR":   {1, wire.SpeedFields{Base: 1}, false, 0x0002, 0},
-		"12xQDR":  {15, wire.SpeedFields{Base: 7}, false, 0x0002, 0},
-		"4xFDR10": {3, wire.SpeedFields{Base: 7}, false, 0x0002, 0},
-		"4xEDR":   {3, wire.SpeedFields{Base: 7, Ext: 3}, true, 0x0002, 2},
-		"2xHDR":   {17, wire.SpeedFields{Base: 7, Ext: 7}, true, 0x0032, 4},
-		"4xNDR":   {19, wire.SpeedFields{Base: 7, Ext: 15}, true, 0x0432, 4},
-		"4xXDR":   {19, wire.SpeedFields{Base: 7, Ext: 15, Ext2: 1}, true, 0x1c32, 4},
+		"1xSDR":   {1, attr.SpeedFields{Base: 1}, false, 0x0002, 0},
+		"12xQDR":  {15, attr.SpeedFields{Base: 7}, false, 0x0002, 0},
+		"4xFDR10": {3, attr.SpeedFields{Base: 7}, false, 0x0002, 0},
+		"4xEDR":   {3, attr.SpeedFields{Base: 7, Ext: 3}, true, 0x0002, 2},
+		"2xHDR":   {17, attr.SpeedFields{Base: 7, Ext: 7}, true, 0x0032, 4},
+		"4xNDR":   {19, attr.SpeedFields{Base: 7, Ext: 15}, true, 0x0432, 4},
+		"4xXDR":   {19, attr.SpeedFields{Base: 7, Ext: 15, Ext2: 1}, true, 0x1c32, 4},
 	} {
 		rate, err := wire.ParseLinkRate(text)
 		require.NoError(t, err)
@@ -187,11 +188,11 @@ func TestPortSupportsItsCablesRateAndNoMore(t *testing.T) {
 			assert.Equal(t, want.speeds, info.SpeedSupported, text)
 			assert.Equal(t, want.speeds, info.SpeedEnabled, text)
 		}
-		for _, info := range []wire.PortInfo{r.portInfo(toS1, 0), r.portInfo(nil, 0)} {
+		for _, info := range []attr.PortInfo{r.portInfo(toS1, 0), r.portInfo(nil, 0)} {
 			assert.Equal(t, want.extended, info.Capabilities&0x4000 != 0, text)
 			assert.Equal(t, want.second, info.Capabilities2, text)
 		}
-		var extended wire.PortInfoExtended
+		var extended attr.PortInfoExtended
 		require.Zero(t, r.get(toS1, wire.AttrPortInfoExtended, 2, &extended))
 		assert.Equal(t, want.fec, extended.FECModeActive, text)
 		assert.Zero(t, r.set(toS1, wire.AttrPortInfoExtended, 2, &extended), text)

@@ -2,6 +2,7 @@ package sma
 
 import (
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 )
 
 const (
@@ -13,9 +14,9 @@ const (
 
 func (a *Agent) newPort(number wire.PortNum) *port {
 	p := &port{Port: a.node.Port(number), guid: a.node.Spec().PortGUID(number)}
-	p.stored = wire.PortInfo{
+	p.stored = attr.PortInfo{
 		LinkDownDefault: wire.PhysPolling, MTUCap: wire.MTU4096, NeighborMTU: wire.MTU4096,
-		VLCap: wire.FifteenVLs, OperationalVLs: wire.FifteenVLs,
+		VLCap: attr.FifteenVLs, OperationalVLs: attr.FifteenVLs,
 		VLArbHighCap: wire.MaxArbitrationEntries, VLArbLowCap: wire.MaxArbitrationEntries,
 	}
 	if !a.isOuter(p) {
@@ -29,8 +30,8 @@ func (a *Agent) newPort(number wire.PortNum) *port {
 // and nothing else: it has no state machine, and is active as soon as it has a LID.
 func (a *Agent) isBasePort0(p *port) bool { return p.Number() == 0 && !a.node.Spec().EnhancedPort0() }
 
-// PortInfo returns a port's attribute, as it reads through that port with the M_Key.
-func (a *Agent) PortInfo(port wire.PortNum) wire.PortInfo {
+// portInfo returns a port's attribute, as it reads through that port with the M_Key.
+func (a *Agent) portInfo(port wire.PortNum) attr.PortInfo {
 	p := a.port(port)
 	a.expireLease(p)
 	info := p.stored
@@ -47,19 +48,19 @@ func (a *Agent) PortInfo(port wire.PortNum) wire.PortInfo {
 }
 
 // capabilities returns the masks of an end port. On a switch they speak for all ports.
-func (a *Agent) capabilities(end *port) (wire.Capabilities, wire.Capabilities2) {
+func (a *Agent) capabilities(end *port) (attr.Capabilities, attr.Capabilities2) {
 	first, second := rateCapabilities(end.topRate())
-	first |= wire.CapTrap | wire.CapSLMapping | wire.CapSystemGUID | wire.CapMask2 | wire.CapDirectedNotice |
-		wire.CapMaskNotice | wire.CapLocalChangeNotice
+	first |= attr.CapTrap | attr.CapSLMapping | attr.CapSystemGUID | attr.CapMask2 | attr.CapDirectedNotice |
+		attr.CapMaskNotice | attr.CapLocalChangeNotice
 	if a.isSwitch() {
-		first |= wire.CapSwitchPKeyTrap | wire.CapMulticastFDBTop
+		first |= attr.CapSwitchPKeyTrap | attr.CapMulticastFDBTop
 	} else {
-		first |= wire.CapVendorClass | wire.CapClientReregister
+		first |= attr.CapVendorClass | attr.CapClientReregister
 	}
 	if end.isSM {
-		first |= wire.CapIsSM
+		first |= attr.CapIsSM
 	}
-	return first, second | wire.CapPortInfoExtended
+	return first, second | attr.CapPortInfoExtended
 }
 
 // portInModifier leaves out the top bits, by which an SM says that it knows of extended speeds.
@@ -70,12 +71,12 @@ func (a *Agent) servePortInfo(r *request) wire.MADStatus {
 	if p == nil {
 		return wire.StatusInvalidField
 	}
-	var info wire.PortInfo
+	var info attr.PortInfo
 	status := success
 	if r.set {
 		info, status = a.setPortInfo(p, r)
 	} else {
-		info = a.PortInfo(p.Number())
+		info = a.portInfo(p.Number())
 		if info.MKeyProtect >= hideKey && !knowsKey(p, r.from, r.m) {
 			info.MKey = 0
 		}

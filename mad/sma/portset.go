@@ -4,18 +4,19 @@ import (
 	"cmp"
 
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 	"github.com/ibfab/ibfab/sim"
 )
 
 // setPortInfo makes all of a Set's changes or, if a field is invalid, none. It returns the attribute to answer with.
 // An SM writes back what it read, so fields that are read-only or do not apply to the port are ignored.
-func (a *Agent) setPortInfo(p *port, r *request) (wire.PortInfo, wire.MADStatus) {
-	var given wire.PortInfo
+func (a *Agent) setPortInfo(p *port, r *request) (attr.PortInfo, wire.MADStatus) {
+	var given attr.PortInfo
 	given.Decode(r.given)
 	widths, speeds, ratesOK := p.askedRates(&given)
 	hasAddress, hasLink := !a.isOuter(p), !a.isBasePort0(p)
 	if hasAddress && !p.validAddress(&given) || hasLink && (!ratesOK || !p.validLink(&given)) {
-		return a.PortInfo(p.Number()), wire.StatusInvalidField
+		return a.portInfo(p.Number()), wire.StatusInvalidField
 	}
 	// These can only be reset, so that writing back an old reading loses nothing.
 	clearIfZero(&p.stored.MKeyViolations, given.MKeyViolations)
@@ -33,8 +34,8 @@ func (a *Agent) setPortInfo(p *port, r *request) (wire.PortInfo, wire.MADStatus)
 		p.SetState(wire.PortActive)
 	}
 
-	info := a.PortInfo(p.Number())
-	info.ClientReregister = given.ClientReregister && info.Capabilities&wire.CapClientReregister != 0
+	info := a.portInfo(p.Number())
+	info.ClientReregister = given.ClientReregister && info.Capabilities&attr.CapClientReregister != 0
 	if falls {
 		info.State, info.PhysState = wire.PortDown, wire.PhysPolling
 		if given.PhysState == wire.PhysDisabled || p.PhysState() == wire.PhysDisabled {
@@ -50,12 +51,12 @@ func clearIfZero(count *uint16, given uint16) {
 	}
 }
 
-func (p *port) validAddress(given *wire.PortInfo) bool {
+func (p *port) validAddress(given *attr.PortInfo) bool {
 	valid := func(lid, old wire.LID) bool { return lid == old || lid >= 1 && lid <= wire.MaxUnicastLID }
 	return valid(given.LID, p.LID()) && valid(given.SMLID, p.stored.SMLID)
 }
 
-func (p *port) validLink(given *wire.PortInfo) bool {
+func (p *port) validLink(given *attr.PortInfo) bool {
 	if given.NeighborMTU > p.stored.MTUCap || given.OperationalVLs > p.stored.VLCap ||
 		given.PhysState > wire.PhysDisabled || given.LinkDownDefault > wire.PhysPolling {
 		return false
@@ -71,7 +72,7 @@ func (p *port) validLink(given *wire.PortInfo) bool {
 	return given.State == p.State() || given.State == p.State()+1 && given.State > wire.PortInit && given.State <= wire.PortActive
 }
 
-func (a *Agent) setAddress(end *port, given *wire.PortInfo) {
+func (a *Agent) setAddress(end *port, given *attr.PortInfo) {
 	if a.isBasePort0(end) {
 		given.LMC = 0
 	}
@@ -81,7 +82,7 @@ func (a *Agent) setAddress(end *port, given *wire.PortInfo) {
 	info.GIDPrefix, info.SMLID, info.SMSL, info.SubnetTimeout = given.GIDPrefix, given.SMLID, given.SMSL, given.SubnetTimeout
 }
 
-func (a *Agent) setLink(p *port, given *wire.PortInfo) {
+func (a *Agent) setLink(p *port, given *attr.PortInfo) {
 	info := &p.stored
 	info.LinkDownDefault = cmp.Or(given.LinkDownDefault, info.LinkDownDefault)
 	info.NeighborMTU = cmp.Or(given.NeighborMTU, info.NeighborMTU)
@@ -104,7 +105,7 @@ func (a *Agent) setLink(p *port, given *wire.PortInfo) {
 const replyTime = 20 * sim.Microsecond
 
 // setState follows a valid Set's two states, and reports whether the link is about to fall.
-func (a *Agent) setState(p *port, r *request, given *wire.PortInfo) bool {
+func (a *Agent) setState(p *port, r *request, given *attr.PortInfo) bool {
 	var change func()
 	switch {
 	case given.State > wire.PortDown:

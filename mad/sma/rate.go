@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 )
 
 // A topology states only the rate at which each cable runs. A port supports that and whatever is slower, so that
@@ -66,32 +67,32 @@ func widthsUpTo(top wire.LinkRate) wire.WidthSet {
 func speedsUpTo(top wire.LinkRate) wire.SpeedSet { return wire.SpeedsOf(top.Speed)<<1 - 1 }
 
 // rateCapabilities returns the bits without which tools take a port's fields for such rates as reserved.
-func rateCapabilities(top wire.LinkRate) (first wire.Capabilities, second wire.Capabilities2) {
+func rateCapabilities(top wire.LinkRate) (first attr.Capabilities, second attr.Capabilities2) {
 	if top.Speed >= wire.FDR {
-		first = wire.CapExtendedSpeeds
+		first = attr.CapExtendedSpeeds
 	}
 	if top.Speed >= wire.HDR || top.Width == 2 {
-		second |= wire.CapWidth2x
+		second |= attr.CapWidth2x
 	}
 	if top.Speed >= wire.HDR {
-		second |= wire.CapHDR
+		second |= attr.CapHDR
 	}
 	if top.Speed >= wire.NDR {
-		second |= wire.CapNDR
+		second |= attr.CapNDR
 	}
 	if top.Speed >= wire.XDR {
-		second |= wire.CapExtendedSpeeds2 | wire.CapXDR
+		second |= attr.CapExtendedSpeeds2 | attr.CapXDR
 	}
 	return first, second
 }
 
-func (p *port) readRates(info *wire.PortInfo) {
+func (p *port) readRates(info *attr.PortInfo) {
 	top := p.topRate()
 	widths, speeds := p.enabledRates()
-	info.WidthSupported, info.SpeedSupported = widthsUpTo(top), speedsUpTo(top).Fields()
-	info.WidthEnabled, info.SpeedEnabled = widths, speeds.Fields()
+	info.WidthSupported, info.SpeedSupported = widthsUpTo(top), attr.FieldsOf(speedsUpTo(top))
+	info.WidthEnabled, info.SpeedEnabled = widths, attr.FieldsOf(speeds)
 	if info.SpeedEnabled.Ext == 0 && info.SpeedSupported.Ext != 0 {
-		info.SpeedEnabled.Ext = wire.NoExtSpeeds
+		info.SpeedEnabled.Ext = attr.NoExtSpeeds
 	}
 	info.SetRate(p.activeRate())
 }
@@ -111,14 +112,14 @@ func enabledField[T ~uint8](given, old, supported, all, none T) (T, bool) {
 }
 
 // askedRates returns the widths and speeds that a Set enables, and whether the port has them.
-func (p *port) askedRates(given *wire.PortInfo) (wire.WidthSet, wire.SpeedSet, bool) {
+func (p *port) askedRates(given *attr.PortInfo) (wire.WidthSet, wire.SpeedSet, bool) {
 	oldWidths, oldSpeeds := p.enabledRates()
-	old, supported := oldSpeeds.Fields(), speedsUpTo(p.topRate()).Fields()
-	widths, widthsOK := enabledField(given.WidthEnabled, oldWidths, widthsUpTo(p.topRate()), wire.AllWidths, 0)
-	base, baseOK := enabledField(given.SpeedEnabled.Base, old.Base, supported.Base, wire.AllBaseSpeeds, 0)
-	ext, extOK := enabledField(given.SpeedEnabled.Ext, old.Ext, supported.Ext, wire.AllExtSpeeds, wire.NoExtSpeeds)
-	ext2, ext2OK := enabledField(given.SpeedEnabled.Ext2, old.Ext2, supported.Ext2, wire.AllExt2Speeds, wire.NoExt2Speeds)
-	speeds := wire.SpeedFields{Base: base, Ext: ext, Ext2: ext2}.Speeds() | oldSpeeds&wire.SpeedsOf(wire.FDR10)
+	old, supported := attr.FieldsOf(oldSpeeds), attr.FieldsOf(speedsUpTo(p.topRate()))
+	widths, widthsOK := enabledField(given.WidthEnabled, oldWidths, widthsUpTo(p.topRate()), attr.AllWidths, 0)
+	base, baseOK := enabledField(given.SpeedEnabled.Base, old.Base, supported.Base, attr.AllBaseSpeeds, 0)
+	ext, extOK := enabledField(given.SpeedEnabled.Ext, old.Ext, supported.Ext, attr.AllExtSpeeds, attr.NoExtSpeeds)
+	ext2, ext2OK := enabledField(given.SpeedEnabled.Ext2, old.Ext2, supported.Ext2, attr.AllExt2Speeds, attr.NoExt2Speeds)
+	speeds := attr.SpeedFields{Base: base, Ext: ext, Ext2: ext2}.Speeds() | oldSpeeds&wire.SpeedsOf(wire.FDR10)
 	return widths, speeds, widthsOK && baseOK && extOK && ext2OK
 }
 
@@ -131,7 +132,7 @@ func (a *Agent) serveFDR10(r *request) wire.MADStatus {
 	status, supported := success, p.topRate().Speed >= wire.FDR10
 	widths, speeds := p.enabledRates()
 	if r.set {
-		var given wire.MellanoxPortInfo
+		var given attr.MellanoxPortInfo
 		given.Decode(r.given)
 		switch {
 		case !given.StateChangeEnable:
@@ -144,7 +145,7 @@ func (a *Agent) serveFDR10(r *request) wire.MADStatus {
 		}
 		p.enableRates(widths, speeds)
 	}
-	info := wire.MellanoxPortInfo{
+	info := attr.MellanoxPortInfo{
 		FDR10Supported: supported, FDR10Enabled: speeds.Has(wire.FDR10),
 		FDR10Active: p.activeRate().Speed == wire.FDR10,
 	}
@@ -168,7 +169,7 @@ func (a *Agent) serveFEC(r *request) wire.MADStatus {
 		return wire.StatusInvalidField
 	}
 	const modesValid = 1
-	var info, given wire.PortInfoExtended
+	var info, given attr.PortInfoExtended
 	if r.set {
 		given.Decode(r.given)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 	"github.com/ibfab/ibfab/mad"
 	"github.com/ibfab/ibfab/scenarios/testbed"
 	"github.com/ibfab/ibfab/sim"
@@ -29,7 +30,7 @@ type rig struct {
 }
 
 type trap struct {
-	wire.Notice
+	attr.Notice
 	at  sim.Time
 	tid wire.TID
 }
@@ -73,7 +74,7 @@ func newSubnet(t *testing.T) *rig {
 	r := newRig(t)
 	require.NoError(t, r.BringUp())
 	for _, route := range [][]wire.PortNum{{}, toS1, toA, toS2, toB, toC} {
-		r.mustChange(route, 0, func(p *wire.PortInfo) { p.SMLID = r.lid("mgr") })
+		r.mustChange(route, 0, func(p *attr.PortInfo) { p.SMLID = r.lid("mgr") })
 	}
 	return r
 }
@@ -181,14 +182,14 @@ func (r *rig) set(route []wire.PortNum, id wire.Attribute, modifier uint32, valu
 	return r.directed(route, wire.MethodSet, id, modifier, value)
 }
 
-func (r *rig) portInfo(route []wire.PortNum, port uint32) (info wire.PortInfo) {
+func (r *rig) portInfo(route []wire.PortNum, port uint32) (info attr.PortInfo) {
 	r.Helper()
 	require.Zero(r, r.get(route, wire.AttrPortInfo, port, &info))
 	return info
 }
 
 // change writes back a port's PortInfo with an edit, as OpenSM and ibportstate do.
-func (r *rig) change(route []wire.PortNum, port uint32, edit func(*wire.PortInfo)) (wire.PortInfo, wire.MADStatus) {
+func (r *rig) change(route []wire.PortNum, port uint32, edit func(*attr.PortInfo)) (attr.PortInfo, wire.MADStatus) {
 	r.Helper()
 	info := r.portInfo(route, port)
 	info.State, info.PhysState = 0, 0
@@ -198,7 +199,7 @@ func (r *rig) change(route []wire.PortNum, port uint32, edit func(*wire.PortInfo
 	return info, status
 }
 
-func (r *rig) mustChange(route []wire.PortNum, port uint32, edit func(*wire.PortInfo)) wire.PortInfo {
+func (r *rig) mustChange(route []wire.PortNum, port uint32, edit func(*attr.PortInfo)) attr.PortInfo {
 	r.Helper()
 	info, status := r.change(route, port, edit)
 	require.Zero(r, status)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 )
 
 const (
@@ -16,10 +17,10 @@ const (
 // relay is what the agent knows of a switch beyond what the data path does.
 type relay struct {
 	// stored has the fields of SwitchInfo that can be set, but for the top of the linear table.
-	stored wire.SwitchInfo
+	stored attr.SwitchInfo
 	// linear is the whole forwarding table, if an SMP has written it. The data path has the part up to LinearFDBTop.
 	linear    []wire.PortNum
-	multicast map[uint32]wire.MulticastBlock // By modifier.
+	multicast map[uint32]attr.MulticastBlock // By modifier.
 }
 
 func (a *Agent) serveSwitch(r *request) wire.MADStatus {
@@ -39,13 +40,13 @@ func (a *Agent) serveSwitchInfo(r *request) wire.MADStatus {
 	if r.set {
 		status = a.setSwitchInfo(r)
 	}
-	info := a.SwitchInfo()
+	info := a.switchInfo()
 	info.Encode(r.reply)
 	return status
 }
 
-// SwitchInfo returns the attribute of a switch.
-func (a *Agent) SwitchInfo() wire.SwitchInfo {
+// switchInfo returns the attribute of a switch.
+func (a *Agent) switchInfo() attr.SwitchInfo {
 	const anyPorts = 1 // An SL-to-VL Set may name all inputs, all outputs or both.
 	info := made(&a.relay).stored
 	info.LinearFDBCap, info.MulticastFDBCap = uint16(linearCapacity), multicastCapacity
@@ -59,7 +60,7 @@ func (a *Agent) SwitchInfo() wire.SwitchInfo {
 func (a *Agent) MarkPortStateChange() { made(&a.relay).stored.PortStateChange = true }
 
 func (a *Agent) setSwitchInfo(r *request) wire.MADStatus {
-	var given wire.SwitchInfo
+	var given attr.SwitchInfo
 	given.Decode(r.given)
 	// A multicast top just below the first multicast LID turns multicast off.
 	if top := given.MulticastFDBTop; given.LinearFDBTop > wire.MaxUnicastLID ||
@@ -102,11 +103,11 @@ func (a *Agent) writableLinear(size int) []wire.PortNum {
 }
 
 func (a *Agent) serveLinear(r *request) wire.MADStatus {
-	if r.m.Modifier() >= uint32(linearCapacity/wire.LIDsPerBlock) {
+	if r.m.Modifier() >= uint32(linearCapacity/attr.LIDsPerBlock) {
 		return wire.StatusInvalidField
 	}
-	var block wire.LinearBlock
-	first := int(r.m.Modifier()) * wire.LIDsPerBlock
+	var block attr.LinearBlock
+	first := int(r.m.Modifier()) * attr.LIDsPerBlock
 	if r.set {
 		block.Decode(r.given)
 		copy(a.writableLinear(first + len(block))[first:], block[:])
@@ -124,7 +125,7 @@ func (a *Agent) serveMulticast(r *request) wire.MADStatus {
 	const blockBits, positionBits = 0x1ff, 0xf << 28
 	modifier := r.m.Modifier() & (blockBits | positionBits)
 	ports := a.node.Spec().NumPorts() + 1 - int(modifier>>28)*portsPerMask // From this position on.
-	if ports <= 0 || modifier&blockBits >= multicastCapacity/wire.MLIDsPerBlock {
+	if ports <= 0 || modifier&blockBits >= multicastCapacity/attr.MLIDsPerBlock {
 		return wire.StatusInvalidField
 	}
 	s := made(&a.relay)
@@ -135,7 +136,7 @@ func (a *Agent) serveMulticast(r *request) wire.MADStatus {
 			block[i] &= uint16(1<<min(ports, portsPerMask) - 1)
 		}
 		if s.multicast == nil {
-			s.multicast = map[uint32]wire.MulticastBlock{}
+			s.multicast = map[uint32]attr.MulticastBlock{}
 		}
 		s.multicast[modifier] = block
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 )
 
 // readBlock copies as much of a block as a table has, and returns the number of entries.
@@ -33,22 +34,22 @@ func (a *Agent) serveSLToVL(r *request) wire.MADStatus {
 	if in == nil || out == nil {
 		return wire.StatusInvalidField
 	}
-	var table wire.SLToVL
+	var table attr.SLToVLTable
 	if !r.set {
-		table = out.SLToVL(in.Number())
+		table = attr.SLToVLTable(out.SLToVL(in.Number()))
 		table.Encode(r.reply)
 		return success
 	}
 	table.Decode(r.given)
 	first, last := int(out.Number()), int(out.Number())
-	if modifier&wire.AllOutputPorts != 0 {
+	if modifier&attr.AllOutputPorts != 0 {
 		first, last = 0, a.node.Spec().NumPorts()
 	}
 	for number := first; number <= last; number++ {
-		if p := a.node.Port(wire.PortNum(number)); modifier&wire.AllInputPorts != 0 || !a.isSwitch() {
-			p.SetSLToVL(table)
+		if p := a.node.Port(wire.PortNum(number)); modifier&attr.AllInputPorts != 0 || !a.isSwitch() {
+			p.SetSLToVL(wire.SLToVL(table))
 		} else {
-			p.SetSLToVLFrom(in.Number(), table)
+			p.SetSLToVLFrom(in.Number(), wire.SLToVL(table))
 		}
 	}
 	table.Encode(r.reply)
@@ -57,15 +58,15 @@ func (a *Agent) serveSLToVL(r *request) wire.MADStatus {
 
 func (a *Agent) serveArbitration(r *request) wire.MADStatus {
 	p, number := a.tableOwner(r, r.m.Modifier()&0xffff), int(r.m.Modifier()>>16)
-	if p == nil || number < wire.LowPriorityBlock || number > wire.HighPriorityBlock+1 {
+	if p == nil || number < attr.LowPriorityBlock || number > attr.HighPriorityBlock+1 {
 		return wire.StatusInvalidField
 	}
 	arbitration := *p.Arbitration()
-	table, first := &arbitration.Low, (number-wire.LowPriorityBlock)*wire.VLWeightsPerBlock
-	if number >= wire.HighPriorityBlock {
-		table, first = &arbitration.High, (number-wire.HighPriorityBlock)*wire.VLWeightsPerBlock
+	table, first := &arbitration.Low, (number-attr.LowPriorityBlock)*attr.VLWeightsPerBlock
+	if number >= attr.HighPriorityBlock {
+		table, first = &arbitration.High, (number-attr.HighPriorityBlock)*attr.VLWeightsPerBlock
 	}
-	var block wire.VLWeightBlock
+	var block attr.VLWeightBlock
 	if r.set {
 		block.Decode(r.given)
 		*table = withBlock(*table, first, block[:])

@@ -9,13 +9,14 @@ import (
 
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 	"github.com/ibfab/ibfab/sim"
 )
 
 func TestForwardingTableTakesEffectAndLeavesThePlan(t *testing.T) {
 	r := newSubnet(t)
 	planned := slices.Clone(r.Plan().ForwardingTable(r.node("s1")))
-	var block wire.LinearBlock
+	var block attr.LinearBlock
 	require.Zero(t, r.get(toS1, wire.AttrLinearForwardingTable, 0, &block))
 	assert.Equal(t, planned, block[:len(planned)])
 	assert.Equal(t, wire.NoPort, block[len(planned)])
@@ -30,30 +31,30 @@ func TestForwardingTableTakesEffectAndLeavesThePlan(t *testing.T) {
 
 func TestEntriesAboveTheTopAreKeptButNotUsed(t *testing.T) {
 	r := newSubnet(t)
-	r.mustChange(toA, 0, func(p *wire.PortInfo) { p.LID = 0xbfff })
-	block := wire.LinearBlock{63: 2}
+	r.mustChange(toA, 0, func(p *attr.PortInfo) { p.LID = 0xbfff })
+	block := attr.LinearBlock{63: 2}
 	require.Zero(t, r.set(toS1, wire.AttrLinearForwardingTable, 767, &block))
 	for _, top := range []wire.LID{0xbffe, 0xbfff, 100, 0xbfff} {
-		info := wire.SwitchInfo{LinearFDBTop: top}
+		info := attr.SwitchInfo{LinearFDBTop: top}
 		require.Zero(t, r.set(toS1, wire.AttrSwitchInfo, 0, &info))
 		assert.Equal(t, top, info.LinearFDBTop)
 		assert.Equal(t, top == 0xbfff, r.reaches(0xbfff), "top %#x", top)
 	}
-	assert.Equal(t, wire.StatusInvalidField, r.set(toS1, wire.AttrSwitchInfo, 0, &wire.SwitchInfo{LinearFDBTop: 0xc000}))
+	assert.Equal(t, wire.StatusInvalidField, r.set(toS1, wire.AttrSwitchInfo, 0, &attr.SwitchInfo{LinearFDBTop: 0xc000}))
 }
 
 func TestPKeyBlocksBelongToOnePort(t *testing.T) {
 	r := newSubnet(t)
-	written := wire.PKeyBlock{0: 0x8010, 31: 0x0020}
+	written := attr.PKeyBlock{0: 0x8010, 31: 0x0020}
 	for _, tc := range []struct {
 		name  string
 		route []wire.PortNum
 		port  wire.PortNum
 		block int
 	}{{"a", toA, 1, 3}, {"s1", toS1, 2, 1}, {"c", []wire.PortNum{1, 3, 6}, 2, 1}} {
-		set, got := written, wire.PKeyBlock{}
-		require.Zero(t, r.set(tc.route, wire.AttrPKeyTable, wire.PKeyModifier(tc.port, tc.block), &set))
-		require.Zero(t, r.get(tc.route, wire.AttrPKeyTable, wire.PKeyModifier(tc.port, tc.block), &got))
+		set, got := written, attr.PKeyBlock{}
+		require.Zero(t, r.set(tc.route, wire.AttrPKeyTable, attr.PKeyModifier(tc.port, tc.block), &set))
+		require.Zero(t, r.get(tc.route, wire.AttrPKeyTable, attr.PKeyModifier(tc.port, tc.block), &got))
 		assert.Equal(t, written, set)
 		assert.Equal(t, written, got)
 		assert.Equal(t, written[:], r.port(tc.name, tc.port).PKeys()[32*tc.block:])
@@ -74,44 +75,44 @@ func TestSLToVLOfASwitchIsByPairOfPorts(t *testing.T) {
 		r.RunFor(10 * sim.Microsecond)
 		return lanes
 	}
-	require.Zero(t, r.set(toS1, wire.AttrSLToVLTable, wire.SLToVLModifier(3, 1), &wire.SLToVL{3: 5}))
+	require.Zero(t, r.set(toS1, wire.AttrSLToVLTable, attr.SLToVLModifier(3, 1), &attr.SLToVLTable{3: 5}))
 	assert.Equal(t, []wire.VL{0, 5}, sendBoth())
-	require.Zero(t, r.set(toS1, wire.AttrSLToVLTable, wire.AllInputPorts|1, &wire.SLToVL{3: 6}))
+	require.Zero(t, r.set(toS1, wire.AttrSLToVLTable, attr.AllInputPorts|1, &attr.SLToVLTable{3: 6}))
 	assert.Equal(t, []wire.VL{6, 6}, sendBoth())
-	require.Zero(t, r.set(toS1, wire.AttrSLToVLTable, wire.AllOutputPorts|2<<8, &wire.SLToVL{3: 15}))
+	require.Zero(t, r.set(toS1, wire.AttrSLToVLTable, attr.AllOutputPorts|2<<8, &attr.SLToVLTable{3: 15}))
 	assert.Equal(t, []wire.VL{6}, sendBoth(), "VL 15 discards")
 
-	var table wire.SLToVL
-	require.Zero(t, r.get(toS1, wire.AttrSLToVLTable, wire.SLToVLModifier(2, 3), &table))
-	assert.Equal(t, wire.SLToVL{3: 15}, table)
-	require.Zero(t, r.set(toC, wire.AttrSLToVLTable, 0, &wire.SLToVL{1: 2}))
+	var table attr.SLToVLTable
+	require.Zero(t, r.get(toS1, wire.AttrSLToVLTable, attr.SLToVLModifier(2, 3), &table))
+	assert.Equal(t, attr.SLToVLTable{3: 15}, table)
+	require.Zero(t, r.set(toC, wire.AttrSLToVLTable, 0, &attr.SLToVLTable{1: 2}))
 	assert.Equal(t, wire.VL(2), r.port("c", 1).VL(1))
 }
 
 func TestArbitrationIsSetBlockByBlock(t *testing.T) {
 	r := newSubnet(t)
 	for number := 1; number <= 4; number++ {
-		block := wire.VLWeightBlock{{VL: wire.VL(number - 1), Weight: uint8(10 * number)}}
-		require.Zero(t, r.set(toS1, wire.AttrVLArbitrationTable, wire.VLArbitrationModifier(2, number), &block))
+		block := attr.VLWeightBlock{{VL: wire.VL(number - 1), Weight: uint8(10 * number)}}
+		require.Zero(t, r.set(toS1, wire.AttrVLArbitrationTable, attr.VLArbitrationModifier(2, number), &block))
 	}
-	r.mustChange(toS1, 2, func(p *wire.PortInfo) { p.VLHighLimit = 9 })
+	r.mustChange(toS1, 2, func(p *attr.PortInfo) { p.VLHighLimit = 9 })
 	assert.Equal(t, &wire.VLArbitration{
 		Low:  []wire.VLWeight{0: {VL: 0, Weight: 10}, 32: {VL: 1, Weight: 20}},
 		High: []wire.VLWeight{0: {VL: 2, Weight: 30}, 32: {VL: 3, Weight: 40}}, HighLimit: 9,
 	}, r.port("s1", 2).Arbitration())
 
-	var block wire.VLWeightBlock
-	require.Zero(t, r.get(toS1, wire.AttrVLArbitrationTable, wire.VLArbitrationModifier(2, 4), &block))
-	assert.Equal(t, wire.VLWeightBlock{{VL: 3, Weight: 40}}, block)
+	var block attr.VLWeightBlock
+	require.Zero(t, r.get(toS1, wire.AttrVLArbitrationTable, attr.VLArbitrationModifier(2, 4), &block))
+	assert.Equal(t, attr.VLWeightBlock{{VL: 3, Weight: 40}}, block)
 	assert.Equal(t, wire.DefaultVLArbitration(), *r.port("s1", 1).Arbitration(), "another port")
 }
 
 func TestMulticastMasksHaveOnlyPortsThatExist(t *testing.T) {
 	r := newRig(t)
-	require.Zero(t, r.set(toS1, wire.AttrMulticastForwardingTable, 31, &wire.MulticastBlock{0: 0xffff, 31: 6}))
-	var block wire.MulticastBlock
+	require.Zero(t, r.set(toS1, wire.AttrMulticastForwardingTable, 31, &attr.MulticastBlock{0: 0xffff, 31: 6}))
+	var block attr.MulticastBlock
 	require.Zero(t, r.get(toS1, wire.AttrMulticastForwardingTable, 31, &block))
-	assert.Equal(t, wire.MulticastBlock{0: 0xf, 31: 6}, block)
+	assert.Equal(t, attr.MulticastBlock{0: 0xf, 31: 6}, block)
 	require.Zero(t, r.get(toS1, wire.AttrMulticastForwardingTable, 30, &block))
 	assert.Zero(t, block)
 }
@@ -119,8 +120,8 @@ func TestMulticastMasksHaveOnlyPortsThatExist(t *testing.T) {
 func TestAliasGUIDsLeaveThePortsOwn(t *testing.T) {
 	r := newRig(t)
 	own := r.Topology().Node(r.node("a")).PortGUID(1)
-	require.Zero(t, r.set(toA, wire.AttrGUIDInfo, 0, &wire.GUIDBlock{1, 2, 3}))
-	var block wire.GUIDBlock
+	require.Zero(t, r.set(toA, wire.AttrGUIDInfo, 0, &attr.GUIDBlock{1, 2, 3}))
+	var block attr.GUIDBlock
 	require.Zero(t, r.get(toA, wire.AttrGUIDInfo, 0, &block))
-	assert.Equal(t, wire.GUIDBlock{own, 2, 3}, block)
+	assert.Equal(t, attr.GUIDBlock{own, 2, 3}, block)
 }

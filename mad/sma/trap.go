@@ -2,6 +2,7 @@ package sma
 
 import (
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 	"github.com/ibfab/ibfab/mad"
 	"github.com/ibfab/ibfab/sim"
 )
@@ -20,16 +21,16 @@ const (
 
 var trapKinds = [...]struct {
 	number  uint16
-	subject wire.NoticeType
+	subject attr.NoticeType
 	// waits is set where the SM must hear of every change. A violation that comes too soon is only counted.
 	waits bool
 }{
-	linkState:     {wire.TrapLinkState, wire.NoticeUrgent, true},
-	localChange:   {wire.TrapLocalChange, wire.NoticeInformation, true},
-	badMKey:       {wire.TrapBadMKey, wire.NoticeSecurity, false},
-	badPKey:       {wire.TrapBadPKey, wire.NoticeSecurity, false},
-	badQKey:       {wire.TrapBadQKey, wire.NoticeSecurity, false},
-	switchBadPKey: {wire.TrapSwitchBadPKey, wire.NoticeSecurity, false},
+	linkState:     {wire.TrapLinkState, attr.NoticeUrgent, true},
+	localChange:   {wire.TrapLocalChange, attr.NoticeInformation, true},
+	badMKey:       {wire.TrapBadMKey, attr.NoticeSecurity, false},
+	badPKey:       {wire.TrapBadPKey, attr.NoticeSecurity, false},
+	badQKey:       {wire.TrapBadQKey, attr.NoticeSecurity, false},
+	switchBadPKey: {wire.TrapSwitchBadPKey, attr.NoticeSecurity, false},
 }
 
 // trapRepeats is how often a trap is sent again for want of a TrapRepress. It is bounded so that a fabric whose SM
@@ -46,7 +47,7 @@ type traps struct {
 
 // trap is the latest of its kind.
 type trap struct {
-	notice wire.Notice
+	notice attr.Notice
 	tid    wire.TID
 	// sendsLeft is above trapRepeats until it is first sent, and 0 once it is repressed or given up.
 	sendsLeft  int
@@ -71,7 +72,7 @@ func (a *Agent) raise(end *port, kind trapKind, encodeDetails func([]byte)) {
 	if tooSoon && !trapKinds[kind].waits {
 		return
 	}
-	t.notice = wire.Notice{Generic: true, Type: trapKinds[kind].subject, Producer: uint32(a.node.Spec().Type()), Trap: trapKinds[kind].number}
+	t.notice = attr.Notice{Generic: true, Type: trapKinds[kind].subject, Producer: uint32(a.node.Spec().Type()), Trap: trapKinds[kind].number}
 	encodeDetails(t.notice.Details[:])
 	s.lastTID++
 	t.tid, t.sendsLeft = s.sender.TID(s.lastTID), 1+trapRepeats
@@ -100,10 +101,8 @@ func (s *traps) send(t *trap) {
 	if t.sendsLeft--; t.sendsLeft > 0 {
 		t.timer.Start(sim.Duration(max(info.SubnetTimeout, responseTime).Picoseconds()))
 	}
-	var m wire.MAD
-	m.SetHeader(wire.MADHeader{
-		BaseVersion: wire.BaseVersion, Class: wire.ClassSubn, ClassVersion: wire.ClassSubn.Version(),
-		Method: wire.MethodTrap, TID: t.tid, Attribute: wire.AttrNotice,
+	m := wire.NewMAD(wire.MADHeader{
+		Class: wire.ClassSubn, Method: wire.MethodTrap, TID: t.tid, Attribute: wire.AttrNotice,
 	})
 	t.notice.IssuerLID = s.end.LID()
 	t.notice.Encode(m.SMPData()[:])
@@ -112,7 +111,7 @@ func (s *traps) send(t *trap) {
 }
 
 // held returns the notice of a trap that the SM is not known to have, if there is one.
-func (s *traps) held(kind trapKind) *wire.Notice {
+func (s *traps) held(kind trapKind) *attr.Notice {
 	if s == nil || s.kinds[kind].sendsLeft == 0 {
 		return nil
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 	"github.com/ibfab/ibfab/sim"
 )
 
@@ -19,7 +20,7 @@ func foreignKey(h *wire.Headers) { h.BTH.PKey = 0x8123 }
 
 // enforce sets the checks at port 2 of a switch, which leads to a or b.
 func (r *rig) enforce(route []wire.PortNum, inbound, outbound bool) {
-	r.mustChange(route, 2, func(p *wire.PortInfo) { p.EnforceInbound, p.EnforceOutbound = inbound, outbound })
+	r.mustChange(route, 2, func(p *attr.PortInfo) { p.EnforceInbound, p.EnforceOutbound = inbound, outbound })
 }
 
 // trapsAfter returns the numbers of the traps that have arrived since the last call, once some time has passed.
@@ -74,7 +75,7 @@ func TestOneTrapOfAKindInASubnetTimeout(t *testing.T) {
 	r.send("a", "b", 1, badQKey)
 	assert.Equal(t, []uint16{258}, r.trapsAfter(sim.Minute))
 
-	r.mustChange(toB, 0, func(p *wire.PortInfo) { p.SubnetTimeout = 8 }) // 1.05 ms.
+	r.mustChange(toB, 0, func(p *attr.PortInfo) { p.SubnetTimeout = 8 }) // 1.05 ms.
 	for range 100 {
 		r.send("a", "b", 1, badQKey)
 		r.RunFor(100 * sim.Microsecond)
@@ -115,7 +116,7 @@ func TestRepressNeedsTheMKey(t *testing.T) {
 
 func TestManagerWithoutTheMKeyStartsNoStormOfTraps(t *testing.T) {
 	r := newSubnet(t)
-	r.mustChange(toB, 0, func(p *wire.PortInfo) { p.MKey, p.SubnetTimeout = secret, 0 })
+	r.mustChange(toB, 0, func(p *attr.PortInfo) { p.MKey, p.SubnetTimeout = secret, 0 })
 	require.Equal(t, silence, r.set(toB, wire.AttrPKeyTable, 0, nil))
 	assert.Equal(t, []uint16{256, 256, 256, 256}, r.trapsAfter(100*sim.Millisecond))
 }
@@ -123,7 +124,7 @@ func TestManagerWithoutTheMKeyStartsNoStormOfTraps(t *testing.T) {
 func TestSwitchReportsLinksButNotTheManagersOwnChanges(t *testing.T) {
 	r := newSubnet(t)
 	changed := func(reset bool) bool {
-		var info wire.SwitchInfo
+		var info attr.SwitchInfo
 		require.Zero(t, r.get(toS2, wire.AttrSwitchInfo, 0, &info))
 		was := info.PortStateChange
 		info.PortStateChange = reset
@@ -164,10 +165,10 @@ func TestHeldTrap144KeepsAllItsNews(t *testing.T) {
 	agent.SetIsSM(1, false)
 	r.RunFor(sim.Minute)
 	require.Len(t, r.traps, 1)
-	var details wire.LocalChangeDetails
+	var details attr.LocalChangeDetails
 	details.Decode(r.traps[0].Details[:])
-	assert.Equal(t, wire.ChangedDescription, details.Changes)
-	assert.Zero(t, details.Capabilities&wire.CapIsSM)
+	assert.Equal(t, attr.ChangedDescription, details.Changes)
+	assert.Zero(t, details.Capabilities&attr.CapIsSM)
 }
 
 func TestSwitchThatLosesPowerSendsNothing(t *testing.T) {
@@ -181,7 +182,7 @@ func TestSwitchThatLosesPowerSendsNothing(t *testing.T) {
 
 func TestNoTrapWithoutAnSMOrFromAPortThatIsNotActive(t *testing.T) {
 	r := newRig(t)
-	r.mustChange(toB, 0, func(p *wire.PortInfo) { p.LID, p.SMLID = 9, 1 })
+	r.mustChange(toB, 0, func(p *attr.PortInfo) { p.LID, p.SMLID = 9, 1 })
 	sent := 0
 	r.Fabric().Observe(fabric.On(fabric.Tx), func(*fabric.Event) { sent++ })
 	r.SMA(r.node("b")).SetIsSM(1, true)
@@ -205,11 +206,11 @@ func TestTrap259SaysWhichFieldsThePacketHad(t *testing.T) {
 	})
 	r.RunFor(sim.Millisecond)
 	require.Len(t, r.traps, 1)
-	var details wire.SwitchBadPKeyDetails
+	var details attr.SwitchBadPKeyDetails
 	details.Decode(r.traps[0].Details[:])
-	assert.Equal(t, wire.SwitchBadPKeyDetails{
+	assert.Equal(t, attr.SwitchBadPKeyDetails{
 		Valid: 0xef, SwitchLID: r.lid("s1"), Port: 2, // A connected packet does not name its source QP.
-		Packet: wire.BadKeyDetails{SLID: r.lid("a"), DLID: r.lid("b"), Key: 0x10, SL: 3, DestQP: 0x200, SGID: route.SGID, DGID: route.DGID},
+		Packet: attr.BadKeyDetails{SLID: r.lid("a"), DLID: r.lid("b"), Key: 0x10, SL: 3, DestQP: 0x200, SGID: route.SGID, DGID: route.DGID},
 	}, details)
 }
 
@@ -220,7 +221,7 @@ func TestTrap256CutsALongReturnPath(t *testing.T) {
 	require.Equal(t, silence, r.get(toAndFro, wire.AttrNodeInfo, 0, nil))
 	r.RunFor(sim.Millisecond)
 	require.Len(t, r.traps, 1)
-	var details wire.BadMKeyDetails
+	var details attr.BadMKeyDetails
 	details.Decode(r.traps[0].Details[:])
 	assert.True(t, details.Truncated)
 	assert.EqualValues(t, 30, details.HopCount)

@@ -9,8 +9,8 @@ import (
 	"github.com/ibfab/ibfab/rmpp"
 )
 
-// MaxQueued is the most packets that wait on a file. Messages that arrive beyond it are dropped, as in Linux.
-const MaxQueued = 200_000
+// maxQueued is the most packets that wait on a file. Messages that arrive beyond it are dropped, as in Linux.
+const maxQueued = 200_000
 
 // Packet is a message that has arrived, or the notice of a write that has timed out.
 type Packet struct {
@@ -71,11 +71,8 @@ func (f *File) Next() (*Packet, error) {
 	return p, nil
 }
 
-// Queued returns how many packets wait to be read.
-func (f *File) Queued() int { return len(f.queue) }
-
 func (f *File) queueReceived(id AgentID, r mad.Received) {
-	if len(f.queue) < MaxQueued {
+	if len(f.queue) < maxQueued {
 		f.push(&Packet{Agent: id, Peer: r.From, MAD: *r.MAD, Message: r.Message})
 	}
 }

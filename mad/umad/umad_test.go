@@ -35,7 +35,7 @@ func (silentDevice) Post(wire.QPN, mad.Address, *wire.MAD) error           { ret
 func (silentDevice) Process(mad.Address, *wire.MAD, *wire.MAD) mad.Verdict { return mad.Declined }
 
 func newLayer() *mad.Layer {
-	return mad.New(sim.NewEngine(1, sim.Microsecond).Node(0), silentDevice{}, mad.Config{})
+	return mad.New(sim.NewEngine(1, sim.Microsecond).Node(0), silentDevice{}, mad.Place{Port: 1}, mad.Config{})
 }
 
 func saGet() *wire.MAD {
@@ -67,15 +67,15 @@ func TestFileReusesItsSlotsButTheLayerNoID(t *testing.T) {
 }
 
 func TestQueueIsBoundedAndAnnounced(t *testing.T) {
+	const queueLimit = 200_000 // MAX_UMAD_RECV_LIST_SIZE in Linux.
 	layer, announced := newLayer(), 0
 	f := umad.Open(layer, func() { announced++ })
 	_, err := f.Register(mad.Registration{QP: wire.QP1, Service: &mad.Service{Class: wire.ClassSA, Methods: []wire.Method{wire.MethodGet}}})
 	require.NoError(t, err)
-	for range umad.MaxQueued + 1 {
+	for range queueLimit + 1 {
 		layer.Receive(wire.QP1, mad.Address{}, saGet())
 	}
-	assert.Equal(t, umad.MaxQueued, f.Queued())
-	assert.Equal(t, umad.MaxQueued, announced)
+	assert.Equal(t, queueLimit, announced)
 
 	f.Close()
 	_, err = f.Next()

@@ -19,6 +19,7 @@ var madKeys = strings.Fields(`lid rqp sl pkey base class ver method status cs ti
 
 func (vs values) class() wire.Class { return wire.Class(vs.number("class", uint64(wire.ClassSA))) }
 
+// version is the format's default, which unlike [wire.Class.Version] is 2 for the SA alone.
 func (vs values) version() uint8 {
 	if vs.class() == wire.ClassSA {
 		return uint8(vs.number("ver", 2))

@@ -75,7 +75,7 @@ func (n *node) runLine(l *line) {
 		return
 	}
 	if n.layer == nil && !l.verb.configures {
-		n.layer = mad.New(n.sim, (*adapter)(n), n.config)
+		n.layer = mad.New(n.sim, (*adapter)(n), mad.Place{Port: 1}, n.config)
 	}
 	vs := l.values
 	if l.verb.takesDefaults {

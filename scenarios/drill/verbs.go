@@ -51,28 +51,28 @@ func mistake(format string, args ...any) *input.Error {
 	return input.Position{}.Errorf(format, args...)
 }
 
+// queue reads the size of a queue. A 0 is clamped like any that is too small, where the layer would take it for the default.
+func (vs values) queue(key string) int {
+	if !vs.has(key) {
+		return 0
+	}
+	return int(max(mad.MinQueue, vs.number(key, 0)))
+}
+
 func (n *node) configure(vs values) error {
 	if n.layer != nil {
 		return mistake("config comes after the node has started").Remedy("move it before every other input")
 	}
-	// A queue of 0 is clamped like any that is too small, where the layer would take it for the default.
-	n.config = mad.Config{
-		RecvQueue: int(max(1, vs.number("recvq", mad.DefaultRecvQueue))),
-		SendQueue: int(max(1, vs.number("sendq", mad.DefaultSendQueue))),
-	}
+	n.config = mad.Config{RecvQueue: vs.queue("recvq"), SendQueue: vs.queue("sendq")}
 	firmware, ok := vs["firmware"]
 	if !ok {
 		return nil
 	}
-	var names []string
-	for _, p := range rmpp.Profiles() {
-		if p.Name == firmware.text {
-			n.config.Profile = p.Profile
-			return nil
-		}
-		names = append(names, p.Name)
+	profiles := rmpp.Profiles()
+	if n.config.Profile, ok = profiles[firmware.text]; !ok {
+		return firmware.wrong().Remedy("%s", input.Suggest(firmware.text, slices.Sorted(maps.Keys(profiles))))
 	}
-	return firmware.wrong().Remedy("%s", input.Suggest(firmware.text, names))
+	return nil
 }
 
 func (n *node) setDefaults(vs values) error {

@@ -60,8 +60,7 @@ func Example() {
 		Receive: func(mad.Received) { fmt.Println("the response has come") },
 	})
 	check(err)
-	var request wire.MAD
-	request.SetHeader(wire.MADHeader{BaseVersion: 1, Class: class, ClassVersion: 1, Method: wire.MethodGet, TID: client.TID(1)})
+	request := wire.NewMAD(wire.MADHeader{Class: class, Method: wire.MethodGet, TID: client.TID(1)})
 	_, err = client.Send(&request, mad.SendOptions{
 		To: mad.Address{LID: bed.LID(serverPort), QP: wire.QP1}, Timeout: 2 * sim.Second, Retries: 3,
 	})

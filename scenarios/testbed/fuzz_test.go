@@ -28,8 +28,7 @@ func FuzzNode(f *testing.F) {
 		for _, attribute := range attributes {
 			var mads []byte
 			for _, method := range []wire.Method{wire.MethodGet, wire.MethodSet, wire.MethodTrap, wire.MethodGetTable, wire.MethodGetMulti} {
-				var m wire.MAD
-				m.SetHeader(wire.MADHeader{BaseVersion: 1, Class: class, ClassVersion: class.Version(), Method: method, Attribute: attribute})
+				m := wire.NewMAD(wire.MADHeader{Class: class, Method: method, Attribute: attribute})
 				if class == wire.ClassSubnDirected {
 					m.SetRoute(wire.PermissiveLID, []wire.PortNum{1, 2}, wire.PermissiveLID)
 				}

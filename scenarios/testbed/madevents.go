@@ -25,15 +25,27 @@ func announceTimeouts(node *fabric.Node, config *mad.Config) {
 	}
 }
 
-// AnnounceSnoops registers a snooper on both QPs of a port, and makes each of its calls a [fabric.Snoop] event.
-func (t *Testbed) AnnounceSnoops(end topo.Endpoint, points mad.SnoopPoints) error {
+// announceSnoops does what [NodeConfig.Snoop] asks for.
+func (t *Testbed) announceSnoops(node *topo.Node, points mad.SnoopPoints) error {
+	if points == 0 { // A layer is made only when it is first needed.
+		return nil
+	}
+	for end := range node.EndPorts() {
+		if err := t.snoopOn(end, points); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *Testbed) snoopOn(end topo.Endpoint, points mad.SnoopPoints) error {
 	node, layer := t.fabric.Node(end.Node), t.MAD(end)
 	port := node.Port(layer.Port())
 	announce := func(seen *mad.Snooped, at wire.PortNum, from, to wire.LID, qp wire.QPN) {
 		if node.Observed(fabric.Snoop) {
 			m := seen.MAD
 			node.Emit(fabric.Event{
-				Kind: fabric.Snoop, Point: fabric.SnoopPoint(bits.TrailingZeros8(uint8(seen.Point))),
+				Kind: fabric.Snoop, Point: fabric.SnoopPoint(bits.TrailingZeros32(uint32(seen.Point))),
 				Port: at, MAD: &m, SL: seen.Peer.SL, SLID: from, DLID: to, QP: qp,
 			})
 		}

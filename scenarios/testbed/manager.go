@@ -11,7 +11,7 @@ import (
 )
 
 // StartManager starts the built-in subnet manager on an end port, in place of [Testbed.BringUp]. It configures the subnet as time
-// runs, with the testbed's [Options.Route] in place of config.Route.
+// runs, with the testbed's [Options.Route].
 //
 // The callbacks of config are the director's: they are called at a stop, [sim.StopNotice] after their cause. The event
 // [fabric.SubnetUp] follows OnSubnetUp, at the same time.
@@ -21,7 +21,6 @@ func (t *Testbed) StartManager(at topo.Endpoint, config sm.Config) (*sm.Manager,
 		node.Sim().BusyUntil(node.Sim().Now().Add(sim.StopNotice))
 		node.Sim().RequestStop(sim.StopNotice, work)
 	}
-	config.Route = t.options.Route
 	config.OnSubnetUp = func() {
 		if !node.Powered() { // A switch's manager would find itself alone, and all well.
 			return
@@ -36,7 +35,7 @@ func (t *Testbed) StartManager(at topo.Endpoint, config sm.Config) (*sm.Manager,
 	if onProblem != nil {
 		config.OnProblem = func(problem error) { direct(func() { onProblem(problem) }) }
 	}
-	manager, err := sm.Start(t.MAD(at), config)
+	manager, err := sm.Start(t.MAD(at), t.options.Route, config)
 	if err == nil {
 		t.SMA(at.Node).SetIsSM(at.Port, true)
 	}

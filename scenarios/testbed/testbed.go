@@ -26,9 +26,11 @@ type Options struct {
 
 // NodeConfig holds the settings of one node. A field left zero has its default.
 type NodeConfig struct {
-	MAD        mad.Config // Of each port's MAD layer. The node fills in its ports.
+	MAD        mad.Config // Of each port's MAD layer.
 	HCA        hca.Config // Of a CA or a router. Its own MAD field is not used.
 	VL15Buffer int        // In packets.
+	// Snoop puts a snooper on both QPs of each end port, and makes each of its calls a [fabric.Snoop] event.
+	Snoop mad.SnoopPoints
 }
 
 // Testbed is a fabric whose nodes all have their models.
@@ -56,6 +58,9 @@ func New(topology *topo.Topology, options Options) (*Testbed, error) {
 			options.Node(spec, &config)
 		}
 		if err := t.addModel(f.Node(spec.Index()), &config); err != nil {
+			return nil, err
+		}
+		if err := t.announceSnoops(spec, config.Snoop); err != nil {
 			return nil, err
 		}
 	}
@@ -111,13 +116,10 @@ func (t *Testbed) SMA(node topo.NodeIndex) *sma.Agent {
 	return t.hcas[node].SMA()
 }
 
-// EndPort returns the port by which a node is usually addressed: port 0 of a switch,
-// and the lowest cabled port of any other node, or port 1 if it has no cable.
+// EndPort returns the port by which a node is usually addressed: see [topo.Node.UsualPort].
 func (t *Testbed) EndPort(node topo.NodeIndex) topo.Endpoint {
-	for end := range t.Topology().Node(node).EndPorts() {
-		return end
-	}
-	return topo.Endpoint{Node: node, Port: 1}
+	end, _ := t.Topology().Node(node).UsualPort()
+	return end
 }
 
 // LID returns the base LID that a port has now, or 0. All ports of a switch have that of its port 0.

@@ -55,8 +55,7 @@ func sendInBatches(b *testing.B, messages, atOnce int, data []byte) {
 	sender, err := bed.MAD(from).Register(mad.Registration{QP: wire.QP1, RMPPVersion: 1})
 	require.NoError(b, err)
 
-	var header wire.MAD
-	header.SetHeader(wire.MADHeader{BaseVersion: wire.BaseVersion, Class: wire.ClassSA, ClassVersion: 2, Method: wire.MethodSend})
+	header := wire.NewMAD(wire.MADHeader{Class: wire.ClassSA, Method: wire.MethodSend})
 	for sent := 1; sent <= messages; sent++ {
 		header.SetTID(sender.TID(uint32(sent)))
 		// Without retries, every segment that is counted has gone exactly once.

@@ -76,9 +76,9 @@ func newGraph(t *topo.Topology) *graph {
 
 // homeSwitch returns the switch at a host's lowest cabled port.
 func homeSwitch(t *topo.Topology, n *topo.Node) (topo.NodeIndex, bool) {
-	port, _ := n.LowestCabledPort()
-	far, cabled := n.Peer(port)
-	return far.Node, cabled && n.Type() != wire.Switch && t.Node(far.Node).Type() == wire.Switch
+	end, _ := n.UsualPort()
+	far, cabled := n.Peer(end.Port)
+	return far.Node, cabled && t.Node(far.Node).Type() == wire.Switch
 }
 
 func (g *graph) edgeOf(cable topo.Cable) edge {

@@ -87,7 +87,7 @@ func (o *Options) message() load.Message {
 // Check returns what is wrong with the options, or nil.
 func (o *Options) Check() error {
 	switch {
-	case o.Test > AtomicBandwidth || o.MTU < wire.MTU256 || o.MTU > wire.MTU4096 || o.Topology == nil:
+	case o.Test > AtomicBandwidth || !o.MTU.Valid() || o.Topology == nil:
 		return errors.New("the options need a test, an MTU and a fabric; start from Usual and Chain")
 	case o.Size > hca.MaxMessage:
 		return fmt.Errorf("a message of %d bytes is too long; send at most %d", o.Size, hca.MaxMessage)

@@ -121,8 +121,7 @@ func madRoundTrip(o *perf.Options) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
-	var ping wire.MAD
-	ping.SetHeader(wire.MADHeader{BaseVersion: wire.BaseVersion, Class: wire.ClassVendorOUI, ClassVersion: 1, Method: wire.MethodGet, TID: agent.TID(1)})
+	ping := wire.NewMAD(wire.MADHeader{Class: wire.ClassVendorOUI, Method: wire.MethodGet, TID: agent.TID(1)})
 	if _, err := agent.Send(&ping, mad.SendOptions{To: mad.Address{LID: bed.LID(o.Server), QP: wire.QP1}, Timeout: sim.Millisecond}); err != nil {
 		return 0, err
 	}

@@ -4,7 +4,7 @@ import (
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/hca/internal/mlx4"
-	"github.com/ibfab/ibfab/mad/sma"
+	"github.com/ibfab/ibfab/internal/attr"
 )
 
 // Arrive is the hook for a packet whose tail has reached a port.
@@ -54,7 +54,7 @@ func (q *QP) checkPKey(key wire.PKey) (index uint16, admitted bool) {
 	case wire.QP0:
 		return 0, true
 	case wire.QP1:
-		return sma.MatchPKey(q.port.PKeys(), key)
+		return attr.MatchPKey(q.port.PKeys(), key)
 	}
 	return 0, q.pkey().Matches(key)
 }

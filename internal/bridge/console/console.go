@@ -10,6 +10,7 @@ import (
 
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/topo"
+	"github.com/ibfab/ibfab/internal/attr"
 	"github.com/ibfab/ibfab/internal/input"
 	"github.com/ibfab/ibfab/scenarios/testbed"
 	"github.com/ibfab/ibfab/sim"
@@ -193,7 +194,7 @@ func (c *Console) attached(r *request) func() error {
 				role = " SM"
 			}
 			r.printf("Client %d: pid %d connected at %q port 0x%x, lid %d, program %s%s\n", number, client.PID, client.Node.ID(),
-				uint64(c.bed.SMA(end.Node).NodeInfo(end.Port).PortGUID), c.bed.LID(end), client.Name, role)
+				uint64(attr.NodeInfoOf(c.bed.SMA(end.Node), end.Port).PortGUID), c.bed.LID(end), client.Name, role)
 		}
 		return nil
 	}

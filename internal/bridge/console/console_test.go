@@ -140,9 +140,8 @@ func TestErrorsLoseTheirShareOfExchanges(t *testing.T) {
 		require.NoError(t, err)
 		lost := func() (lost int) {
 			for tid := range uint32(exchanges) {
-				var m wire.MAD
-				m.SetHeader(wire.MADHeader{
-					BaseVersion: 1, Class: wire.ClassSubn, ClassVersion: 1, Method: wire.MethodGet, TID: agent.TID(tid), Attribute: wire.AttrNodeInfo,
+				m := wire.NewMAD(wire.MADHeader{
+					Class: wire.ClassSubn, Method: wire.MethodGet, TID: agent.TID(tid), Attribute: wire.AttrNodeInfo,
 				})
 				_, err := agent.Send(&m, mad.SendOptions{To: mad.Address{LID: c.bed.LID(c.bed.EndPort(1))}, Timeout: sim.Millisecond, Done: func(r mad.Result) {
 					if r.Status != mad.OK {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 )
 
 // The words of ibsim's dump.
@@ -41,18 +42,18 @@ func (c *Console) dump(r *request) func() error {
 
 func (c *Console) dumpNode(r *request, node *topo.Node) {
 	agent := c.bed.SMA(node.Index())
-	info := agent.NodeInfo(firstPort(node))
+	info := attr.NodeInfoOf(agent, node.FirstPort())
 	r.printf("\n%s %d %q\tnodeguid %x\tsysimgguid %x\n",
 		typeWords[node.Type()], node.NumPorts(), node.ID(), uint64(info.NodeGUID), uint64(info.SystemGUID))
 	if node.Type() == wire.Switch {
-		dumpForwarding(r, agent.SwitchInfo(), c.fabric.Node(node.Index()).Forwarding())
+		dumpForwarding(r, attr.SwitchInfoOf(agent), c.fabric.Node(node.Index()).Forwarding())
 	}
 	for _, end := range (place{node: node}).ports() {
 		c.dumpPort(r, end)
 	}
 }
 
-func dumpForwarding(r *request, info wire.SwitchInfo, table []wire.PortNum) {
+func dumpForwarding(r *request, info attr.SwitchInfo, table []wire.PortNum) {
 	const perLine = 16
 	change := 0
 	if info.PortStateChange {
@@ -71,7 +72,7 @@ func dumpForwarding(r *request, info wire.SwitchInfo, table []wire.PortNum) {
 
 func (c *Console) dumpPort(r *request, end topo.Endpoint) {
 	agent, port := c.bed.SMA(end.Node), c.fabric.Port(end)
-	r.printf("%x\t[%d]\t", uint64(agent.NodeInfo(end.Port).PortGUID), end.Port)
+	r.printf("%x\t[%d]\t", uint64(attr.NodeInfoOf(agent, end.Port).PortGUID), end.Port)
 	switch far, _ := c.peer(end); {
 	case end.Port == 0:
 		r.printf(`"Sma Port"[0]`)
@@ -82,7 +83,7 @@ func (c *Console) dumpPort(r *request, end topo.Endpoint) {
 	}
 	r.printf("\t")
 	if end.Port == 0 || c.bed.Switch(end.Node) == nil {
-		r.printf(" lid %d lmc %d smlid %d", port.LID(), port.LMC(), agent.PortInfo(end.Port).SMLID)
+		r.printf(" lid %d lmc %d smlid %d", port.LID(), port.LMC(), attr.PortInfoOf(agent, end.Port).SMLID)
 	}
 	rate := port.Rate()
 	if !rate.Valid() {

@@ -131,7 +131,7 @@ func (r *request) place() (p place) {
 	if r.rest = rest; !closed {
 		r.misused("a bracket is not closed")
 	}
-	p.port = wire.PortNum(r.parseNumber(number, "a port of "+p.node.String(), uint64(firstPort(p.node)), uint64(p.node.NumPorts())))
+	p.port = wire.PortNum(r.parseNumber(number, "a port of "+p.node.String(), uint64(p.node.FirstPort()), uint64(p.node.NumPorts())))
 	p.hasPort = true
 	return p
 }
@@ -152,16 +152,9 @@ func (r *request) port() topo.Endpoint {
 	return topo.Endpoint{Node: p.node.Index(), Port: p.port}
 }
 
-func firstPort(node *topo.Node) wire.PortNum {
-	if node.Type() == wire.Switch {
-		return 0
-	}
-	return 1
-}
-
 // ports returns the one port, or all of the node's, with a switch's port 0.
 func (p place) ports() (ends []topo.Endpoint) {
-	first, last := firstPort(p.node), wire.PortNum(p.node.NumPorts())
+	first, last := p.node.FirstPort(), wire.PortNum(p.node.NumPorts())
 	if p.hasPort {
 		first, last = p.port, p.port
 	}

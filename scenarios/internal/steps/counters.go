@@ -5,6 +5,7 @@ import (
 
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 	"github.com/ibfab/ibfab/internal/unit"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
 )
@@ -47,14 +48,14 @@ func init() {
 			return r.Bed.SMA(end.Node).Counter(end.Port, wire.PerfCounter(counter))
 		})
 	}
-	violations := func(name, key string, count func(wire.PortInfo) uint16) {
+	violations := func(name, key string, count func(attr.PortInfo) uint16) {
 		portMetric(name, "Packets dropped for their "+key+", up to 65,535 at a port.", func(r *Run, end topo.Endpoint) uint64 {
-			return uint64(count(r.Bed.SMA(end.Node).PortInfo(end.Port)))
+			return uint64(count(attr.PortInfoOf(r.Bed.SMA(end.Node), end.Port)))
 		})
 	}
-	violations("pkey_violations", "P_Key", func(info wire.PortInfo) uint16 { return info.PKeyViolations })
-	violations("qkey_violations", "Q_Key", func(info wire.PortInfo) uint16 { return info.QKeyViolations })
-	violations("mkey_violations", "M_Key", func(info wire.PortInfo) uint16 { return info.MKeyViolations })
+	violations("pkey_violations", "P_Key", func(info attr.PortInfo) uint16 { return info.PKeyViolations })
+	violations("qkey_violations", "Q_Key", func(info attr.PortInfo) uint16 { return info.QKeyViolations })
+	violations("mkey_violations", "M_Key", func(info attr.PortInfo) uint16 { return info.MKeyViolations })
 	OnPowerOn(presetCounters)
 }
 

@@ -10,11 +10,7 @@ import (
 
 // A profile is declared before its parts, so that a part that is given overrides it.
 func init() {
-	profiles := map[string]rmpp.Profile{}
-	for _, p := range rmpp.Profiles() {
-		profiles[p.Name] = p.Profile
-	}
-	madSetting("firmware", spec.Word("firmware", profiles), "`linux`", "The profile of the MAD layer and RMPP.",
+	madSetting("firmware", spec.Word("firmware", rmpp.Profiles()), "`linux`", "The profile of the MAD layer and RMPP.",
 		func(c *mad.Config) *rmpp.Profile { return &c.Profile })
 
 	queue := spec.Number(mad.MinQueue, mad.MaxQueue)

@@ -99,9 +99,8 @@ func (r *rmppStep) Start(t *Task) {
 	}
 	t.ClaimAgent(r.from, client.id())
 
-	var header wire.MAD
-	header.SetHeader(wire.MADHeader{
-		BaseVersion: wire.BaseVersion, Class: r.class, ClassVersion: r.class.Version(), Method: method,
+	header := wire.NewMAD(wire.MADHeader{
+		Class: r.class, Method: method,
 		TID: wire.NewTID(uint32(client.id()), 1), Attribute: transferAttribute, Modifier: serial,
 	})
 	if r.class.HasOUI() {

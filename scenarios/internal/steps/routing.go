@@ -46,7 +46,7 @@ func (s *Setup) ManagerPort() (topo.Endpoint, bool) {
 func firstManagerPort(t *topo.Topology) (topo.Endpoint, bool) {
 	for _, nodeType := range []wire.NodeType{wire.CA, wire.Switch, wire.Router} {
 		for node := range t.Nodes() {
-			if end, ok := UsualPort(node); ok && node.Type() == nodeType {
+			if end, ok := node.UsualPort(); ok && node.Type() == nodeType {
 				return end, true
 			}
 		}

@@ -7,9 +7,9 @@ import (
 
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 	"github.com/ibfab/ibfab/internal/unit"
 	"github.com/ibfab/ibfab/mad"
-	"github.com/ibfab/ibfab/mad/sm"
 	"github.com/ibfab/ibfab/rmpp"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
 )
@@ -80,7 +80,7 @@ func (q *saQueryStep) Keys(s *Setup) spec.Keys {
 func (q *saQueryStep) Check(s *Setup, at *spec.Value) error {
 	switch id := q.table.attribute; {
 	case id == wire.AttrPKeyTableRecord && at.Get("sm_key") == nil:
-		q.smKey = sm.TrustedKey
+		q.smKey = attr.TrustedKey
 	case id == wire.AttrClassPortInfo && q.to != nil:
 		return at.Get("to").Errorf("the SA has only its own class_port_info").Remedy(`remove "to"`)
 	case id == wire.AttrMultiPathRecord && q.to == nil:
@@ -97,7 +97,7 @@ func (q *saQueryStep) Check(s *Setup, at *spec.Value) error {
 
 func saPortOf(t *Task, end topo.Endpoint) (saPort, bool) {
 	lid, ok := LIDOf(t, end)
-	prefix := t.Bed.SMA(end.Node).PortInfo(end.Port).GIDPrefix
+	prefix := attr.PortInfoOf(t.Bed.SMA(end.Node), end.Port).GIDPrefix
 	return saPort{lid, wire.NewGID(prefix, t.Setup.Topology.PortGUID(end))}, ok
 }
 
@@ -124,7 +124,7 @@ func (q *saQueryStep) Start(t *Task) {
 			Class: wire.ClassSA, Count: questions, Answered: countSARecords,
 			Ask: func(a *mad.Agent, question int, tid wire.TID, o mad.SendOptions) (*mad.Send, error) {
 				// The port is read each time, since another manager may have taken over.
-				o.To = mad.Address{LID: agent.PortInfo(from.Port).SMLID, QP: wire.QP1, SL: q.lane.SL, PKeyIndex: index}
+				o.To = mad.Address{LID: attr.PortInfoOf(agent, from.Port).SMLID, QP: wire.QP1, SL: q.lane.SL, PKeyIndex: index}
 				if q.table.attribute == wire.AttrMultiPathRecord {
 					return a.SendMessage(q.multiPathRequest(source, question, tid), o)
 				}
@@ -136,10 +136,7 @@ func (q *saQueryStep) Start(t *Task) {
 }
 
 func (q *saQueryStep) header(method wire.Method, tid wire.TID, components uint64) (m wire.MAD) {
-	m.SetHeader(wire.MADHeader{
-		BaseVersion: wire.BaseVersion, Class: wire.ClassSA, ClassVersion: wire.ClassSA.Version(),
-		Method: method, TID: tid, Attribute: q.table.attribute,
-	})
+	m = wire.NewMAD(wire.MADHeader{Class: wire.ClassSA, Method: method, TID: tid, Attribute: q.table.attribute})
 	m.SetSA(wire.SAHeader{SMKey: q.smKey, ComponentMask: components})
 	return m
 }
@@ -156,29 +153,29 @@ func (q *saQueryStep) request(source saPort, question int, tid wire.TID) wire.MA
 		method = wire.MethodGet
 	}
 	// Any record that begins with a LID serves as the pattern for the others.
-	pattern, components := wire.Record(&wire.LinkRecord{FromLID: target.lid}), uint64(wire.ComponentLID)
+	pattern, components := attr.Record(&attr.LinkRecord{FromLID: target.lid}), uint64(attr.ComponentLID)
 	switch q.table.attribute {
 	case wire.AttrPathRecord: // As Linux's connection manager asks.
-		pattern = &wire.PathRecord{SGID: source.gid, DGID: target.gid, PathTerms: wire.PathTerms{Reversible: true, NumbPath: 1}}
-		components = wire.PathSGID | wire.PathDGID | wire.PathReversible | wire.PathNumbPath
+		pattern = &attr.PathRecord{SGID: source.gid, DGID: target.gid, PathTerms: attr.PathTerms{Reversible: true, NumbPath: 1}}
+		components = attr.PathSGID | attr.PathDGID | attr.PathReversible | attr.PathNumbPath
 	case wire.AttrInformInfoRecord:
-		pattern = &wire.InformInfoRecord{Subscriber: target.gid}
+		pattern = &attr.InformInfoRecord{Subscriber: target.gid}
 	}
 	m := q.header(method, tid, components)
-	wire.EncodeRecord(pattern, m.SAData())
+	attr.EncodeRecord(pattern, m.SAData())
 	return m
 }
 
 func (q *saQueryStep) multiPathRequest(source saPort, question int, tid wire.TID) *rmpp.Message {
 	targets := q.targets[question*mostMultiPaths : min((question+1)*mostMultiPaths, len(q.targets))]
-	record := wire.MultiPathRecord{SGIDCount: 1, DGIDCount: uint8(len(targets)), PathTerms: wire.PathTerms{NumbPath: uint8(len(targets))}}
+	record := attr.MultiPathRecord{SGIDCount: 1, DGIDCount: uint8(len(targets)), PathTerms: attr.PathTerms{NumbPath: uint8(len(targets))}}
 	data := make([]byte, record.Size())
-	wire.EncodeRecord(&record, data)
+	attr.EncodeRecord(&record, data)
 	data = append(data, source.gid[:]...)
 	for _, target := range targets {
 		data = append(data, target.gid[:]...)
 	}
-	header := q.header(wire.MethodGetMulti, tid, wire.MultiPathNumbPath|wire.MultiPathSGIDCount|wire.MultiPathDGIDCount)
+	header := q.header(wire.MethodGetMulti, tid, attr.MultiPathNumbPath|attr.MultiPathSGIDCount|attr.MultiPathDGIDCount)
 	return rmpp.NewMessage(&header, data)
 }
 

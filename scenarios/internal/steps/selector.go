@@ -49,7 +49,7 @@ func (s *Setup) Ports() spec.Type[[]topo.Endpoint] {
 func (s *Setup) endpoints(text string) (ends []topo.Endpoint, err error) {
 	nodes, err := s.Topology.Select(text)
 	for _, node := range nodes {
-		if end, ok := UsualPort(node); ok {
+		if end, ok := node.UsualPort(); ok {
 			ends = append(ends, end)
 		}
 	}
@@ -58,12 +58,4 @@ func (s *Setup) endpoints(text string) (ends []topo.Endpoint, err error) {
 	}
 	end, err := s.Topology.SelectPort(text)
 	return []topo.Endpoint{end}, err
-}
-
-// UsualPort returns the port that a node uses unless it is told otherwise, if it has one.
-func UsualPort(node *topo.Node) (topo.Endpoint, bool) {
-	for end := range node.EndPorts() {
-		return end, true
-	}
-	return topo.Endpoint{}, false
 }

@@ -1,13 +1,13 @@
 package steps
 
 import (
+	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/mad"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
 )
 
-var snoopSetting = NodeSetting("snoop", snoopPoints(), "none", "The points of the MAD layer at which a snooper raises `snoop` events.", nil)
-
-func init() { OnPowerOn(startSnoopers) }
+var _ = NodeSetting("snoop", snoopPoints(), "none", "The points of the MAD layer at which a snooper raises `snoop` events.",
+	func(c *NodeConfig, _ *topo.Node, points mad.SnoopPoints) { c.Snoop = points })
 
 func snoopPoints() spec.Type[mad.SnoopPoints] {
 	point := spec.Choice("snoop point",
@@ -18,19 +18,4 @@ func snoopPoints() spec.Type[mad.SnoopPoints] {
 		}
 		return all, nil
 	})
-}
-
-func startSnoopers(r *Run) error {
-	for node := range r.Setup.Topology.Nodes() {
-		points, _ := snoopSetting.Of(r.Setup, node)
-		if points == 0 {
-			continue
-		}
-		for end := range node.EndPorts() {
-			if err := r.Bed.AnnounceSnoops(end, points); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

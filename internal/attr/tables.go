@@ -1,4 +1,10 @@
-package wire
+package attr
+
+import (
+	"slices"
+
+	"github.com/ibfab/ibfab/fabric/wire"
+)
 
 // Entries in one block of a table.
 const (
@@ -10,7 +16,7 @@ const (
 )
 
 // GUIDBlock is the attribute GUIDInfo: a block of a port's GUIDs. The modifier is the block's number.
-type GUIDBlock [GUIDsPerBlock]GUID
+type GUIDBlock [GUIDsPerBlock]wire.GUID
 
 // Decode reads the attribute from the start of data.
 func (b *GUIDBlock) Decode(data []byte) { b.layout(decoder(data)) }
@@ -25,10 +31,19 @@ func (b *GUIDBlock) layout(c *codec) {
 }
 
 // PKeyBlock is the attribute P_KeyTable: a block of a port's keys. See [PKeyModifier].
-type PKeyBlock [PKeysPerBlock]PKey
+type PKeyBlock [PKeysPerBlock]wire.PKey
+
+// MatchPKey returns the slot of a table that may talk to the holder of a key: a full member's if there is one.
+func MatchPKey(table []wire.PKey, key wire.PKey) (index uint16, ok bool) {
+	slot := slices.Index(table, key|wire.FullMember)
+	if slot < 0 && key.Full() {
+		slot = slices.Index(table, key.Partition())
+	}
+	return uint16(max(slot, 0)), slot >= 0 && key.Valid()
+}
 
 // PKeyModifier returns the modifier for a block of a port's P_Key table. Only a switch heeds the port.
-func PKeyModifier(port PortNum, block int) uint32 { return uint32(port)<<16 | uint32(block) }
+func PKeyModifier(port wire.PortNum, block int) uint32 { return uint32(port)<<16 | uint32(block) }
 
 // Decode reads the attribute from the start of data.
 func (b *PKeyBlock) Decode(data []byte) { b.layout(decoder(data)) }
@@ -49,23 +64,26 @@ const (
 	AllInputPorts  = 1 << 17
 )
 
-// SLToVLModifier returns the modifier for the [SLToVL] table of a pair of ports. Only a switch heeds it.
-func SLToVLModifier(in, out PortNum) uint32 { return uint32(in)<<8 | uint32(out) }
+// SLToVLTable is the attribute SLtoVLMappingTable. See [SLToVLModifier].
+type SLToVLTable wire.SLToVL
+
+// SLToVLModifier returns the modifier for the table of a pair of ports. Only a switch heeds it.
+func SLToVLModifier(in, out wire.PortNum) uint32 { return uint32(in)<<8 | uint32(out) }
 
 // Decode reads the attribute from the start of b.
-func (t *SLToVL) Decode(b []byte) { t.layout(decoder(b)) }
+func (t *SLToVLTable) Decode(b []byte) { t.layout(decoder(b)) }
 
 // Encode writes the attribute at the start of b.
-func (t *SLToVL) Encode(b []byte) { t.layout(encoder(b)) }
+func (t *SLToVLTable) Encode(b []byte) { t.layout(encoder(b)) }
 
-func (t *SLToVL) layout(c *codec) {
+func (t *SLToVLTable) layout(c *codec) {
 	for sl := range t {
 		field(c, &t[sl], 4)
 	}
 }
 
 // VLWeightBlock is the attribute VLArbitrationTable: half of a table. See [VLArbitrationModifier].
-type VLWeightBlock [VLWeightsPerBlock]VLWeight
+type VLWeightBlock [VLWeightsPerBlock]wire.VLWeight
 
 // The first block of each arbitration table. Entries from 32 are in the next.
 const (
@@ -74,7 +92,9 @@ const (
 )
 
 // VLArbitrationModifier returns the modifier for a block of a port's tables. Only a switch heeds the port.
-func VLArbitrationModifier(port PortNum, block int) uint32 { return uint32(block)<<16 | uint32(port) }
+func VLArbitrationModifier(port wire.PortNum, block int) uint32 {
+	return uint32(block)<<16 | uint32(port)
+}
 
 // Decode reads the attribute from the start of data.
 func (b *VLWeightBlock) Decode(data []byte) { b.layout(decoder(data)) }
@@ -92,12 +112,12 @@ func (b *VLWeightBlock) layout(c *codec) {
 
 // LinearBlock is the attribute LinearForwardingTable: the exit ports for a block of LIDs.
 // The modifier is the block's number.
-type LinearBlock [LIDsPerBlock]PortNum
+type LinearBlock [LIDsPerBlock]wire.PortNum
 
 // Decode reads the attribute from the start of b.
 func (l *LinearBlock) Decode(b []byte) { // A sweep moves thousands of these, and bytes need no codec.
 	for i := range l {
-		l[i] = PortNum(b[i])
+		l[i] = wire.PortNum(b[i])
 	}
 }
 

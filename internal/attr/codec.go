@@ -1,4 +1,4 @@
-package wire
+package attr
 
 // A codec walks an attribute's fields in wire order, so that one method, by convention called layout, serves to
 // decode and to encode. Every field, reserved ones too, is a component as the SA numbers them.

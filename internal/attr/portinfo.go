@@ -1,35 +1,6 @@
-package wire
+package attr
 
-// PhysState is the state of a port's physical layer, as PortInfo codes it.
-type PhysState uint8
-
-// The physical states.
-const (
-	PhysSleep PhysState = iota + 1
-	PhysPolling
-	PhysDisabled
-	PhysTraining
-	PhysLinkUp
-)
-
-func (s PhysState) String() string {
-	return nameOr(s, []string{PhysSleep: "sleep", PhysPolling: "polling", PhysDisabled: "disabled", PhysTraining: "training", PhysLinkUp: "link_up"})
-}
-
-// MTU is the code of a largest payload.
-type MTU uint8
-
-// The MTUs.
-const (
-	MTU256 MTU = iota + 1
-	MTU512
-	MTU1024
-	MTU2048
-	MTU4096
-)
-
-// Bytes returns the size of a valid MTU.
-func (m MTU) Bytes() int { return 128 << m }
+import "github.com/ibfab/ibfab/fabric/wire"
 
 // VLRange is the code of a number of data lanes.
 type VLRange uint8
@@ -42,18 +13,6 @@ const (
 	EightVLs
 	FifteenVLs
 )
-
-// Count returns the number of lanes in a valid range.
-func (r VLRange) Count() int { return min(1<<r>>1, int(VL15)) }
-
-// TimeCode is a 5-bit code for a time of 4.096 µs times a power of two.
-type TimeCode uint8
-
-// Unlimited and higher codes turn off the limit on a packet's life in a queue or a switch.
-const Unlimited TimeCode = 20
-
-// Picoseconds returns the time.
-func (t TimeCode) Picoseconds() int64 { return 4_096_000 << (t & 31) }
 
 // Capabilities is PortInfo's CapabilityMask.
 type Capabilities uint32
@@ -88,37 +47,34 @@ const (
 	CapXDR              Capabilities2 = 1 << 12
 )
 
-// DefaultGIDPrefix is the link-local prefix, which a port has until an SM sets another.
-const DefaultGIDPrefix = 0xfe80 << 48
-
 // PortInfo holds a port's address, state and settings (IBA 14.2.5.6). The modifier is the port's number.
 // On a switch, the keys, addresses and capabilities are those of port 0 alone.
 //
 // In a Set, zero leaves State, PhysState, LinkDownDefault, OperationalVLs and the enabled widths and speeds as they are.
 type PortInfo struct {
-	MKey         MKey
+	MKey         wire.MKey
 	GIDPrefix    uint64
-	LID, SMLID   LID
+	LID, SMLID   wire.LID
 	Capabilities Capabilities
 	DiagCode     uint16
 	MKeyLease    uint16 // In seconds; 0 is for ever.
-	LocalPort    PortNum
+	LocalPort    wire.PortNum
 
-	WidthEnabled, WidthSupported, WidthActive WidthSet
+	WidthEnabled, WidthSupported, WidthActive wire.WidthSet
 	SpeedEnabled, SpeedSupported, SpeedActive SpeedFields
 
-	State                      PortState
-	PhysState, LinkDownDefault PhysState
+	State                      wire.PortState
+	PhysState, LinkDownDefault wire.PhysState
 	MKeyProtect                uint8
 	LMC                        uint8
-	NeighborMTU, MTUCap        MTU
-	SMSL                       SL
+	NeighborMTU, MTUCap        wire.MTU
+	SMSL                       wire.SL
 	VLCap, OperationalVLs      VLRange
 	InitType, InitTypeReply    uint8
 
 	VLHighLimit, VLArbHighCap, VLArbLowCap uint8
 	VLStallCount                           uint8
-	HOQLife                                TimeCode
+	HOQLife                                wire.TimeCode
 
 	EnforceInbound, EnforceOutbound                bool
 	FilterRawInbound, FilterRawOutbound            bool
@@ -127,7 +83,7 @@ type PortInfo struct {
 	GUIDCap                       uint8
 	ClientReregister              bool
 	MulticastTrapSuppression      uint8
-	SubnetTimeout, RespTime       TimeCode
+	SubnetTimeout, RespTime       wire.TimeCode
 	LocalPhyErrors, OverrunErrors uint8 // Thresholds.
 	MaxCreditHint                 uint16
 	RoundTripLatency              uint32
@@ -203,14 +159,14 @@ func (p *PortInfo) layout(c *codec) {
 }
 
 // Rate returns the active width and speed. FDR10 reads as QDR: only [MellanoxPortInfo] tells them apart.
-func (p *PortInfo) Rate() LinkRate {
-	return LinkRate{p.WidthActive.Widest(), p.SpeedActive.Speeds().Fastest()}
+func (p *PortInfo) Rate() wire.LinkRate {
+	return wire.LinkRate{Width: p.WidthActive.Widest(), Speed: p.SpeedActive.Speeds().Fastest()}
 }
 
 // SetRate writes the active width and speed. Beside an extended speed, the older fields show their fastest.
-func (p *PortInfo) SetRate(rate LinkRate) {
-	p.WidthActive = WidthsOf(rate.Width)
-	p.SpeedActive = SpeedsOf(rate.Speed, min(rate.Speed, NDR), min(rate.Speed, QDR)).Fields()
+func (p *PortInfo) SetRate(rate wire.LinkRate) {
+	p.WidthActive = wire.WidthsOf(rate.Width)
+	p.SpeedActive = FieldsOf(wire.SpeedsOf(rate.Speed, min(rate.Speed, wire.NDR), min(rate.Speed, wire.QDR)))
 }
 
 // PortInfoExtended holds a port's forward error correction. The modifier is the port's number.

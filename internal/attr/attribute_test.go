@@ -1,4 +1,4 @@
-package wire_test
+package attr_test
 
 import (
 	"bytes"
@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 	"github.com/ibfab/ibfab/internal/testenv"
 )
 
@@ -76,18 +77,18 @@ func halvesOf(gid wire.GID) []uint64 {
 	return []uint64{binary.BigEndian.Uint64(gid[:]), binary.BigEndian.Uint64(gid[8:])}
 }
 
-func droppedPacket(d *wire.BadKeyDetails) []any {
+func droppedPacket(d *attr.BadKeyDetails) []any {
 	return []any{d.SLID, d.DLID, d.Key, d.SL, d.SourceQP, d.DestQP, halvesOf(d.SGID), halvesOf(d.DGID)}
 }
 
 var attributeCases = []attributeCase{
-	attribute("NodeInfo", func(n *wire.NodeInfo) []any {
+	attribute("NodeInfo", func(n *attr.NodeInfo) []any {
 		return []any{
 			n.BaseVersion, n.ClassVersion, n.Type, n.NumPorts, n.SystemGUID, n.NodeGUID, n.PortGUID, n.PartitionCap,
 			n.DeviceID, n.Revision, n.LocalPort, n.VendorID,
 		}
 	}),
-	attribute("SwitchInfo", func(s *wire.SwitchInfo) []any {
+	attribute("SwitchInfo", func(s *attr.SwitchInfo) []any {
 		return []any{
 			s.LinearFDBCap, s.RandomFDBCap, s.MulticastFDBCap, s.LinearFDBTop, s.DefaultPort, s.DefaultMulticastPrimaryPort,
 			s.DefaultMulticastNotPrimaryPort, s.LifeTime, s.PortStateChange, s.OptimizedSLToVL, s.LIDsPerPort,
@@ -95,7 +96,7 @@ var attributeCases = []attributeCase{
 			s.FilterRawOutboundCap, s.EnhancedPort0, s.MulticastFDBTop,
 		}
 	}),
-	attribute("PortInfo", func(p *wire.PortInfo) []any {
+	attribute("PortInfo", func(p *attr.PortInfo) []any {
 		return []any{
 			p.MKey, p.GIDPrefix, p.LID, p.SMLID, p.Capabilities, p.DiagCode, p.MKeyLease, p.LocalPort, p.WidthEnabled,
 			p.WidthSupported, p.WidthActive, p.SpeedSupported.Base, p.State, p.PhysState, p.LinkDownDefault, p.MKeyProtect,
@@ -107,30 +108,30 @@ var attributeCases = []attributeCase{
 			p.SpeedSupported.Ext, p.SpeedEnabled.Ext,
 		}
 	}),
-	attribute("PortInfoExtended", func(p *wire.PortInfoExtended) []any { return []any{p.Capabilities, p.FECModeActive, p.FECModes[:3]} }),
-	attribute("MellanoxPortInfo", func(p *wire.MellanoxPortInfo) []any {
+	attribute("PortInfoExtended", func(p *attr.PortInfoExtended) []any { return []any{p.Capabilities, p.FECModeActive, p.FECModes[:3]} }),
+	attribute("MellanoxPortInfo", func(p *attr.MellanoxPortInfo) []any {
 		return []any{p.StateChangeEnable, p.FDR10Supported, p.FDR10Enabled, p.FDR10Active}
 	}),
-	attribute("SMInfo", func(s *wire.SMInfo) []any { return []any{s.GUID, s.Key, s.ActCount, s.Priority, s.State} }),
-	attribute("GUIDInfo", func(b *wire.GUIDBlock) []any { return []any{*b} }),
-	attribute("P_KeyTable", func(b *wire.PKeyBlock) []any { return []any{*b} }),
-	attribute("SLtoVL", func(b *wire.SLToVL) []any { return []any{*b} }),
-	attribute("VLArbitration", func(b *wire.VLWeightBlock) []any { return []any{*b} }),
-	attribute("ClassPortInfo", func(i *wire.ClassPortInfo) []any {
+	attribute("SMInfo", func(s *attr.SMInfo) []any { return []any{s.GUID, s.Key, s.ActCount, s.Priority, s.State} }),
+	attribute("GUIDInfo", func(b *attr.GUIDBlock) []any { return []any{*b} }),
+	attribute("P_KeyTable", func(b *attr.PKeyBlock) []any { return []any{*b} }),
+	attribute("SLtoVL", func(b *attr.SLToVLTable) []any { return []any{*b} }),
+	attribute("VLArbitration", func(b *attr.VLWeightBlock) []any { return []any{*b} }),
+	attribute("ClassPortInfo", func(i *attr.ClassPortInfo) []any {
 		r, t := i.Redirect, i.Trap
 		return []any{
 			i.BaseVersion, i.ClassVersion, i.Capabilities, i.Capabilities2, i.RespTime, r.TrafficClass, r.SL, r.FlowLabel, r.LID,
 			r.PKey, r.QP, r.QKey, t.TrafficClass, t.SL, t.FlowLabel, t.LID, t.PKey, t.HopLimit, t.QP, t.QKey,
 		}
 	}),
-	attribute("PortCounters", func(p *wire.PortCounters) []any {
+	attribute("PortCounters", func(p *attr.PortCounters) []any {
 		return []any{
 			p.PortSelect, bitsOf(p.Selected[:wire.PerfXmitWait]...), p.Counts[:wire.PerfLocalLinkIntegrityErrors],
 			bitsOf(p.Selected[wire.PerfXmitWait], p.Selected[wire.PerfQP1Dropped]),
 			p.Counts[wire.PerfLocalLinkIntegrityErrors:wire.PerfUnicastXmitPackets],
 		}
 	}),
-	attribute("PortCountersExtended", func(p *wire.PortCountersExtended) []any {
+	attribute("PortCountersExtended", func(p *attr.PortCountersExtended) []any {
 		return []any{
 			p.PortSelect,
 			bitsOf(p.Selected[wire.PerfXmitData:wire.PerfXmitWait]...) | bitsOf(p.Selected[wire.PerfUnicastXmitPackets:wire.PerfLocalPhysicalErrors]...)<<4,
@@ -139,26 +140,26 @@ var attributeCases = []attributeCase{
 			p.Counts[:wire.PerfXmitData], p.Counts[wire.PerfXmitWait], p.Counts[wire.PerfQP1Dropped],
 		}
 	}),
-	attribute("PortRcvErrorDetails", func(p *wire.RcvErrorDetails) []any {
+	attribute("PortRcvErrorDetails", func(p *attr.RcvErrorDetails) []any {
 		first, end := wire.PerfLocalPhysicalErrors, wire.PerfInactiveDiscards
 		return []any{p.PortSelect, bitsOf(p.Selected[first:end]...), p.Counts[first:end]}
 	}),
-	attribute("PortXmitDiscardDetails", func(p *wire.XmitDiscardDetails) []any {
+	attribute("PortXmitDiscardDetails", func(p *attr.XmitDiscardDetails) []any {
 		return []any{p.PortSelect, bitsOf(p.Selected[wire.PerfInactiveDiscards:]...), p.Counts[wire.PerfInactiveDiscards:]}
 	}),
-	attribute("Notice", func(n *wire.Notice) []any {
+	attribute("Notice", func(n *attr.Notice) []any {
 		return []any{n.Generic, n.Type, n.Producer, n.Trap, n.IssuerLID, n.Toggle, n.Count, n.Details[53], halvesOf(n.IssuerGID)[1]}
 	}),
-	attribute("Trap128", func(d *wire.LinkStateDetails) []any { return []any{d.LID} }),
-	attribute("Trap144", func(d *wire.LocalChangeDetails) []any {
+	attribute("Trap128", func(d *attr.LinkStateDetails) []any { return []any{d.LID} }),
+	attribute("Trap144", func(d *attr.LocalChangeDetails) []any {
 		return []any{d.LID, d.OtherChanges, d.Capabilities, d.Changes, d.Capabilities2}
 	}),
-	attribute("Trap256", func(d *wire.BadMKeyDetails) []any {
+	attribute("Trap256", func(d *attr.BadMKeyDetails) []any {
 		flags := bitsOf(d.Truncated, d.Directed)<<6 | uint64(d.HopCount)
 		return []any{d.LID, d.DrSLID, d.Method, d.Attribute, d.Modifier, d.MKey, flags, d.ReturnPath[29]}
 	}),
 	attribute("Trap257", droppedPacket),
-	attribute("Trap259", func(d *wire.SwitchBadPKeyDetails) []any {
+	attribute("Trap259", func(d *attr.SwitchBadPKeyDetails) []any {
 		return []any{d.Valid, droppedPacket(&d.Packet), d.SwitchLID, d.Port}
 	}),
 }
@@ -202,7 +203,7 @@ func judgeFields(t *testing.T, judge, attribute string, data []byte) []string {
 }
 
 func TestPortCountersStopAtTheirLargestValues(t *testing.T) {
-	var counters wire.PortCounters
+	var counters attr.PortCounters
 	for i := range counters.Counts {
 		counters.Counts[i] = 1 << 32
 	}
@@ -218,16 +219,16 @@ func TestPortCountersStopAtTheirLargestValues(t *testing.T) {
 func TestPortInfoCodesEachRate(t *testing.T) {
 	for text, want := range map[string]struct {
 		width wire.WidthSet
-		speed wire.SpeedFields
+		speed attr.SpeedFields
 	}{
-		"1xSDR": {1, wire.SpeedFields{Base: 1}}, "4xDDR": {2, wire.SpeedFields{Base: 2}}, "8xQDR": {4, wire.SpeedFields{Base: 4}},
-		"12xFDR": {8, wire.SpeedFields{Base: 4, Ext: 1}}, "4xEDR": {2, wire.SpeedFields{Base: 4, Ext: 2}},
-		"2xHDR": {16, wire.SpeedFields{Base: 4, Ext: 4}}, "4xNDR": {2, wire.SpeedFields{Base: 4, Ext: 8}},
-		"4xXDR": {2, wire.SpeedFields{Base: 4, Ext: 8, Ext2: 1}},
+		"1xSDR": {1, attr.SpeedFields{Base: 1}}, "4xDDR": {2, attr.SpeedFields{Base: 2}}, "8xQDR": {4, attr.SpeedFields{Base: 4}},
+		"12xFDR": {8, attr.SpeedFields{Base: 4, Ext: 1}}, "4xEDR": {2, attr.SpeedFields{Base: 4, Ext: 2}},
+		"2xHDR": {16, attr.SpeedFields{Base: 4, Ext: 4}}, "4xNDR": {2, attr.SpeedFields{Base: 4, Ext: 8}},
+		"4xXDR": {2, attr.SpeedFields{Base: 4, Ext: 8, Ext2: 1}},
 	} {
 		rate, err := wire.ParseLinkRate(text)
 		require.NoError(t, err)
-		var info wire.PortInfo
+		var info attr.PortInfo
 		info.SetRate(rate)
 		assert.Equal(t, want.width, info.WidthActive, text)
 		assert.Equal(t, want.speed, info.SpeedActive, text)

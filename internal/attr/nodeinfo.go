@@ -1,22 +1,23 @@
-package wire
+package attr
 
-import "bytes"
+import (
+	"bytes"
 
-// NodeInfoSize is the size of a [NodeInfo] in bytes.
-const NodeInfoSize = 40
+	"github.com/ibfab/ibfab/fabric/wire"
+)
 
 // NodeInfo identifies a node, and the port through which it was asked.
 type NodeInfo struct {
 	BaseVersion, ClassVersion uint8
-	Type                      NodeType
-	NumPorts                  PortNum
-	SystemGUID                GUID
-	NodeGUID, PortGUID        GUID
+	Type                      wire.NodeType
+	NumPorts                  wire.PortNum
+	SystemGUID                wire.GUID
+	NodeGUID, PortGUID        wire.GUID
 	PartitionCap              uint16 // Slots in an end port's P_Key table.
 	DeviceID                  uint16
 	Revision                  uint32
-	LocalPort                 PortNum
-	VendorID                  OUI
+	LocalPort                 wire.PortNum
+	VendorID                  wire.OUI
 }
 
 // Decode reads the attribute from the start of b.
@@ -41,7 +42,7 @@ func (n *NodeInfo) layout(c *codec) {
 }
 
 // NodeDescription is a node's name in UTF-8, padded with zeros.
-type NodeDescription [SMPDataSize]byte
+type NodeDescription [wire.SMPDataSize]byte
 
 // NewNodeDescription returns as much of a text as fits.
 func NewNodeDescription(text string) (d NodeDescription) {
@@ -65,11 +66,11 @@ func (d *NodeDescription) layout(c *codec) { c.octets(d[:]) }
 // SwitchInfo holds a switch's capacities and its settings other than tables.
 type SwitchInfo struct {
 	LinearFDBCap, RandomFDBCap, MulticastFDBCap uint16
-	LinearFDBTop                                LID // No higher LID is forwarded.
-	DefaultPort                                 PortNum
-	DefaultMulticastPrimaryPort                 PortNum
-	DefaultMulticastNotPrimaryPort              PortNum
-	LifeTime                                    TimeCode
+	LinearFDBTop                                wire.LID // No higher LID is forwarded.
+	DefaultPort                                 wire.PortNum
+	DefaultMulticastPrimaryPort                 wire.PortNum
+	DefaultMulticastNotPrimaryPort              wire.PortNum
+	LifeTime                                    wire.TimeCode
 	// PortStateChange tells that a link has come or gone. A Set clears it by being true.
 	PortStateChange         bool
 	OptimizedSLToVL         uint8 // Bit 0: one Set can write the tables of all ports.
@@ -80,7 +81,7 @@ type SwitchInfo struct {
 	FilterRawInboundCap     bool
 	FilterRawOutboundCap    bool
 	EnhancedPort0           bool
-	MulticastFDBTop         LID
+	MulticastFDBTop         wire.LID
 }
 
 // Decode reads the attribute from the start of b.
@@ -124,7 +125,7 @@ const (
 
 // SMInfo is what subnet managers tell each other of themselves.
 type SMInfo struct {
-	GUID     GUID
+	GUID     wire.GUID
 	Key      uint64
 	ActCount uint32 // Rises while the manager works.
 	Priority uint8

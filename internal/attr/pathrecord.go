@@ -1,17 +1,6 @@
-package wire
+package attr
 
-// NewGID joins a subnet prefix and a port GUID.
-func NewGID(prefix uint64, guid GUID) (gid GID) {
-	be.PutUint64(gid[:], prefix)
-	be.PutUint64(gid[8:], uint64(guid))
-	return gid
-}
-
-// Prefix returns the subnet prefix.
-func (g GID) Prefix() uint64 { return be.Uint64(g[:]) }
-
-// GUID returns the port's GUID.
-func (g GID) GUID() GUID { return GUID(be.Uint64(g[8:])) }
+import "github.com/ibfab/ibfab/fabric/wire"
 
 // PathRate is the SA's code for a nominal rate, which counts the signal up to FDR and the data from EDR.
 type PathRate uint8
@@ -24,7 +13,7 @@ var pathRates = [...]int{
 }
 
 var nominalLaneRates = [...]int{
-	SDR: 2500, DDR: 5000, QDR: 10_000, FDR10: 10_000, FDR: 14_000, EDR: 25_000, HDR: 50_000, NDR: 100_000, XDR: 200_000,
+	wire.SDR: 2500, wire.DDR: 5000, wire.QDR: 10_000, wire.FDR10: 10_000, wire.FDR: 14_000, wire.EDR: 25_000, wire.HDR: 50_000, wire.NDR: 100_000, wire.XDR: 200_000,
 }
 
 // Megabits returns the rate in Mb/s, or 0 if the code has no meaning.
@@ -46,7 +35,7 @@ func PathRateAtMost(megabits int) (best PathRate) {
 }
 
 // NominalMegabits returns the rate by which the SA knows a link, in Mb/s.
-func (r LinkRate) NominalMegabits() int { return int(r.Width) * nominalLaneRates[r.Speed] }
+func NominalMegabits(r wire.LinkRate) int { return int(r.Width) * nominalLaneRates[r.Speed] }
 
 // Selector says how a path must compare with a value in a query. In an answer it is [Exactly].
 type Selector uint8
@@ -95,15 +84,15 @@ type PathTerms struct {
 	TrafficClass uint8
 	Reversible   bool
 	NumbPath     uint8 // In a query, the most paths to return.
-	PKey         PKey
+	PKey         wire.PKey
 	QoSClass     uint16
-	SL           SL
+	SL           wire.SL
 	MTUSelector  Selector
-	MTU          MTU
+	MTU          wire.MTU
 	RateSelector Selector
 	Rate         PathRate
 	LifeSelector Selector
-	Life         TimeCode // The longest that a packet can take.
+	Life         wire.TimeCode // The longest that a packet can take.
 }
 
 func (t *PathTerms) layout(c *codec) {
@@ -128,8 +117,8 @@ func (t *PathTerms) layout(c *codec) {
 // PathRecord describes a path from one end port to another.
 type PathRecord struct {
 	ServiceID  uint64
-	DGID, SGID GID
-	DLID, SLID LID
+	DGID, SGID wire.GID
+	DLID, SLID wire.LID
 	PathTerms
 	Preference uint8 // Lower is better.
 }

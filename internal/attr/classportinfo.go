@@ -1,28 +1,27 @@
-package wire
+package attr
 
-// ClassPortInfoSize is the size of a [ClassPortInfo] in bytes.
-const ClassPortInfoSize = 72
+import "github.com/ibfab/ibfab/fabric/wire"
 
 // ClassPortInfo tells what the agent of a general service can do.
 type ClassPortInfo struct {
 	BaseVersion, ClassVersion uint8
 	Capabilities              uint16 // From bit 8, the meaning depends on the class.
 	Capabilities2             uint32
-	RespTime                  TimeCode
+	RespTime                  wire.TimeCode
 	Redirect, Trap            ClassAddress
 }
 
 // ClassAddress is where a class's requests or traps are to go.
 type ClassAddress struct {
-	GID          GID
+	GID          wire.GID
 	TrafficClass uint8
-	SL           SL
+	SL           wire.SL
 	FlowLabel    uint32
-	LID          LID
-	PKey         PKey
+	LID          wire.LID
+	PKey         wire.PKey
 	HopLimit     uint8 // For traps only.
-	QP           QPN
-	QKey         QKey
+	QP           wire.QPN
+	QKey         wire.QKey
 }
 
 // Decode reads the attribute from the start of b.

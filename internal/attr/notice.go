@@ -1,14 +1,6 @@
-package wire
+package attr
 
-// The generic traps that an SMA raises. None reports a changed P_Key table.
-const (
-	TrapLinkState     = 128
-	TrapLocalChange   = 144
-	TrapBadMKey       = 256
-	TrapBadPKey       = 257
-	TrapBadQKey       = 258
-	TrapSwitchBadPKey = 259
-)
+import "github.com/ibfab/ibfab/fabric/wire"
 
 // NoticeType is the urgency or subject of a notice.
 type NoticeType uint8
@@ -22,22 +14,19 @@ const (
 	NoticeInformation
 )
 
-// NoticeSize is the size of a [Notice] in bytes, with the issuer's GID.
-const NoticeSize = 80
-
 // Notice is the attribute of a trap or a report.
 type Notice struct {
 	Generic bool
 	Type    NoticeType
-	// Producer is a [NodeType], or 4 for a class manager. If the notice is not generic it is a vendor.
+	// Producer is a [wire.NodeType], or [ClassManager]. If the notice is not generic it is a vendor.
 	Producer  uint32
 	Trap      uint16
-	IssuerLID LID
+	IssuerLID wire.LID
 	Toggle    bool
 	Count     uint16
 	Details   [54]byte
 	// IssuerGID is moved only if the slice has room for it, which an SMP's has not.
-	IssuerGID GID
+	IssuerGID wire.GID
 }
 
 // Decode reads the attribute from the start of b.
@@ -62,7 +51,7 @@ func (n *Notice) layout(c *codec) {
 
 // LinkStateDetails are the details of trap 128. They name the switch, but not the port.
 type LinkStateDetails struct {
-	LID LID
+	LID wire.LID
 }
 
 // Decode reads the details from the start of b.
@@ -85,7 +74,7 @@ const (
 
 // LocalChangeDetails are the details of trap 144.
 type LocalChangeDetails struct {
-	LID           LID
+	LID           wire.LID
 	OtherChanges  bool // Changes is valid.
 	Capabilities  Capabilities
 	Changes       LocalChanges
@@ -110,11 +99,11 @@ func (d *LocalChangeDetails) layout(c *codec) {
 
 // BadMKeyDetails are the details of trap 256: the SMP that was refused, and where it came from.
 type BadMKeyDetails struct {
-	LID, DrSLID         LID
-	Method              Method
-	Attribute           Attribute
+	LID, DrSLID         wire.LID
+	Method              wire.Method
+	Attribute           wire.Attribute
 	Modifier            uint32
-	MKey                MKey
+	MKey                wire.MKey
 	Directed, Truncated bool
 	HopCount            uint8
 	ReturnPath          [30]byte
@@ -144,11 +133,11 @@ func (d *BadMKeyDetails) layout(c *codec) {
 
 // BadKeyDetails are the details of traps 257 and 258: the packet that was dropped.
 type BadKeyDetails struct {
-	SLID, DLID       LID
+	SLID, DLID       wire.LID
 	Key              uint32 // A P_Key or a Q_Key.
-	SL               SL
-	SourceQP, DestQP QPN
-	SGID, DGID       GID // Zero without a GRH.
+	SL               wire.SL
+	SourceQP, DestQP wire.QPN
+	SGID, DGID       wire.GID // Zero without a GRH.
 }
 
 // Decode reads the details from the start of b.
@@ -179,8 +168,8 @@ func (d *BadKeyDetails) packetLayout(c *codec, keyWidth int) {
 type SwitchBadPKeyDetails struct {
 	Valid     uint16 // A bit for each field of Packet, from bit 0.
 	Packet    BadKeyDetails
-	SwitchLID LID
-	Port      PortNum
+	SwitchLID wire.LID
+	Port      wire.PortNum
 }
 
 // Decode reads the details from the start of b.

@@ -1,17 +1,13 @@
-package wire
+package attr
 
-// The notices that a subnet manager raises itself.
-const (
-	TrapPortInService    = 64
-	TrapPortOutOfService = 65
-)
+import "github.com/ibfab/ibfab/fabric/wire"
 
-// ClassManager is the [Notice.Producer] of those notices.
+// ClassManager is the [Notice.Producer] of the notices that a subnet manager raises itself.
 const ClassManager = 4
 
 // ServiceDetails are the details of traps 64 and 65.
 type ServiceDetails struct {
-	GID GID
+	GID wire.GID
 }
 
 // Decode reads the details from the start of b.
@@ -27,22 +23,22 @@ func (d *ServiceDetails) layout(c *codec) {
 
 // Values in an [InformInfo] that every notice fits.
 const (
-	AnyLID        LID    = 0xffff
-	AnyNoticeType uint16 = 0xffff
-	AnyTrap       uint16 = 0xffff
-	AnyProducer   uint32 = 0xffffff
+	AnyLID        wire.LID = 0xffff
+	AnyNoticeType uint16   = 0xffff
+	AnyTrap       uint16   = 0xffff
+	AnyProducer   uint32   = 0xffffff
 )
 
 // InformInfo subscribes to notices, which the SA then sends as Reports, or ends a subscription.
 type InformInfo struct {
 	// GID is the port that notices must be about. If it is zero, the LIDs say; a LastLID of 0 stands for FirstLID.
-	GID                GID
-	FirstLID, LastLID  LID
+	GID                wire.GID
+	FirstLID, LastLID  wire.LID
 	Generic, Subscribe uint8 // 0 or 1.
 	Type               uint16
 	Trap               uint16
-	QP                 QPN
-	RespTime           TimeCode // How long the subscriber may take to answer a Report.
+	QP                 wire.QPN
+	RespTime           wire.TimeCode // How long the subscriber may take to answer a Report.
 	Producer           uint32
 }
 
@@ -67,7 +63,7 @@ func (i *InformInfo) layout(c *codec) {
 
 // InformInfoRecord describes a subscription.
 type InformInfoRecord struct {
-	Subscriber GID
+	Subscriber wire.GID
 	Enum       uint16 // Numbers the subscriber's subscriptions.
 	Info       InformInfo
 }

@@ -1,31 +1,9 @@
-package wire
+package attr
 
-// Further attributes of the SA.
-const (
-	AttrSLToVLRecord        Attribute = 0x0013
-	AttrSwitchInfoRecord    Attribute = 0x0014
-	AttrLinearRecord        Attribute = 0x0015
-	AttrMulticastRecord     Attribute = 0x0017
-	AttrSMInfoRecord        Attribute = 0x0018
-	AttrGUIDInfoRecord      Attribute = 0x0030
-	AttrServiceRecord       Attribute = 0x0031
-	AttrVLArbitrationRecord Attribute = 0x0036
-	AttrMCMemberRecord      Attribute = 0x0038
-	AttrInformInfoRecord    Attribute = 0x00f3
-)
+import "github.com/ibfab/ibfab/fabric/wire"
 
-// Reasons for which the SA refuses a request.
-const (
-	StatusNoResources            MADStatus = 0x0100
-	StatusRequestInvalid         MADStatus = 0x0200
-	StatusNoRecords              MADStatus = 0x0300
-	StatusTooManyRecords         MADStatus = 0x0400
-	StatusInvalidGID             MADStatus = 0x0500
-	StatusInsufficientComponents MADStatus = 0x0600
-)
-
-// SAData returns the room for records in a MAD of the SA, in place.
-func (m *MAD) SAData() []byte { return m[ClassSA.DataOffset():] }
+// TrustedKey is the SM_Key that a request for P_Key tables must present. It is OpenSM's default.
+const TrustedKey = 1
 
 // A Record is an attribute of the SA. Its components are its fields, reserved ones too, numbered from 0 in wire order.
 type Record interface {
@@ -67,7 +45,7 @@ const (
 
 // NodeRecord describes a node as seen through one of its end ports.
 type NodeRecord struct {
-	LID         LID
+	LID         wire.LID
 	Info        NodeInfo
 	Description NodeDescription
 }
@@ -84,8 +62,8 @@ func (r *NodeRecord) layout(c *codec) {
 
 // PortInfoRecord describes a port. Here and in other records, every port of a switch has the LID of port 0.
 type PortInfoRecord struct {
-	LID     LID
-	Port    PortNum
+	LID     wire.LID
+	Port    wire.PortNum
 	Options uint8
 	Info    PortInfo
 }
@@ -102,9 +80,9 @@ func (r *PortInfoRecord) layout(c *codec) {
 
 // LinkRecord describes one direction of a link.
 type LinkRecord struct {
-	FromLID          LID
-	FromPort, ToPort PortNum
-	ToLID            LID
+	FromLID          wire.LID
+	FromPort, ToPort wire.PortNum
+	ToLID            wire.LID
 }
 
 // Size implements [Record].
@@ -119,9 +97,9 @@ func (r *LinkRecord) layout(c *codec) {
 
 // PKeyTableRecord holds a block of a port's P_Key table.
 type PKeyTableRecord struct {
-	LID   LID
+	LID   wire.LID
 	Block uint16
-	Port  PortNum
+	Port  wire.PortNum
 	Keys  PKeyBlock
 }
 
@@ -138,7 +116,7 @@ func (r *PKeyTableRecord) layout(c *codec) {
 
 // SwitchInfoRecord describes a switch.
 type SwitchInfoRecord struct {
-	LID  LID
+	LID  wire.LID
 	Info SwitchInfo
 }
 
@@ -153,7 +131,7 @@ func (r *SwitchInfoRecord) layout(c *codec) {
 
 // LinearRecord is a LinearForwardingTableRecord: a block of a switch's forwarding table.
 type LinearRecord struct {
-	LID   LID
+	LID   wire.LID
 	Block uint16
 	Exits LinearBlock
 }
@@ -175,7 +153,7 @@ func (r *LinearRecord) layout(c *codec) {
 
 // SMInfoRecord describes a subnet manager.
 type SMInfoRecord struct {
-	LID  LID
+	LID  wire.LID
 	Info SMInfo
 }
 
@@ -190,9 +168,9 @@ func (r *SMInfoRecord) layout(c *codec) {
 
 // SLToVLRecord holds the map of a pair of ports. Only a switch has an input port.
 type SLToVLRecord struct {
-	LID     LID
-	In, Out PortNum
-	Map     SLToVL
+	LID     wire.LID
+	In, Out wire.PortNum
+	Map     SLToVLTable
 }
 
 // Size implements [Record].
@@ -209,8 +187,8 @@ func (r *SLToVLRecord) layout(c *codec) {
 
 // VLArbitrationRecord holds a block of a port's arbitration tables.
 type VLArbitrationRecord struct {
-	LID     LID
-	Port    PortNum
+	LID     wire.LID
+	Port    wire.PortNum
 	Block   uint8
 	Weights VLWeightBlock
 }
@@ -228,7 +206,7 @@ func (r *VLArbitrationRecord) layout(c *codec) {
 
 // GUIDInfoRecord holds a block of a port's GUIDs.
 type GUIDInfoRecord struct {
-	LID   LID
+	LID   wire.LID
 	Block uint8
 	GUIDs GUIDBlock
 }
