@@ -6,6 +6,12 @@ golden:
 
 FUZZ_TIME ?= 3m
 
+# Each is PACKAGE:TARGET.
+SCENARIO_FUZZERS := scenarios:FuzzParse scenarios:FuzzMatcher scenarios/internal/spec:FuzzValueIsReadBack \
+	scenarios/internal/steps:FuzzSelector internal/unit:FuzzQuantity cmd/internal/report:FuzzResult cmd/ibfab:FuzzPerfFlags \
+	cmd/internal/experiment:FuzzShard cmd/internal/experiment:FuzzThreshold cmd/internal/experiment:FuzzFirstDifference
+
 fuzz-scenarios:
-	go test ./scenarios -run '^$$' -fuzz '^FuzzParse$$' -fuzztime $(FUZZ_TIME) -fuzzminimizetime 1s
-	go test ./scenarios/internal/spec -run '^$$' -fuzz '^FuzzValueIsReadBack$$' -fuzztime $(FUZZ_TIME) -fuzzminimizetime 1s
+	set -e; for f in $(SCENARIO_FUZZERS); do \
+		go test ./$${f%:*} -run '^$$' -fuzz "^$${f#*:}\$$" -fuzztime $(FUZZ_TIME) -fuzzminimizetime 1s; \
+	done

@@ -50,6 +50,13 @@ func TestFaults(t *testing.T) {
   - {metric: responses, of: probe, is: 8}`},
 		"outages overlap": {`{id: f, do: link_down, node: b, at: 0.5ms, until: 3.5ms}, {id: g, do: link_down, node: b, at: 2.5ms, until: 6.5ms}`, `
   - {metric: responses, of: probe, is: 4}`},
+		"a mending outlasts the cut": {`{id: f, do: link_down, node: b, at: 0.5ms, until: 3.5ms}, {id: g, do: link_up, node: b, at: 1.5ms, until: 5.5ms}`, `
+  - {metric: responses, of: probe, is: 9}`},
+		"a cut outlasts the mending": {`{id: f, do: link_down, node: b, at: 0.5ms}, {id: g, do: link_up, node: b, at: 1.5ms, until: 5.5ms}`, `
+  - {metric: responses, of: probe, is: 5}`},
+		"the end of a mended cut leaves a later one": {`{id: f, do: link_down, node: b, at: 0.5ms, until: 5.5ms}, {id: g, do: link_up, node: b, at: 1.5ms},
+  {id: h, do: link_down, node: b, at: 3.5ms}`, `
+  - {metric: responses, of: probe, is: 3}`},
 		"node down and up": {`{id: f, do: node_down, node: switch.first, at: 2.5ms}, {id: g, do: node_up, node: switch.first, at: 4.5ms}`, `
   - {metric: responses, of: probe, is: 8}
   - {count: {event: port_state, state: down}, is: 4}`},
@@ -66,6 +73,24 @@ func TestFaults(t *testing.T) {
 			requirePassed(t, run(t, probes+"faults: ["+tc.faults+"]\nexpect:"+tc.expect+"\n"+mayTimeOut))
 		})
 	}
+}
+
+// The fault that began last gives the rate, and once all are undone the link is as it was.
+func TestChangesOfRateOverlap(t *testing.T) {
+	latencies := func(faults string) (seconds []float64) {
+		result := run(t, pair+`steps:
+  - {id: both, do: mad, from: a, to: b, at: 2.5ms}
+  - {id: later, do: mad, from: a, to: b, at: 3.5ms}
+  - {id: none, do: mad, from: a, to: b, at: 4.5ms}
+faults: [`+faults+"]")
+		for _, step := range result.Steps {
+			latency, _ := step.Metric("latency.max")
+			seconds = append(seconds, latency)
+		}
+		return seconds
+	}
+	const later = "{id: g, do: link_rate, node: switch.first, port: 1, link: 1xSDR, at: 2ms, until: 4ms}"
+	assert.Equal(t, latencies(later), latencies("{id: f, do: link_rate, node: a, link: 4xSDR, at: 1ms, until: 3ms}, "+later))
 }
 
 func TestAFaultThatMissesFailsTheRun(t *testing.T) {

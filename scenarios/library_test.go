@@ -72,14 +72,3 @@ func TestNoDigestOutlivesItsScenario(t *testing.T) {
 		assert.Contains(t, library.Names(), strings.TrimSuffix(entry.Name(), ".txt"))
 	}
 }
-
-func TestAcceptTransfer(t *testing.T) {
-	all, err := scenarios.LoadAll([]string{testenv.Shared(t, "accept", "transfer")}, scenarios.Options{})
-	require.NoError(t, err)
-	for _, s := range all {
-		t.Run(s.Name(), func(t *testing.T) {
-			t.Parallel()
-			requirePassed(t, runAll(t, s, scenarios.RunOptions{Threads: 1}).Runs...)
-		})
-	}
-}

@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/ibfab/ibfab/fabric/topo"
@@ -65,6 +66,15 @@ func cabledPorts(node *topo.Node) string {
 
 func (s *site) end() topo.Endpoint { return topo.Endpoint{Node: s.node.Index(), Port: *s.port} }
 
+// link names the cable by its lesser end, whichever the fault was given.
+func (s *site) link() topo.Endpoint {
+	near := s.end()
+	if far, _ := s.node.Peer(near.Port); far.Node < near.Node || far.Node == near.Node && far.Port < near.Port {
+		return far
+	}
+	return near
+}
+
 // outageType is a way to put something out of service.
 type outageType uint8
 
@@ -74,23 +84,24 @@ const (
 	powerOff
 )
 
-// outages counts the faults that hold each thing out of service, so that one's "until" does not undo another.
-type outages map[outageKey]int
+// outages lists the faults that hold each thing out of service, so that one's "until" does not undo another.
+type outages map[outageKey][]*outage
 
 type outageKey struct {
 	kind outageType
-	end  topo.Endpoint // Of a link, the lesser end.
+	end  topo.Endpoint // Of a node, port 0.
 }
 
 // outage puts a link or node out of service, or back in.
 type outage struct {
 	site
-	kind  outageType
-	out   bool
-	run   *steps.Run
-	acted uint64
-	// lifted is how many faults a mending has overruled.
-	lifted int
+	kind   outageType
+	out    bool
+	run    *steps.Run
+	acted  uint64
+	undone bool
+	// lifted are the faults that a mending has overruled.
+	lifted []*outage
 }
 
 func outageKind(name string, kind outageType, out bool, help string) *faultKind {
@@ -117,38 +128,39 @@ func (o *outage) install(r *steps.Run, _ string) error {
 }
 
 func (o *outage) begin() {
-	if o.out {
-		o.hold(1)
-		o.acted++
-	} else if o.lifted = o.hold(0); o.lifted > 0 {
-		o.hold(-o.lifted)
-		o.acted++
-	}
+	o.hold(func(holders []*outage) []*outage {
+		if o.out || len(holders) > 0 {
+			o.acted++
+		}
+		if o.out {
+			return append(holders, o)
+		}
+		o.lifted = holders
+		return nil
+	})
 }
 
+// undo of a mending puts those faults back that have not ended meanwhile.
 func (o *outage) undo() {
-	if o.out {
-		o.hold(-1)
-	} else {
-		o.hold(o.lifted)
-	}
+	o.undone = true
+	o.hold(func(holders []*outage) []*outage {
+		return slices.DeleteFunc(append(holders, o.lifted...), func(holder *outage) bool { return holder.undone })
+	})
 }
 
 func (o *outage) acts() (count uint64, required bool) { return o.acted, true }
 
-// hold changes the number of faults that keep the site out of service, and returns it.
-func (o *outage) hold(change int) int {
+// hold changes which faults keep the site out of service.
+func (o *outage) hold(change func(holders []*outage) []*outage) {
 	key := outageKey{o.kind, topo.Endpoint{Node: o.node.Index()}}
 	if o.kind == cutLink {
-		key.end = o.end()
-		if far, _ := o.node.Peer(*o.port); far.Node < key.end.Node || far.Node == key.end.Node && far.Port < key.end.Port {
-			key.end = far
-		}
+		key.end = o.link()
 	}
 	holders := *steps.Shared(o.run, func() *outages { return &outages{} })
-	holders[key] = max(0, holders[key]+change)
-	switch inService, f := holders[key] == 0, o.run.Bed.Fabric(); {
-	case change == 0:
+	wasOut := len(holders[key]) > 0
+	holders[key] = change(holders[key])
+	switch inService, f := len(holders[key]) == 0, o.run.Bed.Fabric(); {
+	case inService && !wasOut:
 	case o.kind == cutLink:
 		f.SetLinkUp(key.end, inService)
 	case o.kind == stallNode:
@@ -156,8 +168,10 @@ func (o *outage) hold(change int) int {
 	default:
 		o.run.SetPower(key.end.Node, inService)
 	}
-	return holders[key]
 }
+
+// rateChanges lists, for each link, the faults that are in force, from the first to begin.
+type rateChanges map[topo.Endpoint][]*rateChange
 
 // rateChange makes a link faster or slower.
 type rateChange struct {
@@ -178,12 +192,27 @@ func (c *rateChange) install(r *steps.Run, _ string) error {
 	return nil
 }
 
+func (c *rateChange) inForce() rateChanges {
+	return *steps.Shared(c.run, func() *rateChanges { return &rateChanges{} })
+}
+
 func (c *rateChange) begin() {
 	c.before = c.run.Bed.Fabric().SetLinkRate(c.end(), c.rate)
+	c.inForce()[c.link()] = append(c.inForce()[c.link()], c)
 	c.acted++
 }
 
-func (c *rateChange) undo() { c.run.Bed.Fabric().SetLinkRate(c.end(), c.before) }
+// undo leaves the rate of a later fault as it is, and has that one restore what was before both.
+func (c *rateChange) undo() {
+	changes := c.inForce()[c.link()]
+	i := slices.Index(changes, c)
+	if i+1 < len(changes) {
+		changes[i+1].before = c.before
+	} else {
+		c.run.Bed.Fabric().SetLinkRate(c.end(), c.before)
+	}
+	c.inForce()[c.link()] = slices.Delete(changes, i, i+1)
+}
 
 func (c *rateChange) acts() (count uint64, required bool) { return c.acted, true }
 

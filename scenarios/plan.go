@@ -91,7 +91,7 @@ func (p *plan) keys() spec.Keys {
 		versionKey(),
 		spec.NewKey("description", &p.description, spec.Prose, "What the scenario shows, in one sentence."),
 		spec.NewKey("vars", new(*spec.Value), variables, "A value for each name. `$name` stands for it, and `--set` replaces it."),
-		spec.NewKey("sweep", new(*spec.Value), variables, "A list of values for each name. Every combination is run."),
+		spec.NewKey("sweep", new(*spec.Value), variables, "A list of values, or a range of whole numbers, for each name. Every combination is run."),
 		spec.NewKey("seed", &p.Seed, spec.Then(spec.Seed, p.chooseSeed), "Decides every random draw. A swept `seed` takes its place.").Default("1"),
 		spec.NewKey("limit", &p.limit, spec.PositiveDuration, "The bound on simulated time, from power-on.").Default("1h"),
 		p.topologyKey(),

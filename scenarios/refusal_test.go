@@ -82,6 +82,11 @@ var refusals = []struct {
 	{pair + "sweep: {seed: [1, 2, x]}\n", 3, "not a whole number"},
 	{pair + "sweep: {seed: [1, 2]}\nexpect: [{count: {nod: a}, is: 0, where: {seed: 2}}]\n", 4, `unknown key "nod"`},
 	{pair + "sweep: {n: []}\n", 3, "no value to sweep"},
+	{pair + "sweep: {n: 1..}\n", 3, "lacks an end"},
+	{pair + "sweep: {n: 9..1}\n", 3, "holds nothing"},
+	{pair + "sweep: {n: 1KiB..4KiB}\n", 3, "or write a list"},
+	{pair + "sweep: {n: 0..100000}\n", 3, "more than the limit of 100000"},
+	{pair + "sweep: {n: 0..0xffffffffffffffff}\n", 3, "more than the limit of 100000"},
 	{pair + "sweep: {n: 1}\n", 3, "expected a list"},
 	{pair + "vars: {n: $n}\nseed: $n\n", 3, "holds itself"},
 	{pair + "sweep:\n  time:\n    - 1s\n    - 1x\nlimit: $time\n", 6, `unknown unit "x"`},
@@ -159,8 +164,9 @@ func TestLimitsAreRefused(t *testing.T) {
 		"aliases":   {bomb, "more than 500000 values"},
 		"variables": {variableBomb + "nodes: $v11\n", "more than 500000 values"},
 		"points":    {wide, "more than the limit of 100000"},
+		"ranges":    {pair + "sweep: {a: &r 1..99999, b: *r, c: *r, d: *r, e: *r, f: *r}", "more than 500000 values"},
 		"depth":     {pair + "nodes: " + strings.Repeat("[", 100) + strings.Repeat("]", 100), "nested more than 32 deep"},
-		"size":      {pair + strings.Repeat("# padding\n", 500_000), "4"},
+		"size":      {pair + strings.Repeat("# padding\n", 500_000), "larger than"},
 		"steps":     {pair + "steps:\n" + many.String(), "more than 10000 steps"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -2,15 +2,22 @@ package main
 
 import (
 	"context"
+	"fmt"
+	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
 
+	"golang.org/x/term"
+
 	"github.com/spf13/cobra"
 
 	"github.com/ibfab/ibfab/cmd/internal/experiment"
+	"github.com/ibfab/ibfab/cmd/internal/report"
+	"github.com/ibfab/ibfab/internal/unit"
 	"github.com/ibfab/ibfab/scenarios"
 	"github.com/ibfab/ibfab/scenarios/testbed"
+	"github.com/ibfab/ibfab/sim"
 )
 
 // campaign is the runs of one "ibfab run".
@@ -31,6 +38,7 @@ type campaign struct {
 
 	outputs  []*campaignOutput
 	progress *progress
+	done     atomic.Int64
 }
 
 // job is one run of a campaign.
@@ -49,7 +57,12 @@ func (c *campaign) runJob(ctx context.Context, j job) *scenarios.Result {
 			observe(j, bed)
 		}
 	}
-	options.Progress = c.progress.of(j)
+	if c.progress != nil {
+		name := report.Plain(j.point.Scenario().Name())
+		options.Progress = func(simulated sim.Duration) {
+			c.progress.show(int(c.done.Load()), len(c.jobs), fmt.Sprintf("%.30s: %8s simulated", name, unit.Time.Round(int64(simulated))))
+		}
+	}
 	result, _ := runPoint(j.point, ctx, options) // The result tells of any error.
 	result.Index = j.index
 	return result
@@ -57,8 +70,10 @@ func (c *campaign) runJob(ctx context.Context, j job) *scenarios.Result {
 
 // runAll does the jobs, several at once. One that fails does not stop the others; an interrupt does.
 func (c *campaign) runAll(ctx context.Context) []*scenarios.Result {
-	c.progress = newProgress(c)
-	defer c.progress.close()
+	if !c.writesToStdout() || !term.IsTerminal(int(os.Stdout.Fd())) { // A trace would tear the bar.
+		c.progress = newProgress()
+	}
+	defer c.progress.clear()
 
 	results := make([]*scenarios.Result, len(c.jobs))
 	var taken atomic.Int64
@@ -67,7 +82,7 @@ func (c *campaign) runAll(ctx context.Context) []*scenarios.Result {
 		workers.Go(func() {
 			for i := taken.Add(1) - 1; i < int64(len(c.jobs)) && ctx.Err() == nil; i = taken.Add(1) - 1 {
 				results[i] = c.run(ctx, c.jobs[i])
-				c.progress.finished()
+				c.progress.show(int(c.done.Add(1)), len(c.jobs), "")
 			}
 		})
 	}

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -55,10 +54,10 @@ func (f *exploreFlags) run(cmd *cobra.Command, path string) error {
 	}
 	ctx, stop := interruptible(cmd.Context())
 	defer stop()
-	bar, tried := newCounter("runs"), 0
+	bar, tried := newProgress(), 0
 	f.options.Tried = func(runs, of int) {
 		tried = runs
-		bar.show(runs, of)
+		bar.show(runs, of, "runs")
 	}
 	f.options.Found = func(found *scenarios.Result) {
 		bar.clear()
@@ -96,10 +95,7 @@ func (f *exploreFlags) prepare(cmd *cobra.Command, path string) (*scenarios.Scen
 	if o.Seeds < 1 || o.Jobs < 1 && cmd.Flags().Changed("jobs") {
 		return nil, usageError(cmd, errors.New("--seeds and --jobs must be 1 or more"))
 	}
-	if path == "-" {
-		path = os.Stdin.Name()
-	}
-	scenario, err := scenarios.Load(path, options)
+	scenario, err := scenarios.Load(inputPath(path), options)
 	if err != nil {
 		return nil, err
 	}
@@ -110,7 +106,7 @@ func (f *exploreFlags) prepare(cmd *cobra.Command, path string) (*scenarios.Scen
 	}
 	o.Jobs = cmp.Or(o.Jobs, min(fitting, runtime.GOMAXPROCS(0)))
 	o.Path = filepath.Join(f.out, "minimal.yaml")
-	if slices.ContainsFunc(scenario.Files(), func(file string) bool { return samePlace(file, o.Path) }) {
+	if replacesAny(o.Path, scenario.Files()) {
 		return nil, fmt.Errorf("%s would replace an input; give --out another folder", o.Path)
 	}
 	return scenario, checkWritable(o.Path)

@@ -3,13 +3,11 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/ibfab/ibfab/internal/unit"
 	"github.com/ibfab/ibfab/scenarios"
 	"github.com/ibfab/ibfab/scenarios/library"
 	"github.com/ibfab/ibfab/sim"
@@ -48,10 +46,9 @@ func (f *loadFlags) options(cmd *cobra.Command) (scenarios.Options, error) {
 	if _, twice := options.Set["seed"]; twice {
 		return options, errors.New("--seed and --set both give the seed")
 	}
-	const anyBase = 0
-	seed, err := strconv.ParseUint(f.seed, anyBase, 64)
-	if octal := len(f.seed) > 1 && f.seed[0] == '0' && !strings.HasPrefix(f.seed, "0x"); err != nil || octal {
-		return options, fmt.Errorf("--seed %q is not a whole number from 0 up, without leading zeros", f.seed)
+	seed, err := unit.ParseUint(f.seed)
+	if err != nil {
+		return options, fmt.Errorf("--seed: %w", err)
 	}
 	options.Seed = new(sim.Seed(seed))
 	return options, nil
@@ -63,10 +60,11 @@ func (f *loadFlags) scenarios(cmd *cobra.Command, args []string) ([]*scenarios.S
 	if err != nil {
 		return nil, usageError(cmd, err)
 	}
-	if i := slices.Index(args, "-"); i >= 0 {
-		args = slices.Replace(slices.Clone(args), i, i+1, os.Stdin.Name())
+	paths := make([]string, len(args))
+	for i, arg := range args {
+		paths[i] = inputPath(arg)
 	}
-	loaded, err := scenarios.LoadAll(args, options)
+	loaded, err := scenarios.LoadAll(paths, options)
 	for _, scenario := range loaded {
 		printWarnings(cmd, scenario.Warnings())
 	}

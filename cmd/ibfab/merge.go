@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -24,7 +23,7 @@ Expectations that compare the points of different shards are judged now, and the
 		Args: needs(`the files that "ibfab run --shard I/N --json" printed`, cobra.MinimumNArgs(1)),
 		RunE: func(cmd *cobra.Command, files []string) error {
 			for _, output := range resultFiles {
-				if slices.ContainsFunc(files, func(file string) bool { return isRegular(file) && samePlace(file, output.path) }) {
+				if replacesAny(output.path, files) {
 					return fmt.Errorf("--%s %s would replace a shard; name another file", output.flag, output.path)
 				}
 			}
@@ -52,4 +51,13 @@ func mergeFiles(cmd *cobra.Command, files []string) (*experiment.Report, error) 
 		return nil, err
 	}
 	return experiment.Merge(parts)
+}
+
+func readResultFile(cmd *cobra.Command, path string) (*experiment.Report, error) {
+	file, err := openInput(cmd, path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }() // It was only read.
+	return experiment.ReadReport(path, file)
 }

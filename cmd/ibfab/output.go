@@ -88,13 +88,6 @@ func standardStream(path string) *os.File {
 	return nil
 }
 
-func statOrNil(info fs.FileInfo, err error) fs.FileInfo {
-	if err != nil {
-		return nil
-	}
-	return info
-}
-
 // commit finishes the file and puts it in its place.
 func (o *output) commit() error {
 	err := o.Flush()

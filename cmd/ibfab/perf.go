@@ -30,8 +30,9 @@ type perfFlags struct {
 // ignoredByPerf is the help of the flags by which perftest finds its way round a real host.
 const ignoredByPerf = "ignored, so that a perftest command can be pasted"
 
-func init() {
-	var f perfFlags
+func init() { root.AddCommand(perfCommand(new(perfFlags))) }
+
+func perfCommand(f *perfFlags) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "perf TEST",
 		Short: "Run one of perftest's latency or bandwidth tests between two simulated hosts",
@@ -88,7 +89,7 @@ The hosts are joined by one switch, unless --switches or --topology says otherwi
 	flags.BoolP("rdma_cm", "R", false, ignoredByPerf)
 	cmd.MarkFlagsMutuallyExclusive("size", "all")
 	cmd.MarkFlagsMutuallyExclusive("switches", "topology")
-	root.AddCommand(cmd)
+	return cmd
 }
 
 func warnOfIgnoredFlags(cmd *cobra.Command) {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -60,7 +59,7 @@ func (c *campaign) openResultFiles() error {
 
 func (c *campaign) openOutput(flag, path string) (*campaignOutput, error) {
 	for _, scenario := range c.scenarios {
-		if slices.ContainsFunc(scenario.Files(), func(file string) bool { return isRegular(file) && samePlace(file, path) }) {
+		if replacesAny(path, scenario.Files()) {
 			return nil, fmt.Errorf("--%s %s would replace an input of the run; name another file", flag, path)
 		}
 	}
@@ -79,18 +78,6 @@ func (c *campaign) openOutput(flag, path string) (*campaignOutput, error) {
 		}
 	}
 	return out, nil
-}
-
-func isRegular(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
-}
-
-// samePlace reports whether two paths lead to one file, which need not exist yet.
-func samePlace(a, b string) bool {
-	absoluteA, errA := filepath.Abs(a)
-	absoluteB, errB := filepath.Abs(b)
-	return errA == nil && errB == nil && absoluteA == absoluteB || os.SameFile(statOrNil(os.Stat(a)), statOrNil(os.Stat(b)))
 }
 
 func (c *campaign) writesToStdout() bool {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
-	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -111,14 +110,4 @@ func (f *runFlags) runHere(c *campaign) error {
 		return err
 	}
 	return c.conduct(ctx)
-}
-
-// warnOnce prints each warning the first time that a run gives it.
-func warnOnce(cmd *cobra.Command) func(error) {
-	var told sync.Map
-	return func(warning error) {
-		if _, before := told.LoadOrStore(warning.Error(), true); !before {
-			printWarnings(cmd, []error{warning})
-		}
-	}
 }

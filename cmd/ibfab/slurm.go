@@ -150,8 +150,8 @@ func complete(ctx context.Context, cmd *cobra.Command, array *slurm.Array, fresh
 		}
 		cmd.PrintErrf("ibfab: submitted shards %s of %d as Slurm job %s\n", slurm.Ranges(missing), array.Shards, report.Plain(job))
 	}
-	bar := newCounter("shards")
-	err = array.Wait(ctx, func() { bar.show(array.Shards-len(array.Missing()), array.Shards) })
+	bar := newProgress()
+	err = array.Wait(ctx, func() { bar.show(array.Shards-len(array.Missing()), array.Shards, "shards") })
 	bar.clear()
 	if missing := array.Missing(); err == nil && len(missing) > 0 {
 		return fmt.Errorf("of %d shards, these left no result: %s; the same command runs only them again\n%s",

@@ -4,6 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
+
+	"github.com/spf13/cobra"
 
 	"github.com/ibfab/ibfab/cmd/internal/experiment"
 	"github.com/ibfab/ibfab/cmd/internal/report"
@@ -82,4 +85,20 @@ func finish(err error, stderr io.Writer) exitStatus {
 		return exitInterrupted
 	}
 	return exitBadInput
+}
+
+func printWarnings(cmd *cobra.Command, warnings []error) {
+	for _, warning := range warnings {
+		cmd.PrintErrln("ibfab: warning:", report.Plain(warning.Error()))
+	}
+}
+
+// warnOnce prints each warning the first time that a run gives it.
+func warnOnce(cmd *cobra.Command) func(error) {
+	var told sync.Map
+	return func(warning error) {
+		if _, before := told.LoadOrStore(warning.Error(), true); !before {
+			printWarnings(cmd, []error{warning})
+		}
+	}
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ibfab/ibfab/cmd/internal/draw"
-	"github.com/ibfab/ibfab/cmd/internal/report"
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/internal/input"
@@ -48,12 +47,6 @@ func topoCommand(command *cobra.Command, run func(*cobra.Command, *topo.Topology
 		return run(cmd, t)
 	}
 	return command
-}
-
-func printWarnings(cmd *cobra.Command, warnings []error) {
-	for _, warning := range warnings {
-		cmd.PrintErrln("ibfab: warning:", report.Plain(warning.Error()))
-	}
 }
 
 func readTopoArgument(cmd *cobra.Command, path string, load *loadFlags) (t *topo.Topology, err error) {

@@ -27,8 +27,9 @@ func transferCost(b *testing.B, args ...string) (user time.Duration, peakMB floa
 	return cmd.ProcessState.UserTime(), float64(usage.Maxrss) * 1024 / 1e6
 }
 
-func benchmarkLargeTransfer(b *testing.B, scenario string) {
-	b.Helper()
+// BenchmarkLargeTransferOnRealFabric takes a topology from ibnetdiscover, where "make bench" has a generated one.
+func BenchmarkLargeTransferOnRealFabric(b *testing.B) {
+	scenario := testenv.Shared(b, "accept", "transfer", "large-transfer.yaml")
 	var total time.Duration
 	var peakMB float64
 	for b.Loop() {
@@ -39,12 +40,6 @@ func benchmarkLargeTransfer(b *testing.B, scenario string) {
 	b.ReportMetric(perRun, "user-s/op")
 	b.ReportMetric(largeTransferSegments/perRun/testenv.Yardstick(b), "yardsticks")
 	b.ReportMetric(peakMB, "peak-MB")
-}
-
-func BenchmarkLargeTransferOnFatTree(b *testing.B) { benchmarkLargeTransfer(b, "large-transfer") }
-
-func BenchmarkLargeTransferOnRealFabric(b *testing.B) {
-	benchmarkLargeTransfer(b, testenv.Shared(b, "accept", "transfer", "large-transfer.yaml"))
 }
 
 // BenchmarkLargeTransferOnStar reports how much longer the whole takes than a tenth: 10 times, if the cost is linear.

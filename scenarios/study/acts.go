@@ -137,6 +137,8 @@ func (s *shrinker) explicitFaults(acts []act) (explicit []*fault) {
 	for _, f := range s.faults {
 		if s.staysWhole(f) {
 			explicit = append(explicit, f)
+		} else if s.harmed[f.id] == 0 {
+			explicit = append(explicit, &fault{id: f.id, origin: f.origin, source: f.source, silenced: true})
 		}
 		for _, a := range acts {
 			if a.fault == f.id {

@@ -26,6 +26,8 @@ type fault struct {
 	id, origin string
 	source     *spec.Value
 	act        *act
+	// silenced is set for one that is left to chance and never acted. It stays only if an expectation names it.
+	silenced bool
 }
 
 func (f *fault) isRandom() bool { return f.source.Get("rate") != nil }
@@ -133,7 +135,11 @@ func (d *draft) write(faults []*fault) (w writing, err error) {
 
 func (f *fault) toYAML() *yaml.Node {
 	if f.act == nil {
-		return toYAML(f.source)
+		whole := toYAML(f.source)
+		if f.silenced {
+			setKey(whole, "rate", text("0%"))
+		}
+		return whole
 	}
 	kind := f.source.Get("do").String()
 	if kind == "bit_errors" {

@@ -132,11 +132,20 @@ expect:
 	assert.InDelta(t, 10240, bytes, 0)
 }
 
-func TestSaysWhenAFailureCannotBeWrittenOut(t *testing.T) {
+func TestAFaultThatNeverActedLeavesNothingToChance(t *testing.T) {
 	finding := explore(t, twoHosts+`steps: [{id: bulk, do: rmpp, from: a, to: b, size: 1KiB}]
-faults: [{id: echo, do: duplicate, match: {}, rate: 1%}]
+faults: [{id: echo, do: duplicate, match: {}, rate: 1%}, {id: noise, do: bit_errors, node: a, rate: 1e-12}]
 expect: [{count: {fault: echo}, is: 1..}]`)
-	assert.NotEmpty(t, finding.Shortfall)
+	assert.Empty(t, finding.Shortfall)
+	assert.Equal(t, []string{"{id: echo, do: duplicate, match: {}, rate: 0%}"}, finding.Faults)
+	assert.False(t, runText(t, "m.yaml", string(finding.Scenario)).Passed)
+}
+
+func TestSaysWhenAFailureCannotBeWrittenOut(t *testing.T) {
+	finding := explore(t, twoHosts+`steps: [{id: flow, do: stream, from: a, to: b, transport: ud, size: 64B, count: 7000}]
+faults: [{id: loss, do: drop, match: {node: a}, rate: 90%}]
+expect: [{metric: messages, of: flow, is: 1500..}]`)
+	assert.Contains(t, finding.Shortfall, "neither the first nor the last 5000 acts")
 	assert.Equal(t, finding.Found.Digest, runText(t, "m.yaml", string(finding.Scenario)).Digest)
 }
 

@@ -34,8 +34,8 @@ func ParseShard(text string) (Shard, error) {
 	first, second, _ := strings.Cut(text, "/")
 	index, indexErr := strconv.Atoi(first)
 	count, countErr := strconv.Atoi(second)
-	if indexErr != nil || countErr != nil || index < 1 || index > count || count > MaxShards {
-		return Shard{}, fmt.Errorf("%q is not a shard; write I/N, such as 2/8, with I from 1 to N and N up to %d", text, MaxShards)
+	if indexErr != nil || countErr != nil || text != fmt.Sprintf("%d/%d", index, count) || index < 1 || index > count || count > MaxShards {
+		return Shard{}, fmt.Errorf("%q is not a shard; write I/N, such as 2/8, without leading zeros and with I from 1 to N and N up to %d", text, MaxShards)
 	}
 	return Shard{Index: index, Count: count}, nil
 }

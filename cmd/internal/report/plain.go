@@ -1,4 +1,4 @@
-// Package report writes results for people and for programs: as tables, as JSON and as JUnit XML.
+// Package report writes results for people and for programs: as tables, JSON, CSV and JUnit XML.
 package report
 
 import (

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/ibfab/ibfab/cmd/internal/experiment"
+	"github.com/ibfab/ibfab/scenarios"
 )
 
 // writeSummaries writes a table for each scenario that was run with several seeds.
@@ -30,13 +31,8 @@ func writeSummaries(out *bufio.Writer, r *experiment.Report) error {
 }
 
 // Varying returns the variables in which the summaries of one scenario differ.
-func Varying(summaries []experiment.Summary) (names []string) {
-	for _, v := range summaries[0].Vars {
-		if slices.ContainsFunc(summaries, func(s experiment.Summary) bool { value, _ := s.Vars.Get(v.Name); return value != v.Value }) {
-			names = append(names, v.Name)
-		}
-	}
-	return names
+func Varying(summaries []experiment.Summary) []string {
+	return varying(summaries, func(s experiment.Summary) scenarios.Vars { return s.Vars })
 }
 
 // Changing returns the first statistics of each metric that is not the same in all runs of one scenario.

@@ -114,7 +114,8 @@ func mishaps(run *scenarios.Result) string {
 func writeSweep(w *strings.Builder, runs []*scenarios.Result) error {
 	failed := slices.DeleteFunc(slices.Clone(runs), func(run *scenarios.Result) bool { return run.Passed })
 	fmt.Fprintf(w, "%s: %d of %d runs passed\n\n", Plain(runs[0].Scenario), len(runs)-len(failed), len(runs))
-	if err := Grid(w, "  ", stepRows(runs, varying(runs), metricNames(runs, true))); err != nil {
+	swept := varying(runs, func(run *scenarios.Result) scenarios.Vars { return run.Vars })
+	if err := Grid(w, "  ", stepRows(runs, swept, metricNames(runs, true))); err != nil {
 		return err
 	}
 	told := map[string]bool{}
@@ -140,11 +141,11 @@ func writeSweep(w *strings.Builder, runs []*scenarios.Result) error {
 	return nil
 }
 
-// varying lists the variables that are not the same in all runs.
-func varying(runs []*scenarios.Result) []string {
+// varying lists the variables that are not the same in all of some runs or summaries.
+func varying[T any](all []T, varsOf func(T) scenarios.Vars) []string {
 	names := []string{}
-	for _, v := range runs[0].Vars {
-		if slices.ContainsFunc(runs, func(run *scenarios.Result) bool { value, _ := run.Vars.Get(v.Name); return value != v.Value }) {
+	for _, v := range varsOf(all[0]) {
+		if slices.ContainsFunc(all, func(other T) bool { value, _ := varsOf(other).Get(v.Name); return value != v.Value }) {
 			names = append(names, v.Name)
 		}
 	}

@@ -2,12 +2,15 @@ package spec
 
 import (
 	"maps"
+	"math"
 	"math/big"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/ibfab/ibfab/internal/input"
+	"github.com/ibfab/ibfab/internal/unit"
 )
 
 // Bounds on a scenario file.
@@ -24,6 +27,7 @@ type File struct {
 	// Body is the top-level map.
 	Body      *Value
 	variables []variable
+	ranges    budget // What the ranges of the sweep stand for.
 }
 
 // variable is an entry of vars, which has one value, or of sweep.
@@ -68,7 +72,7 @@ func (f *File) declare(section *Value, swept bool) error {
 			return name.Errorf("the variable %q is in both vars and sweep", name.text).Remedy("keep one of them")
 		}
 		if swept {
-			if values, err = sweptValues(entry.Value); err != nil {
+			if values, err = f.sweptValues(entry.Value); err != nil {
 				return err
 			}
 		}
@@ -77,12 +81,37 @@ func (f *File) declare(section *Value, swept bool) error {
 	return err
 }
 
-func sweptValues(v *Value) ([]*Value, error) {
+func (f *File) sweptValues(v *Value) ([]*Value, error) {
+	if strings.Contains(v.text, "..") {
+		return f.eachOfRange(v)
+	}
 	values, err := v.Items()
 	if err == nil && len(values) == 0 {
 		err = v.Errorf("there is no value to sweep").Remedy("list at least one")
 	}
 	return values, err
+}
+
+// eachOfRange returns the whole numbers from one end of a range to the other.
+func (f *File) eachOfRange(v *Value) (values []*Value, err error) {
+	const remedy = "sweep whole numbers between two ends, as in 1..100, or write a list"
+	r, err := unit.Range[uint64]{Max: math.MaxUint64}.Narrow(v.text, unit.ParseUint)
+	switch text := strings.TrimSpace(v.text); {
+	case err != nil:
+		cause, _, _ := strings.Cut(err.Error(), "; ")
+		return nil, v.Errorf("%s", cause).Remedy(remedy)
+	case strings.HasPrefix(text, "..") || strings.HasSuffix(text, ".."):
+		return nil, v.Errorf("the range %s lacks an end", text).Remedy(remedy)
+	case r.Max-r.Min >= MaxPoints:
+		return nil, v.Errorf("the range %s has more than the limit of %d points", text, MaxPoints).Remedy("sweep fewer values")
+	}
+	for i := range r.Max - r.Min + 1 {
+		if err := f.ranges.spend(v.pos, 0); err != nil {
+			return nil, err
+		}
+		values = append(values, &Value{pos: v.pos, label: v.label, form: scalar, text: strconv.FormatUint(r.Min+i, 10)})
+	}
+	return values, nil
 }
 
 // Variables lists the names in vars and sweep.

@@ -29,6 +29,17 @@ func TestTheLastVariableChangesFastest(t *testing.T) {
 	assert.Equal(t, []string{"[[1, x], $a, a$b]", "[[1, {y: 1}], $a, a$b]", "[[2, x], $a, a$b]", "[[2, {y: 2}], $a, a$b]"}, uses)
 }
 
+func TestARangeStandsForItsNumbersUnlessItIsInAList(t *testing.T) {
+	sweep := sweepOf(t, "sweep: {span: [1..5], n: 0xfe .. 256}\nuse: [$span, $n]")
+	var uses []string
+	for i := range sweep.Len() {
+		body, err := sweep.Point(i).Body()
+		require.NoError(t, err)
+		uses = append(uses, body.Get("use").String())
+	}
+	assert.Equal(t, []string{"[1..5, 254]", "[1..5, 255]", "[1..5, 256]"}, uses)
+}
+
 func TestWhereComparesQuantitiesNotTexts(t *testing.T) {
 	sweep := sweepOf(t, "sweep: {size: [1KiB, 2048B, 1MiB], link: [4xEDR], on: [true], loss: [0.5%], n: [16]}")
 	for where, want := range map[string][]bool{

@@ -39,7 +39,7 @@ var (
 		"How many SMPs each port can hold. VL 15 has no flow control, so more are dropped.",
 		func(c *NodeConfig, _ *topo.Node, packets int) { c.VL15Buffer = packets })
 	countersSetting = NodeSetting("counters", spec.Map((*presets).keys), "all 0", "The values that the ports' counters have at power-on.", nil)
-	_               = SubnetKeys(func(*Setup, *struct{}) spec.Keys { return nil }, func(s *Setup, _ *struct{}, _ *spec.Value) error { return checkPresets(s) })
+	_               = afterSubnet(checkPresets)
 )
 
 func init() {

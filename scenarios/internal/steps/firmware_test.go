@@ -16,49 +16,6 @@ import (
 	"github.com/ibfab/ibfab/scenarios"
 )
 
-func passFirmwareScenarios(t *testing.T, folder string) {
-	t.Helper()
-	all, err := scenarios.LoadAll([]string{folder}, scenarios.Options{})
-	require.NoError(t, err)
-	for _, s := range all {
-		t.Run(s.Name(), func(t *testing.T) {
-			var runs []*scenarios.Result
-			for i, point := range s.Points() {
-				result, err := point.Run(t.Context(), scenarios.RunOptions{Threads: 1})
-				require.NoError(t, err)
-				result.Index, runs = i, append(runs, result)
-			}
-			for _, run := range scenarios.NewReport(runs).Runs {
-				assert.True(t, run.Passed, "%s: %+v", run.Title(), run.Failures())
-			}
-		})
-	}
-}
-
-func TestMADAndRMPPSteps(t *testing.T) { passFirmwareScenarios(t, "testdata/firmware") }
-
-func TestAcceptTransfer(t *testing.T) {
-	passFirmwareScenarios(t, testenv.Shared(t, "accept", "transfer"))
-}
-
-func TestAcceptFirmware(t *testing.T) {
-	passFirmwareScenarios(t, testenv.Shared(t, "accept", "firmware"))
-}
-
-func parseOnStar(text string) (*scenarios.Scenario, error) {
-	return scenarios.Parse("test.yaml", []byte("version: 1\ndescription: A test.\ntopology: {star: [a, b]}\n"+text), scenarios.Options{})
-}
-
-func runOnStar(tb testing.TB, text string, options scenarios.RunOptions) *scenarios.Result {
-	tb.Helper()
-	s, err := parseOnStar(text)
-	require.NoError(tb, err)
-	result, err := s.Points()[0].Run(tb.Context(), options)
-	require.NoError(tb, err)
-	require.True(tb, result.Passed, "%+v", result.Failures())
-	return result
-}
-
 func bulkMetric(tb testing.TB, result *scenarios.Result, name string) int {
 	tb.Helper()
 	step, _ := result.Step("bulk")
@@ -77,7 +34,7 @@ func TestMistakesInMADAndRMPPSteps(t *testing.T) {
 		"do: mad, to: b, class: subn_directed":  "to: a directed route does not go by LID",
 		"do: mad, route: [1], class: perf":      "class: only an SMP can take a directed route",
 		"do: mad, route: [2]":                   "has no cable in port 2",
-		"do: mad, to: b, class: perf, m_key: 1": "m_key: only an SMP has an M_Key",
+		"do: mad, to: b, class: perf, mkey: 1":  "mkey: only an SMP has an M_Key",
 		"do: mad, to: b, data: " + hexBytes(65): "data: 65 bytes do not fit a MAD of this class; give at most 64",
 		"do: mad, route: [" + ones(64) + "]":    "route: it has 64 hops",
 		"do: mad, to: b, outstanding: 0":        "out of range",

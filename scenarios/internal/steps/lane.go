@@ -62,7 +62,7 @@ func (l *Lane) Keys(s *Setup) spec.Keys {
 
 // PKeyIndex returns the slot of a source's table that the step sends with. If the source lacks the key, it fails the step.
 func (l *Lane) PKeyIndex(t *Task, from topo.Endpoint) (index uint16, ok bool) {
-	table := t.pkeys(from)
+	table := t.Bed.PKeys(from)
 	index, ok = l.slotIn(table)
 	switch node := t.Setup.Topology.Node(from.Node); {
 	case ok:
@@ -77,12 +77,12 @@ func (l *Lane) PKeyIndex(t *Task, from topo.Endpoint) (index uint16, ok bool) {
 // ReceiverIndex is [Lane.PKeyIndex] for the far end. One that lacks the key does not fail the step: it gets slot 0,
 // and drops what it is sent.
 func (l *Lane) ReceiverIndex(t *Task, from, to topo.Endpoint) uint16 {
-	sources := t.pkeys(from)
+	sources := t.Bed.PKeys(from)
 	sent, ok := l.slotIn(sources)
 	if !ok || int(sent) >= len(sources) {
 		return 0
 	}
-	index, _ := (&Lane{partition: sources[sent].Partition()}).slotIn(t.pkeys(to))
+	index, _ := (&Lane{partition: sources[sent].Partition()}).slotIn(t.Bed.PKeys(to))
 	return index
 }
 

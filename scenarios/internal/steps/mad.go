@@ -52,7 +52,7 @@ func (m *madStep) Keys(s *Setup) spec.Keys {
 		spec.NewKey("attr", &m.header.Attribute, attributeType, "The attribute.").Usually("`node_info` in an SMP, else `class_port_info`"),
 		spec.NewKey("modifier", &m.header.Modifier, spec.Number[uint32](0, math.MaxUint32), "The attribute modifier.").Default("0"),
 		spec.NewKey("data", &m.data, spec.Hex, "The first bytes of the attribute.").Usually("zeros"),
-		spec.NewKey("m_key", &m.mKey, spec.Number[wire.MKey](0, math.MaxUint64), "The M_Key that an SMP presents.").Default("0"),
+		spec.NewKey("mkey", &m.mKey, spec.Number[wire.MKey](0, math.MaxUint64), "The M_Key that an SMP presents.").Default("0"),
 	}, m.pacing.Keys(), m.lane.Keys(s))
 }
 
@@ -64,7 +64,7 @@ func (m *madStep) Check(s *Setup, at *spec.Value) error {
 	if err := m.settleClass(at, way == "route"); err != nil {
 		return err
 	}
-	m.pacing.NeedMemory(s, at, len(m.from)*max(1, len(m.to)))
+	m.pacing.NeedMemory(s, at, max(1, len(m.to)))
 	h := &m.header
 	h.BaseVersion, h.ClassVersion = wire.BaseVersion, h.Class.Version()
 	m.lane.keyless = h.Class.IsSubn()
@@ -77,7 +77,7 @@ func (m *madStep) Check(s *Setup, at *spec.Value) error {
 		return at.Get("data").Errorf("%d bytes do not fit a MAD of this class", len(m.data)).
 			Remedy("give at most %d, or use an rmpp step", room)
 	case m.mKey != 0 && !h.Class.IsSubn():
-		return at.Get("m_key").Errorf("only an SMP has an M_Key").Remedy("remove it")
+		return at.Get("mkey").Errorf("only an SMP has an M_Key").Remedy("remove it")
 	case len(m.route) > 0:
 		return m.startRoutes(s, at.Get("route"))
 	}

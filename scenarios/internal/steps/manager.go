@@ -63,11 +63,11 @@ func init() {
 		manager.SetPartitions(partitions, func() { part.End(OK) })
 	}
 	managerMetric("sm_sweeps", "Sweeps that the built-in SM began at the node.", func(s sm.Stats) int64 { return s.Sweeps })
-	managerMetric("sm_smps", "SMPs that it sent as requests, retries included.", func(s sm.Stats) int64 { return s.SMPs })
-	managerMetric("sm_timeouts", "Those that drew no response in time.", func(s sm.Stats) int64 { return s.SMPTimeouts })
-	managerMetric("sm_traps", "Traps that it received.", func(s sm.Stats) int64 { return s.Traps })
+	managerMetric("sm_smps", "SMPs that the built-in SM sent as requests, retries included.", func(s sm.Stats) int64 { return s.SMPs })
+	managerMetric("sm_timeouts", "Those of its SMPs that drew no response in time.", func(s sm.Stats) int64 { return s.SMPTimeouts })
+	managerMetric("sm_traps", "Traps that the built-in SM received.", func(s sm.Stats) int64 { return s.Traps })
 	managerMetric("sa_served", "Requests that the built-in SA worked on at the node.", func(s sm.Stats) int64 { return s.SAServed })
-	managerMetric("sa_dropped", "Requests that found its queue full.", func(s sm.Stats) int64 { return s.SADropped })
+	managerMetric("sa_dropped", "Requests that found the built-in SA's queue full.", func(s sm.Stats) int64 { return s.SADropped })
 }
 
 func managerMetric(name, help string, read func(sm.Stats) int64) {

@@ -32,13 +32,11 @@ func (p *Pacing) Keys() spec.Keys {
 	}
 }
 
-// NeedMemory notes what a step will hold whose sources have so many questions between them.
+// NeedMemory notes what a step will hold whose sources each have so many questions.
 func (p *Pacing) NeedMemory(s *Setup, step *spec.Value, questions int) {
-	const perSample, perRequest = 8, 700
-	perQuestion := int64(p.count) * perSample
-	s.NeedMemory(step, min(int64(questions), math.MaxInt64/perQuestion)*perQuestion)
+	const perRequest = 700
 	if p.every == 0 {
-		s.NeedMemory(step, min(int64(p.outstanding), int64(p.count))*perRequest)
+		s.NeedMemory(step, min(int64(p.outstanding), int64(p.count)*int64(questions))*perRequest)
 	}
 }
 

@@ -19,7 +19,7 @@ var (
 	_ = NodeSetting("pkey_cache_lag", spec.Duration, "`0s`", "How long after a P_Key table changes the driver's cache follows.",
 		func(c *NodeConfig, _ *topo.Node, lag sim.Duration) { c.HCA.PKeyCache.Lag = lag })
 	// The tables are part of the subnet's plan, whose settings are read after those of nodes.
-	_ = SubnetKeys(func(*Setup, *struct{}) spec.Keys { return nil }, func(s *Setup, _ *struct{}, _ *spec.Value) error { return fixTables(s) })
+	_ = afterSubnet(fixTables)
 )
 
 func init() {

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/ibfab/ibfab/fabric/topo"
-	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/scenarios/testbed"
 	"github.com/ibfab/ibfab/sim"
 )
@@ -153,6 +152,3 @@ func (r *Run) SetPower(node topo.NodeIndex, on bool) {
 		}
 	}
 }
-
-// pkeys returns a port's table as its node knows it.
-func (r *Run) pkeys(end topo.Endpoint) []wire.PKey { return r.Bed.PKeys(end) }

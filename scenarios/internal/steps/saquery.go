@@ -91,8 +91,16 @@ func (q *saQueryStep) Check(s *Setup, at *spec.Value) error {
 				Remedy("ask for path instead")
 		}
 	}
-	q.pacing.NeedMemory(s, at, len(q.from)*max(len(q.to), 1))
+	q.pacing.NeedMemory(s, at, q.questions())
 	return s.NeedManager(at)
+}
+
+// questions returns how many different ones each source asks.
+func (q *saQueryStep) questions() int {
+	if q.table.attribute == wire.AttrMultiPathRecord {
+		return (len(q.to) + mostMultiPaths - 1) / mostMultiPaths
+	}
+	return max(len(q.to), 1)
 }
 
 func saPortOf(t *Task, end topo.Endpoint) (saPort, bool) {
@@ -109,10 +117,6 @@ func (q *saQueryStep) Start(t *Task) {
 			return
 		}
 	}
-	questions := max(len(q.to), 1)
-	if q.table.attribute == wire.AttrMultiPathRecord {
-		questions = (len(q.to) + mostMultiPaths - 1) / mostMultiPaths
-	}
 	for _, from := range q.from {
 		source, hasLID := saPortOf(t, from)
 		index, hasKey := q.lane.PKeyIndex(t, from)
@@ -121,7 +125,7 @@ func (q *saQueryStep) Start(t *Task) {
 		}
 		agent := t.Bed.SMA(from.Node)
 		q.pacing.Ask(t, from, Questions{
-			Class: wire.ClassSA, Count: questions, Answered: countSARecords,
+			Class: wire.ClassSA, Count: q.questions(), Answered: countSARecords,
 			Ask: func(a *mad.Agent, question int, tid wire.TID, o mad.SendOptions) (*mad.Send, error) {
 				// The port is read each time, since another manager may have taken over.
 				o.To = mad.Address{LID: attr.PortInfoOf(agent, from.Port).SMLID, QP: wire.QP1, SL: q.lane.SL, PKeyIndex: index}

@@ -69,9 +69,9 @@ func (st *streamStep) Check(s *Setup, at *spec.Value) error {
 	}
 	st.stream.Message, st.stream.TimeEach, st.traffic.Messages = st.message, true, st.stream.Count
 	st.stream.FanIn = (len(st.traffic.From) + len(st.traffic.To) - 1) / len(st.traffic.To)
-	s.NeedMemory(valueOrMap(at, "pattern"), st.traffic.Flows()*st.stream.FlowSize())
+	s.NeedMemory(cmp.Or(at.Get("pattern"), at), st.traffic.Flows()*st.stream.FlowSize())
 	return cmp.Or(
-		needAdapters(s, valueOrMap(at, "from"), st.traffic.From...), needAdapters(s, valueOrMap(at, "to"), st.traffic.To...),
+		needAdapters(s, cmp.Or(at.Get("from"), at), st.traffic.From...), needAdapters(s, cmp.Or(at.Get("to"), at), st.traffic.To...),
 		blameConflict(at, st.message.Check()), blameConflict(at, st.traffic.Check()))
 }
 

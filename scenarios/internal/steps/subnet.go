@@ -57,19 +57,19 @@ type subnetSettings struct {
 
 var subnetSections []func(*Setup) subnetSettings
 
-// SubnetKeys adds keys to "subnet". Finish may be nil; it is called once all keys are read from the map at, which is
+// SubnetKeys adds keys to "subnet". Finish is called once all keys are read from the map at, which is
 // empty if the scenario has none.
 func SubnetKeys[T any](keys func(*Setup, *T) spec.Keys, finish func(s *Setup, read *T, at *spec.Value) error) Section[T] {
 	subnetSections = append(subnetSections, func(s *Setup) subnetSettings {
 		value := new(T)
-		return subnetSettings{value, keys(s, value), func(at *spec.Value) error {
-			if finish == nil {
-				return nil
-			}
-			return finish(s, value, at)
-		}}
+		return subnetSettings{value, keys(s, value), func(at *spec.Value) error { return finish(s, value, at) }}
 	})
 	return Section[T]{len(subnetSections) - 1}
+}
+
+// afterSubnet has check called once "subnet" has been read, and so the settings of all nodes too.
+func afterSubnet(check func(*Setup) error) Section[struct{}] {
+	return SubnetKeys(func(*Setup, *struct{}) spec.Keys { return nil }, func(s *Setup, _ *struct{}, _ *spec.Value) error { return check(s) })
 }
 
 // Of returns what a scenario gives for the section's keys.

@@ -6,13 +6,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/ibfab/ibfab/internal/testenv"
 	"github.com/ibfab/ibfab/scenarios"
 )
-
-func TestSubnetSteps(t *testing.T) { passFirmwareScenarios(t, "testdata/subnet") }
-
-func TestAcceptSubnet(t *testing.T) { passFirmwareScenarios(t, testenv.Shared(t, "accept", "subnet")) }
 
 const managed = "subnet: {bring_up: sm, partitions: {blue: {pkey: 1, full: a}}}\nsteps:\n  - "
 

@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/ibfab/ibfab/fabric/topo"
@@ -58,15 +59,7 @@ func blameConflict(at *spec.Value, conflict *load.ConflictError) error {
 	if conflict == nil {
 		return nil
 	}
-	return valueOrMap(at, conflict.Key).Errorf("%s", conflict.Cause).Remedy("%s", conflict.Remedy)
-}
-
-// valueOrMap returns the value of a key, or the map itself if that lacks it.
-func valueOrMap(at *spec.Value, key string) *spec.Value {
-	if v := at.Get(key); v != nil {
-		return v
-	}
-	return at
+	return cmp.Or(at.Get(conflict.Key), at).Errorf("%s", conflict.Cause).Remedy("%s", conflict.Remedy)
 }
 
 // needAdapters refuses a switch among the ends that a key selects.

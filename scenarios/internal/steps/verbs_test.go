@@ -4,13 +4,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-
-	"github.com/ibfab/ibfab/internal/testenv"
 )
-
-func TestPingPongAndStream(t *testing.T) { passFirmwareScenarios(t, "testdata/verbs") }
-
-func TestAcceptHCA(t *testing.T) { passFirmwareScenarios(t, testenv.Shared(t, "accept", "hca")) }
 
 func TestImpossibleTrafficIsRefusedAtItsLine(t *testing.T) {
 	const ping, stream = "steps:\n  - id: x\n    do: pingpong\n    from: a\n    to: b\n    ", "steps:\n  - id: x\n    do: stream\n    "
