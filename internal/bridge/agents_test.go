@@ -54,10 +54,8 @@ func TestAgentsTakeOpenSMsLessUsualSettings(t *testing.T) {
 		assert.Equal(t, wire.SLToVL{1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 15}, r.bed.Fabric().Port(end).SLToVL(3))
 	}
 	assert.EqualValues(t, 2, r.bed.Fabric().Port(host).LMC())
-	assert.Contains(t, r.tool("smpquery nd", lidText(r.lid("host-1-0-0")+3)), "host-1-0-0")
+	assert.Contains(t, r.tool("smpquery nd", strconv.Itoa(int(r.lid("host-1-0-0"))+3)), "host-1-0-0")
 }
-
-func lidText(lid wire.LID) string { return strconv.Itoa(int(lid)) }
 
 func TestAgentsShowFDR10ToToolsWithoutADeviceID(t *testing.T) {
 	r := newRig(t, readTopology(t, `Hca 1 "a"

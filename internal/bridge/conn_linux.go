@@ -2,10 +2,11 @@ package bridge
 
 import (
 	"errors"
-	"os"
 	"slices"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/ibfab/ibfab/internal/bridge/socket"
 )
 
 // limits bound what one process can make the server hold.
@@ -42,7 +43,8 @@ type conn struct {
 	dirty     bool // It is on the server's list to be flushed.
 	congested bool // The socket did not take all of out.
 
-	selector string // The last that was used, and
+	// adapter is the node that selector, the last that was used, stands for.
+	selector string
 	adapter  *adapter
 	// device is set once the connection is a descriptor.
 	device device
@@ -58,36 +60,32 @@ type device interface {
 
 func (s *Server) accept() {
 	for {
-		fd, _, err := unix.Accept4(s.listener, unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK)
-		if errors.Is(err, unix.EMFILE) || errors.Is(err, unix.ENFILE) {
+		fd, pid, err := socket.Accept(s.listener)
+		if socket.OutOfDescriptors(err) {
 			s.turnAway()
 		}
 		if err != nil {
 			return
 		}
-		if !s.admit(fd) {
-			closeFD(fd)
+		if !s.admit(fd, pid) {
+			socket.Close(fd)
 		}
 	}
 }
 
 // turnAway gives up the spare descriptor for a moment, to refuse a connection that would otherwise wake the loop for ever.
 func (s *Server) turnAway() {
-	closeFD(s.spare)
-	if fd, _, err := unix.Accept4(s.listener, unix.SOCK_CLOEXEC); err == nil {
-		closeFD(fd)
+	socket.Close(s.spare)
+	if fd, _, err := socket.Accept(s.listener); err == nil {
+		socket.Close(fd)
 	}
 	s.spare, _ = unix.FcntlInt(uintptr(s.listener), unix.F_DUPFD_CLOEXEC, 0)
 }
 
-func (s *Server) admit(fd int) bool {
-	peer, err := unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED)
-	if err != nil || int(peer.Uid) != os.Geteuid() {
-		return false
-	}
-	owner := s.clients[int(peer.Pid)]
+func (s *Server) admit(fd, pid int) bool {
+	owner := s.clients[pid]
 	if owner == nil {
-		owner = &client{pid: int(peer.Pid)}
+		owner = &client{pid: pid}
 	}
 	c := &conn{server: s, client: owner, fd: fd}
 	if len(owner.conns) >= s.limits.connections || s.loop.watch(fd, c.serve) != nil {
@@ -234,7 +232,7 @@ func (c *conn) close() {
 	owner.unread -= len(c.out)
 	c.out = nil
 	s.loop.unwatch(c.fd)
-	closeFD(c.fd)
+	socket.Close(c.fd)
 	if owner.conns = slices.DeleteFunc(owner.conns, func(other *conn) bool { return other == c }); len(owner.conns) == 0 {
 		delete(s.clients, owner.pid)
 	}

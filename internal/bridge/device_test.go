@@ -173,9 +173,6 @@ func TestGarbageClosesOnlyItsOwnConnection(t *testing.T) {
 	probe, r := buildProbe(t), newRig(t, fatTree(t, 4)).instantly()
 	bystander := r.launch("ca.first", probe, "serve", "1")
 	bystander.awaitOutput("serving")
-	frame := func(op operation, body string) []byte {
-		return append(appendFrameHeader(nil, uint32(op), len(body)), body...)
-	}
 	settle := func() {
 		for range 4 {
 			require.NoError(t, r.loop.poll(0))

@@ -12,6 +12,8 @@ import (
 	"regexp"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/ibfab/ibfab/internal/bridge/socket"
 )
 
 const (
@@ -66,9 +68,9 @@ func claimFolder(name string) (*folder, error) {
 // once it holds the lock, so a folder that has the one without the other is such.
 func removeAbandoned() {
 	prefix, _ := folderOf(privatePrefix)
-	sockets, _ := filepath.Glob(filepath.Join(prefix+"*", socketFile)) // Whatever fails, the folder only stays.
-	for _, socket := range sockets {
-		f, err := openFolder(filepath.Dir(socket))
+	paths, _ := filepath.Glob(filepath.Join(prefix+"*", socketFile)) // Whatever fails, the folder only stays.
+	for _, path := range paths {
+		f, err := openFolder(filepath.Dir(path))
 		switch {
 		case err != nil:
 		case f.lock() == nil:
@@ -105,25 +107,7 @@ func (f *folder) empty() error {
 	return err
 }
 
-// address names the socket through the handle, because the folder's path may be too long for an address.
-func (f *folder) address() string {
-	return fmt.Sprintf("/proc/self/fd/%d/%s", f.handle.Fd(), socketFile)
-}
-
-func (f *folder) listen() (int, error) {
-	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
-	if err != nil {
-		return -1, fmt.Errorf("cannot make a socket: %w", err)
-	}
-	if err = unix.Bind(fd, &unix.SockaddrUnix{Name: f.address()}); err == nil {
-		err = errors.Join(os.Chmod(f.address(), 0o600), unix.Listen(fd, unix.SOMAXCONN))
-	}
-	if err != nil {
-		closeFD(fd)
-		return -1, fmt.Errorf("cannot listen in %s: %w; set TMPDIR to a local folder", f.path, err)
-	}
-	return fd, nil
-}
+func (f *folder) address() string { return socket.Address(f.handle, socketFile) }
 
 func (f *folder) remove() error {
 	return errors.Join(os.RemoveAll(f.path), f.handle.Close())

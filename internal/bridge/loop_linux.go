@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/ibfab/ibfab/internal/bridge/socket"
 )
 
 // loop waits for descriptors and calls their handlers, all on the goroutine that runs the engine.
@@ -139,6 +141,6 @@ func (l *loop) wake() {
 }
 
 func (l *loop) close() {
-	closeFD(l.waker)
-	closeFD(l.epoll)
+	socket.Close(l.waker)
+	socket.Close(l.epoll)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
+	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/route"
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
@@ -101,4 +102,13 @@ func TestOsmtestValidatesTheBuiltInSA(t *testing.T) {
 	for _, flow := range []string{"c", "v"} {
 		assert.Contains(t, r.tool("osmtest -f", flow, "-i", filepath.Join(dir, "inventory"), "-l", filepath.Join(dir, "log")), `Inventory" PASS`)
 	}
+}
+
+func TestDisablingAPortRaisesATrapAndTheBuiltInSMReroutes(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, fatTree(t, 4)).byBuiltInSM(sm.Config{SweepInterval: -1}) // Only a trap can make it sweep.
+	sweeps := 0
+	r.bed.Fabric().Observe(fabric.On(fabric.SubnetUp), func(*fabric.Event) { sweeps++ })
+	r.disableAndEnableAnUplink(func() bool { return sweeps > 0 })
+	assert.True(t, r.edgeUsesPort3(), "the routes are spread again")
 }

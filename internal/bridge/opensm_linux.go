@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/ibfab/ibfab/internal/bridge/socket"
 	"github.com/ibfab/ibfab/sim"
 )
 
@@ -32,8 +33,8 @@ type openSM struct {
 	up         bool
 	// onUp is called at each SUBNET UP.
 	onUp func()
-	// stuck is the line in which it said that it cannot bring the subnet up.
-	stuck string
+	// stuck is set once it has said that it cannot bring the subnet up.
+	stuck bool
 
 	logFD   int
 	log     io.Writer
@@ -50,7 +51,7 @@ func (s *Server) StartOpenSM(ctx context.Context, config OpenSM) error {
 	}
 	engine, late := s.bed.Fabric().Engine(), false
 	engine.At(engine.Now().Add(openSMPatience), func() { late = true })
-	if err := s.serve(ctx, func() bool { return sm.up || sm.ended || sm.stuck != "" || late }); err != nil || sm.up {
+	if err := s.serve(ctx, func() bool { return sm.up || sm.ended || sm.stuck || late }); err != nil || sm.up {
 		return err
 	}
 	sm.readLog()
@@ -58,7 +59,7 @@ func (s *Server) StartOpenSM(ctx context.Context, config OpenSM) error {
 	switch {
 	case sm.ended:
 		cause = fmt.Sprintf("ended with status %d before the subnet was up", sm.status)
-	case sm.stuck != "":
+	case sm.stuck:
 		cause = "cannot bring the subnet up"
 	}
 	sm.kill()
@@ -101,7 +102,7 @@ func (s *Server) startOpenSM(config OpenSM) (*openSM, error) {
 	}
 	if err != nil {
 		s.loop.unwatch(sm.logFD)
-		closeFD(sm.logFD)
+		socket.Close(sm.logFD)
 		return nil, err
 	}
 	s.managers = append(s.managers, sm)
@@ -126,7 +127,7 @@ func (sm *openSM) readLog() {
 func (sm *openSM) closeLog() {
 	if sm.logFD >= 0 {
 		sm.server.loop.unwatch(sm.logFD)
-		closeFD(sm.logFD)
+		socket.Close(sm.logFD)
 		sm.logFD = -1
 	}
 }
@@ -155,6 +156,6 @@ func (sm *openSM) note(line string) {
 			sm.onUp()
 		}
 	case strings.HasSuffix(line, "SM port is down"), strings.HasSuffix(line, "Entering STANDBY state"):
-		sm.stuck = line
+		sm.stuck = true
 	}
 }

@@ -152,21 +152,29 @@ func TestOsmtestPasses(t *testing.T) {
 func TestDisablingAPortRaisesATrapAndOpenSMReroutes(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, fatTree(t, 4)).byOpenSM(OpenSM{Args: []string{"--sweep", "0"}}) // Only a trap can make it sweep.
-	edge := r.lidOf("edge-1-0")
-	usesPort3 := func() bool { return regexp.MustCompile(`(?m)^0x\w{4} 003 `).MatchString(r.tool("ibroute", edge)) }
-	require.True(t, usesPort3())
-
-	r.tool("ibportstate", edge, "3 disable")
-	r.until(func() bool {
+	r.disableAndEnableAnUplink(func() bool {
 		_, since, _ := strings.Cut(r.openSMLog.String(), "num:128")
 		_, since, _ = strings.Cut(since, "tables configured")
 		return strings.Contains(since, "SUBNET UP")
 	})
 	// The trap of one end may be routed over the very link that is down.
-	assert.Regexp(t, `num:128 .* from LID:(`+edge+`|`+r.lidOf("agg-1-0")+`) `, r.openSMLog.String())
+	assert.Regexp(t, `num:128 .* from LID:(`+r.lidOf("edge-1-0")+`|`+r.lidOf("agg-1-0")+`) `, r.openSMLog.String())
+}
+
+func (r *rig) edgeUsesPort3() bool {
+	return regexp.MustCompile(`(?m)^0x\w{4} 003 `).MatchString(r.tool("ibroute", r.lidOf("edge-1-0")))
+}
+
+// disableAndEnableAnUplink has ibportstate do so in a fat tree, and the other tools see what the subnet manager makes of it.
+func (r *rig) disableAndEnableAnUplink(rerouted func() bool) {
+	t, edge := r.tb, r.lidOf("edge-1-0")
+	require.True(t, r.edgeUsesPort3())
+
+	r.tool("ibportstate", edge, "3 disable")
+	r.until(rerouted)
 	assert.Subset(t, fieldsOf(r.tool("ibportstate", edge, "3 query")), map[string]string{"LinkState": "Down", "PhysLinkState": "Disabled"})
 	assert.Equal(t, "1", fieldsOf(r.tool("perfquery", edge, "3"))["LinkDownedCounter"])
-	assert.False(t, usesPort3())
+	assert.False(t, r.edgeUsesPort3())
 	assert.Contains(t, r.tool("ibtracert", r.lidOf("host-1-0-0"), r.lidOf("ca.first")), `"agg-1-1"`)
 
 	r.tool("ibportstate", edge, "3 enable")

@@ -1,7 +1,6 @@
 package bridge
 
 import (
-	"debug/elf"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,7 +12,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	simclock "github.com/ibfab/ibfab/internal/bridge/clock"
+	"github.com/ibfab/ibfab/internal/bridge/executable"
+	"github.com/ibfab/ibfab/internal/bridge/socket"
 )
 
 // process is a program that the server has started.
@@ -22,7 +22,6 @@ type process struct {
 	ended bool
 	// status is, once it has ended, its exit status, or 128 plus the signal that killed it.
 	status int
-	onEnd  func()
 
 	server  *Server
 	pidfd   int
@@ -104,11 +103,8 @@ func (p *process) reap() {
 	}
 	s := p.server
 	s.loop.unwatch(p.pidfd)
-	closeFD(p.pidfd)
+	socket.Close(p.pidfd)
 	s.processes = slices.DeleteFunc(s.processes, func(other *process) bool { return other == p })
-	if p.onEnd != nil {
-		p.onEnd()
-	}
 }
 
 // findProgram returns the absolute path of a command that is to run in dir. It also looks where distributions put
@@ -146,19 +142,9 @@ func findProgram(command []string, dir string) (string, error) {
 var systemFolders = []string{"/usr/local/sbin", "/usr/sbin", "/sbin"}
 
 // checkPreloadable refuses a program that would not load the library, and so would see the host's own devices.
-// ibfab itself is no such danger.
 func checkPreloadable(path string) error {
-	if !simclock.IsSimulator(path) && isStatic(path) {
-		return fmt.Errorf("%s is a static binary, into which no library can be preloaded; use a dynamically linked build", path)
+	if program := executable.Inspect(path); program.Obstacle != "" {
+		return fmt.Errorf("%s is %s", program.Path, program.Obstacle)
 	}
 	return nil
-}
-
-func isStatic(path string) bool {
-	binary, err := elf.Open(path)
-	if err != nil {
-		return false // A script, or something that will fail to start.
-	}
-	defer func() { _ = binary.Close() }()
-	return !slices.ContainsFunc(binary.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP })
 }

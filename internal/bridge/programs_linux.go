@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/ibfab/ibfab/fabric/topo"
+	"github.com/ibfab/ibfab/internal/bridge/socket"
 	"github.com/ibfab/ibfab/scenarios/testbed"
 )
 
@@ -116,7 +117,7 @@ func (ps *Programs) SetPartitions(text []byte, done func(error)) error {
 	opened, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
 	if err == nil {
 		if _, err = unix.InotifyAddWatch(opened, sm.partitions, unix.IN_ACCESS); err != nil {
-			closeFD(opened)
+			socket.Close(opened)
 		}
 	}
 	if err != nil {
@@ -134,7 +135,7 @@ func (ps *Programs) endReloads(failure error) {
 			waiting = append(waiting, r)
 			continue
 		}
-		closeFD(r.opened)
+		socket.Close(r.opened)
 		ps.soon(func() { r.done(failure) })
 	}
 	ps.reloads = waiting
@@ -146,7 +147,7 @@ func (ps *Programs) KillNode(node topo.NodeIndex) { ps.clock.KillNode(int(node),
 // Close kills every program that is left, without calling back.
 func (ps *Programs) Close() error {
 	for _, r := range ps.reloads {
-		closeFD(r.opened)
+		socket.Close(r.opened)
 	}
 	ps.reloads = nil
 	if ps.manager != nil {

@@ -2,7 +2,6 @@ package bridge
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/ibfab/ibfab/sim"
@@ -16,8 +15,6 @@ const (
 	stride = sim.Microsecond
 	// eventsPerTurn is how much is simulated before programs are served again.
 	eventsPerTurn = 20_000
-	// longestService ends a server before simulated time does.
-	longestService = 75 * 24 * sim.Hour
 )
 
 // realClock paces the engine to the wall clock. If there is more to simulate than the machine can do in time,
@@ -48,7 +45,7 @@ func (c *realClock) serve(ctx context.Context, done func() bool) error {
 			c.catchUp() // The time spent waiting counts if the caller serves again.
 			return ctx.Err()
 		case c.engine.Now() > sim.Time(longestService):
-			return errors.New("simulated time has run out after 75 days; start the fabric again")
+			return errOutOfTime
 		}
 
 		wait := time.Duration(-1)

@@ -16,7 +16,9 @@ import (
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/internal/bridge/cc"
 	"github.com/ibfab/ibfab/internal/bridge/console"
+	"github.com/ibfab/ibfab/internal/bridge/socket"
 	"github.com/ibfab/ibfab/scenarios/testbed"
+	"github.com/ibfab/ibfab/sim"
 )
 
 //go:embed preload
@@ -26,6 +28,11 @@ func librarySource() fs.FS {
 	source, _ := fs.Sub(embedded, "preload") // It fails only for a malformed name.
 	return source
 }
+
+// longestService ends a server before simulated time does.
+const longestService = 75 * 24 * sim.Hour
+
+var errOutOfTime = errors.New("simulated time has run out after 75 days; start the fabric again")
 
 // clock decides when the engine runs.
 type clock interface {
@@ -112,7 +119,7 @@ func (s *Server) open() (err error) {
 		}
 		s.clock = virtual
 	}
-	if s.listener, err = s.folder.listen(); err != nil {
+	if s.listener, err = socket.Listen(s.folder.handle, socketFile, unix.SOCK_STREAM); err != nil {
 		return err
 	}
 	if s.library, err = cc.Build("device", librarySource(), s.folder.path); err != nil {
@@ -203,8 +210,8 @@ func (s *Server) Close() error {
 	for _, pid := range slices.Sorted(maps.Keys(s.clients)) {
 		s.clients[pid].disconnect()
 	}
-	closeFD(s.listener)
-	closeFD(s.spare)
+	socket.Close(s.listener)
+	socket.Close(s.spare)
 	if s.loop != nil {
 		s.loop.close()
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
+	"github.com/ibfab/ibfab/internal/bridge/socket"
 	"github.com/ibfab/ibfab/scenarios/testbed"
 	"github.com/ibfab/ibfab/sim"
 )
@@ -44,7 +45,7 @@ func TestAServerIsItsOwnersAloneAndLeavesNothing(t *testing.T) {
 	require.NoError(t, err)
 	ended, err := unix.PidfdOpen(sleeper, 0)
 	require.NoError(t, err)
-	defer closeFD(ended)
+	defer socket.Close(ended)
 	manager := r.managers[0].pid
 
 	require.NoError(t, server.Close())
@@ -133,8 +134,11 @@ func TestSimulatedTimeDoesNotOutrunTheWallClock(t *testing.T) {
 func TestProgramsThatCannotRunAreRefused(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, fatTree(t, 4))
+	static, script := buildProbe(t, "-static"), filepath.Join(t.TempDir(), "script")
+	require.NoError(t, os.WriteFile(script, []byte("#!"+static+"\n"), 0o700))
 	for want, program := range map[string]Program{
-		"is a static binary":       {Command: []string{buildProbe(t, "-static")}},
+		"is a static binary":       {Command: []string{static}},
+		"probe is a static binary": {Command: []string{script}},
 		"cannot find the program":  {Command: []string{"ibnetdiscovery"}},
 		"permission denied":        {Command: []string{"testdata/device/probe.c"}},
 		"host-0-0-0":               {Command: []string{"ibstat"}, Node: "host-0-0-O"},
@@ -146,4 +150,16 @@ func TestProgramsThatCannotRunAreRefused(t *testing.T) {
 	output, status := r.launch("", "sh", "-c", "SIM_HOST=nobody ibaddr").finish()
 	assert.NotZero(t, status)
 	assert.Len(t, linesWith(output, `ibfab: the node in IBFAB_NODE or SIM_HOST`), 1)
+}
+
+func TestAnotherUsersSetUserIDProgramIsRefused(t *testing.T) {
+	t.Parallel()
+	if os.Geteuid() != 0 {
+		t.Skip("needs root, to give a file away")
+	}
+	probe, r := buildProbe(t), newRig(t, fatTree(t, 4))
+	require.NoError(t, os.Chown(probe, 12345, -1))
+	require.NoError(t, os.Chmod(probe, fs.ModeSetuid|0o755))
+	_, err := r.Run(r.ctx, Program{Command: []string{probe}})
+	require.ErrorContains(t, err, "is set-user-ID")
 }

@@ -34,6 +34,3 @@ func countOr(n uintptr, errno unix.Errno) (int, error) {
 	}
 	return int(n), nil
 }
-
-// closeFD closes a descriptor that holds no unwritten data, so that nothing can be lost.
-func closeFD(fd int) { _ = unix.Close(fd) }

@@ -79,7 +79,7 @@ func (c *virtualClock) serve(ctx context.Context, done func() bool) error {
 		case done():
 			return nil
 		case engine.Now() > sim.Time(longestService):
-			return errors.New("simulated time has run out after 75 days")
+			return errOutOfTime
 		case c.paused():
 			c.server.flush()
 			err = errors.Join(c.server.loop.poll(-1), ctx.Err())
@@ -140,7 +140,6 @@ func (c *virtualClock) close()           { c.Close() }
 func (c *virtualClock) linger()          { c.onDemand = true }
 func (*virtualClock) catchUp()           {}
 
-// spawn surrounds the start of a program.
 func (*virtualClock) spawn(start func() error) error { return simclock.WithFixedAddresses(start) }
 
 // tidy clears the part of a directed route that lies beyond its last hop, in a MAD that a program sends. No node reads

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/ibfab/ibfab/internal/bridge/socket"
 	"github.com/ibfab/ibfab/sim"
 )
 
@@ -93,7 +94,7 @@ func (c *Clock) Close() {
 		l.close()
 	}
 	c.Loop.Unwatch(c.listener)
-	closeAll(c.listener)
+	socket.Close(c.listener)
 }
 
 // wakeSpread is how many different delays, a microsecond apart, it can take to wake a program.
@@ -205,10 +206,4 @@ func (c *Clock) nextDeadline() sim.Time {
 		}
 	}
 	return next
-}
-
-func closeAll(fds ...int) {
-	for _, fd := range fds {
-		_ = unix.Close(fd) // None holds unwritten data.
-	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
+	"github.com/ibfab/ibfab/internal/bridge/socket"
 	"github.com/ibfab/ibfab/sim"
 )
 
@@ -78,7 +79,7 @@ func (r *rig) handles() (fds []unix.PollFd) {
 	for _, p := range r.processes {
 		fd, err := unix.PidfdOpen(p.real, 0)
 		require.NoError(r.t, err)
-		r.t.Cleanup(func() { closeAll(fd) })
+		r.t.Cleanup(func() { socket.Close(fd) })
 		fds = append(fds, unix.PollFd{Fd: int32(fd), Events: unix.POLLIN})
 	}
 	return fds
@@ -121,7 +122,7 @@ func TestLifelineKillsAProcessThatIsNotListening(t *testing.T) {
 	handles := r.handles()[:1]
 	require.Zero(t, countDead(handles))
 	shell := r.processes[0].line
-	closeAll(shell.lifeline, shell.watchlist)
+	socket.Close(shell.lifeline, shell.watchlist)
 	shell.lifeline = -1
 	assert.Eventually(t, func() bool { return countDead(handles) == 1 }, time.Minute, time.Millisecond)
 }
@@ -147,8 +148,8 @@ func TestKillNodeSparesOtherNodes(t *testing.T) {
 }
 
 func TestPatienceVariable(t *testing.T) {
-	for text, want := range map[string]time.Duration{"": DefaultPatience, "5min": 5 * time.Minute, "1.5s": 1500 * time.Millisecond, "0s": 0, "30": 0} {
-		t.Setenv(PatienceVariable, text)
+	for text, want := range map[string]time.Duration{"": defaultPatience, "5min": 5 * time.Minute, "1.5s": 1500 * time.Millisecond, "0s": 0, "30": 0} {
+		t.Setenv(patienceVariable, text)
 		got, err := Patience()
 		assert.Equal(t, want, got, text)
 		assert.Equal(t, want == 0, err != nil, text)

@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/ibfab/ibfab/internal/bridge/socket"
 )
 
 const socketFile = "clock.sock"
@@ -41,36 +43,32 @@ func (c *Clock) listen() error {
 		return err
 	}
 	defer func() { _ = folder.Close() }()
-	if c.listener, err = unix.Socket(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0); err != nil {
-		return fmt.Errorf("cannot make the simulated clock's socket: %w", err)
+	if c.listener, err = socket.Listen(folder, socketFile, unix.SOCK_SEQPACKET); err != nil {
+		return err
 	}
-	// The folder's own path may be too long for an address.
-	err = unix.Bind(c.listener, &unix.SockaddrUnix{Name: fmt.Sprintf("/proc/self/fd/%d/%s", folder.Fd(), socketFile)})
-	if err == nil {
-		err = errors.Join(os.Chmod(c.Socket(), 0o600), unix.Listen(c.listener, unix.SOMAXCONN), c.Loop.Watch(c.listener, c.accept))
-	}
-	if err != nil {
-		closeAll(c.listener)
-		return fmt.Errorf("cannot listen at %s: %w", c.Socket(), err)
+	if err := c.Loop.Watch(c.listener, c.accept); err != nil {
+		socket.Close(c.listener)
+		return fmt.Errorf("cannot wait for programs: %w", err)
 	}
 	return nil
 }
 
 func (c *Clock) accept() {
-	fd, _, err := unix.Accept4(c.listener, unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK)
-	if errors.Is(err, unix.EMFILE) || errors.Is(err, unix.ENFILE) {
+	fd, peer, err := socket.Accept(c.listener)
+	if socket.OutOfDescriptors(err) {
 		c.fail(err)
 	}
-	if err != nil {
+	if err == nil {
+		c.welcome(fd, peer)
+	}
+}
+
+func (c *Clock) welcome(fd, peer int) {
+	l := &line{clock: c, fd: fd, peer: peer, lifeline: -1, watchlist: -1}
+	if c.Loop.Watch(fd, l.receive) != nil {
+		socket.Close(fd)
 		return
 	}
-	peer, err := unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED)
-	l := &line{clock: c, fd: fd, lifeline: -1, watchlist: -1}
-	if err != nil || int(peer.Uid) != os.Geteuid() || c.Loop.Watch(fd, l.receive) != nil {
-		closeAll(fd)
-		return
-	}
-	l.peer = int(peer.Pid)
 	c.strangers = append(c.strangers, l)
 }
 
@@ -96,7 +94,7 @@ func (l *line) receive() {
 			return
 		}
 	}
-	closeAll(fds...)
+	socket.Close(fds...)
 	if n > 0 || l.process == nil {
 		l.close()
 	} else {
@@ -142,7 +140,7 @@ func (l *line) send(r reply) {
 func (l *line) hangUp() {
 	if l.fd >= 0 {
 		l.clock.Loop.Unwatch(l.fd)
-		closeAll(l.fd)
+		socket.Close(l.fd)
 		l.fd = -1
 	}
 }
@@ -151,7 +149,7 @@ func (l *line) hangUp() {
 func (l *line) close() {
 	l.hangUp()
 	if l.lifeline >= 0 {
-		closeAll(l.lifeline, l.watchlist)
+		socket.Close(l.lifeline, l.watchlist)
 		l.lifeline, l.watchlist = -1, -1
 	}
 	l.clock.forget(l)

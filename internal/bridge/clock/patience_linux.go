@@ -15,10 +15,10 @@ import (
 )
 
 const (
-	// DefaultPatience leaves room for a loaded machine, and still ends a hung test soon.
-	DefaultPatience = 10 * time.Second
-	// PatienceVariable names the environment variable that replaces it.
-	PatienceVariable = "IBFAB_PATIENCE"
+	// defaultPatience leaves room for a loaded machine, and still ends a hung test soon.
+	defaultPatience = 10 * time.Second
+	// patienceVariable names the environment variable that replaces it.
+	patienceVariable = "IBFAB_PATIENCE"
 
 	tick = 50 * time.Millisecond
 	// longestTick keeps the time for which ibfab itself was suspended from counting against a program.
@@ -28,13 +28,13 @@ const (
 
 // Patience returns the wall time that the user allows.
 func Patience() (time.Duration, error) {
-	text := os.Getenv(PatienceVariable)
+	text := os.Getenv(patienceVariable)
 	if text == "" {
-		return DefaultPatience, nil
+		return defaultPatience, nil
 	}
 	patience, err := time.ParseDuration(strings.Replace(text, "min", "m", 1))
 	if err != nil || patience <= 0 {
-		return 0, fmt.Errorf("%s=%q is not a time above zero; write one such as 30s or 5min", PatienceVariable, text)
+		return 0, fmt.Errorf("%s=%q is not a time above zero; write one such as 30s or 5min", patienceVariable, text)
 	}
 	return patience, nil
 }
@@ -90,7 +90,7 @@ func (c *Clock) charge(p *process, time time.Duration) {
 	}
 	j.stop(fmt.Errorf("%s was stopped after %v of wall time without waiting for simulated time: it spins, "+
 		"or blocks on something outside the simulation; if it only needs longer, set %s",
-		p.describe(), c.Patience, PatienceVariable))
+		p.describe(), c.Patience, patienceVariable))
 }
 
 // waitsForUser reports whether the process is held up by a terminal, or by a slow reader of the job's output.

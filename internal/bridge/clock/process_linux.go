@@ -7,6 +7,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/ibfab/ibfab/internal/bridge/executable"
+	"github.com/ibfab/ibfab/internal/bridge/socket"
 	"github.com/ibfab/ibfab/sim"
 )
 
@@ -88,7 +90,7 @@ func (p *process) attach(l *line) {
 	p.node, id.host = c.Locate(l.hello.selector)
 	id.seed = sim.NewRand(c.Seed, "process", strconv.Itoa(int(p.pid)), strconv.Itoa(p.images)).Uint64()
 	answer := reply{identity: id}
-	if l.hello.fresh && IsSimulator(p.proc("exe")) {
+	if l.hello.fresh && executable.IsSimulator(p.proc("exe")) {
 		answer.value = 1
 	}
 	p.yield(answer)
@@ -119,6 +121,9 @@ func (p *process) serve(r request) bool {
 	case opIdle:
 		p.idle(r)
 	case opChild:
+		if r.id <= 0 { // To kill(2) that would stand for many processes.
+			return false
+		}
 		p.yield(reply{value: int64(firstPID) + int64(len(c.real))})
 		c.add(r.id, p.job, p)
 	case opKill:
@@ -160,7 +165,7 @@ func (p *process) end() {
 	}
 	if p.pidfd >= 0 {
 		c.Loop.Unwatch(p.pidfd)
-		closeAll(p.pidfd)
+		socket.Close(p.pidfd)
 	}
 	c.processes = slices.DeleteFunc(c.processes, func(other *process) bool { return other == p })
 	if c.turn == p {

@@ -68,7 +68,7 @@ func bitOf(signal unix.Signal) uint64 { return 1 << (uint(signal-1) % 64) }
 // awaitDeath gives up after a while: a process that sleeps on a dead file server cannot be killed.
 func (p *process) awaitDeath() {
 	for {
-		_, err := unix.Poll([]unix.PollFd{{Fd: int32(p.pidfd), Events: unix.POLLIN}}, int(DefaultPatience.Milliseconds()))
+		_, err := unix.Poll([]unix.PollFd{{Fd: int32(p.pidfd), Events: unix.POLLIN}}, int(defaultPatience.Milliseconds()))
 		if !errors.Is(err, unix.EINTR) {
 			p.end()
 			return

@@ -213,11 +213,29 @@ func FuzzExecute(f *testing.F) {
 	for line := range mistakes {
 		f.Add("Unlink s2\n" + line + "\nLink a[1] b[2]\nError s2 5\nClear b\nGuid s2[1] 5\nDump")
 	}
+	f.Add(`Baselid a[1] 9 2
+Route 9 2
+link_rate b 1xSDR
+bit_errors s2 1e-3
+Error "s 1"[1] 50 0x11
+node_down s2
+Link b[2] s2[3] 12xNDR
+node_up s2
+ReLink s2
+PerformanceSet s2[0] PortCountersExtended.PortXmitData=7
+Counters s2
+Wait 1ms # comment
+Fault {}
+Verbose 2
+Dump s2`)
 	f.Fuzz(func(t *testing.T, script string) {
 		c := newConsole(t)
 		require.NoError(t, c.bed.BringUp())
 		for line := range strings.Lines(script) {
-			_, _, _ = c.Execute(line)
+			before := run(t, c, "Dump")
+			if _, _, err := c.Execute(line); err != nil {
+				require.Equal(t, before, run(t, c, "Dump"), "a line with a mistake changes nothing")
+			}
 			c.bed.RunFor(sim.Millisecond)
 		}
 		c.fabric.Check()
