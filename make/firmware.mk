@@ -8,7 +8,12 @@ bench-firmware:
 oracle:
 	IBFAB_REQUIRE=shared,programs go test -timeout 1h -run MatchLinux ./scenarios/drill -seeds 5000
 
+# By default Go may spend a minute on shortening each new input, and none on fuzzing.
+FUZZ = go test -run '^$$' -fuzztime $(FUZZ_TIME) -fuzzminimizetime 20x -fuzz
+
 fuzz-firmware:
-	go test -run '^$$' -fuzz FuzzReceive -fuzztime 1m ./mad
-	go test -run '^$$' -fuzz FuzzNode -fuzztime 1m ./scenarios/testbed
-	go test -run '^$$' -fuzz FuzzDrill -fuzztime 1m ./scenarios/drill
+	$(FUZZ) FuzzDecodePacket ./fabric/wire
+	$(FUZZ) FuzzPacketRoundTrip ./fabric/wire
+	$(FUZZ) FuzzReceive ./mad
+	$(FUZZ) FuzzNode ./scenarios/testbed
+	$(FUZZ) FuzzDrill ./scenarios/drill

@@ -142,6 +142,17 @@ func TestPortsKeepTheirLIDsWhenTheFabricChanges(t *testing.T) {
 	assert.ErrorContains(t, err, "the fabric needs 55476 LIDs")
 }
 
+func TestLanesThatNoPortHasAreRefused(t *testing.T) {
+	for want, options := range map[string]route.Options{
+		"mapped to VL 16":  {SLToVL: wire.SLToVL{3: 16}},
+		"has 65 entries":   {Arbitration: wire.VLArbitration{High: make([]wire.VLWeight, 65)}},
+		"a turn for VL 15": {Arbitration: wire.VLArbitration{Low: []wire.VLWeight{{VL: 15, Weight: 1}}}},
+	} {
+		_, err := route.New(star, options)
+		assert.ErrorContains(t, err, want)
+	}
+}
+
 func BenchmarkCheckFullSubnet(b *testing.B) {
 	plan := must(route.New(must(topo.FatTree(56)), route.Options{}))
 	for b.Loop() {

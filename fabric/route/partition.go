@@ -1,7 +1,6 @@
 package route
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -140,6 +139,8 @@ func (p *Partitions) Key(name string) (wire.PKey, error) {
 		return 0, refuse("several partitions are called %q: %v", name, keys).Remedy("give the key in place of the name")
 	case strings.EqualFold(name, defaultName):
 		return wire.DefaultPartition, nil
+	case isNumber && isOctal(name):
+		return 0, refuse("the key %s starts with 0", name).Remedy("drop the zero, or start a hexadecimal number with 0x")
 	case isNumber && wire.PKey(number).Valid():
 		return wire.PKey(number).Partition(), nil
 	}
@@ -170,53 +171,4 @@ func (p *Partitions) Warnings() []error {
 		return nil
 	}
 	return slices.Clone(p.warnings)
-}
-
-// String returns the partitions as a partitions.conf for OpenSM.
-func (p *Partitions) String() string {
-	var text strings.Builder
-	for _, d := range p.all() {
-		d.write(&text)
-	}
-	return text.String()
-}
-
-// write puts each member on a line of its own, since OpenSM cuts long lines.
-func (d definition) write(text *strings.Builder) {
-	name := strings.Map(func(r rune) rune {
-		if r < ' ' || strings.ContainsRune("#,:;=", r) {
-			return '_'
-		}
-		return r
-	}, d.name)
-	fmt.Fprintf(text, "%s=%v", name, d.key)
-	if d.first {
-		text.WriteString(", indx0")
-	}
-	for _, flag := range d.multicast {
-		text.WriteString(", " + flag)
-	}
-	text.WriteString(" :\n")
-	for _, group := range d.groups {
-		text.WriteString("  " + group + "\n")
-	}
-	lines := make([]string, len(d.members))
-	for i, m := range d.members {
-		lines[i] = m.String()
-	}
-	if len(lines) == 0 {
-		lines = []string{scopeNames[noPorts]}
-	}
-	text.WriteString("  " + strings.Join(lines, ",\n  ") + ";\n")
-}
-
-func (m member) String() string {
-	membership := "=limited"
-	if m.full {
-		membership = "=full"
-	}
-	if m.scope == onePort {
-		return m.guid.String() + membership
-	}
-	return scopeNames[m.scope] + membership
 }

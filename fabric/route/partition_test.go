@@ -71,6 +71,8 @@ func TestOdditiesAreWarnings(t *testing.T) {
 		"x=1, ipob : ALL;":              `the flag "ipob" is unknown`,
 		"x=1, sl=16 : ALL;":             "sl=16 is ignored; write a number up to 15",
 		"x=1, defmember=all : ALL;":     "defmember=all is ignored",
+		"x=010 : ALL;":                  "010 starts with 0, so as in OpenSM it is octal, and counts as 0x8",
+		"x=1, sl=010 : ALL;":            "it is octal",
 		"x=0x12345 : ALL;":              "counts as 0x2345",
 		"x : $a;\ny=1 : $b;":            `p.conf:2: the key 0x0001 went to "x"`,
 		"x=1 : mgid=fe80::1\n ALL;":     "is not a multicast GID",
@@ -90,6 +92,8 @@ func TestPartitionsAreFoundByNameOrKey(t *testing.T) {
 	}
 	_, err := p.Key("twin")
 	require.ErrorContains(t, err, "several partitions")
+	_, err = p.Key("010")
+	require.ErrorContains(t, err, "starts with 0")
 	_, err = p.Key("bleu")
 	require.ErrorContains(t, err, `did you mean "blue"?`)
 }
@@ -150,6 +154,7 @@ func FuzzPartitionsSurviveWriting(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		read, err := readConf(text)
 		if err != nil {
+			require.Regexp(t, `(?s)^p.conf(:\d+)?: .+; .+`, err.Error(), "an error has a place, a cause and a remedy")
 			return
 		}
 		again, err := route.ReadPartitions("again", strings.NewReader(read.String()))

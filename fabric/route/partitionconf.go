@@ -2,23 +2,24 @@ package route
 
 import (
 	"io"
-	"math/bits"
 	"net/netip"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 	"github.com/ibfab/ibfab/internal/input"
 )
 
-const maxPartitionsFile = 64 << 20
-
-// The words of partitions.conf. OpenSM accepts any beginning of one, and tries them in this order.
-var (
-	groupFlags     = []string{"mtu", "rate", "scope", "Q_Key", "TClass", "sl", "FlowLabel"}
-	partitionFlags = append(slices.Clip(groupFlags), "ipoib", "defmember")
-	memberships    = []string{"full", "both", "limited"}
+// Limits on a partitions.conf.
+const (
+	maxPartitionsFile = 64 << 20
+	maxDefinitions    = 1 << 16 // Twice the number of keys.
+	maxItems          = 1 << 21 // Members and flags.
+	// maxWildcards bounds the work for each port, and is far beyond the slots in any port's table.
+	maxWildcards = 4096
+	// maxOddities ends the reading of the wrong file.
+	maxOddities = 10_000
 )
 
 // ReadPartitionsFile reads OpenSM's partitions.conf. What OpenSM passes over goes to [Partitions.Warnings]. What would
@@ -45,9 +46,10 @@ func ReadPartitions(name string, r io.Reader) (*Partitions, error) {
 
 // confReader holds what has been read of a partitions.conf so far.
 type confReader struct {
-	at          input.Position
-	definitions []definition
-	warnings    input.Warnings
+	at               input.Position
+	definitions      []definition
+	warnings         input.Warnings
+	items, wildcards int
 
 	open        bool // The last definition has not met its semicolon.
 	defaultFull bool // Its members are full ones unless they say otherwise.
@@ -107,19 +109,22 @@ func (r *confReader) readLine(rest string) error {
 func (r *confReader) current() *definition { return &r.definitions[len(r.definitions)-1] }
 
 func (r *confReader) readHeader(header string) error {
-	items := strings.Split(header, ",")
-	name, number, numbered := cutSetting(items[0])
+	if len(r.definitions) == maxDefinitions {
+		return r.at.Errorf("the file is beyond the limit of %d definitions", maxDefinitions).Remedy("join those that have the same key")
+	}
+	first, flags, _ := strings.Cut(header, ",")
+	name, number, numbered := cutSetting(first)
 	if !numbered && name != "" && name[0] >= '0' && name[0] <= '9' {
 		name, number, numbered = "", name, true
 	}
 	var stated uint64
 	if numbered {
 		var ok bool
-		if stated, ok = parseNumber(number, 64); !ok {
+		if stated, ok = r.number(number, 64); !ok {
 			return r.at.Errorf("%q is not a P_Key", clipped(number)).Remedy("write a number up to 0x7fff, and a comma before each flag")
 		}
 		if stated > 0xffff {
-			r.warnings.Add(r.at.Errorf("the P_Key %s is too long, and counts as %v", number, wire.PKey(stated).Partition()).
+			r.warnings.Add(r.at.Errorf("the P_Key %s is too long, and counts as %v", clipped(number), wire.PKey(stated).Partition()).
 				Remedy("write a number up to 0x7fff"))
 		}
 	}
@@ -128,10 +133,37 @@ func (r *confReader) readHeader(header string) error {
 		return err
 	}
 	r.definitions, r.defaultFull = append(r.definitions, definition{name: name, key: key}), false
-	for _, flag := range items[1:] {
+	for flag := range strings.SplitSeq(flags, ",") {
+		if err := r.countItem(flag); err != nil {
+			return err
+		}
 		r.readFlag(flag)
 	}
 	return nil
+}
+
+// countItem notes a member or a flag, and ends the reading at a limit.
+func (r *confReader) countItem(item string) error {
+	if strings.TrimSpace(item) != "" {
+		r.items++
+	}
+	switch {
+	case r.items > maxItems:
+		return r.at.Errorf("the file is beyond the limit of %d members and flags", maxItems).Remedy("write ALL or ALL_CAS for long lists")
+	case r.warnings.Len() > maxOddities:
+		return r.at.Errorf("more than %d words so far have no meaning in a partitions.conf", maxOddities).Remedy("check that it is the right file")
+	}
+	return nil
+}
+
+// number is [parseNumber] with a warning where octal is unlikely to be meant.
+func (r *confReader) number(text string, width int) (uint64, bool) {
+	number, ok := parseNumber(text, width)
+	if ok && isOctal(text) && number > 7 {
+		r.warnings.Add(r.at.Errorf("%s starts with 0, so as in OpenSM it is octal, and counts as %#x", clipped(text), number).
+			Remedy("drop the zero, or start a hexadecimal number with 0x"))
+	}
+	return number, ok
 }
 
 // settleKey gives a definition without a key that of an earlier one of its name, or else the lowest that is free so far.
@@ -153,15 +185,12 @@ func (r *confReader) settleKey(name string, key wire.PKey) (wire.PKey, error) {
 	}
 	if _, known := r.firstName[key]; !known {
 		r.firstName[key] = name
-		if other, shared := r.keyOf[name]; name != "" && (!shared || openSMOrder(key) < openSMOrder(other)) {
+		if other, shared := r.keyOf[name]; name != "" && (!shared || attr.OpenSMOrder(key) < attr.OpenSMOrder(other)) {
 			r.keyOf[name] = key
 		}
 	}
 	return key, nil
 }
-
-// openSMOrder ranks keys as OpenSM does on a little-endian machine, where it sorts them in network byte order.
-func openSMOrder(key wire.PKey) uint16 { return bits.ReverseBytes16(uint16(key.Partition())) }
 
 func (r *confReader) readFlag(flag string) {
 	d := r.current()
@@ -193,8 +222,8 @@ func (r *confReader) readFlag(flag string) {
 
 // groupValue reads the value of one of groupFlags.
 func (r *confReader) groupValue(flag, value string) (uint64, bool) {
-	width := map[string]int{"mtu": 6, "rate": 6, "scope": 4, "Q_Key": 32, "TClass": 8, "sl": 4, "FlowLabel": 20}[flag]
-	number, ok := parseNumber(value, width)
+	width := groupFlagBits[flag]
+	number, ok := r.number(value, width)
 	if !ok {
 		r.warnings.Add(r.at.Errorf("%s=%s is ignored", flag, clipped(value)).Remedy("write a number up to %d", uint64(1)<<width-1))
 	}
@@ -202,23 +231,32 @@ func (r *confReader) groupValue(flag, value string) (uint64, bool) {
 }
 
 func (r *confReader) readMembers(list string) error {
-	items := strings.Split(list, ",")
-	for i, item := range items {
+	for rest := list; rest != ""; {
+		var item string
+		item, rest, _ = strings.Cut(rest, ",")
+		if err := r.countItem(item); err != nil {
+			return err
+		}
 		name, value, valued := cutSetting(item)
 		if name == "mgid" {
-			r.readGroup(value, items[i+1:])
-			return nil
+			return r.readGroup(value, rest)
 		}
 		m := member{scope: onePort, full: r.defaultFull, at: r.at}
 		if word := expand(name, scopeNames); word != "" {
 			m.scope = scope(slices.Index(scopeNames, word))
-		} else if guid, ok := parseNumber(name, 64); ok && guid != 0 {
+		} else if guid, ok := r.number(name, 64); ok && guid != 0 {
 			m.guid = wire.GUID(guid)
 		} else {
 			return r.badMember(name, list)
 		}
-		if m.scope == noPorts {
+		switch m.scope {
+		case noPorts:
 			continue
+		case allPorts, allCAs, allSwitches, allRouters:
+			if r.wildcards++; r.wildcards > maxWildcards {
+				return r.at.Errorf("the file is beyond the limit of %d members such as ALL", maxWildcards).
+					Remedy("list ports by their GUIDs: no table has room for so many keys")
+			}
 		}
 		if valued {
 			m.full = r.isFull(value)
@@ -251,13 +289,16 @@ func (r *confReader) badMember(name, list string) error {
 }
 
 // readGroup checks a multicast group, whose flags take the rest of the line.
-func (r *confReader) readGroup(gid string, flags []string) {
+func (r *confReader) readGroup(gid, flags string) error {
 	if address, err := netip.ParseAddr(gid); err != nil || !address.Is6() || !address.IsMulticast() {
 		r.warnings.Add(r.at.Errorf("%q is not a multicast GID, and is ignored", clipped(gid)).Remedy("write one such as ff12:401b::1"))
-		return
+		return nil
 	}
 	line := []string{"mgid=" + gid}
-	for _, flag := range flags {
+	for flag := range strings.SplitSeq(flags, ",") {
+		if err := r.countItem(flag); err != nil {
+			return err
+		}
 		name, value, _ := cutSetting(flag)
 		if name == "" {
 			continue
@@ -270,39 +311,5 @@ func (r *confReader) readGroup(gid string, flags []string) {
 		}
 	}
 	r.current().groups = append(r.current().groups, strings.Join(line, ","))
-}
-
-// cutSetting splits NAME=VALUE.
-func cutSetting(text string) (name, value string, valued bool) {
-	name, value, valued = strings.Cut(text, "=")
-	return strings.TrimSpace(name), strings.TrimSpace(value), valued
-}
-
-// expand returns the first word that begins with start, or "".
-func expand(start string, words []string) string {
-	for _, word := range words {
-		if strings.HasPrefix(word, start) {
-			return word
-		}
-	}
-	return ""
-}
-
-// parseNumber reads a number as C writes it: decimal, hexadecimal after 0x, or octal after 0.
-func parseNumber(text string, width int) (uint64, bool) {
-	text = strings.ToLower(strings.TrimPrefix(text, "+"))
-	if strings.Contains(text, "_") || strings.HasPrefix(text, "0b") || strings.HasPrefix(text, "0o") {
-		return 0, false
-	}
-	number, err := strconv.ParseUint(text, 0, width)
-	return number, err == nil
-}
-
-// clipped keeps a message short although the wrong file was given.
-func clipped(text string) string {
-	const most = 60
-	if len(text) > most {
-		return strings.ToValidUTF8(text[:most], "") + "..."
-	}
-	return text
+	return nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 	"github.com/ibfab/ibfab/internal/input"
 )
 
@@ -155,9 +156,10 @@ func (k *keyring) table(end topo.Endpoint) []wire.PKey {
 		return nil
 	}
 	others := slices.Clone(table[1:])
-	slices.SortFunc(others, func(a, b wire.PKey) int { return cmp.Compare(openSMOrder(a), openSMOrder(b)) })
-	lost := others[k.capacity(end)-1:]
-	return slices.DeleteFunc(slices.Clone(table), func(key wire.PKey) bool { return slices.Contains(lost, key) })
+	slices.SortFunc(others, func(a, b wire.PKey) int { return cmp.Compare(attr.OpenSMOrder(a), attr.OpenSMOrder(b)) })
+	firstLost := attr.OpenSMOrder(others[k.capacity(end)-1])
+	kept := slices.DeleteFunc(slices.Clone(table[1:]), func(key wire.PKey) bool { return attr.OpenSMOrder(key) >= firstLost })
+	return slices.Concat(table[:1], kept)
 }
 
 // PKeys returns the P_Key table of a port, without the empty slots at its end. The caller must not change it.

@@ -29,12 +29,14 @@ type Options struct {
 	// is invalid or taken, and those of ports that are gone stay reserved. See [Plan.LIDs].
 	LIDs map[wire.GUID]wire.LID
 
-	// Partitions gives ports their keys. Manager is the port GUID that SELF stands for there.
+	// Partitions gives ports their keys. Manager is the port GUID that SELF stands for there;
+	// by default a testbed gives that of [topo.Topology.FirstEndPort].
 	Partitions *Partitions
 	Manager    wire.GUID
 	// FixedPKeys holds, by port GUID, the tables of end ports that keep their own whatever Partitions says.
 	FixedPKeys map[wire.GUID][]wire.PKey
 	// PKeyCapacity returns the number of slots in a port's P_Key table. Nil stands for enough.
+	// A testbed and a subnet manager know the ports, and put their own in its place.
 	PKeyCapacity func(topo.Endpoint) int
 	// NoEnforcement leaves the checking of P_Keys to end ports.
 	NoEnforcement bool
@@ -87,6 +89,9 @@ func Validate(t *topo.Topology, options Options) (warnings []error, err error) {
 
 // newPlan plans all but the routes.
 func newPlan(t *topo.Topology, options Options) (*Plan, error) {
+	if err := checkLanes(options.SLToVL, options.Arbitration); err != nil {
+		return nil, err
+	}
 	lids, err := assignLIDs(t, options.LMC, options.LIDs)
 	if err != nil {
 		return nil, err

@@ -2,19 +2,11 @@ package topo
 
 import (
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/internal/input"
-)
-
-const (
-	maxIncludeDepth = 16
-	// maxIncludes stops files that include each other many times over, at every depth.
-	maxIncludes = 1 << 16
 )
 
 // settings is what the directives so far say about the nodes to come.
@@ -64,8 +56,7 @@ func (r *reader) readDirective(c *cursor, name string) error {
 	bits, known := numberDirectives[name]
 	if !known && name != "module" {
 		names := slices.Concat(slices.Sorted(maps.Keys(guidDirectives)), slices.Sorted(maps.Keys(numberDirectives)), []string{"module"})
-		r.warnings.Add(r.at.Errorf("ignored the unknown directive %.40q", name).Remedy("%s", input.Suggest(name, names)))
-		return nil
+		return r.ignore(r.at.Errorf("ignored the unknown directive %.40q", name).Remedy("%s", input.Suggest(name, names)))
 	}
 	if !c.take("=") {
 		return c.expected("=", name+"=1")
@@ -130,6 +121,9 @@ func (r *reader) readModule(c *cursor) (err error) {
 			return err
 		}
 	}
+	if len(r.settings.module) > maxNameBytes { // It is copied for each line that follows.
+		return refuse("the module's name is longer than %d bytes", maxNameBytes).Remedy("shorten it")
+	}
 	return c.end()
 }
 
@@ -142,45 +136,4 @@ func (s *settings) qualify(name string) string {
 		return name
 	}
 	return s.module + "#" + name
-}
-
-func (r *reader) readInclude(c *cursor) error {
-	name, err := c.quoted("the file to include")
-	if err != nil {
-		return err
-	}
-	if err := c.end(); err != nil {
-		return err
-	}
-	path, info, err := findIncluded(name, r.at.File)
-	switch {
-	case err != nil || !info.Mode().IsRegular():
-		return refuse("there is no file %q to include", name).Remedy("put it beside this file, or in the working directory")
-	case slices.ContainsFunc(r.open, func(open os.FileInfo) bool { return os.SameFile(open, info) }):
-		return refuse("%q includes itself, by way of this line", path).Remedy("remove the include")
-	case len(r.open) > maxIncludeDepth:
-		return refuse("includes are nested more than %d deep", maxIncludeDepth).Remedy("include the files side by side")
-	case r.includes == maxIncludes || int64(r.bytesRead)+info.Size() > maxFileBytes:
-		return refuse("the includes pass the limit of %d files or %d bytes", maxIncludes, maxFileBytes).Remedy("include fewer")
-	}
-	text, err := input.ReadFile(path, maxFileBytes)
-	if err != nil {
-		return err
-	}
-	r.includes++
-	r.open = append(r.open, info)
-	defer func() { r.open = r.open[:len(r.open)-1] }()
-	return r.readLines(path, string(text))
-}
-
-// findIncluded looks beside the including file, and then where ibsim does: in the working directory.
-func findIncluded(name, includer string) (string, os.FileInfo, error) {
-	if !filepath.IsAbs(name) {
-		beside := filepath.Join(filepath.Dir(includer), name)
-		if info, err := os.Stat(beside); err == nil {
-			return beside, info, nil
-		}
-	}
-	info, err := os.Stat(name)
-	return name, info, err
 }

@@ -11,8 +11,15 @@ import (
 	"github.com/ibfab/ibfab/internal/input"
 )
 
-// maxFileBytes bounds a file with all that it includes. A full subnet takes about 20 MB.
-const maxFileBytes = 128 << 20
+const (
+	// maxFileBytes bounds a file with all that it includes. A full subnet takes about 20 MB.
+	maxFileBytes = 128 << 20
+	// maxLineBytes leaves room for the longest path that Linux has. ibsim stops at 255.
+	maxLineBytes = 8192
+	// maxIgnored ends the reading of the wrong file, such as a log.
+	maxIgnored  = 10_000
+	maxCommands = 1 << 18
+)
 
 // ReadFile reads the output of ibnetdiscover, or a net file of ibsim. An error gives the file, the
 // line, the cause and a remedy. What is odd but can be understood goes to [Topology.Warnings].
@@ -62,6 +69,7 @@ type reader struct {
 	open      []fs.FileInfo // The chain of files that are being read.
 	includes  int
 	bytesRead int
+	ignored   int // Lines.
 }
 
 func parse(name string, text []byte) (*Topology, error) {
@@ -102,6 +110,9 @@ func (r *reader) readLines(name, text string) error {
 		if !strings.HasSuffix(line, "\n") {
 			r.unended = at
 		}
+		if len(line) > maxLineBytes {
+			return at.Errorf("the line is longer than the limit of %d bytes", maxLineBytes).Remedy("check that it is the right file")
+		}
 		c := cursor{rest: strings.TrimSpace(line)}
 		err := r.readLine(&c)
 		if err != nil && c.ranOut && r.unended == at {
@@ -136,7 +147,7 @@ func (r *reader) readLine(c *cursor) error {
 	case keyword == "include" && alone:
 		return r.readInclude(c)
 	case keyword == "do" && alone && next != 0:
-		r.commands = append(r.commands, Command{strings.Clone(c.rest), r.at.File, r.at.Line})
+		return r.keepCommand(c.rest)
 	case next == '=' || next == '+':
 		return r.readDirective(c, keyword)
 	case keyword == "chassis" || keyword == "hostname" || strings.HasPrefix(line, "Non-Chassis"):
@@ -145,9 +156,27 @@ func (r *reader) readLine(c *cursor) error {
 		// To ignore a misspelt header would hand its ports to the node before.
 		return refuse("%.40q is not a kind of node", word).Remedy("%s", input.Suggest(word, []string{"Switch", "Ca", "Hca", "Rt"}))
 	default:
-		r.warnings.Add(r.at.Errorf("ignored a line that is no part of a topology: %.60q", line).
+		return r.ignore(r.at.Errorf("ignored a line that is no part of a topology: %.60q", line).
 			Remedy("remove it, or start it with #"))
 	}
+	return nil
+}
+
+func (r *reader) keepCommand(text string) error {
+	if len(r.commands) == maxCommands {
+		return refuse("the file is beyond the limit of %d commands", maxCommands).Remedy("give fewer")
+	}
+	r.commands = append(r.commands, Command{strings.Clone(text), r.at.File, r.at.Line})
+	return nil
+}
+
+// ignore passes over a line with a warning.
+func (r *reader) ignore(warning *input.Error) error {
+	if r.ignored++; r.ignored > maxIgnored {
+		return refuse("more than %d lines so far are no part of a topology", maxIgnored).
+			Remedy("check that it is the right file, or start them with #")
+	}
+	r.warnings.Add(warning)
 	return nil
 }
 

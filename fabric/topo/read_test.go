@@ -146,14 +146,6 @@ func TestNamesTheLineCauseAndRemedyOfAnError(t *testing.T) {
 	}
 }
 
-func TestRefusesMorePortsThanTheLimit(t *testing.T) {
-	var text strings.Builder
-	for i := range 17000 {
-		fmt.Fprintf(&text, "Switch 254 \"%d\"\n", i)
-	}
-	assert.ErrorContains(t, errOf(read(text.String())), "f:16514: the topology is beyond the limit of 262144 nodes or 4194304 ports")
-}
-
 func TestAFileCutShortNeverPassesForAnotherFabric(t *testing.T) {
 	text := chassisText()
 	whole := describe(must(read(text)))

@@ -71,6 +71,19 @@ func (t *Topology) SelectPort(selector string) (Endpoint, error) {
 	return Endpoint{}, refuse("%v has no cable", n).Remedy("cable it, or select another node")
 }
 
+// FirstEndPort returns the usual port of the first CA that has a cable, or else of the first switch or router that has an end port.
+// A subnet manager is there unless it is told otherwise.
+func (t *Topology) FirstEndPort() (Endpoint, bool) {
+	for _, nodeType := range []wire.NodeType{wire.CA, wire.Switch, wire.Router} {
+		for _, n := range t.nodes {
+			if end, ok := n.UsualPort(); ok && n.Type() == nodeType {
+				return end, true
+			}
+		}
+	}
+	return Endpoint{}, false
+}
+
 func (t *Topology) match(selector string) ([]*Node, error) {
 	if n, ok := t.byID[selector]; ok {
 		return []*Node{n}, nil

@@ -70,3 +70,23 @@ func TestSelectOneSaysWhatToTypeInstead(t *testing.T) {
 		require.ErrorContains(t, err, want)
 	}
 }
+
+// FuzzSelect demands of any selector nodes without repeats, or else an error with a remedy, and that SelectOne agrees.
+func FuzzSelect(f *testing.F) {
+	for _, selector := range []string{"a", "spare", "0x31", "ca.1", "switch.*", "node? *", "[bc]", `*/U\1`} {
+		f.Add(selector)
+	}
+	fabric := selectionFabric()
+	f.Fuzz(func(t *testing.T, selector string) {
+		nodes, err := fabric.Select(selector, selector)
+		one, errOfOne := fabric.SelectOne(selector)
+		if err != nil {
+			require.Regexp(t, `(?s).+; .+`, err.Error())
+			require.Equal(t, err, errOfOne)
+			return
+		}
+		require.NotEmpty(t, nodes)
+		require.Equal(t, must(fabric.Select(selector)), nodes)
+		require.Equal(t, len(nodes) == 1, errOfOne == nil && one == nodes[0])
+	})
+}

@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"bytes"
+	"encoding/binary"
 	"encoding/hex"
 	"testing"
 
@@ -53,7 +55,6 @@ func FuzzPacketRoundTrip(f *testing.F) {
 		f.Add(uint8(code), code%2 == 0, []byte("payload"))
 	}
 	f.Fuzz(func(t *testing.T, code uint8, global bool, payload []byte) {
-		_, _, _ = DecodePacket(payload)
 		if !Opcode(code).Valid() || len(payload) > MaxPayload {
 			return
 		}
@@ -71,5 +72,35 @@ func FuzzPacketRoundTrip(f *testing.F) {
 		assert.Equal(t, h.BTH, decoded.BTH)
 		assert.Equal(t, h.GRH, decoded.GRH)
 		assert.Equal(t, packet, decoded.Append(nil, data))
+	})
+}
+
+// FuzzDecodePacket gives arbitrary bytes a true length and true CRCs, which chance would not. What is then accepted must
+// keep its headers and payload through another encoding.
+func FuzzDecodePacket(f *testing.F) {
+	for code := range 256 {
+		h := Headers{BTH: BTH{Opcode: Opcode(code)}}
+		if code%2 == 0 {
+			h.GRH = &GRH{}
+		}
+		packet := h.Append(nil, []byte("payload"))
+		f.Add(packet[:len(packet)-icrcSize-vcrcSize])
+	}
+	f.Fuzz(func(t *testing.T, start []byte) {
+		packet := bytes.Clone(start)
+		if len(packet) >= lrhSize+bthSize && (!isGlobal(packet) || len(packet) >= lrhSize+GRHSize+bthSize) {
+			be.PutUint16(packet[4:], uint16((len(packet)+icrcSize)/wordSize))
+			packet = binary.LittleEndian.AppendUint32(packet, icrc(packet))
+			packet = binary.LittleEndian.AppendUint16(packet, vcrc(packet))
+		}
+		h, payload, err := DecodePacket(packet)
+		if err != nil {
+			return
+		}
+		require.Len(t, packet, h.PacketSize(len(payload)))
+		again, data, err := DecodePacket(h.Append(nil, payload))
+		require.NoError(t, err)
+		require.Equal(t, h, again)
+		require.Equal(t, payload, data)
 	})
 }

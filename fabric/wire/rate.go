@@ -65,8 +65,11 @@ func (r LinkRate) ByteTime() (numerator, denominator int64) {
 	return laneByteTimes[r.Speed], 3 * int64(r.Width)
 }
 
-// BitsPerSecond returns a valid rate's data rate, net of line coding and rounded down.
+// BitsPerSecond returns the data rate, net of line coding and rounded down, or 0 if the rate is not valid.
 func (r LinkRate) BitsPerSecond() int64 {
+	if !r.Valid() {
+		return 0
+	}
 	numerator, denominator := r.ByteTime()
 	return 8e12 * denominator / numerator
 }

@@ -1,10 +1,6 @@
 package attr
 
-import (
-	"slices"
-
-	"github.com/ibfab/ibfab/fabric/wire"
-)
+import "github.com/ibfab/ibfab/fabric/wire"
 
 // Entries in one block of a table.
 const (
@@ -32,15 +28,6 @@ func (b *GUIDBlock) layout(c *codec) {
 
 // PKeyBlock is the attribute P_KeyTable: a block of a port's keys. See [PKeyModifier].
 type PKeyBlock [PKeysPerBlock]wire.PKey
-
-// MatchPKey returns the slot of a table that may talk to the holder of a key: a full member's if there is one.
-func MatchPKey(table []wire.PKey, key wire.PKey) (index uint16, ok bool) {
-	slot := slices.Index(table, key|wire.FullMember)
-	if slot < 0 && key.Full() {
-		slot = slices.Index(table, key.Partition())
-	}
-	return uint16(max(slot, 0)), slot >= 0 && key.Valid()
-}
 
 // PKeyModifier returns the modifier for a block of a port's P_Key table. Only a switch heeds the port.
 func PKeyModifier(port wire.PortNum, block int) uint32 { return uint32(port)<<16 | uint32(block) }

@@ -10,27 +10,33 @@ import (
 	"golang.org/x/text/encoding/unicode"
 )
 
-// ReadFile reads a text file of at most limit bytes and [Decode]s it.
+// ReadFile reads a text file of at most limit bytes and gives it with plain newlines however it was saved.
 func ReadFile(path string, limit int64) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, unreadable(path, err)
 	}
 	defer func() { _ = file.Close() }() // Nothing was written, so nothing can be lost.
+	if info, err := file.Stat(); err == nil && info.Size() > limit {
+		return nil, tooLarge(path, limit)
+	}
 	return Read(path, file, limit)
 }
 
 // Read is [ReadFile] for a stream, which errors call by name.
 func Read(name string, r io.Reader, limit int64) ([]byte, error) {
-	var raw bytes.Buffer
-	if _, err := raw.ReadFrom(io.LimitReader(r, limit+1)); err != nil {
+	raw, err := io.ReadAll(io.LimitReader(r, limit+1))
+	if err != nil {
 		return nil, unreadable(name, err)
 	}
-	if int64(raw.Len()) > limit {
-		return nil, Position{File: name}.Errorf("the file is larger than the limit of %d bytes", limit).
-			Remedy("check that it is the right file")
+	if int64(len(raw)) > limit {
+		return nil, tooLarge(name, limit)
 	}
-	return Decode(name, raw.Bytes())
+	return decode(name, raw)
+}
+
+func tooLarge(name string, limit int64) error {
+	return Position{File: name}.Errorf("the file is larger than the limit of %d bytes", limit).Remedy("check that it is the right file")
 }
 
 func unreadable(name string, err error) error {
@@ -40,9 +46,9 @@ func unreadable(name string, err error) error {
 	return Position{File: name}.Errorf("cannot read the file: %v", err).Remedy("check the path and its permissions")
 }
 
-// Decode turns text as editors and shells save it (with a byte order mark, as UTF-16, with CRLF or CR)
-// into text with plain newlines. Line numbers are kept. Binary data is refused.
-func Decode(name string, raw []byte) ([]byte, error) {
+// decode turns text as editors and shells save it (with a byte order mark, as UTF-16, with CRLF or CR)
+// into text with plain newlines. Line numbers are kept. Binary data and a terminal's escape codes are refused.
+func decode(name string, raw []byte) ([]byte, error) {
 	text := raw
 	if order, ok := utf16Order(raw); ok {
 		var err error
@@ -57,10 +63,14 @@ func Decode(name string, raw []byte) ([]byte, error) {
 			text = bytes.ReplaceAll(text, []byte(lineEnd), []byte("\n"))
 		}
 	}
+	place := func(at int) Position { return Position{name, 1 + bytes.Count(text[:at], []byte("\n"))} }
 	if at := bytes.IndexByte(text, 0); at >= 0 {
-		line := 1 + bytes.Count(text[:at], []byte("\n"))
-		return nil, Position{name, line}.Errorf("the file holds a NUL byte, so it is not text").
+		return nil, place(at).Errorf("the file holds a NUL byte, so it is not text").
 			Remedy("unpack it if it is compressed, or save it as UTF-8")
+	}
+	if at := bytes.Index(text, []byte("\x1b[")); at >= 0 {
+		return nil, place(at).Errorf("the file holds a terminal's escape codes, such as those for colour").
+			Remedy("save the output of the program itself, with no pager or highlighting between")
 	}
 	return text, nil
 }

@@ -3,7 +3,6 @@ package sm
 import (
 	"cmp"
 	"math"
-	"math/bits"
 	"slices"
 
 	"github.com/ibfab/ibfab/fabric/wire"
@@ -144,9 +143,8 @@ func (s *pathSearch) offerPath(source, target *member, rank int) {
 }
 
 // chooseKey finds a partition in which the two can talk. If the query names none, it takes the one that OpenSM would, which
-// compares keys with their bytes swapped and so leaves the default partition for last.
+// leaves the default partition for last.
 func (s *pathSearch) chooseKey(r *attr.PathRecord, source, target *member) bool {
-	order := func(key wire.PKey) uint16 { return bits.ReverseBytes16(uint16(key.Partition())) }
 	for _, key := range source.keys {
 		switch {
 		case !canTalkTo(target, key):
@@ -154,7 +152,7 @@ func (s *pathSearch) chooseKey(r *attr.PathRecord, source, target *member) bool 
 			if key.Partition() == s.asked.PKey.Partition() {
 				r.PKey = s.asked.PKey
 			}
-		case r.PKey == 0 || order(key) < order(r.PKey):
+		case r.PKey == 0 || attr.OpenSMOrder(key) < attr.OpenSMOrder(r.PKey):
 			r.PKey = key
 		}
 	}

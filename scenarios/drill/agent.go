@@ -103,6 +103,9 @@ func (n *node) outbound(vs values) (*message, []byte, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	if n.sent += max(0, m.size()-wire.MADSize); n.sent > maxSent {
+		return nil, nil, mistake("the drill is beyond the limit of %d bytes in messages of more than one MAD", maxSent).Remedy("shorten its messages")
+	}
 	segment, _, err := m.segmentRange(false)
 	return m, m.encode(segment, m.size()), err
 }

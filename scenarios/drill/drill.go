@@ -10,14 +10,12 @@ package drill
 import (
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/ibfab/ibfab/internal/input"
 )
-
-// maxFileSize admits the transcript of a transfer of 256 MiB.
-const maxFileSize = 512 << 20
 
 // Drill is a script that has been read. Running it does not change it.
 type Drill struct {
@@ -55,14 +53,28 @@ func (d *Drill) Run(w io.Writer) error {
 }
 
 // Check runs the drill, and returns a unified diff from the text that was read to the transcript.
-// The drill passes if that is empty. How lines end makes no difference.
+// The drill passes if that is empty. How lines end makes no difference, nor does white space after an output.
 func (d *Drill) Check() (diff string, err error) {
 	const surplus = 1 << 20 // More than anybody reads of a diff.
 	transcript := clippedText{room: len(d.text) + surplus}
 	if err := d.Run(&transcript); err != nil {
 		return "", err
 	}
-	return udiff.Unified(d.name+" (recorded)", d.name+" (now)", d.text, transcript.String()), nil
+	return udiff.Unified(d.name+" (recorded)", d.name+" (now)", trimOutputs(d.text), transcript.String()), nil
+}
+
+// trimOutputs removes the white space that an editor or a terminal has left after outputs, and that no diff would show.
+func trimOutputs(text string) string {
+	var trimmed strings.Builder
+	trimmed.Grow(len(text))
+	for line := range strings.Lines(text) {
+		if isOutput(line) {
+			trimmed.WriteString(strings.TrimSpace(line))
+			line = "\n"
+		}
+		trimmed.WriteString(line)
+	}
+	return trimmed.String()
 }
 
 // clippedText keeps the start of what is written to it.

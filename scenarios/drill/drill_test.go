@@ -125,6 +125,16 @@ func TestWindowsTextReadsTheSame(t *testing.T) {
 	assert.Equal(t, string(text), transcript)
 }
 
+func TestSpacesAtTheEndsOfLinesMakeNoDifference(t *testing.T) {
+	text, err := os.ReadFile("testdata/mad/cancel.drill")
+	require.NoError(t, err)
+	d, err := drill.Read("spaced", strings.NewReader(strings.ReplaceAll(string(text), "\n", " \t\n")))
+	require.NoError(t, err)
+	diff, err := d.Check()
+	require.NoError(t, err)
+	assert.Empty(t, diff)
+}
+
 func TestCheckClipsAnEndlessDiff(t *testing.T) {
 	d, err := drill.Read("flood", strings.NewReader("0 rx class=4 seg=1..50000"))
 	require.NoError(t, err)

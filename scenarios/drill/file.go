@@ -2,6 +2,7 @@ package drill
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/mad"
@@ -79,7 +80,9 @@ func (n *node) read(vs values) error {
 	if err != nil {
 		return err
 	}
-	buffer := make([]byte, vs.number("size", wire.MADSize))
+	size := int(vs.number("size", wire.MADSize))
+	n.buffer = slices.Grow(n.buffer, size)
+	buffer := n.buffer[:size]
 	p, err := f.Read(buffer)
 	var errno string
 	switch {

@@ -11,9 +11,6 @@ import (
 	"github.com/ibfab/ibfab/sim"
 )
 
-// maxEvents ends a drill that would print for hours, such as one that retries every millisecond for a day.
-const maxEvents = 1 << 22
-
 // node is one run of a drill: a MAD layer, the application above it and the adapter below.
 type node struct {
 	engine *sim.Engine
@@ -22,6 +19,7 @@ type node struct {
 
 	position input.Position // Of the line that is running or is next.
 	events   int
+	sent     int64 // Bytes beyond the first MAD of each message.
 	mistake  error
 
 	config   mad.Config
@@ -31,6 +29,7 @@ type node struct {
 	files    registry[file]
 	sends    registry[send]
 	sendIDs  map[*mad.Send]string
+	buffer   []byte // For reads.
 
 	inFlight []wire.QPN // Oldest first.
 	holding  bool
@@ -75,7 +74,7 @@ func (n *node) runLine(l *line) {
 		return
 	}
 	if n.layer == nil && !l.verb.configures {
-		n.layer = mad.New(n.sim, (*adapter)(n), mad.Place{Port: 1}, n.config)
+		n.layer = mad.New(n.sim, (*adapter)(n), mad.Place{}, n.config)
 	}
 	vs := l.values
 	if l.verb.takesDefaults {

@@ -9,9 +9,6 @@ import (
 	"github.com/ibfab/ibfab/sim"
 )
 
-// day bounds times and timeouts, in milliseconds.
-const day = 86_400_000
-
 // line is an input, or a comment or blank line, which has no verb and the time of the input before it.
 type line struct {
 	position input.Position
@@ -29,8 +26,14 @@ func parse(name, text string) (*Drill, error) {
 	next, hasInput := line{position: input.Position{File: name}}, false
 	for text := range strings.Lines(text) {
 		next.position.Line++
-		if strings.HasPrefix(text, ">") {
+		if isOutput(text) {
 			continue
+		}
+		switch {
+		case len(d.lines) == maxLines:
+			return nil, next.position.Errorf("the drill is beyond the limit of %d lines other than outputs", maxLines).Remedy("split it")
+		case len(text) > maxLineBytes:
+			return nil, next.position.Errorf("the line is longer than the limit of %d bytes", maxLineBytes).Remedy("check that it is the right file")
 		}
 		next.text = text
 		l, err := parseLine(next)
@@ -45,6 +48,8 @@ func parse(name, text string) (*Drill, error) {
 	}
 	return d, nil
 }
+
+func isOutput(line string) bool { return strings.HasPrefix(line, ">") }
 
 // parseLine completes l, which comes with its position, its text and the time so far.
 func parseLine(l line) (line, error) {

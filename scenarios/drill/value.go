@@ -8,10 +8,7 @@ import (
 	"github.com/ibfab/ibfab/internal/input"
 )
 
-const (
-	maxLength = 256 << 20
-	max24     = 1<<24 - 1
-)
+const max24 = 1<<24 - 1
 
 // limits holds the largest value of each key that is a plain number.
 var limits = map[string]uint64{

@@ -1,24 +1,6 @@
 package input
 
-import (
-	"errors"
-	"slices"
-)
-
-// Locate places at p an error that has no place yet. It returns nil for nil.
-func (p Position) Locate(err error) error {
-	if err == nil {
-		return nil
-	}
-	inner, ok := errors.AsType[*Error](err)
-	switch {
-	case !ok:
-		return p.Errorf("%v", err)
-	case inner.Position != Position{}:
-		return err
-	}
-	return &Error{Position: p, Cause: inner.Cause, Advice: inner.Advice}
-}
+import "slices"
 
 // maxWarnings keeps a file that is odd on every line from burying the result.
 const maxWarnings = 20
@@ -38,6 +20,9 @@ func (w *Warnings) Add(warning *Error) {
 		w.first = warning.Position
 	}
 }
+
+// Len returns how many warnings were added.
+func (w *Warnings) Len() int { return len(w.kept) + w.dropped }
 
 // List returns the warnings in order. If some were dropped, the last says how many.
 func (w *Warnings) List() []error {
