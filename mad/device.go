@@ -16,9 +16,9 @@ type Device interface {
 	Process(from Address, m, reply *wire.MAD) Verdict
 }
 
-// Place is what a device tells its layer of where that sits.
+// Place is what a device tells its layer of where that sits. The zero value is port 1 of a CA.
 type Place struct {
-	Port wire.PortNum // 0 on a switch.
+	Port wire.PortNum // Of a CA; 0 stands for 1. A switch leaves it 0.
 	// SwitchPorts is the number of a switch's other ports, and 0 on any other node.
 	SwitchPorts wire.PortNum
 	// LocalTime is how long an SMP takes that never leaves the node.

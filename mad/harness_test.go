@@ -37,7 +37,7 @@ const allPoints = mad.PostedSends | mad.RMPPSends | mad.SendCompletions | mad.RM
 
 var profiles = []rmpp.Profile{rmpp.Linux(), rmpp.Mended(), rmpp.OpenIB2005()}
 
-func newPort(config mad.Config) *port { return newPortAt(mad.Place{Port: 1}, config) }
+func newPort(config mad.Config) *port { return newPortAt(mad.Place{}, config) }
 
 func newPortAt(place mad.Place, config mad.Config) *port {
 	return newPortOn(sim.NewEngine(1, sim.Microsecond), place, config)

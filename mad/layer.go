@@ -53,6 +53,9 @@ type Layer struct {
 func New(node *sim.Node, device Device, place Place, config Config) *Layer {
 	config.SendQueue = min(max(cmp.Or(config.SendQueue, defaultSendQueue), MinQueue), MaxQueue)
 	config.RecvQueue = min(max(cmp.Or(config.RecvQueue, defaultRecvQueue), MinQueue), MaxQueue)
+	if place.SwitchPorts == 0 {
+		place.Port = max(place.Port, 1)
+	}
 	return &Layer{node: node, device: device, place: place, config: config}
 }
 

@@ -36,7 +36,7 @@ type trial struct {
 func (tr *trial) run(tb testing.TB) {
 	tb.Helper()
 	engine, draws := sim.NewEngine(1, sim.Microsecond), sim.NewRand(tr.Seed)
-	client, server := newPortOn(engine, mad.Place{Port: 1}, tr.Client), newPortOn(engine, mad.Place{Port: 1}, tr.Server)
+	client, server := newPortOn(engine, mad.Place{}, tr.Client), newPortOn(engine, mad.Place{}, tr.Server)
 	tr.connect(client, server, draws)
 	tr.connect(server, client, draws)
 	tr.request, tr.reply = randomBytes(draws, tr.Size), randomBytes(draws, tr.ReplySize)

@@ -7,5 +7,6 @@
 // clock: each is told what happened, and answers with what to do next.
 //
 // Limitations: segments are always 256 bytes, so Omni-Path's larger MADs are not modelled. As in Linux, the response
-// time that a peer advertises is echoed but never used, and STOP is never sent.
+// time that a peer advertises is echoed but never used, and STOP is never sent. Nor has an inbound message a largest size:
+// only the receiver's time limit bounds it, and with [Profile.RestartTimeLimit] nothing does while segments keep coming.
 package rmpp

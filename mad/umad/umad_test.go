@@ -35,7 +35,7 @@ func (silentDevice) Post(wire.QPN, mad.Address, *wire.MAD) error           { ret
 func (silentDevice) Process(mad.Address, *wire.MAD, *wire.MAD) mad.Verdict { return mad.Declined }
 
 func newLayer() *mad.Layer {
-	return mad.New(sim.NewEngine(1, sim.Microsecond).Node(0), silentDevice{}, mad.Place{Port: 1}, mad.Config{})
+	return mad.New(sim.NewEngine(1, sim.Microsecond).Node(0), silentDevice{}, mad.Place{}, mad.Config{})
 }
 
 func saGet() *wire.MAD {

@@ -44,8 +44,8 @@ func (t *Testbed) BringUp() error {
 // routeOptions adds what a subnet manager would learn from the nodes.
 func (t *Testbed) routeOptions() route.Options {
 	options := t.options.Route
-	if cas := t.Topology().OfType(wire.CA); options.Manager == 0 && len(cas) > 0 {
-		options.Manager = t.Topology().PortGUID(t.EndPort(cas[0].Index()))
+	if end, ok := t.Topology().FirstEndPort(); options.Manager == 0 && ok {
+		options.Manager = t.Topology().PortGUID(end)
 	}
 	options.PKeyCapacity = func(end topo.Endpoint) int { return sma.PKeyCapacity(t.Topology().Node(end.Node), end.Port) }
 	return options

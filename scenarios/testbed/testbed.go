@@ -1,5 +1,7 @@
 // Package testbed turns a topology into a running fabric, with an HCA or a switch at every node.
 // It is where a Go program starts: it then registers MAD agents and snoopers, posts work, adds faults and runs time forward.
+//
+// Limitations: a router is modelled as an HCA, and forwards nothing. Real programs run only in scenarios.
 package testbed
 
 import (
@@ -10,6 +12,7 @@ import (
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/hca"
+	"github.com/ibfab/ibfab/internal/input"
 	"github.com/ibfab/ibfab/mad"
 	"github.com/ibfab/ibfab/mad/sma"
 	"github.com/ibfab/ibfab/sim"
@@ -33,6 +36,12 @@ type NodeConfig struct {
 	Snoop mad.SnoopPoints
 }
 
+// hasNegative leaves the HCA's settings to the HCA.
+func (c *NodeConfig) hasNegative() bool {
+	p := &c.MAD.Profile
+	return min(c.MAD.SendQueue, c.MAD.RecvQueue, c.VL15Buffer, p.Window) < 0 || min(p.AckTimeout, p.TimeLimit, p.Linger) < 0
+}
+
 // Testbed is a fabric whose nodes all have their models.
 type Testbed struct {
 	fabric   *fabric.Fabric
@@ -52,10 +61,14 @@ func New(topology *topo.Topology, options Options) (*Testbed, error) {
 		fabric: f, options: options,
 		hcas: make([]*hca.HCA, topology.Len()), switches: make([]*ibswitch.Switch, topology.Len()),
 	}
+	t.presetPKeys()
 	for spec := range topology.Nodes() {
 		var config NodeConfig
 		if options.Node != nil {
 			options.Node(spec, &config)
+		}
+		if config.hasNegative() {
+			return nil, input.Position{}.Errorf("a size or a time in the settings of %v is negative", spec).Remedy("leave it 0 for its default")
 		}
 		if err := t.addModel(f.Node(spec.Index()), &config); err != nil {
 			return nil, err
@@ -64,7 +77,6 @@ func New(topology *topo.Topology, options Options) (*Testbed, error) {
 			return nil, err
 		}
 	}
-	t.presetPKeys()
 	return t, nil
 }
 
@@ -100,7 +112,8 @@ func (t *Testbed) HCA(node topo.NodeIndex) *hca.HCA { return t.hcas[node] }
 // Switch returns the model of a switch, or nil for any other node.
 func (t *Testbed) Switch(node topo.NodeIndex) *ibswitch.Switch { return t.switches[node] }
 
-// MAD returns the MAD layer of a port, cabled or not. All ports of a switch have that of its port 0.
+// MAD returns the MAD layer of a port, cabled or not, or nil if a CA has no such port.
+// All ports of a switch have that of its port 0.
 func (t *Testbed) MAD(end topo.Endpoint) *mad.Layer {
 	if s := t.switches[end.Node]; s != nil {
 		return s.MAD()
@@ -127,5 +140,8 @@ func (t *Testbed) LID(end topo.Endpoint) wire.LID {
 	if t.switches[end.Node] != nil {
 		end.Port = 0
 	}
-	return t.fabric.Port(end).LID()
+	if port := t.fabric.Port(end); port != nil {
+		return port.LID()
+	}
+	return 0
 }

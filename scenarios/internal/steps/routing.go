@@ -39,19 +39,7 @@ func (s *Setup) ManagerPort() (topo.Endpoint, bool) {
 	if named := subnetPlanKeys.Of(s).manager; named != nil {
 		return *named, true
 	}
-	return firstManagerPort(s.Topology)
-}
-
-// firstManagerPort returns the port of the first CA that has a cable, or else of the first node that has a port.
-func firstManagerPort(t *topo.Topology) (topo.Endpoint, bool) {
-	for _, nodeType := range []wire.NodeType{wire.CA, wire.Switch, wire.Router} {
-		for node := range t.Nodes() {
-			if end, ok := node.UsualPort(); ok && node.Type() == nodeType {
-				return end, true
-			}
-		}
-	}
-	return topo.Endpoint{}, false
+	return s.Topology.FirstEndPort()
 }
 
 func finishSubnetPlan(s *Setup, p *subnetPlan, at *spec.Value) error {
@@ -59,7 +47,7 @@ func finishSubnetPlan(s *Setup, p *subnetPlan, at *spec.Value) error {
 	options.NoEnforcement = !p.enforce
 	if p.manager != nil {
 		options.Manager = s.Topology.PortGUID(*p.manager)
-	} else if first, ok := firstManagerPort(s.Topology); ok {
+	} else if first, ok := s.Topology.FirstEndPort(); ok {
 		options.Manager = s.Topology.PortGUID(first)
 	}
 	for _, root := range p.roots {
