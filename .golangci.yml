@@ -71,7 +71,7 @@ linters:
             - {pkg: github.com/ibfab/ibfab/switch, desc: not below rmpp}
             - {pkg: github.com/ibfab/ibfab/mad, desc: not below rmpp}
         fabric:
-          files: ["${base-path}/fabric/**", "!$test"]
+          files: ["${base-path}/fabric/**", "${base-path}/internal/attr/**", "!$test"]
           deny:
             - {pkg: github.com/ibfab/ibfab/cmd, desc: not below fabric}
             - {pkg: github.com/ibfab/ibfab/scenarios, desc: not below fabric}
@@ -95,7 +95,7 @@ linters:
             - {pkg: github.com/ibfab/ibfab/cmd, desc: not below scenarios}
             - {pkg: github.com/ibfab/ibfab/scenarios, desc: not below scenarios}
         internal:
-          files: ["${base-path}/internal/**", "!${base-path}/internal/{bridge,load,madname,unit}/**", "!$test"]
+          files: ["${base-path}/internal/**", "!${base-path}/internal/{attr,bridge,load,madname,unit}/**", "!$test"]
           deny:
             - {pkg: github.com/ibfab/ibfab/cmd, desc: not below internal}
             - {pkg: github.com/ibfab/ibfab/scenarios, desc: not below internal}
