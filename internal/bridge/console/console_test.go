@@ -160,6 +160,21 @@ func TestErrorsLoseTheirShareOfExchanges(t *testing.T) {
 	}
 }
 
+// The widths are those of the specification's tables.
+func TestASetCounterStopsAtWhatItsFieldHolds(t *testing.T) {
+	for field, want := range map[string]string{
+		"PortCounters.LocalLinkIntegrityErrors":          "15",
+		"PortCounters.LinkDownedCounter":                 "255",
+		"PortCounters.VL15Dropped":                       "65535",
+		"PortCounters.PortXmitWait":                      "4294967295",
+		"PortCountersExtended.PortUnicastRcvPkts":        "1099511627776",
+		"PortRcvErrorDetails.PortLoopingErrors":          "65535",
+		"PortXmitDiscardDetails.PortNeighborMTUDiscards": "65535",
+	} {
+		assert.Equal(t, "a[1] "+field+" has been set to "+want+"\n", run(t, newConsole(t), "PerformanceSet a[1] "+field+"=0x10000000000"))
+	}
+}
+
 func TestWaitTakesSecondsOrATime(t *testing.T) {
 	for line, want := range map[string]sim.Duration{"Wait 2": 2 * sim.Second, "WAIT 0.5": 500 * sim.Millisecond, "wait 10us # comment": 10 * sim.Microsecond} {
 		_, wait, err := newConsole(t).Execute(line)
@@ -196,7 +211,9 @@ var mistakes = map[string]string{
 	`node_down a[1]`:                       `a whole node`,
 	`PerformanceSet a[1] PortCounters.X`:   `= is missing`,
 	`PerformanceSet a[1] PortVLOpData.X=1`: `is not simulated`,
-	`PerformanceSet a[1] PortCounters.SymbolErrorCountr=1`: `SymbolErrorCounter`,
+	`PerformanceSet a[1] PortCounters.SymbolErrorCountr=1`:    `SymbolErrorCounter`,
+	`PerformanceSet a[1] PortCounters.PortUnicastRcvPkts=1`:   `has no field`,
+	`PerformanceSet a[1] PortRcvErrorDetails.PortRcvErrors=1`: `has no field`,
 }
 
 func TestAMistakeIsExplainedAndChangesNothing(t *testing.T) {

@@ -3,87 +3,92 @@ package console
 import (
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 	"github.com/ibfab/ibfab/internal/input"
 )
 
-type counter struct {
+// counters have the specification's names, in the order of their attributes.
+var counters = []struct {
 	name string
 	id   wire.PerfCounter
-	bits int // 0 if only PortCountersExtended has it.
+}{
+	{"SymbolErrorCounter", wire.PerfSymbolErrors},
+	{"LinkErrorRecoveryCounter", wire.PerfLinkErrorRecoveries},
+	{"LinkDownedCounter", wire.PerfLinkDowned},
+	{"PortRcvErrors", wire.PerfRcvErrors},
+	{"PortRcvRemotePhysicalErrors", wire.PerfRcvRemotePhysicalErrors},
+	{"PortRcvSwitchRelayErrors", wire.PerfRcvSwitchRelayErrors},
+	{"PortXmitDiscards", wire.PerfXmitDiscards},
+	{"PortXmitConstraintErrors", wire.PerfXmitConstraintErrors},
+	{"PortRcvConstraintErrors", wire.PerfRcvConstraintErrors},
+	{"LocalLinkIntegrityErrors", wire.PerfLocalLinkIntegrityErrors},
+	{"ExcessiveBufferOverrunErrors", wire.PerfExcessiveBufferOverruns},
+	{"QP1Dropped", wire.PerfQP1Dropped},
+	{"VL15Dropped", wire.PerfVL15Dropped},
+	{"PortXmitData", wire.PerfXmitData},
+	{"PortRcvData", wire.PerfRcvData},
+	{"PortXmitPkts", wire.PerfXmitPackets},
+	{"PortRcvPkts", wire.PerfRcvPackets},
+	{"PortXmitWait", wire.PerfXmitWait},
+	{"PortUnicastXmitPkts", wire.PerfUnicastXmitPackets},
+	{"PortUnicastRcvPkts", wire.PerfUnicastRcvPackets},
+	{"PortMulticastXmitPkts", wire.PerfMulticastXmitPackets},
+	{"PortMulticastRcvPkts", wire.PerfMulticastRcvPackets},
+	{"PortLocalPhysicalErrors", wire.PerfLocalPhysicalErrors},
+	{"PortMalformedPacketErrors", wire.PerfMalformedPackets},
+	{"PortBufferOverrunErrors", wire.PerfBufferOverruns},
+	{"PortDLIDMappingErrors", wire.PerfDLIDMappingErrors},
+	{"PortVLMappingErrors", wire.PerfVLMappingErrors},
+	{"PortLoopingErrors", wire.PerfLoopingErrors},
+	{"PortInactiveDiscards", wire.PerfInactiveDiscards},
+	{"PortNeighborMTUDiscards", wire.PerfNeighborMTUDiscards},
+	{"PortSwLifetimeLimitDiscards", wire.PerfSwitchLifeDiscards},
+	{"PortSwHOQLifetimeLimitDiscards", wire.PerfHOQLifeDiscards},
 }
 
-var totals = []counter{
-	{"SymbolErrorCounter", wire.PerfSymbolErrors, 16},
-	{"LinkErrorRecoveryCounter", wire.PerfLinkErrorRecoveries, 8},
-	{"LinkDownedCounter", wire.PerfLinkDowned, 8},
-	{"PortRcvErrors", wire.PerfRcvErrors, 16},
-	{"PortRcvRemotePhysicalErrors", wire.PerfRcvRemotePhysicalErrors, 16},
-	{"PortRcvSwitchRelayErrors", wire.PerfRcvSwitchRelayErrors, 16},
-	{"PortXmitDiscards", wire.PerfXmitDiscards, 16},
-	{"PortXmitConstraintErrors", wire.PerfXmitConstraintErrors, 8},
-	{"PortRcvConstraintErrors", wire.PerfRcvConstraintErrors, 8},
-	{"LocalLinkIntegrityErrors", wire.PerfLocalLinkIntegrityErrors, 4},
-	{"ExcessiveBufferOverrunErrors", wire.PerfExcessiveBufferOverruns, 4},
-	{"QP1Dropped", wire.PerfQP1Dropped, 16},
-	{"VL15Dropped", wire.PerfVL15Dropped, 16},
-	{"PortXmitData", wire.PerfXmitData, 32},
-	{"PortRcvData", wire.PerfRcvData, 32},
-	{"PortXmitPkts", wire.PerfXmitPackets, 32},
-	{"PortRcvPkts", wire.PerfRcvPackets, 32},
-	{"PortXmitWait", wire.PerfXmitWait, 32},
-	{"PortUnicastXmitPkts", wire.PerfUnicastXmitPackets, 0},
-	{"PortUnicastRcvPkts", wire.PerfUnicastRcvPackets, 0},
-	{"PortMulticastXmitPkts", wire.PerfMulticastXmitPackets, 0},
-	{"PortMulticastRcvPkts", wire.PerfMulticastRcvPackets, 0},
+// largestCounts returns the most that an attribute can carry of each counter, which is 0 for one that it lacks.
+func largestCounts(attribute string) (attr.PortCounters, error) {
+	var counts attr.PortCounters
+	layout, known := map[string]interface {
+		Encode([]byte)
+		Decode([]byte)
+	}{
+		"portcounters":           &counts,
+		"portcountersextended":   (*attr.PortCountersExtended)(&counts),
+		"portrcverrordetails":    (*attr.RcvErrorDetails)(&counts),
+		"portxmitdiscarddetails": (*attr.XmitDiscardDetails)(&counts),
+	}[strings.ToLower(attribute)]
+	if !known {
+		return counts, fmt.Errorf("the attribute %q is not simulated; "+
+			"use PortCounters, PortCountersExtended, PortRcvErrorDetails or PortXmitDiscardDetails", attribute)
+	}
+	for id := range counts.Counts {
+		counts.Counts[id] = math.MaxUint64
+	}
+	var sent wire.MAD
+	layout.Encode(sent[:])
+	clear(counts.Counts[:])
+	layout.Decode(sent[:])
+	return counts, nil
 }
-
-var (
-	receiveDetails = []counter{
-		{"PortLocalPhysicalErrors", wire.PerfLocalPhysicalErrors, 16},
-		{"PortMalformedPacketErrors", wire.PerfMalformedPackets, 16},
-		{"PortBufferOverrunErrors", wire.PerfBufferOverruns, 16},
-		{"PortDLIDMappingErrors", wire.PerfDLIDMappingErrors, 16},
-		{"PortVLMappingErrors", wire.PerfVLMappingErrors, 16},
-		{"PortLoopingErrors", wire.PerfLoopingErrors, 16},
-	}
-	discardDetails = []counter{
-		{"PortInactiveDiscards", wire.PerfInactiveDiscards, 16},
-		{"PortNeighborMTUDiscards", wire.PerfNeighborMTUDiscards, 16},
-		{"PortSwLifetimeLimitDiscards", wire.PerfSwitchLifeDiscards, 16},
-		{"PortSwHOQLifetimeLimitDiscards", wire.PerfHOQLifeDiscards, 16},
-	}
-	counters = slices.Concat(totals, receiveDetails, discardDetails)
-)
 
 // findCounter returns a field of an attribute, and the most that it holds.
 func findCounter(attribute, field string) (id wire.PerfCounter, most uint64, err error) {
-	fields, extended := totals, false
-	switch strings.ToLower(attribute) {
-	case "portcounters":
-	case "portcountersextended":
-		extended = true
-	case "portrcverrordetails":
-		fields = receiveDetails
-	case "portxmitdiscarddetails":
-		fields = discardDetails
-	default:
-		return 0, 0, fmt.Errorf("the attribute %q is not simulated; "+
-			"use PortCounters, PortCountersExtended, PortRcvErrorDetails or PortXmitDiscardDetails", attribute)
+	largest, err := largestCounts(attribute)
+	if err != nil {
+		return 0, 0, err
 	}
 	var names []string
-	for _, c := range fields {
-		switch {
-		case !extended && c.bits == 0:
-		case !strings.EqualFold(field, c.name):
-			names = append(names, c.name)
-		case extended:
-			return c.id, math.MaxUint64, nil
+	for _, c := range counters {
+		switch most := largest.Counts[c.id]; {
+		case most == 0:
+		case strings.EqualFold(field, c.name):
+			return c.id, most, nil
 		default:
-			return c.id, 1<<c.bits - 1, nil
+			names = append(names, c.name)
 		}
 	}
 	return 0, 0, fmt.Errorf("%s has no field %q; %s", attribute, field, input.Suggest(field, names))
