@@ -46,8 +46,14 @@ func Shared(tb testing.TB, elem ...string) string {
 // Program returns the path of a program that the named Debian package installs.
 func Program(tb testing.TB, name, debianPackage string) string {
 	tb.Helper()
-	// Debian puts fabric tools in /usr/sbin, which only root has on the PATH.
-	for _, candidate := range []string{name, "/usr/sbin/" + name} {
+	// Debian puts fabric tools in /usr/sbin, which only root has on the PATH. So each bin stands for its sbin too.
+	candidates := []string{name}
+	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+		if filepath.Base(dir) == "bin" {
+			candidates = append(candidates, filepath.Join(dir, "..", "sbin", name))
+		}
+	}
+	for _, candidate := range candidates {
 		if path, err := exec.LookPath(candidate); err == nil {
 			return path
 		}
