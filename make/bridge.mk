@@ -1,11 +1,9 @@
-.PHONY: bench-bridge fuzz-bridge
+.PHONY: bench-bridge bench-virtual
 
 # The figures of docs/from-ibsim.md.
 bench-bridge:
 	go test -run '^$$' -bench SubnetUpBesideIbsim -benchtime 5x ./cmd/ibfab
 
-# The console's commands, and what a program says to its devices and to the simulated clock.
-fuzz-bridge:
-	for package in console . clock; do \
-		go test ./internal/bridge/$$package -run '^$$' -fuzz . -fuzztime $(FUZZ_TIME) -fuzzminimizetime 1s || exit; \
-	done
+# The table of docs/virtual-time.md.
+bench-virtual:
+	go test ./scenarios -run '^$$' -bench 'Failover|OpenSMHour' -benchtime 5x
