@@ -5,9 +5,10 @@ import (
 	"math"
 
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/memory"
 	"github.com/ibfab/ibfab/internal/unit"
-	"github.com/ibfab/ibfab/scenarios/internal/memory"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
+	"github.com/ibfab/ibfab/sim"
 )
 
 // needs is what a run asks of the machine that it is on.
@@ -25,11 +26,30 @@ func (p *plan) needs() needs {
 	if p.BringUp.Name != "none" {
 		fabric += nodes * int64(len(p.Topology.OfType(wire.Switch))) // A byte for each LID in each forwarding table.
 	}
-	n := needs{execAt: p.ExecAt, memory: fabric + p.Memory, memoryAt: p.MemoryAt}
-	if fabric > p.Memory {
-		n.memoryAt = cmp.Or(p.body.Get("topology"), p.body)
+	work, workAt := p.memoryOfSteps()
+	if fabric > work {
+		workAt = cmp.Or(p.body.Get("topology"), p.body)
 	}
-	return n
+	return needs{execAt: p.ExecAt, memory: fabric + work, memoryAt: workAt}
+}
+
+// memoryOfSteps returns the most that steps need which start at the same moment. Others may never overlap.
+func (p *plan) memoryOfSteps() (most int64, at *spec.Value) {
+	type start struct {
+		after string
+		at    sim.Duration
+	}
+	sums := map[start]int64{}
+	for i, step := range p.Entries {
+		when := start{at: p.timings[i].at}
+		if after := p.timings[i].after; after != nil {
+			when.after = after.String()
+		}
+		if sums[when] += min(step.Memory, math.MaxInt64/2/maxEntries); sums[when] > most {
+			most, at = sums[when], step.MemoryAt
+		}
+	}
+	return most, at
 }
 
 func (n needs) admit(options RunOptions) error {

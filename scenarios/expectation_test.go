@@ -144,6 +144,18 @@ func TestJoinedShardsEqualTheWhole(t *testing.T) {
 	assert.Equal(t, string(encode(runAll(t, s, scenarios.RunOptions{}))), string(encode(scenarios.NewReport(joined))))
 }
 
+func TestPointsAreComparedWhateverTheOrderOfTheirVariables(t *testing.T) {
+	var results []*scenarios.Result
+	for i, point := range parse(t, waits, scenarios.Options{}).Points() {
+		result, err := point.Run(t.Context(), scenarios.RunOptions{})
+		require.NoError(t, err)
+		if results = append(results, result); i < 2 {
+			slices.Reverse(result.Vars)
+		}
+	}
+	assert.Equal(t, []string{"p", "p", "pp", "pp", "pF", "pF"}, outcomes(scenarios.NewReport(results)))
+}
+
 func TestSeedOptionPinsASweptSeed(t *testing.T) {
 	points := parse(t, pair+"sweep: {seed: [1, 2, 3]}", scenarios.Options{Seed: new(sim.Seed(9))}).Points()
 	require.Len(t, points, 1)

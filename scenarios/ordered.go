@@ -2,8 +2,10 @@ package scenarios
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -33,6 +35,11 @@ func (vars Vars) with(changes Vars) Vars {
 		}
 	}
 	return changed
+}
+
+// key is the same for variables in any order, which tools that sort a JSON object's keys change.
+func (vars Vars) key() string {
+	return fmt.Sprintf("%q", slices.SortedFunc(slices.Values(vars), func(a, b Var) int { return cmp.Compare(a.Name, b.Name) }))
 }
 
 // String gives "name=value" for each.

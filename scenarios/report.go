@@ -2,7 +2,6 @@ package scenarios
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 )
 
@@ -53,7 +52,7 @@ type expectationKey struct {
 }
 
 func (r *Result) keyAt(changes Vars) pointKey {
-	return pointKey{r.Scenario, fmt.Sprintf("%q", []Var(r.Vars.with(changes)))}
+	return pointKey{r.Scenario, r.Vars.with(changes).key()}
 }
 
 // settle sets Passed from the verdicts, and keeps the command that replays the run only while it may be needed.

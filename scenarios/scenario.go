@@ -2,7 +2,6 @@ package scenarios
 
 import (
 	"bytes"
-	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -87,7 +86,7 @@ func (s *Scenario) complete(options Options) (*Scenario, error) {
 	for number := range sweep.Len() {
 		point := &Point{scenario: s, point: sweep.Point(number)}
 		s.points = append(s.points, point)
-		key := fmt.Sprintf("%q", []Var(point.Vars().with(Vars{{Name: spec.SeedVariable}})))
+		key := point.Vars().with(Vars{{Name: spec.SeedVariable}}).key()
 		if twin := read[key]; twin != nil {
 			point.needs = twin.needs
 			if point.seed, err = point.sweptSeed(); err != nil {

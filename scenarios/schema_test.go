@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"testing"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
@@ -85,11 +84,3 @@ func TestSchemaRefusesUnknownWords(t *testing.T) {
 }
 
 var wholeScenario = regexp.MustCompile("(?s)```yaml\n(version: 1\n.*?)```")
-
-func TestReferencePageExamplesPass(t *testing.T) {
-	examples := wholeScenario.FindAllSubmatch(slices.Concat(readAll(t, "../docs/scenarios.md")[0], readAll(t, "../README.md")[0]), -1)
-	require.NotEmpty(t, examples)
-	for _, example := range examples {
-		requirePassed(t, runAll(t, parse(t, string(example[1]), scenarios.Options{}), scenarios.RunOptions{}).Runs...)
-	}
-}

@@ -3,13 +3,15 @@ package main
 import (
 	"errors"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )
 
-// plainNumber is a flag for a whole number that refuses a leading zero, by which the flag library would read 010 as 8.
+// plainNumber is a flag for a whole number that refuses a leading zero, by which the flag library would read 010 as 8,
+// and whose errors do not speak of Go.
 type plainNumber struct{ pflag.Value }
 
 var leadingZero = regexp.MustCompile(`^[-+]?0[\d_]`)
@@ -18,7 +20,14 @@ func (n plainNumber) Set(text string) error {
 	if leadingZero.MatchString(text) {
 		return errors.New("write the number without leading zeros")
 	}
-	return n.Value.Set(text)
+	err := n.Value.Set(text)
+	switch {
+	case errors.Is(err, strconv.ErrRange):
+		return errors.New("the number is too large")
+	case err != nil:
+		return errors.New("write a whole number from 0 up, without a unit")
+	}
+	return nil
 }
 
 // refuseOctal makes each whole number among the flags of a command, and of those below it, a [plainNumber].

@@ -95,6 +95,9 @@ func (f *exploreFlags) prepare(cmd *cobra.Command, path string) (*scenarios.Scen
 	if o.Seeds < 1 || o.Jobs < 1 && cmd.Flags().Changed("jobs") {
 		return nil, usageError(cmd, errors.New("--seeds and --jobs must be 1 or more"))
 	}
+	if f.out == "" {
+		return nil, usageError(cmd, errors.New("--out needs a folder"))
+	}
 	scenario, err := scenarios.Load(inputPath(path), options)
 	if err != nil {
 		return nil, err

@@ -3,8 +3,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -39,7 +41,17 @@ func execute() (err error) {
 	}()
 	refuseOctal(root)
 	root.SetFlagErrorFunc(usageError)
-	return root.Execute()
+	var helping error // The library would drop it.
+	printHelp := root.HelpFunc()
+	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {
+		helping = writeWhole("-", func(w io.Writer) error {
+			cmd.SetOut(w)
+			printHelp(cmd, args)
+			return nil
+		})
+	})
+	err = root.Execute()
+	return cmp.Or(err, helping)
 }
 
 // usageError points from a mistake on the command line to the help that explains it.

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -121,6 +122,9 @@ func (o *output) close() error {
 func (o *output) unwritable(err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err // Its path may be the temporary one.
+	}
+	if o.path == "-" {
+		return fmt.Errorf("cannot write to standard output: %w", err)
 	}
 	return input.Position{File: o.path}.Errorf("cannot write the file: %v", err).
 		Remedy("check the folder, its permissions and the free space")

@@ -69,30 +69,39 @@ func TestInterruptLeavesAPartialResultAndAWholeCapture(t *testing.T) {
 
 func TestFailedWritesAreErrors(t *testing.T) {
 	dir := folderWith(t, "endless.yaml", endless)
-	for _, line := range []string{
-		"ibfab run lost-ack > /dev/full",
-		"ibfab run lost-ack --json > /dev/full",
-		"ibfab run lost-ack --junit /dev/full",
-		"ibfab run endless.yaml --trace /dev/full",
-		"ibfab run endless.yaml --pcap /dev/full",
-		"ibfab list > /dev/full",
-		"ibfab schema > /dev/full",
-		"ibfab check lost-ack > /dev/full",
-		"ibfab init lost-ack /dev/full",
+	_, status := shell(t, dir, `ibfab run lost-ack --json --shard 1/1 > r.json && ibfab run lost-ack --trace r.trace && ibfab topo export lost-ack -o t.topo`)
+	require.Zero(t, status)
+	drill, err := filepath.Abs("../../scenarios/testdata/v1/node.drill")
+	require.NoError(t, err)
+	for _, command := range []string{
+		"run lost-ack", "run lost-ack --json", "check lost-ack", "list", "schema", "version", "init lost-ack -", "--help", "help run", "completion bash",
+		"topo info t.topo", "topo info t.topo --json", "topo export t.topo", "topo check t.topo", "topo draw t.topo", "perf write_lat -n 2",
+		"explore lost-ack --seeds 1", "merge r.json", "compare r.json r.json", "compare r.trace r.trace", "drill '" + drill + "'", "drill --print '" + drill + "'",
 	} {
-		printed, status := shell(t, dir, line)
-		assert.EqualValues(t, exitBadInput, status, line)
-		assert.Contains(t, printed, "no space left", line)
+		printed, status := shell(t, dir, "ibfab "+command+" > /dev/full")
+		assert.EqualValues(t, exitBadInput, status, command)
+		assert.Contains(t, printed, "no space left", command)
+	}
+	for _, command := range []string{
+		"run lost-ack --junit", "run lost-ack --csv", "run lost-ack --summary-csv", "run lost-ack --html", "run endless.yaml --trace", "run endless.yaml --pcap",
+		"merge r.json --csv", "init lost-ack", "topo export t.topo -o", "topo draw t.topo --format dot -o",
+	} {
+		for path, want := range map[string]string{"/dev/full": "no space left", "absent/file": "no such file"} {
+			printed, status := shell(t, dir, "ibfab "+command+" "+path)
+			assert.EqualValues(t, exitBadInput, status, command)
+			assert.Contains(t, printed, want, command)
+		}
 	}
 	printed, _ := shell(t, dir, "(ibfab run endless.yaml --trace -; echo status $? >&2) | head -n 1")
 	assert.Contains(t, printed, "broken pipe")
 	assert.Contains(t, printed, "status 2")
 
 	// A limit on the size of files stands in for a disk that fills up under a good result.
-	printed, status := shell(t, dir, "echo good > t.txt; trap '' XFSZ; ulimit -f 8; ibfab run lost-ack --trace t.txt")
+	dir = t.TempDir()
+	printed, status = shell(t, dir, "echo good > t.txt; trap '' XFSZ; ulimit -f 8; ibfab run lost-ack --trace t.txt")
 	assert.EqualValues(t, exitBadInput, status, printed)
 	printed, _ = shell(t, dir, "ls -A; cat t.txt")
-	assert.Equal(t, "endless.yaml\nt.txt\ngood\n", printed)
+	assert.Equal(t, "t.txt\ngood\n", printed)
 }
 
 func TestWhatIsTooLargeIsRefusedWithinACap(t *testing.T) {
@@ -106,6 +115,7 @@ func TestWhatIsTooLargeIsRefusedWithinACap(t *testing.T) {
 		"more than 500000 values":       bomb,
 		"more than the limit of 100000": wide,
 		"needs at least":                start + "steps: [{id: s, do: rmpp, from: a, to: b, size: 2GiB}]",
+		"needs at least 1200MiB":        start + "steps: [&s {id: s, do: rmpp, from: a, to: b, size: 300MiB}, {<<: *s, id: t}]",
 		"out of range":                  start + "steps: [{id: s, do: rmpp, from: a, to: b, size: 1TiB}]",
 		"limit":                         "version: 1\ntopology: {ring: {switches: 1000000000}}",
 		"/dev/zero":                     "version: 1\ntopology: {file: /dev/zero}",
@@ -113,6 +123,21 @@ func TestWhatIsTooLargeIsRefusedWithinACap(t *testing.T) {
 		printed, status := shell(t, folderWith(t, "s.yaml", text), "ulimit -d 1000000; ulimit -t 10; ibfab run s.yaml")
 		assert.EqualValues(t, exitBadInput, status, printed)
 		assert.Regexp(t, `^ibfab: s.yaml:\d+: .*`+want, printed)
+	}
+}
+
+func TestOtherInputsThatAreTooLargeAreRefusedWithinACap(t *testing.T) {
+	for command, want := range map[string]string{
+		"ibfab run /dev/zero":                      "larger than the limit",
+		"ibfab merge /dev/zero":                    "NUL byte",
+		"yes | ibfab compare - /dev/null":          "not JSON",
+		"yes '{' | ibfab merge -":                  "larger than the limit",
+		"ibfab perf write_lat -n 50000000":         "cannot be kept",
+		"ibfab perf write_bw -n 20000 -q 999 -t 1": "cannot be kept",
+	} {
+		printed, status := shell(t, t.TempDir(), "ulimit -d 1000000; ulimit -t 10; "+command)
+		assert.EqualValues(t, exitBadInput, status, command)
+		assert.Regexp(t, "^ibfab: .*"+want, printed, command)
 	}
 }
 

@@ -40,6 +40,9 @@ func topoCommand(command *cobra.Command, run func(*cobra.Command, *topo.Topology
 	command.Flags().StringArrayVar(&load.set, "set", nil, "pin a scenario's variable, as in `VAR=VALUE`; may be repeated")
 	command.Args = needs("one topology file or scenario", cobra.ExactArgs(1))
 	command.RunE = func(cmd *cobra.Command, args []string) error {
+		if output := cmd.Flag("output"); output != nil && replacesAny(output.Value.String(), args) {
+			return fmt.Errorf("--output %s would replace the input; name another file", output.Value)
+		}
 		t, err := readTopoArgument(cmd, args[0], &load)
 		if err != nil {
 			return err

@@ -142,10 +142,10 @@ expect: [{count: {fault: echo}, is: 1..}]`)
 }
 
 func TestSaysWhenAFailureCannotBeWrittenOut(t *testing.T) {
-	finding := explore(t, twoHosts+`steps: [{id: flow, do: stream, from: a, to: b, transport: ud, size: 64B, count: 7000}]
-faults: [{id: loss, do: drop, match: {node: a}, rate: 90%}]
-expect: [{metric: messages, of: flow, is: 1500..}]`)
-	assert.Contains(t, finding.Shortfall, "neither the first nor the last 5000 acts")
+	finding := explore(t, twoHosts+`steps: [{id: flow, do: stream, from: a, to: b, transport: ud, size: 64B, count: 20}]
+faults: [{id: noise, do: bit_errors, node: a, rate: 1e-3}]
+expect: [{metric: symbol_error, of: switch.first, is: 0}]`)
+	assert.Contains(t, finding.Shortfall, "once each act of a fault is written out", "a corrupt packet is no symbol error")
 	assert.Equal(t, finding.Found.Digest, runText(t, "m.yaml", string(finding.Scenario)).Digest)
 }
 

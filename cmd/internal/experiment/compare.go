@@ -1,7 +1,6 @@
 package experiment
 
 import (
-	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -115,7 +114,6 @@ func (m matching) scenario(run *scenarios.Result) string {
 
 func (m matching) key(run *scenarios.Result) string {
 	vars := slices.DeleteFunc(slices.Clone(run.Vars), func(v scenarios.Var) bool { return !m.swept[variable{m.scenario(run), v.Name}] })
-	slices.SortFunc(vars, func(a, b scenarios.Var) int { return cmp.Compare(a.Name, b.Name) })
 	return keyOf(m.scenario(run), vars)
 }
 

@@ -1,14 +1,17 @@
 package experiment
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
 	"io"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/ibfab/ibfab/internal/input"
+	"github.com/ibfab/ibfab/internal/memory"
 	"github.com/ibfab/ibfab/scenarios"
 )
 
@@ -19,7 +22,8 @@ const makeAResult = `give what "ibfab run --json" printed, whole`
 
 // ReadReport reads what "ibfab run --json" printed. Messages call it name.
 func ReadReport(name string, from io.Reader) (*Report, error) {
-	text, err := input.Read(name, from, maxResultBytes)
+	const expansion = 8 // The text, the room that it grew in, and what it is decoded to.
+	text, err := input.Read(name, unlessHopeless(from), min(maxResultBytes, memory.Limit()/expansion))
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +42,7 @@ func ReadReport(name string, from io.Reader) (*Report, error) {
 	case r.Version > known:
 		return nil, whole.Errorf("the result is of version %d, and this ibfab reads %d", r.Version, known).Remedy("use a newer ibfab")
 	case isMistyped && mistyped.Field != "":
-		return nil, whole.Errorf("the file is not a result: %q cannot be a JSON %s", mistyped.Field, mistyped.Value).Remedy(makeAResult)
+		return nil, whole.Errorf("the file is not a result: %q cannot be a JSON %s", strings.TrimPrefix(mistyped.Field, "Report."), mistyped.Value).Remedy(makeAResult)
 	case err != nil:
 		return nil, whole.Errorf("the file is not a result: %v", err).Remedy(makeAResult)
 	case r.Version < 1 || r.Runs == nil || slices.Contains(r.Runs, nil):
@@ -53,6 +57,17 @@ func ReadReport(name string, from io.Reader) (*Report, error) {
 		}
 	}
 	return &r, nil
+}
+
+// unlessHopeless cuts a file short whose start shows that it is no JSON object, so that a huge one is refused at once.
+func unlessHopeless(file io.Reader) io.Reader {
+	const ample = 512
+	buffered := bufio.NewReader(file)
+	start, err := buffered.Peek(ample) // Whoever reads on meets an error again.
+	if err == nil && !bytes.Contains(start, []byte("{")) && len(bytes.TrimSpace(start)) > 0 {
+		return bytes.NewReader(start)
+	}
+	return buffered
 }
 
 // isImpossible picks out what is not a 64-bit count of picoseconds or larger units. Statistics and plots would overflow on it.

@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -73,8 +74,9 @@ func withoutSeed(vars scenarios.Vars) scenarios.Vars {
 	return slices.DeleteFunc(slices.Clone(vars), func(v scenarios.Var) bool { return v.Name == "seed" })
 }
 
+// keyOf is the same for variables in any order, which tools that sort a JSON object's keys change.
 func keyOf(scenario string, vars scenarios.Vars) string {
-	return fmt.Sprintf("%q %q", scenario, []scenarios.Var(vars))
+	return fmt.Sprintf("%q %q", scenario, slices.SortedFunc(slices.Values(vars), func(a, b scenarios.Var) int { return cmp.Compare(a.Name, b.Name) }))
 }
 
 func groupBySeed(runs []*scenarios.Result) (groups [][]*scenarios.Result) {

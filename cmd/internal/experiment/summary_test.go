@@ -2,6 +2,7 @@ package experiment_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -52,6 +53,10 @@ func TestSummariesJoinOnlyRunsThatDifferInSeed(t *testing.T) {
 	small, large := runsOf("1B", "duration", 1, 2, 3), runsOf("2B", "duration", 10, 20, 30)
 	small[1].Passed, small[1].Steps[0].Metrics = false, nil
 	large[2].Partial = true
+	for _, run := range small {
+		run.Vars = append(run.Vars, scenarios.Var{Name: "queue", Value: "64"})
+	}
+	slices.Reverse(small[2].Vars)
 	summaries := experiment.Summarize([]*scenarios.Result{small[0], large[0], small[1], large[1], small[2], large[2]})
 	require.Len(t, summaries, 2)
 	assert.Equal(t, []int{3, 2, 2}, []int{summaries[0].Runs, summaries[0].Passed, summaries[0].Metrics[0].N})

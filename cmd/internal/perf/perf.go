@@ -16,6 +16,7 @@ import (
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/hca"
 	"github.com/ibfab/ibfab/internal/load"
+	"github.com/ibfab/ibfab/internal/memory"
 	"github.com/ibfab/ibfab/scenarios/testbed"
 	"github.com/ibfab/ibfab/sim"
 )
@@ -84,6 +85,12 @@ func (o *Options) message() load.Message {
 	}
 }
 
+// mostMessages is perftest's own bound, or else what this process has the memory for.
+func mostMessages() int64 {
+	const perftests, bytesPerMessage = 100_000_000, 64
+	return min(perftests, memory.Limit()/bytesPerMessage)
+}
+
 // Check returns what is wrong with the options, or nil.
 func (o *Options) Check() error {
 	switch {
@@ -93,6 +100,8 @@ func (o *Options) Check() error {
 		return fmt.Errorf("a message of %d bytes is too long; send at most %d", o.Size, hca.MaxMessage)
 	case o.Iterations < 1 || o.Depth < 1 || o.QPCount < 1 || o.Depth > hca.MaxRequests/o.QPCount:
 		return fmt.Errorf("iterations, depth and QPs must be above 0, and depth times QPs at most %d", hca.MaxRequests)
+	case int64(o.Iterations) > mostMessages()/int64(o.QPCount):
+		return fmt.Errorf("the times of so many messages cannot be kept; iterations times QPs can be at most %d here", mostMessages())
 	case o.Inline < 0 || o.Reads < 1 || o.Reads > hca.MaxReads || int(o.SL) >= len(wire.SLToVL{}):
 		return fmt.Errorf("the inline size must not be negative, outstanding reads are 1 to %d, and the SL is 0 to 15", hca.MaxReads)
 	case o.Client.Node == o.Server.Node:

@@ -3,7 +3,7 @@ package steps
 import (
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/internal/hugepage"
-	"github.com/ibfab/ibfab/scenarios/internal/memory"
+	"github.com/ibfab/ibfab/internal/memory"
 )
 
 // prepareHeap puts a fabric that is too large for the processor's caches on huge pages.

@@ -24,9 +24,6 @@ type Setup struct {
 
 	// ExecAt is where the scenario first asks for a real program, if it does.
 	ExecAt *spec.Value
-	// Memory is the most that one step is known to need, and MemoryAt where it asks for that.
-	Memory   int64
-	MemoryAt *spec.Value
 	// Files are those that the scenario refers to.
 	Files    []string
 	Warnings []error
@@ -43,6 +40,9 @@ type Entry struct {
 	ID   string
 	Kind *Kind
 	Step Step
+	// Memory is the least that the step is known to need, and MemoryAt where it asks for that.
+	Memory   int64
+	MemoryAt *spec.Value
 }
 
 // Add appends a step, whose id must be new.
@@ -104,10 +104,11 @@ func (s *Setup) NeedExec(at *spec.Value) {
 	}
 }
 
-// NeedMemory notes that the value at makes a step hold at least so many bytes, so that a run that cannot fit is refused.
+// NeedMemory notes that the value at makes the step last added hold at least so many bytes, so that a run that cannot fit
+// is refused.
 func (s *Setup) NeedMemory(at *spec.Value, bytes int64) {
-	if bytes > s.Memory {
-		s.Memory, s.MemoryAt = bytes, at
+	if step := s.Entries[len(s.Entries)-1]; bytes > step.Memory {
+		step.Memory, step.MemoryAt = bytes, at
 	}
 }
 
