@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,9 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/ibfab/ibfab/cmd/internal/report"
 	"github.com/ibfab/ibfab/internal/bridge"
@@ -71,7 +75,7 @@ func addIbsimFlags(cmd *cobra.Command) {
 	}
 }
 
-func (f *serveFlags) serve(cmd *cobra.Command) error {
+func (f *serveFlags) serve(cmd *cobra.Command) (err error) {
 	ctx, stop := interruptible(cmd.Context())
 	defer stop()
 	if !signal.Ignored(syscall.SIGHUP) { // As it is under nohup.
@@ -80,11 +84,11 @@ func (f *serveFlags) serve(cmd *cobra.Command) error {
 	}
 	console := servedConsole{output: cmd.OutOrStdout(), errors: cmd.ErrOrStderr()}
 	if f.consoleFile != "" {
-		file, err := os.Create(f.consoleFile)
-		if err != nil {
-			return fmt.Errorf("--file: %w", err)
+		var file *logFile
+		if file, err = createLogFile(f.consoleFile); err != nil {
+			return err
 		}
-		defer func() { _ = file.Close() }() // It is not buffered.
+		defer func() { err = cmp.Or(err, file.Close()) }()
 		console.output = file
 	}
 	defer console.busy.Lock() // The answer to Quit is printed before the end.
@@ -116,7 +120,11 @@ type servedConsole struct {
 
 func (c *servedConsole) run(client *bridge.Client) {
 	defer func() { _ = client.Close() }()
-	c.read(os.Stdin, client)
+	var source io.Reader = os.Stdin
+	if !term.IsTerminal(int(os.Stdin.Fd())) { // A saved file may start with a byte order mark, and be UTF-16.
+		source = transform.NewReader(source, unicode.BOMOverride(transform.Nop))
+	}
+	c.read(source, client)
 	// A FIFO is at its end whenever it has no writer. Holding it open for writing as well keeps it for the next.
 	if info, err := os.Stdin.Stat(); err == nil && info.Mode()&fs.ModeNamedPipe != 0 {
 		if fifo, err := os.OpenFile("/proc/self/fd/0", os.O_RDWR, 0); err == nil {

@@ -57,6 +57,8 @@ func (f *servedFlags) check() error {
 		return fmt.Errorf("--clock cannot be %q; %s", f.clock, input.Suggest(f.clock, clocks))
 	case f.everyHop && f.pcap == "":
 		return errors.New("--pcap-hops needs --pcap")
+	case f.pcap != "" && standardStream(f.pcap) != nil:
+		return errors.New("--pcap cannot share a stream with what programs and the console print; name a file or a FIFO")
 	case f.bringUp == "none" && f.partitions != "":
 		return errors.New("--bring-up none sets no partitions; give the file to your subnet manager instead")
 	case !f.startsOpenSM() && (len(f.openSMArgs) > 0 || f.openSMLog != ""):
@@ -166,7 +168,7 @@ func (f *servedFlags) withFabric(ctx context.Context, cmd *cobra.Command, name s
 	return use(server)
 }
 
-// openSM says how to start OpenSM, if it is wanted. Its log is written as it goes, so that it can be followed.
+// openSM says how to start OpenSM, if it is wanted.
 func (f *servedFlags) openSM(cmd *cobra.Command) (config bridge.OpenSM, err error) {
 	const largestPartitions = 64 << 20
 	config.Args = f.openSMArgs
@@ -182,9 +184,9 @@ func (f *servedFlags) openSM(cmd *cobra.Command) (config bridge.OpenSM, err erro
 		printWarnings(cmd, partitions.Warnings())
 	}
 	if f.openSMLog != "" {
-		log, err := os.Create(f.openSMLog)
+		log, err := createLogFile(f.openSMLog)
 		if err != nil {
-			return config, fmt.Errorf("--opensm-log: %w", err)
+			return config, err
 		}
 		config.Log = log
 	}

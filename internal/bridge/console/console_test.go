@@ -201,6 +201,8 @@ var mistakes = map[string]string{
 	`Error a 101`:                          `"101" is not a percentage from 0 to 100`,
 	`Baselid s2[1] 5`:                      `write "s2"[0]`,
 	`Baselid a[1] 0xc000`:                  `not a LID`,
+	`Baselid a[1] 010`:                     `leading zero`,
+	`Error a 1_0`:                          `not a percentage`,
 	`Route 1 2`:                            `no port has LID 1`,
 	`Wait -1`:                              `not a number of seconds`,
 	`X 0`:                                  `there is no client 0`,

@@ -70,9 +70,11 @@ func (r *request) number(what string, least, most uint64) uint64 {
 	return r.parseNumber(r.word(what), what, least, most)
 }
 
-// parseNumber reads as C's strtoul does for ibsim: in hexadecimal after 0x, and in octal after 0.
 func (r *request) parseNumber(text, what string, least, most uint64) uint64 {
-	n, err := strconv.ParseUint(strings.TrimSpace(text), 0, 64)
+	n, err := unit.ParseUint(strings.TrimSpace(text))
+	if err != nil && strings.HasPrefix(text, "0") { // ibsim would take 010 for 8.
+		r.fail(err)
+	}
 	if err != nil || n < least || n > most {
 		r.misused("%q is not %s from %d to %d", text, what, least, most)
 		return least
