@@ -149,7 +149,7 @@ func (p *Partitions) Key(name string) (wire.PKey, error) {
 }
 
 // With returns a copy in which the partition that has the key of changed has those members and no others.
-// If there is none, it is added.
+// If there is none, it is added. The key must be valid, as those from [Partitions.Key] are.
 func (p *Partitions) With(changed Partition) *Partitions {
 	key := changed.PKey.Partition()
 	next := &Partitions{definitions: slices.Clone(p.all())}

@@ -93,8 +93,8 @@ func (m *Manager) Stop() {
 	}
 }
 
-// Sweep starts a sweep, now or after the one under way. No trap tells of the manager's own port, so whoever
-// started it should call this when that port's link comes up.
+// Sweep starts a sweep, now or after the one under way. A CA raises no trap for its link, so a manager
+// whose own link comes up may otherwise wait for its next periodic sweep.
 func (m *Manager) Sweep() {
 	if m.wanted = true; m.sweep == nil {
 		m.startSweep()

@@ -8,5 +8,5 @@
 // # Limitations
 //
 // Multicast tables, alias GUIDs and error thresholds are stored and read back, and act on nothing.
-// Nothing survives a power cycle in non-volatile memory. There is no queue of notices to poll, and no sampling.
+// A node keeps its settings through a power cycle. There is no queue of notices to poll, and no sampling.
 package sma

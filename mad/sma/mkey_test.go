@@ -68,3 +68,14 @@ func TestEachPortOfACAHasItsOwnMKey(t *testing.T) {
 	assert.Zero(t, r.get(toC, wire.AttrPortInfo, 1, nil))
 	assert.Equal(t, silence, r.get(toC, wire.AttrPortInfo, 2, nil))
 }
+
+func TestANodesOwnSoftwareNeedsNoMKey(t *testing.T) {
+	r := newSubnet(t)
+	r.protect(toA, 2, 0)
+	agent := r.SMA(r.node("a"))
+	info := attr.PortInfoOf(agent, 1)
+	assert.Equal(t, secret, info.MKey)
+	assert.Zero(t, info.MKeyViolations)
+	_, status := agent.Get(1, wire.AttrSwitchInfo, 0)
+	assert.Equal(t, wire.StatusUnsupportedAttribute, status)
+}

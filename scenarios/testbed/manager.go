@@ -16,6 +16,11 @@ import (
 // The callbacks of config are the director's: they are called at a stop, [sim.StopNotice] after their cause. The event
 // [fabric.SubnetUp] follows OnSubnetUp, at the same time.
 func (t *Testbed) StartManager(at topo.Endpoint, config sm.Config) (*sm.Manager, error) {
+	layer := t.MAD(at)
+	if layer == nil {
+		return nil, input.Position{}.Errorf("%v has no port %d", t.Topology().Node(at.Node), at.Port).Remedy("use the one that EndPort gives")
+	}
+	at.Port = layer.Port()
 	node, onSubnetUp, onProblem := t.fabric.Node(at.Node), config.OnSubnetUp, config.OnProblem
 	direct := func(work func()) {
 		node.Sim().BusyUntil(node.Sim().Now().Add(sim.StopNotice))
@@ -35,7 +40,7 @@ func (t *Testbed) StartManager(at topo.Endpoint, config sm.Config) (*sm.Manager,
 	if onProblem != nil {
 		config.OnProblem = func(problem error) { direct(func() { onProblem(problem) }) }
 	}
-	manager, err := sm.Start(t.MAD(at), t.options.Route, config)
+	manager, err := sm.Start(layer, t.options.Route, config)
 	if err == nil {
 		t.SMA(at.Node).SetIsSM(at.Port, true)
 	}

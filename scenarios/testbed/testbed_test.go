@@ -10,7 +10,9 @@ import (
 	"github.com/ibfab/ibfab/fabric/route"
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/attr"
 	"github.com/ibfab/ibfab/mad"
+	"github.com/ibfab/ibfab/mad/sm"
 	"github.com/ibfab/ibfab/rmpp"
 	"github.com/ibfab/ibfab/scenarios/testbed"
 )
@@ -46,4 +48,17 @@ func TestNegativeSettingsAreRefused(t *testing.T) {
 		_, err := testbed.New(star, testbed.Options{Node: func(_ *topo.Node, c *testbed.NodeConfig) { *c = config }})
 		assert.ErrorContains(t, err, `the settings of "a" is negative`)
 	}
+}
+
+func TestAManagerNeedsAPortThatItsNodeHas(t *testing.T) {
+	star, err := topo.Star("a")
+	require.NoError(t, err)
+	bed, err := testbed.New(star, testbed.Options{})
+	require.NoError(t, err)
+	_, err = bed.BringUpByManager(topo.Endpoint{Node: 0, Port: 0}, sm.Config{})
+	require.ErrorContains(t, err, `"a" has no port 0`)
+
+	_, err = bed.BringUpByManager(topo.Endpoint{Node: 1, Port: 1}, sm.Config{})
+	require.NoError(t, err)
+	assert.NotZero(t, attr.PortInfoOf(bed.SMA(1), 0).Capabilities&attr.CapIsSM, "any port of a switch stands for its port 0")
 }
