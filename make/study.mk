@@ -1,4 +1,4 @@
-.PHONY: picture bench-topology fuzz-topology
+.PHONY: picture bench-topology
 
 # The README's picture: the sequence chart in the report of the scenario lost-ack.
 picture: build
@@ -8,6 +8,3 @@ picture: build
 # The figures of docs/topologies.md.
 bench-topology:
 	go test ./fabric/topo -run '^$$' -bench ReadFatTree
-
-fuzz-topology:
-	go test ./fabric/topo -run '^$$' -fuzz FuzzRead -fuzztime 1m -fuzzminimizetime 1s

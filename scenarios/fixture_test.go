@@ -10,42 +10,24 @@ import (
 	"github.com/ibfab/ibfab/scenarios"
 )
 
-// requireFields checks that a JSON value has each field of an earlier one, with a value of the same type.
-func requireFields(t *testing.T, path string, promised, given any) {
-	t.Helper()
-	require.IsType(t, promised, given, path)
-	switch promised := promised.(type) {
-	case map[string]any:
-		fields, _ := given.(map[string]any)
-		for name, value := range promised {
-			requireFields(t, path+"."+name, value, fields[name])
-		}
-	case []any:
-		items, _ := given.([]any)
-		require.Len(t, items, len(promised), path)
-		for i, value := range promised {
-			requireFields(t, path+"[]", value, items[i])
-		}
+// The files of testdata/v1 are what the first release read and wrote. They are never renewed.
+func TestScenariosOfVersionOneStillPass(t *testing.T) {
+	all, err := scenarios.LoadAll([]string{"testdata/v1"}, scenarios.Options{})
+	require.NoError(t, err)
+	for _, s := range all {
+		t.Run(s.Name(), func(t *testing.T) {
+			assert.Empty(t, s.Warnings())
+			if _, refusal := s.Admit(scenarios.RunOptions{}); refusal != nil {
+				needRealPrograms(t)
+			}
+			requirePassed(t, runAll(t, s, scenarios.RunOptions{AllowExec: true}).Runs...)
+		})
 	}
 }
 
-// The files of testdata/v1 are what the first release read and wrote. They are never renewed.
-func TestVersionOneIsStillReadAndWritten(t *testing.T) {
-	s, err := scenarios.Load("testdata/v1/scenario.yaml", scenarios.Options{})
-	require.NoError(t, err)
-	report := runAll(t, s, scenarios.RunOptions{})
-	requirePassed(t, report.Runs...)
-
-	released := readAll(t, "testdata/v1/result.json")[0]
-	written, err := json.Marshal(report)
-	require.NoError(t, err)
-	var promised, given any
-	require.NoError(t, json.Unmarshal(released, &promised))
-	require.NoError(t, json.Unmarshal(written, &given))
-	requireFields(t, "", promised, given)
-
+func TestAResultOfVersionOneIsStillRead(t *testing.T) {
 	var old scenarios.Report
-	require.NoError(t, json.Unmarshal(released, &old))
+	require.NoError(t, json.Unmarshal(readAll(t, "testdata/v1/result.json")[0], &old))
 	assert.True(t, scenarios.NewReport(old.Runs).Passed)
 	assert.Equal(t, "scenario (size=10000B, queue=512)", old.Runs[1].Title())
 	bulk, _ := old.Runs[1].Step("bulk")

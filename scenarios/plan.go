@@ -2,9 +2,7 @@ package scenarios
 
 import (
 	"cmp"
-	"fmt"
 	"path/filepath"
-	"strconv"
 
 	"github.com/ibfab/ibfab/internal/input"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
@@ -34,11 +32,6 @@ func (p *Point) read() (*plan, error) {
 		return nil, err
 	}
 	read := &plan{Setup: &steps.Setup{Dir: input.Folder(p.scenario.path)}, point: p, body: body}
-	if body.Get("version") != nil {
-		if err := versionKey().From(body); err != nil { // A later version's keys are no misspellings.
-			return nil, err
-		}
-	}
 	if err := read.keys().Read(body); err != nil {
 		return nil, err
 	}
@@ -71,24 +64,11 @@ func (p *plan) subnetSource() *spec.Value {
 	return cmp.Or(p.body.Get("subnet"), p.body.Get("topology"), p.body)
 }
 
-// version is that of the scenario language and of the JSON form of a [Report].
-const version = 1
-
-func versionKey() spec.Key {
-	known := spec.Scalar("`1`", func(text string) (string, error) {
-		if text != strconv.Itoa(version) {
-			return "", fmt.Errorf("this ibfab reads version %d, not %q; correct it, or use a newer ibfab", version, text)
-		}
-		return text, nil
-	}).Offering(strconv.Itoa(version))
-	return spec.NewKey("version", new(string), known, "The version of the language, which is 1.").Required()
-}
-
 // keys are those of the file's top level, in the order of reading.
 func (p *plan) keys() spec.Keys {
 	variables := spec.Raw.Called("a map")
 	return spec.Keys{
-		versionKey(),
+		spec.VersionKey(),
 		spec.NewKey("description", &p.description, spec.Prose, "What the scenario shows, in one sentence."),
 		spec.NewKey("vars", new(*spec.Value), variables, "A value for each name. `$name` stands for it, and `--set` replaces it."),
 		spec.NewKey("sweep", new(*spec.Value), variables, "A list of values, or a range of whole numbers, for each name. Every combination is run."),

@@ -29,6 +29,7 @@ var refusals = []struct {
 	{"- a\n- b\n", 1, "not a scenario"},
 	{"topology: {star: [a]}\n", 1, `"version" is missing`},
 	{"version: 2\nnovelty: 1\n", 1, "reads version 1"},
+	{"sweep: {n: {from: 1}}\nversion: 2\nsteps: ${all}\n", 2, "reads version 1"},
 	{"version: 1\n", 1, `"topology" is missing`},
 	{pair + "---\nversion: 1\n", 3, "a second YAML document"},
 	{pair + "stpes: []\n", 3, `did you mean "steps"`},

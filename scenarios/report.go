@@ -5,6 +5,9 @@ import (
 	"slices"
 )
 
+// version is that of the JSON form of a [Report].
+const version = 1
+
 // Report is the results of runs that were asked for together. Its JSON form is what "ibfab run --json" prints.
 type Report struct {
 	// Version is that of the JSON form.

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
-	"regexp"
 	"testing"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
@@ -82,5 +81,3 @@ func TestSchemaRefusesUnknownWords(t *testing.T) {
 		assert.Error(t, validate([]byte(text)), text)
 	}
 }
-
-var wholeScenario = regexp.MustCompile("(?s)```yaml\n(version: 1\n.*?)```")

@@ -71,8 +71,7 @@ func TestFailedWritesAreErrors(t *testing.T) {
 	dir := folderWith(t, "endless.yaml", endless)
 	_, status := shell(t, dir, `ibfab run lost-ack --json --shard 1/1 > r.json && ibfab run lost-ack --trace r.trace && ibfab topo export lost-ack -o t.topo`)
 	require.Zero(t, status)
-	drill, err := filepath.Abs("../../scenarios/testdata/v1/node.drill")
-	require.NoError(t, err)
+	drill := fixture(t, "node.drill")
 	for _, command := range []string{
 		"run lost-ack", "run lost-ack --json", "check lost-ack", "list", "schema", "version", "init lost-ack -", "--help", "help run", "completion bash",
 		"topo info t.topo", "topo info t.topo --json", "topo export t.topo", "topo check t.topo", "topo draw t.topo", "perf write_lat -n 2",

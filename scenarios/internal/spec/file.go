@@ -47,6 +47,9 @@ func Parse(name string, text []byte) (*File, error) {
 		return nil, body.pos.Errorf("the file is not a scenario: it holds %v, not a map of keys", body.form).
 			Remedy(`check that it is the right file; "ibfab init" writes an example`)
 	}
+	if err := VersionKey().Optional().From(body); err != nil { // What a later version adds is no mistake.
+		return nil, err
+	}
 	f := &File{Body: body}
 	for _, section := range []string{"vars", "sweep"} {
 		if err := f.declare(body.Get(section), section == "sweep"); err != nil {
