@@ -6,7 +6,16 @@ import (
 )
 
 // Busy reports whether any event is pending or any packet is under way. Timers and stops do not count.
-func (f *Fabric) Busy() bool { return !f.engine.Idle() || f.livePackets() > 0 }
+func (f *Fabric) Busy() bool { return !f.engine.Idle() || f.livePackets() > 0 || f.creditUnderWay() }
+
+func (f *Fabric) creditUnderWay() bool {
+	for i := range f.ports {
+		if _, last := f.ports[i].allHeld(); last != 0 && last >= f.engine.Now() {
+			return true
+		}
+	}
+	return false
+}
 
 // Check calls [sim.Broken] unless credits and packets add up over the whole fabric.
 // The sums are exact only when no event is pending; otherwise it checks that no credit has come from nowhere.
@@ -43,7 +52,11 @@ func (p *Port) checkCredits(idle bool) {
 		if vl > 0 && p.lanes == nil && far.lanes == nil {
 			return
 		}
-		if spent, held := p.lane(vl).spent, far.lane(vl).held; spent < held || idle && spent != held {
+		spent, held := p.lane(vl).spent, far.lane(vl).held
+		if owed, _ := far.allHeld(); vl == 0 {
+			spent -= owed
+		}
+		if spent < held || idle && spent != held {
 			sim.Broken("port %d of %v has spent %d credits on VL %d, but its peer holds %d blocks", p.number, p.node.spec, spent, vl, held)
 		}
 	}

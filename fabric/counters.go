@@ -6,14 +6,36 @@ import (
 	"github.com/ibfab/ibfab/sim"
 )
 
-// traffic counts packets, and their 4-byte words without the VCRC, as PortCounters does.
-type traffic struct {
+// traffic counts packets in its high bits, and in the others their 4-byte words without the VCRC, as PortCounters does.
+// It is one word to spare a port's cache lines, and spills into a tally before it is full.
+type traffic int64
+
+const wordBits = 40
+
+type tally struct {
 	packets, words uint64
 }
 
-func (t *traffic) add(packet *Packet) {
-	t.packets++
-	t.words += uint64(packet.size / 4)
+// add reports whether the count must spill.
+func (t *traffic) add(packet *Packet) (full bool) {
+	*t += 1<<wordBits + traffic(packet.size/4)
+	return *t < 0
+}
+
+func (t traffic) plus(spilt tally) tally {
+	return tally{spilt.packets + uint64(t)>>wordBits, spilt.words + uint64(t)&(1<<wordBits-1)}
+}
+
+func (p *Port) countSent(packet *Packet) {
+	if p.sent.add(packet) {
+		p.sent, p.sentBefore = 0, p.sent.plus(p.sentBefore)
+	}
+}
+
+func (p *Port) countReceived(packet *Packet) {
+	if p.received.add(packet) {
+		p.received, p.receivedBefore = 0, p.received.plus(p.receivedBefore)
+	}
 }
 
 type errorCounts [attr.PerfCounters]uint64
@@ -25,13 +47,13 @@ const WaitTick = 4 * sim.Nanosecond
 func (p *Port) Counter(counter wire.PerfCounter) uint64 {
 	switch counter {
 	case wire.PerfXmitData:
-		return p.sent.words
+		return p.sent.plus(p.sentBefore).words
 	case wire.PerfRcvData:
-		return p.received.words
+		return p.received.plus(p.receivedBefore).words
 	case wire.PerfXmitPackets, wire.PerfUnicastXmitPackets:
-		return p.sent.packets
+		return p.sent.plus(p.sentBefore).packets
 	case wire.PerfRcvPackets, wire.PerfUnicastRcvPackets:
-		return p.received.packets
+		return p.received.plus(p.receivedBefore).packets
 	case wire.PerfXmitWait:
 		waited := p.waited
 		if now := p.node.sim.Now(); p.blocked < now {
@@ -69,7 +91,7 @@ func (f *Fabric) Totals() (t Totals) {
 		n := &f.nodes[i]
 		t.DataPacketHops += n.dataHops
 		for number := 1; number < len(n.ports); number++ {
-			t.PacketHops += n.ports[number].received.packets
+			t.PacketHops += n.ports[number].Counter(wire.PerfRcvPackets)
 		}
 	}
 	return t

@@ -22,21 +22,27 @@ func (n *Node) release(packet *Packet, at sim.Time) {
 		return
 	}
 	packet.flags &^= buffered
-	in, vl := &n.ports[packet.inPort], packet.LRH.VL
+	in, vl := n.port(packet.inPort), packet.LRH.VL
 	if vl == wire.VL15 {
 		in.lane(vl).held--
 		in.vl15Freed = append(in.vl15Freed, at)
 		return
 	}
 	in.lane(vl).held -= packet.blocks()
-	in.grant(vl, packet.blocks(), at)
+	if vl != 0 || !in.holdCredit(packet.blocks(), at+sim.Time(in.delay), n.sim.Now()-sim.Time(n.fabric.lookahead)) {
+		in.sendCredit(n, vl, packet.blocks(), at)
+	}
 }
 
-// grant tells the far end of room that is free from a time.
-func (p *Port) grant(vl wire.VL, room blocks, at sim.Time) {
-	if n := p.node; p.state != wire.PortDown {
-		n.sim.Send(p.peerNode, at+sim.Time(p.delay), n.fabric.actions.credit, uint8(p.peerPort), uint32(newCredit(p.epoch, vl, room)))
+// sendCredit tells the far end of room that is free from a time. The node is the port's, whose line this spares.
+func (p *Port) sendCredit(n *Node, vl wire.VL, room blocks, at sim.Time) {
+	if p.state == wire.PortDown {
+		return
 	}
+	if at += sim.Time(p.delay); p.flags&holdsCredit != 0 {
+		p.sendHeldAt(at)
+	}
+	n.sim.Send(p.peerNode, at, n.fabric.actions.credit, uint8(p.peerPort), uint32(newCredit(p.epoch, vl, room)))
 }
 
 func (f *Fabric) onCredit(e sim.Event) {
@@ -44,14 +50,32 @@ func (f *Fabric) onCredit(e sim.Event) {
 	if update.epoch() != p.epoch {
 		return
 	}
-	l := p.lane(update.vl())
-	if l.spent -= update.blocks(); l.spent < 0 {
-		sim.Broken("port %d of %v got back more credit on VL %d than it spent", p.number, p.node.spec, update.vl())
-	}
-	// A lone lane that is not blocked is due to be woken already.
-	if p.waiting != 0 && (p.blocked != sim.Never || p.waiting != 1) {
+	p.regain(update.vl(), update.blocks())
+	switch {
+	case p.waiting > 1 || p.flags&lacksCredit != 0: // A lone lane that is not blocked is due to be woken already.
 		p.serve(e.At())
+	case p.flags&(mayHoldCredit|peerHoldsCredit) == mayHoldCredit && update.vl() == 0:
+		p.letHold(true)
 	}
+}
+
+func (p *Port) regain(vl wire.VL, room blocks) {
+	l := p.lane(vl)
+	if l.spent -= room; l.spent < 0 {
+		sim.Broken("port %d of %v got back more credit on VL %d than it spent", p.number, p.node.spec, vl)
+	}
+}
+
+func (p *Port) hasCredit(l *lane, packet *Packet) bool {
+	if !p.knowsOfCredit(l, packet) && p.flags&peerHoldsCredit != 0 {
+		p.collectCredit()
+	}
+	return p.knowsOfCredit(l, packet)
+}
+
+// knowsOfCredit is [Port.hasCredit] without the credits that the peer holds.
+func (p *Port) knowsOfCredit(l *lane, packet *Packet) bool {
+	return l.spent+packet.blocks() <= p.capacity
 }
 
 // resetCredits counts as spent what the far end's buffers hold, or nothing if there is none, as training a link does.

@@ -17,6 +17,8 @@ type outcome struct {
 	digest fabric.Digest
 	totals fabric.Totals
 	trace  []string
+	waits  []uint64
+	busyAt []sim.Time
 }
 
 // runAtRandom derives traffic, settings and faults from a seed.
@@ -29,17 +31,23 @@ func runAtRandom(t require.TestingT, topology *topo.Topology, seed sim.Seed, thr
 	rand := sim.NewRand(seed, "workload")
 	pick := func(n int) int { return int(rand.Below(uint64(n))) }
 	var cables []topo.Endpoint
+	oneLane := pick(2) == 0 // Hops then take the short way through a switch, and credits are held.
 	for cable := range topology.Cables() {
 		cables = append(cables, cable.A)
 		for _, end := range []topo.Endpoint{cable.A, cable.B} {
-			r.Port(end).SetSLToVL(wire.SLToVL{0, 0, 1, wire.VL(pick(3))})
+			lanes := wire.SLToVL{0, 0, 1, wire.VL(pick(3))}
+			if !oneLane {
+				r.Port(end).SetSLToVL(lanes)
+			} else if pick(8) == 0 {
+				r.Engine().At(sim.Time(pick(8_000_000)), func() { r.Port(end).SetSLToVL(lanes) })
+			}
 			r.Port(end).SetHOQLife(wire.TimeCode(1+pick(20)), uint8(pick(4)))
 		}
 	}
 	cas := topology.OfType(wire.CA)
 	for _, from := range cas {
 		for range 2 {
-			r.hosts[from.ID()].send(r.hosts[cas[pick(len(cas))].ID()], 1+pick(8), pick(wire.MaxPayload)>>pick(6), onSL(wire.SL(pick(4))))
+			r.hosts[from.ID()].send(r.hosts[cas[pick(len(cas))].ID()], 1+pick(24), pick(wire.MaxPayload)>>pick(6), onSL(wire.SL(pick(4))))
 		}
 	}
 	for range pick(4) {
@@ -58,8 +66,20 @@ func runAtRandom(t require.TestingT, topology *topo.Topology, seed sim.Seed, thr
 			}[kind])
 		}
 	}
+	var busy []sim.Time
+	for at := sim.Time(0); at < sim.Time(30*sim.Microsecond); at = at.Add(50 * sim.Nanosecond) {
+		r.Engine().At(at, func() {
+			if r.Busy() {
+				busy = append(busy, at)
+			}
+		})
+	}
 	r.finish()
-	return outcome{r.Digest(), r.Totals(), *trace}
+	var waits []uint64
+	for _, end := range cables {
+		waits = append(waits, r.Port(end).Counter(wire.PerfXmitWait))
+	}
+	return outcome{r.Digest(), r.Totals(), *trace, waits, busy}
 }
 
 func TestEveryEngineGivesTheSameRun(t *testing.T) {

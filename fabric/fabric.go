@@ -58,6 +58,7 @@ type Fabric struct {
 	engine     *sim.Engine
 	topology   *topo.Topology
 	config     Config
+	lookahead  sim.Duration
 
 	watchers watchers
 	faults   []*Fault
@@ -67,7 +68,7 @@ type Fabric struct {
 }
 
 type actions struct {
-	credit, arrive, deliver, requeue, wake sim.Action
+	credit, head, arrive, deliver, requeue, wake sim.Action
 }
 
 // partition holds what the nodes that run on one thread share.
@@ -92,10 +93,11 @@ func New(topology *topo.Topology, config Config) (*Fabric, error) {
 	for cable := range topology.Cables() {
 		lookahead = min(lookahead, cmp.Or(cable.Delay, config.LinkDelay))
 	}
-	f := &Fabric{topology: topology, config: config, engine: newEngine(topology, lookahead, config.Threads)}
+	f := &Fabric{topology: topology, config: config, lookahead: lookahead, engine: newEngine(topology, lookahead, config.Threads)}
 	f.partitions = make([]partition, f.engine.Partitions())
 	f.actions = actions{
 		credit:  f.engine.NewAction(kindCredit, f.onCredit),
+		head:    f.engine.NewAction(kindArrival, f.onHead),
 		arrive:  f.engine.NewAction(kindArrival, f.onArrival),
 		deliver: f.engine.NewAction(kindResume, f.onTail),
 		requeue: f.engine.NewAction(kindResume, f.onRequeue),
@@ -142,6 +144,8 @@ func (f *Fabric) Node(i topo.NodeIndex) *Node { return &f.nodes[i] }
 // Port returns a port that the topology has.
 func (f *Fabric) Port(end topo.Endpoint) *Port { return f.nodes[end.Node].Port(end.Port) }
 
-func (f *Fabric) portOf(e sim.Upcoming) *Port {
-	return &f.ports[f.firstPort[e.Node()]+uint32(e.Port())]
+func (f *Fabric) portOf(e sim.Upcoming) *Port { return f.portAt(e.Node(), e.Port()) }
+
+func (f *Fabric) portAt(node sim.NodeID, port uint8) *Port {
+	return &f.ports[f.firstPort[node]+uint32(port)]
 }

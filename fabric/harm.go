@@ -67,7 +67,7 @@ func (p *Port) harm(packet *Packet, strikes []strike, tailAt sim.Time) bool {
 	switch {
 	case loser != nil:
 		packet.fault = loser.number
-		p.sent.add(packet)
+		p.countSent(packet)
 		p.Drop(packet, ByFault)
 	case delay > 0:
 		p.requeue(packet, p.node.sim.Now().Add(delay))

@@ -20,6 +20,7 @@ func (f *Fabric) join(a, b *Port, rate wire.LinkRate, delay sim.Duration) {
 		p.setRate(rate)
 		p.delay = cmp.Or(delay, f.config.LinkDelay)
 		p.setFlag(peerIsSwitch, far.node.isSwitch)
+		p.setFlag(mayHoldCredit, f.config.Threads > 0 && p.node.partition == far.node.partition)
 	}
 }
 
@@ -73,6 +74,8 @@ func (f *Fabric) takeDown(p *Port) {
 }
 
 func (f *Fabric) renewEpoch(a, b *Port) {
+	a.expectCredit()
+	b.expectCredit()
 	for f.lastEpoch++; f.lastEpoch == a.epoch || f.lastEpoch == b.epoch; {
 		f.lastEpoch++
 	}
@@ -171,7 +174,7 @@ func (f *Fabric) Plug(a, b topo.Endpoint, rate wire.LinkRate) error {
 		return errors.New("no link has that rate")
 	}
 	capacity := f.bufferBlocks(rate)
-	if p.received.packets+far.received.packets > 0 {
+	if p.Counter(wire.PerfRcvPackets)+far.Counter(wire.PerfRcvPackets) > 0 {
 		capacity = max(capacity, p.capacity, far.capacity) // What the buffers still hold must fit.
 	}
 	f.join(p, far, rate, 0)

@@ -8,34 +8,37 @@ import (
 
 // Node is a CA, switch or router as its links see it.
 type Node struct {
-	// The first two cache lines hold all that a packet needs.
-	ports     []Port // By number. An end node's port 0 is unused.
-	sim       *sim.Node
-	fabric    *Fabric
-	footprint *Footprint
-	dataHops  uint64
-	isSwitch  bool
-	stalled   bool
-	off       bool
-	serial    uint32
-
+	// The first cache line is all that a packet needs of a switch.
+	sim        sim.Node
+	fabric     *Fabric
 	forwarding []wire.PortNum
+	dataHops   uint64
+	firstPort  uint32 // The index of port 0 among the fabric's ports.
+	lastPort   wire.PortNum
+	isSwitch   bool
+	stalled    bool
+	off        bool
+
+	// An end node needs the second too.
 	partition  *partition
+	footprints *Footprints
 	digest     Digest
 	hooks      Hooks
+	serial     uint32
 
+	ports      []Port // By number. An end node's port 0 is unused.
 	spec       *topo.Node
 	rand       *sim.Rand
 	vl15Buffer int
 	parked     []parkedPacket
 	faults     []faultState
 	inTransit  map[transitKey]transit
-	_          [40]byte // Makes it four whole cache lines.
+	_          [88]byte // Makes it five whole cache lines. With four, all first lines would crowd into a quarter of the cache.
 }
 
 // Hooks are how a node's model hears from its ports. Any may be nil.
 type Hooks struct {
-	// Relay is given each packet whose head has come through a switch's pipeline.
+	// Relay is given a packet whose head has come through a switch's pipeline, unless the forwarding table has sent it on.
 	// It must call one of [Port.Forward], [Port.Deliver] and [Port.Drop] on in.
 	Relay func(in *Port, packet *Packet)
 	// Arrive is given a whole and sound packet that is for this node. It must call [Port.Consume] or [Port.Drop]
@@ -61,10 +64,11 @@ func (f *Fabric) buildNodes() {
 	for spec := range f.topology.Nodes() {
 		n, count := &f.nodes[spec.Index()], spec.NumPorts()+1
 		*n = Node{
-			ports: ports[:count:count], sim: f.engine.Node(sim.NodeID(spec.Index())), fabric: f,
+			ports: ports[:count:count], sim: *f.engine.Node(sim.NodeID(spec.Index())), fabric: f,
 			isSwitch: spec.Type() == wire.Switch, spec: spec, vl15Buffer: DefaultVL15Buffer,
+			firstPort: uint32(total - len(ports)), lastPort: wire.PortNum(spec.NumPorts()),
 		}
-		f.firstPort[spec.Index()] = uint32(total - len(ports))
+		f.firstPort[spec.Index()] = n.firstPort
 		n.partition = &f.partitions[n.sim.Partition()]
 		for number := range n.ports {
 			n.ports[number].init(n, wire.PortNum(number), &settings[number])
@@ -76,11 +80,8 @@ func (f *Fabric) buildNodes() {
 // Attach makes hooks the node's model.
 func (n *Node) Attach(hooks Hooks) { n.hooks = hooks }
 
-// SetFootprint has the memory that a model notes in footprint loaded ahead of the node's packets.
-func (n *Node) SetFootprint(footprint *Footprint) { n.footprint = footprint }
-
 // Sim returns the node's handle on simulated time.
-func (n *Node) Sim() *sim.Node { return n.sim }
+func (n *Node) Sim() *sim.Node { return &n.sim }
 
 // Fabric returns the fabric that the node is part of.
 func (n *Node) Fabric() *Fabric { return n.fabric }
@@ -93,11 +94,13 @@ func (n *Node) Index() topo.NodeIndex { return topo.NodeIndex(n.sim.ID()) }
 
 // Port returns a port, or nil if the node has none of that number. Only a switch has a port 0.
 func (n *Node) Port(number wire.PortNum) *Port {
-	if int(number) >= len(n.ports) || number == 0 && !n.isSwitch {
+	if number > n.lastPort || number == 0 && !n.isSwitch {
 		return nil
 	}
-	return &n.ports[number]
+	return n.port(number)
 }
+
+func (n *Node) port(number wire.PortNum) *Port { return &n.fabric.ports[n.firstPort+uint32(number)] }
 
 // Rand returns the node's own random stream.
 func (n *Node) Rand() *sim.Rand {

@@ -3,10 +3,8 @@ package fabric
 import (
 	"sync"
 	"sync/atomic"
-	"unsafe"
 
 	"github.com/ibfab/ibfab/fabric/wire"
-	"github.com/ibfab/ibfab/internal/prefetch"
 	"github.com/ibfab/ibfab/sim"
 )
 
@@ -19,9 +17,10 @@ const (
 )
 
 // packetStore holds every packet. Chunks never move, so a thread reads them without the lock.
+// They are slices, since Go would read through a pointer to an array to see that it is not nil, and miss the cache.
 // Which packet a node is given depends on the threads, and so must affect nothing.
 type packetStore struct {
-	chunks atomic.Pointer[[]*[chunkSize]Packet]
+	chunks atomic.Pointer[[][]Packet]
 
 	mutex   sync.Mutex
 	batches []spareList // Of chunkSize packets each, from partitions that receive more than they send.
@@ -49,11 +48,6 @@ func (s *packetStore) at(index packetIndex) *Packet {
 	return &(*s.chunks.Load())[index/chunkSize][index%chunkSize]
 }
 
-// address is that of [packetStore.at], found without the read by which Go makes sure that a pointer is not nil.
-func (s *packetStore) address(index packetIndex) prefetch.Address {
-	return prefetch.Of((*s.chunks.Load())[index/chunkSize]) + prefetch.Address(index%chunkSize)*prefetch.Address(unsafe.Sizeof(Packet{}))
-}
-
 func (s *packetStore) takeBatch() (batch spareList) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
@@ -65,7 +59,7 @@ func (s *packetStore) takeBatch() (batch spareList) {
 	if len(chunks) == maxChunks {
 		sim.Broken("too many packets are under way to number them")
 	}
-	chunk := new([chunkSize]Packet)
+	chunk := make([]Packet, chunkSize)
 	for i := range chunk {
 		chunk[i].index = packetIndex(len(chunks)*chunkSize + i)
 		batch.push(&chunk[i])
@@ -74,7 +68,7 @@ func (s *packetStore) takeBatch() (batch spareList) {
 	return batch
 }
 
-func (s *packetStore) made() []*[chunkSize]Packet {
+func (s *packetStore) made() [][]Packet {
 	if chunks := s.chunks.Load(); chunks != nil {
 		return *chunks
 	}

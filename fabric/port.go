@@ -12,11 +12,12 @@ type Port struct {
 	busyUntil sim.Time
 	wakeAt    sim.Time
 	blocked   sim.Time // Since when a packet has lacked credit, or sim.Never.
+	node      *Node
 	sent      traffic
 	lane0     lane
 
-	// The second is all that an arrival needs, and a credit for which no packet waits.
-	node     *Node
+	// The second is all that a packet needs of the port by which it enters a switch.
+	held     [2]heldCredit // The older first.
 	received traffic
 	delay    sim.Duration
 	peerNode sim.NodeID
@@ -51,8 +52,12 @@ const (
 	mapsByInput // The lane depends on the port that a packet came in by.
 	mapsLanes   // Not every service level has lane 0.
 	lane0Unserved
+	lacksCredit // Blocked is set. This spares a credit the first cache line.
 	watchdogSet
 	discardsALane
+	mayHoldCredit // Both ends run on one thread, and not in the reference engine.
+	holdsCredit
+	peerHoldsCredit
 )
 
 func (p *Port) setFlag(flag portFlags, on bool) {
@@ -68,12 +73,13 @@ type lane struct {
 	movedAt    sim.Time // When its last packet left.
 	spent      blocks   // Credits that are yet to come back.
 	held       blocks   // What received packets take up here. VL 15 counts packets.
+	owed       blocks   // Held credits that are due. Only lane 0 has any.
 }
 
 type laneSet uint16
 
 func (l *lane) push(packet *Packet) {
-	if l.head == nil {
+	if l.tail == nil {
 		l.head = packet
 	} else {
 		l.tail.next = packet
@@ -139,8 +145,8 @@ func (p *Port) Peer() (topo.Endpoint, bool) {
 
 func (p *Port) cabled() bool { return p.peerPort != 0 }
 
-// peer is for the director alone, and for a port that is cabled.
-func (p *Port) peer() *Port { return &p.node.fabric.nodes[p.peerNode].ports[p.peerPort] }
+// peer is for the director and for held credits alone, and for a port that is cabled.
+func (p *Port) peer() *Port { return p.node.fabric.portAt(p.peerNode, uint8(p.peerPort)) }
 
 // Delay returns the one-way delay of the port's link.
 func (p *Port) Delay() sim.Duration { return p.delay }

@@ -1,140 +1,154 @@
 package fabric
 
 import (
+	"unsafe"
+
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/internal/prefetch"
 	"github.com/ibfab/ibfab/sim"
 )
 
-// Footprint is the memory that an end node's model expects to touch for its next packets. It affects only speed.
-type Footprint struct {
-	Sending, Receiving prefetch.Set
-}
-
-// reader loads what a window's events will touch while earlier ones run, since a large fabric does not fit the cache.
+// reader finds what a window's events will touch while earlier ones run, since a large fabric does not fit the cache.
 // Events pass through its stages in groups. Each stage follows the pointers in what the one before has asked for.
-// At 8,192 hosts that saves over a third of a run's time; plain loads in place of prefetches save half as much.
 type reader struct {
-	batch  prefetch.Batch
+	lines  prefetch.List
 	groups [sim.ReadAheadDepth]readGroup
 	newest uint
 }
 
+// readGroup holds a few events, sorted by what they need.
 type readGroup struct {
-	arrivals []arriving
-	senders  []*Port // Ports that are woken or given credit.
+	heads    shortList[headAtSwitch]
+	senders  shortList[*Port] // Ports that are woken or given credit, and so will most likely send.
+	arrivals shortList[tailAtEnd]
 }
 
-type arriving struct {
+type headAtSwitch struct {
 	node   *Node
-	packet packetIndex
-	route  *wire.PortNum // At a switch.
-	exit   *Port
+	packet *Packet
+	route  *wire.PortNum
 }
 
-func (f *Fabric) readAhead(partition int, events []sim.Upcoming) {
+type tailAtEnd struct {
+	node      *Node
+	packet    *Packet
+	footprint *Footprint
+}
+
+// shortList is a list whose length needs no check. It forgets what it has no room for.
+type shortList[T any] struct {
+	count uint
+	items [32]T
+}
+
+func (l *shortList[T]) all() []T { return l.items[:min(l.count, uint(len(l.items)))] }
+
+func (l *shortList[T]) next() *T {
+	l.count++
+	return &l.items[(l.count-1)%uint(len(l.items))]
+}
+
+const line = prefetch.Line
+
+func (f *Fabric) readAhead(partition int, events []sim.Upcoming) []uintptr {
 	r := &f.partitions[partition].reader
 	r.newest++
 	group := func(age uint) *readGroup { return &r.groups[(r.newest-age)%sim.ReadAheadDepth] }
+	r.lines.Clear()
 	r.readPorts(f, group(0), events)
-	r.readRoutes(f, group(1))
-	r.readHeadsAndExits(group(2))
-	r.readQueues(group(3))
-	r.batch.Fetch()
+	r.readHeadsAndExits(f, group(1))
+	r.readFootprints(f, group(2))
+	r.readTails(f, group(3))
+	return r.lines.All()
 }
 
 func (r *reader) readPorts(f *Fabric, g *readGroup, events []sim.Upcoming) {
-	arrivals, senders := g.arrivals[:0], g.senders[:0]
-	var last *Node
+	g.heads.count, g.senders.count, g.arrivals.count = 0, 0, 0
 	for _, e := range events {
-		n := &f.nodes[e.Node()]
-		if n != last {
-			last = n
-			r.batch.AddTwo(prefetch.Of(n))
-			r.batch.Add(prefetch.Of(f.engine.Node(e.Node())))
+		n, p := &f.nodes[e.Node()], f.portOf(e)
+		port := prefetch.Of(p)
+		switch kind := e.Kind(); {
+		case e.Is(f.actions.head):
+			packet := f.packets.at(packetIndex(e.Arg()))
+			*g.heads.next() = headAtSwitch{node: n, packet: packet}
+			r.lines.AddThree(port+line, prefetch.Of(packet), prefetch.Of(n))
+		case kind == kindArrival:
+			packet := f.packets.at(packetIndex(e.Arg()))
+			*g.arrivals.next() = tailAtEnd{node: n, packet: packet}
+			r.lines.AddLines(port, 3)
+			r.lines.AddLines(prefetch.Of(n), 2)
+			r.lines.AddLines(prefetch.Of(packet), 2)
+		case kind == kindCredit || kind == kindWake:
+			*g.senders.next() = p
+			r.lines.AddLines(port, 3)
+			r.lines.AddLines(prefetch.Of(n), 2)
 		}
-		switch {
-		case e.Is(f.actions.arrive):
-			r.batch.Add(f.packets.address(packetIndex(e.Arg())))
-			arrivals = append(arrivals, arriving{node: n, packet: packetIndex(e.Arg())})
-		case e.Is(f.actions.credit), e.Is(f.actions.wake):
-			senders = append(senders, f.portOf(e))
-		default:
-			continue
-		}
-		r.batch.Add(prefetch.Of(f.portOf(e)) + prefetch.Line)
 	}
-	g.arrivals, g.senders = arrivals, senders
 }
 
-// readRoutes also forgets the senders that have nothing to send.
-func (r *reader) readRoutes(f *Fabric, g *readGroup) {
-	senders := g.senders[:0]
-	for _, out := range g.senders {
-		if out.waiting != 0 {
-			senders = append(senders, out)
-			r.batch.Add(prefetch.Of(out))
-			r.batch.Add(prefetch.Of(out) + 2*prefetch.Line)
-			if footprint := out.node.footprint; footprint != nil {
-				r.batch.AddTwo(prefetch.Of(&footprint.Sending))
+func (r *reader) readHeadsAndExits(f *Fabric, g *readGroup) {
+	for i := range g.heads.all() {
+		h := &g.heads.items[i]
+		if table, lid := h.node.forwarding, int(h.packet.LRH.DLID); lid < len(table) {
+			h.route = &table[lid]
+			r.lines.Add(prefetch.Of(h.route))
+		}
+	}
+	for _, out := range g.senders.all() {
+		head := prefetch.Of(out.lane0.head)
+		if n := out.node; n.footprints == nil {
+			r.lines.AddIfAny(head)
+		} else if head != 0 {
+			r.lines.AddLines(head, 2)
+			r.lines.AddLines(prefetch.Of(&n.footprints.Sending), 2)
+			r.lines.AddTwo(prefetch.Of(out.lane0.tail), prefetch.OfFunc(&n.hooks.Leave))
+		}
+	}
+	for i := range g.arrivals.all() {
+		if a := &g.arrivals.items[i]; a.node.footprints != nil {
+			if a.footprint = &a.node.footprints.Request; a.packet.BTH.Opcode.IsResponse() {
+				a.footprint = &a.node.footprints.Response
 			}
-		}
-	}
-	g.senders = senders
-	for i := range g.arrivals {
-		a := &g.arrivals[i]
-		packet := f.packets.at(a.packet)
-		if table, lid := a.node.forwarding, int(packet.LRH.DLID); lid < len(table) {
-			a.route = &table[lid]
-			r.batch.Add(prefetch.Of(a.route))
-		} else if footprint := a.node.footprint; footprint != nil {
-			r.batch.AddTwo(prefetch.Of(packet) + prefetch.Line)
-			r.batch.AddTwo(prefetch.Of(&footprint.Receiving))
+			r.lines.AddLines(prefetch.Of(a.footprint), 2)
+			r.lines.Add(prefetch.OfFunc(&a.node.hooks.Arrive))
 		}
 	}
 }
 
-func (r *reader) readHeadsAndExits(g *readGroup) {
-	for _, out := range g.senders {
-		head := out.lane0.head
+// readFootprints also asks for the packets behind those that leave, and for the ports that get credit back.
+func (r *reader) readFootprints(f *Fabric, g *readGroup) {
+	ports := prefetch.Of(&f.ports[0])
+	for _, h := range g.heads.all() {
+		if h.route != nil {
+			exit := ports + uintptr(h.node.firstPort+uint32(*h.route))*portSize
+			r.lines.AddTwo(exit, exit+line)
+		}
+	}
+	for _, out := range g.senders.all() {
+		n, head := out.node, out.lane0.head
 		if head == nil {
 			continue
 		}
-		r.batch.Add(prefetch.Of(head))
-		if footprint := out.node.footprint; footprint != nil {
-			r.batch.Add(prefetch.Of(head) + prefetch.Line)
-			r.batch.Add(prefetch.Of(out.lane0.tail))
-			footprint.Sending.Fetch()
+		r.lines.AddIfAny(prefetch.Of(head.next))
+		if n.footprints == nil {
+			r.lines.Add(ports + uintptr(n.firstPort+uint32(head.inPort))*portSize + line)
+		} else {
+			r.lines.AddSet(&n.footprints.Sending.set)
 		}
 	}
-	for i := range g.arrivals {
-		switch a := &g.arrivals[i]; {
-		case a.route != nil && int(*a.route) < len(a.node.ports):
-			a.exit = &a.node.ports[*a.route]
-			r.batch.AddTwo(prefetch.Of(a.exit))
-		case a.node.footprint != nil:
-			a.node.footprint.Receiving.Fetch()
+	for _, a := range g.arrivals.all() {
+		if a.footprint != nil {
+			r.lines.AddSet(&a.footprint.set)
 		}
 	}
 }
 
-// readQueues asks for the packets beside those that leave and join queues, and for the ports that get credit back.
-func (r *reader) readQueues(g *readGroup) {
-	for _, out := range g.senders {
-		head := out.lane0.head
-		if head == nil {
-			continue
-		}
-		if head.flags&buffered != 0 {
-			r.batch.Add(prefetch.Of(&out.node.ports[head.inPort]) + prefetch.Line)
-		}
-		if head.next != nil {
-			r.batch.Add(prefetch.Of(head.next))
-		}
-	}
-	for _, a := range g.arrivals {
-		if a.exit != nil && a.exit.lane0.head != nil {
-			r.batch.Add(prefetch.Of(a.exit.lane0.tail))
+func (r *reader) readTails(f *Fabric, g *readGroup) {
+	for _, h := range g.heads.all() {
+		if h.route != nil && *h.route <= h.node.lastPort {
+			r.lines.AddIfAny(prefetch.Of(f.ports[h.node.firstPort+uint32(*h.route)].lane0.tail))
 		}
 	}
 }
+
+const portSize = unsafe.Sizeof(Port{})

@@ -9,32 +9,41 @@ import (
 
 func (f *Fabric) onArrival(e sim.Event) {
 	p, packet := f.portOf(e.Upcoming), f.packets.at(packetIndex(e.Arg()))
-	n := p.node
 	packet.inPort = p.number
+	p.arrive(packet)
+}
+
+// arrive takes a packet off the link: its head at a switch, and else its tail.
+func (p *Port) arrive(packet *Packet) {
 	if packet.epoch != p.epoch {
 		p.Drop(packet, LinkDown)
 		return
 	}
-	p.received.add(packet)
-	if packet.flags&isData != 0 {
-		n.dataHops++
-	}
+	p.countReceived(packet)
+	p.node.dataHops += packet.dataHops()
 	if vl := packet.LRH.VL; vl != wire.VL15 {
-		l := p.lane(vl)
-		if l.held += packet.blocks(); l.held > p.capacity {
-			sim.Broken("port %d of %v was sent more on VL %d than it gave credit for", p.number, n.spec, vl)
+		if !p.hold(p.lane(vl), packet) {
+			p.overrun()
 		}
-	} else if !p.holdVL15() {
+	} else if p.holdVL15() {
+		packet.flags |= buffered
+	} else {
 		p.Count(wire.PerfVL15Dropped)
 		p.Drop(packet, VL15Overflow)
 		return
 	}
-	packet.flags |= buffered
-	if n.isSwitch && packet.flags&corrupted == 0 && p.state == wire.PortActive && !n.stalled && n.hooks.Relay != nil {
-		n.hooks.Relay(p, packet)
-		return
-	}
 	p.admit(packet)
+}
+
+// hold gives a packet room in the buffer of a data lane, and reports whether there was any.
+func (p *Port) hold(l *lane, packet *Packet) bool {
+	packet.flags |= buffered
+	l.held += packet.blocks()
+	return l.held <= p.capacity
+}
+
+func (p *Port) overrun() {
+	sim.Broken("port %d of %v was sent more than it gave credit for", p.number, p.node.spec)
 }
 
 // admit hands a packet in the port's buffer to the node, if the port's state and the node allow.
@@ -70,7 +79,7 @@ type parkedPacket struct {
 }
 
 func (n *Node) take(packet parkedPacket) {
-	in := &n.ports[packet.inPort]
+	in := n.port(packet.inPort)
 	switch {
 	case n.stalled:
 		n.parked = append(n.parked, packet)

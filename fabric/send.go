@@ -50,65 +50,13 @@ func (p *Port) queueForWake(packet *Packet) {
 	}
 }
 
-// Forward has a switch send a packet on from this port by another. Its head leaves as soon as it can,
-// but never so early that the link out would run dry before the tail has come in.
-func (p *Port) Forward(packet *Packet, out *Port) {
-	now, vl := p.node.sim.Now(), packet.LRH.VL
-	if vl != wire.VL15 {
-		vl = out.lanesFrom(p.number).of(packet.LRH.SL)
-		if vl == wire.VL15 || out.flags&discardsALane != 0 && out.watchdog.discards(vl) {
-			out.refuse(packet, vl)
-			return
-		}
-	}
-	packet.readyAt = now
-	switch {
-	case p.byteTime > out.byteTime:
-		packet.readyAt = now.Add(max(0, p.WireTime(packet.Size())-out.WireTime(packet.Size())))
-	case out.waiting == 0 && out.busyUntil <= now && vl == 0 && out.isPlain(packet) && out.hasCredit(&out.lane0, packet):
-		out.relay(packet, now)
-		return
-	}
-	if out.enqueue(packet, vl) {
-		out.serve(now)
-	}
-}
-
-// isPlain reports whether a packet on lane 0 is only passing through, and nobody need be asked or told of it.
-func (p *Port) isPlain(packet *Packet) bool {
-	return packet.flags&buffered != 0 && packet.LRH.VL == 0 && p.state == wire.PortActive &&
-		p.flags&lane0Unserved == 0 && !p.node.fabric.watchers.watchHops
-}
-
-func (p *Port) hasCredit(l *lane, packet *Packet) bool { return l.spent+packet.blocks() <= p.capacity }
-
-// relay is [Port.transmit] for a plain packet that is in no queue. Most hops are such,
-// and this saves a run about 6% of its instructions.
-func (p *Port) relay(packet *Packet, now sim.Time) {
-	n, size := p.node, packet.blocks()
-	in, tailAt := &n.ports[packet.inPort], now+sim.Time(p.WireTime(packet.Size()))
-	p.busyUntil, p.lane0.movedAt = tailAt, now
-	p.lane0.spent += size
-	in.lane0.held -= size
-	packet.flags &^= buffered
-	p.launch(packet, now, tailAt)
-	in.grant(0, size, tailAt)
-}
-
-// refuse drops a packet whose SL has no lane, or whose lane is stalled.
-func (p *Port) refuse(packet *Packet, vl wire.VL) {
-	if vl == wire.VL15 {
-		p.node.ports[packet.inPort].Count(wire.PerfVLMappingErrors)
-		p.Drop(packet, NoRoute)
-		return
-	}
-	p.Count(wire.PerfHOQLifeDiscards)
-	p.Drop(packet, HOQ)
-}
-
 // enqueue reports whether the packet is the head of its lane. If not, it changes nothing about what is sent next.
 func (p *Port) enqueue(packet *Packet, vl wire.VL) bool {
-	l := p.lane(vl)
+	l := &p.lane0
+	if vl != 0 {
+		l = p.lane(vl)
+		p.expectCredit() // Each may change the choice of lane.
+	}
 	l.push(packet)
 	p.waiting |= 1 << vl
 	return l.head == packet
@@ -118,11 +66,12 @@ func (p *Port) dequeue(l *lane, vl wire.VL, now sim.Time) *Packet {
 	packet := l.head
 	l.head, packet.next, l.movedAt = packet.next, nil, now
 	if l.head == nil {
+		l.tail = nil
 		p.waiting &^= 1 << vl
 	}
-	if p.blocked != sim.Never {
+	if p.flags&lacksCredit != 0 {
 		p.waited += max(0, now.Sub(p.blocked))
-		p.blocked = sim.Never
+		p.blocked, p.flags = sim.Never, p.flags&^lacksCredit
 	}
 	return packet
 }
@@ -146,8 +95,8 @@ func (p *Port) serve(now sim.Time) {
 		case start > now:
 			p.wake(start)
 			return
-		case p.isPlain(head):
-			p.relay(p.dequeue(&p.lane0, 0, now), now)
+		case head.flags&buffered != 0 && head.LRH.VL == 0 && p.isOpen():
+			p.relay(p.node.port(head.inPort), p.dequeue(&p.lane0, 0, now), now)
 		default:
 			p.transmit(0, now)
 		}
@@ -156,7 +105,8 @@ func (p *Port) serve(now sim.Time) {
 
 // block notes that a packet which could leave at a time has no credit. The credit will wake the port.
 func (p *Port) block(from sim.Time) {
-	p.blocked = min(p.blocked, from)
+	p.expectCredit()
+	p.blocked, p.flags = min(p.blocked, from), p.flags|lacksCredit
 	if p.flags&watchdogSet == 0 {
 		p.setWatchdog()
 	}
@@ -230,11 +180,12 @@ func (p *Port) carries(vl wire.VL) bool {
 
 // launch puts a packet on the link. A switch hears of its head, and any other node of its tail.
 func (p *Port) launch(packet *Packet, now, tailAt sim.Time) {
-	n, reached := p.node, tailAt
-	p.sent.add(packet)
+	n := p.node
+	reached, action := tailAt, n.fabric.actions.arrive
+	p.countSent(packet)
 	packet.epoch = p.epoch
 	if p.flags&peerIsSwitch != 0 {
-		reached = now + sim.Time(n.fabric.config.SwitchDelay)
+		reached, action = now+sim.Time(n.fabric.config.SwitchDelay), n.fabric.actions.head
 	}
-	n.sim.Send(p.peerNode, reached+sim.Time(p.delay), n.fabric.actions.arrive, uint8(p.peerPort), uint32(packet.index))
+	n.sim.Send(p.peerNode, reached+sim.Time(p.delay), action, uint8(p.peerPort), uint32(packet.index))
 }

@@ -9,13 +9,14 @@ import (
 
 // portSettings is the part of a port that packets seldom touch.
 type portSettings struct {
-	pkeys       []wire.PKey
-	inputLanes  []packedLanes // By input port.
-	arbitration *wire.VLArbitration
-	arbiter     *arbiter
-	watchdog    *watchdog
-	errors      *errorCounts
-	vl15Freed   []sim.Time // When the SMPs that have been dealt with leave the buffer.
+	pkeys                      []wire.PKey
+	inputLanes                 []packedLanes // By input port.
+	arbitration                *wire.VLArbitration
+	arbiter                    *arbiter
+	watchdog                   *watchdog
+	errors                     *errorCounts
+	sentBefore, receivedBefore tally
+	vl15Freed                  []sim.Time // When the SMPs that have been dealt with leave the buffer.
 
 	rate, cableRate wire.LinkRate
 	widths          wire.WidthSet // Those enabled; none stands for all.

@@ -5,15 +5,16 @@ import "math"
 // Engine runs the events of a set of nodes in order. Only one goroutine, the director, may call its methods.
 type Engine struct {
 	now       Time
-	handlers  []func(Event)
 	nodes     []Node
-	readAhead func(partition int, events []Upcoming)
+	counters  []uint32 // By node.
+	readAhead func(partition int, events []Upcoming) []uintptr
 
 	partitions  []*partition
 	windows     *windows // Nil in the reference engine.
 	stops       stopHeap
 	stopCounter uint32
 	halted      bool
+	stepping    bool
 }
 
 // NewEngine returns the reference engine at time 0. It runs all events from one heap, so time rises everywhere at once.
@@ -31,7 +32,7 @@ func newEngine(nodes int, lookahead Duration) *Engine {
 	if nodes > maxNodes || lookahead <= 0 {
 		Broken("no engine can have %d nodes and a lookahead of %v", nodes, lookahead)
 	}
-	e := &Engine{nodes: make([]Node, nodes)}
+	e := &Engine{nodes: make([]Node, nodes), counters: make([]uint32, nodes)}
 	for id := range e.nodes {
 		e.nodes[id].id = NodeID(id)
 	}
@@ -46,8 +47,10 @@ func (e *Engine) NewAction(kind Kind, handle func(Event)) Action {
 	if e.InWindow() {
 		Broken("a node registered an action with the engine, not with itself")
 	}
-	e.handlers = append(e.handlers, handle)
-	return newAction(uint32(len(e.handlers)-1), kind)
+	for _, p := range e.partitions {
+		p.shared = append(p.shared, handle)
+	}
+	return newAction(uint32(len(e.partitions[0].shared)-1), kind)
 }
 
 // Now returns the time that the run has reached. A node's time is [Node.Now].
@@ -116,6 +119,9 @@ func (e *Engine) At(at Time, direct func()) {
 	e.stops.add(stop{moment{at, uint64(e.stopCounter)}, direct})
 }
 
+// AtStop reports whether the director is running, and not a node. Nodes may call it too.
+func (e *Engine) AtStop() bool { return !e.stepping }
+
 // Halt makes the present [Engine.Run] or [Engine.Advance] return. It is called at a stop.
 func (e *Engine) Halt() { e.halted = true }
 
@@ -138,7 +144,9 @@ func (e *Engine) Advance(until Time, budget int) (done bool) {
 		if stopsFirst {
 			horizon = e.stops[0].at
 		}
+		e.stepping = true
 		steps := e.step(horizon, budget)
+		e.stepping = false
 		budget -= max(steps, 1)
 		switch {
 		case steps > 0:

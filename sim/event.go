@@ -15,7 +15,7 @@ type Action struct {
 	kind    key // In its place.
 }
 
-// Handlers are numbered from 0 in the engine, and from nodeHandlers in each node.
+// Handlers are numbered from 0 in the engine, and from nodeHandlers in each partition.
 const (
 	nodeHandlers = 1 << 30
 	timerHandler = nodeHandlers - 1
@@ -39,6 +39,7 @@ const (
 	timeShift = kindShift + 4
 	nodeShift = timeShift + 32
 
+	lastKey  = ^key(0) // No event has it, for a timer has port 0.
 	maxNodes = 1 << (64 - nodeShift)
 )
 
@@ -65,6 +66,9 @@ func (u Upcoming) Arg() uint32 { return u.arg }
 
 // Is reports whether the event is for an action of the engine's.
 func (u Upcoming) Is(action Action) bool { return u.handler == action.handler }
+
+// Kind returns the kind of the event's action. A timer that is due has kind 15.
+func (u Upcoming) Kind() Kind { return Kind(u.key>>kindShift) & timerKind }
 
 // within completes the event from any time of its window.
 func (u Upcoming) within(window Time) Event {

@@ -1,12 +1,9 @@
 package sim
 
-// Node is one node's handle on simulated time.
+// Node is one node's handle on simulated time. A copy serves as well, and saves its holder a load from memory.
 type Node struct {
 	partition *partition
 	id        NodeID
-	counter   uint32
-	handlers  []func(Event)
-	_         [24]byte // Makes it a cache line, since its neighbours may run on other threads.
 }
 
 // ID returns the node's number.
@@ -20,8 +17,9 @@ func (n *Node) Now() Time { return n.partition.now }
 
 // NewAction registers a handler for events of a kind below 15 that this node schedules for itself.
 func (n *Node) NewAction(kind Kind, handle func(Event)) Action {
-	n.handlers = append(n.handlers, handle)
-	return newAction(nodeHandlers+uint32(len(n.handlers)-1), kind)
+	p := n.partition
+	p.own = append(p.own, handle)
+	return newAction(nodeHandlers+uint32(len(p.own)-1), kind)
 }
 
 // Schedule has action run on this node at a time that is not past.
@@ -48,6 +46,12 @@ func (n *Node) Send(to NodeID, at Time, action Action, port uint8, arg uint32) {
 	n.add(e, p.lookahead)
 }
 
+// SendLate is [Node.Send] for an event that could have been sent, but was held back. The time need only not be past.
+// It is called while the other node runs, which must be of the same partition.
+func (n *Node) SendLate(to NodeID, at Time, action Action, port uint8, arg uint32) {
+	n.add(Event{action.upcoming(at, to, port, arg), at}, 0)
+}
+
 // add serves all events but those that go straight into a bucket. With this as their one call, and their last,
 // Schedule and Send need save no registers.
 func (n *Node) add(e Event, leastDelay Duration) {
@@ -58,8 +62,7 @@ func (n *Node) add(e Event, leastDelay Duration) {
 	case e.at.Sub(p.now) < leastDelay:
 		Broken("node %d reached node %d at %v, within the lookahead of %v", n.id, e.Node(), e.at, leastDelay)
 	}
-	n.counter++
-	switch queued := (entry{e.moment(n.counter), e.handler, e.arg}); {
+	switch queued := (entry{e.moment(n.count()), e.handler, e.arg}); {
 	case p.owns(e.Node()):
 		p.add(queued)
 	case p.engine.InWindow():
@@ -88,6 +91,12 @@ func (n *Node) RequestStop(after Duration, direct func()) {
 
 // deadline returns a moment after the node's events of a time, and after its deadlines so far.
 func (n *Node) deadline(at Time) moment {
-	n.counter++
-	return Event{timerAction.upcoming(at, n.id, 0, 0), at}.moment(n.counter)
+	return Event{timerAction.upcoming(at, n.id, 0, 0), at}.moment(n.count())
+}
+
+// count advances the counter that breaks the node's ties.
+func (n *Node) count() uint32 {
+	counter := &n.partition.engine.counters[n.id]
+	*counter++
+	return *counter
 }

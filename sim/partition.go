@@ -1,6 +1,10 @@
 package sim
 
-import "container/heap"
+import (
+	"container/heap"
+
+	"github.com/ibfab/ibfab/internal/prefetch"
+)
 
 // partition holds the pending work of nodes that run on one thread.
 type partition struct {
@@ -17,10 +21,12 @@ type partition struct {
 	lookahead   Duration
 	partitionOf []uint16
 
-	sorter    sorter
-	dueTimers []dueTimer
-	outbox    []entry // For other partitions.
-	requests  []stop
+	shared, own []func(Event) // The handlers of the engine, and of this partition's nodes.
+	ahead       prefetch.Queue
+	sorter      sorter
+	dueTimers   []dueTimer
+	outbox      []entry // For other partitions.
+	requests    []stop
 
 	wheel wheel    // The reference engine never turns it, so it stays empty.
 	_     [64]byte // Keeps the next thread's fields off this one's cache lines.
@@ -52,17 +58,17 @@ func (p *partition) next() Time {
 
 func (p *partition) handle(e Event) {
 	p.now = e.at
-	switch handlers := p.engine.handlers; {
-	case int(e.handler) < len(handlers):
+	switch {
+	case int(e.handler) < len(p.shared):
 		p.handled++
-		handlers[e.handler](e)
+		p.shared[e.handler](e)
 	case e.handler == timerHandler:
 		if d := p.dueTimers[e.arg]; d.timer.slot == inWindow && d.timer.due == d.due {
 			p.fire(d.timer)
 		}
 	case e.handler != noHandler:
 		p.handled++
-		p.engine.nodes[e.Node()].handlers[e.handler-nodeHandlers](e)
+		p.own[e.handler-nodeHandlers](e)
 	}
 }
 
@@ -122,9 +128,7 @@ func (p *partition) runWindow(start, last Time) {
 	} else {
 		p.run(events)
 	}
-	for len(p.near) > 0 {
-		p.handle(p.near.pop().event())
-	}
+	p.runNearBefore(lastKey)
 	p.last = betweenWindows
 	if len(p.dueTimers) > 0 {
 		clear(p.dueTimers)
@@ -132,30 +136,26 @@ func (p *partition) runWindow(start, last Time) {
 	}
 }
 
-func (p *partition) runReadingAhead(events []Upcoming) {
-	span := func(i int) []Upcoming {
-		return events[min(max(0, i*readAheadSpan), len(events)):min(max(0, (i+1)*readAheadSpan), len(events))]
-	}
-	for i := -ReadAheadDepth; i*readAheadSpan < len(events); i++ {
-		p.engine.readAhead(p.index, span(i+ReadAheadDepth))
-		p.run(span(i))
-	}
-}
-
 // run handles events of the window, and between them those that their nodes make for themselves within it.
 func (p *partition) run(events []Upcoming) {
-	handlers := p.engine.handlers
 	for i := range events {
-		for len(p.near) > 0 && p.near[0].event().key < events[i].key {
-			p.handle(p.near.pop().event())
+		p.ahead.Step()
+		if len(p.near) > 0 {
+			p.runNearBefore(events[i].key)
 		}
-		if e := events[i].within(p.last); int(e.handler) < len(handlers) {
+		if e := events[i].within(p.last); int(e.handler) < len(p.shared) {
 			p.now = e.at
 			p.handled++
-			handlers[e.handler](e)
+			p.shared[e.handler](e)
 		} else {
 			p.handle(e)
 		}
+	}
+}
+
+func (p *partition) runNearBefore(next key) {
+	for len(p.near) > 0 && p.near[0].event().key < next {
+		p.handle(p.near.pop().event())
 	}
 }
 

@@ -7,7 +7,7 @@ import "container/heap"
 //
 // A node's timers that are due together fire in the order they were started, after its events of that time.
 type Timer struct {
-	node *Node
+	node Node
 	fire func()
 	due  moment
 	// queued is the timer's place in the heap. It is never after due, and catches up when it reaches the top.
@@ -23,7 +23,7 @@ const (
 
 // NewTimer returns a stopped timer.
 func (n *Node) NewTimer(fire func()) *Timer {
-	return &Timer{node: n, fire: fire, slot: stopped}
+	return &Timer{node: *n, fire: fire, slot: stopped}
 }
 
 // Start sets the timer to fire after a delay, in place of any deadline that it had.

@@ -59,19 +59,6 @@ func (e *Engine) AfterWindow(merge func()) {
 	}
 }
 
-// ReadAheadDepth is how many more calls of [Engine.ReadAhead]'s function come before the events that it is shown run.
-const ReadAheadDepth = 4
-
-const (
-	readAheadSpan = 12
-	// worthReading is the size of a window from which its nodes may not all be in the cache.
-	worthReading = 192
-)
-
-// ReadAhead has read called with the events of a busy window, a few at a time and then with none, on the thread that
-// will run them. It must change nothing, but may load what they need while earlier ones run.
-func (e *Engine) ReadAhead(read func(partition int, events []Upcoming)) { e.readAhead = read }
-
 func (w *windows) step(horizon Time) int {
 	e := w.engine
 	if w.start = e.nextWork(); w.start >= horizon {

@@ -123,3 +123,8 @@ var extensionSizes = func() (sizes [256]uint8) {
 	}
 	return sizes
 }()
+
+// IsResponse reports whether a responder sends the opcode: an acknowledgement, or what a read brings back.
+func (o Opcode) IsResponse() bool {
+	return o.Operation() >= ReadResponseFirst && o.Operation() <= AtomicAcknowledge
+}

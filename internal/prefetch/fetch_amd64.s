@@ -1,6 +1,7 @@
+#include "go_asm.h"
 #include "textflag.h"
 
-// func fetch(addresses []Address)
+// func fetch(addresses []uintptr)
 TEXT ·fetch(SB), NOSPLIT, $0-24
 	MOVQ  addresses_base+0(FP), SI
 	MOVQ  addresses_len+8(FP), CX
@@ -15,4 +16,29 @@ next:
 	JNE        next
 
 done:
+	RET
+
+#define FETCH(offset) MOVQ offset(SI), AX; PREFETCHT0 (AX)
+
+// func step(q *Queue)
+TEXT ·step(SB), NOSPLIT, $0-8
+	MOVQ    q+0(FP), DI
+	MOVQ    Queue_left(DI), DX
+	MOVQ    (Queue_addresses+8)(DI), CX
+	SUBQ    DX, CX
+	MOVQ    Queue_addresses(DI), SI
+	LEAQ    (SI)(CX*8), SI
+	MOVQ    Queue_share(DI), CX
+	CMPQ    CX, DX
+	CMOVQGT DX, CX
+	SUBQ    CX, Queue_left(DI)
+
+next:
+	FETCH(0)
+	FETCH(8)
+	FETCH(16)
+	FETCH(24)
+	ADDQ $32, SI
+	SUBQ $const_stride, CX
+	JGT  next
 	RET

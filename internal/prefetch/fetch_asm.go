@@ -3,4 +3,7 @@
 package prefetch
 
 //go:noescape
-func fetch(addresses []Address)
+func fetch(addresses []uintptr)
+
+//go:noescape
+func step(q *Queue)

@@ -2,4 +2,6 @@
 
 package prefetch
 
-func fetch([]Address) {}
+func fetch([]uintptr) {}
+
+func step(q *Queue) { q.left -= min(q.share, q.left) }

@@ -6,21 +6,45 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-func TestASetKeepsWholeLinesAsFarAsItHasRoom(t *testing.T) {
-	var set Set
-	set.AddSpan(70, 193)
-	set.Add(7)
-	assert.Equal(t, []Address{64, 128, 192, 7}, set.addresses[:set.count])
-	set.AddSpan(0, 1<<20)
-	set.Add(1, 2)
-	assert.Len(t, set.addresses, set.count)
+func TestARangeCoversEveryLineThatItTouches(t *testing.T) {
+	assert.Equal(t, []uintptr{7, 64, 128, 192}, AppendLines([]uintptr{7}, 70, 193))
+	assert.Equal(t, []uintptr{64, 128}, AppendLines(nil, 64, 192))
 }
 
-func TestAddressesThatAreNotMappedDoNoHarm(t *testing.T) {
-	var batch Batch
-	for page := range Address(3 * batchSize) {
-		batch.AddTwo(page << 12)
+func TestAListKeepsWhatIsAddedInOrder(t *testing.T) {
+	var set Set
+	set.Fill([]uintptr{5, 0})
+	set.Replace(1, 6)
+	set.Replace(setSize, 9)
+	var list List
+	list.AddIfAny(0)
+	list.AddIfAny(1)
+	list.AddThree(2, 3, 4)
+	list.AddSet(&set)
+	list.AddLines(128, 2)
+	list.AddTwo(7, 8)
+	list.Add(9)
+	assert.Equal(t, []uintptr{1, 2, 3, 4, 5, 6, 128, 192, 7, 8, 9}, list.All())
+}
+
+func TestAFullListStartsAgain(t *testing.T) {
+	var set Set
+	set.Fill(make([]uintptr, 2*setSize))
+	var list List
+	for range listSize/setSize + 2 {
+		list.AddSet(&set)
 	}
-	assert.NotPanics(t, batch.Fetch)
-	assert.Zero(t, batch.count)
+	assert.Len(t, list.All(), (listSize/setSize+2)*setSize-listSize)
+}
+
+// None of these addresses is mapped, which must do no harm.
+func TestAQueueIsSpreadOverItsSteps(t *testing.T) {
+	var queue Queue
+	queue.Fill(AppendLines(nil, 0, 31*Line), 3)
+	var left []int
+	for range 4 {
+		queue.Step()
+		left = append(left, queue.left)
+	}
+	assert.Equal(t, []int{16, 4, 0, 0}, left, "3 of 31 go at once, and then 12 in each step")
 }

@@ -15,13 +15,13 @@ func (d *Device) Arrive(at *fabric.Port, p *fabric.Packet) {
 		return
 	}
 	pkeyIndex, admitted := q.checkPKey(p.BTH.PKey)
-	switch operation := p.BTH.Opcode.Operation(); {
+	switch {
 	case !admitted:
 		d.driver.Violation(at.Number(), &p.Headers, fabric.BadPKey)
 		at.Drop(p, fabric.BadPKey)
 	case q.transport == wire.UD:
 		q.takeDatagram(p, pkeyIndex)
-	case operation >= wire.ReadResponseFirst && operation <= wire.AtomicAcknowledge:
+	case p.BTH.Opcode.IsResponse():
 		at.Consume(p, q.takeResponse(p))
 	default:
 		q.takeRequest(p)

@@ -21,7 +21,7 @@ type CQ struct {
 // CreateCQ takes a ring into use. Written stands for a core that watches the ring: it is told when each entry will
 // land, and must not call the device.
 func (d *Device) CreateCQ(ring *mlx4.CQRing, written func(at sim.Time)) *CQ {
-	c := &CQ{ring: ring, written: written, number: d.cqs.len, sequence: 1}
+	c := &CQ{ring: ring, written: written, number: d.cqs.len(), sequence: 1}
 	d.cqs.set(c.number, c)
 	return c
 }

@@ -63,23 +63,22 @@ const (
 
 // Device is one adapter.
 type Device struct {
+	// What every packet needs comes first, up to cores.
 	node  *fabric.Node
-	clock *sim.Node
-	bus   pcie.Bus
+	clock sim.Node
 	// landed is when the latest write reaches host memory. Writes land in order.
-	landed sim.Time
-
+	landed                               sim.Time
 	sendLatency, receiveLatency, staging sim.Duration
 	sendBuffer                           int
-	split                                sim.Chance
+	bus                                  pcie.Bus
+	noted                                footprints
+	probe                                func(Stage, sim.Time)
+	ports                                table[port] // From port 1; nil until used.
+	qps                                  table[QP]   // From FirstQP on; nil once destroyed.
+	regions                              table[Region]
 
-	ports   table[port] // From port 1; nil until used.
-	qps     table[QP]   // From FirstQP on; nil once destroyed.
-	regions table[Region]
-	cores   table[Core]
-	probe   func(Stage, sim.Time)
-
-	footprint  fabric.Footprint
+	cores      table[Core]
+	split      sim.Chance
 	work       sim.Action
 	management table[QP] // By managementNumber.
 	cqs        table[CQ]
@@ -96,11 +95,12 @@ const (
 // New returns the device of a node. Its Arrive and Leave are to be the node's hooks.
 func New(node *fabric.Node, config Config, driver Driver) *Device {
 	d := &Device{
-		node: node, clock: node.Sim(), bus: pcie.New(config.Bus), driver: driver,
+		node: node, clock: *node.Sim(), bus: pcie.New(config.Bus), driver: driver,
 		sendLatency: config.SendLatency, receiveLatency: config.ReceiveLatency, staging: config.Staging,
 		gap: config.Gap, sendBuffer: config.SendBuffer, split: config.Split,
 	}
-	node.SetFootprint(&d.footprint)
+	d.noted.Footprints = new(fabric.Footprints)
+	node.SetFootprints(d.noted.Footprints)
 	d.work = d.clock.NewAction(fabric.DeviceWork, d.handle)
 	return d
 }

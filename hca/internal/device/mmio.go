@@ -24,7 +24,7 @@ type chunk struct {
 
 // NewCore returns the way from one more core.
 func (d *Device) NewCore() *Core {
-	c := &Core{device: d, number: d.cores.len}
+	c := &Core{device: d, number: d.cores.len()}
 	d.cores.set(c.number, c)
 	return c
 }
@@ -43,7 +43,7 @@ func (c *Core) Store(address mlx4.BAR, data []byte, at sim.Time) {
 
 // lastStore returns when the register writes that are in flight will all have arrived.
 func (d *Device) lastStore() (last sim.Time) {
-	for number := range d.cores.len {
+	for number := range d.cores.len() {
 		last = max(last, d.cores.at(number).arrives)
 	}
 	return last

@@ -60,9 +60,9 @@ type QP struct {
 	inRound   bool
 	path      Path
 
-	sendRing *mlx4.SendRing
-	requester
 	responder
+	requester
+	sendRing       *mlx4.SendRing
 	recvRing       *mlx4.RecvRing
 	sendCQ, recvCQ *CQ
 
@@ -88,11 +88,11 @@ func (d *Device) newQP(number wire.QPN, queues Queues) *QP {
 
 // CreateQP returns a QP in the reset state, or nil if the numbers have run out.
 func (d *Device) CreateQP(queues Queues) *QP {
-	number := FirstQP + wire.QPN(d.qps.len)
+	number := FirstQP + wire.QPN(d.qps.len())
 	if number >= mask24 {
 		return nil
 	}
-	d.qps.set(d.qps.len, d.newQP(number, queues))
+	d.qps.set(d.qps.len(), d.newQP(number, queues))
 	return d.qp(number)
 }
 

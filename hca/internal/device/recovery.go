@@ -174,7 +174,7 @@ func (q *QP) takeData(p *fabric.Packet) sim.Time {
 		return q.device.clock.Now()
 	}
 	done := q.device.write(size)
-	if wqe, _ := q.sendRing.Entry(q.completed); q.scatter(q.payload(wqe, r.opcode), offset, payload) {
+	if q.scatter(q.payload(q.wqeAt(q.completed), r.opcode), offset, payload) {
 		q.progress(q.acked + 1)
 	} else {
 		q.failRequest(mlx4.LocalProtection)

@@ -41,11 +41,11 @@ const (
 
 // Register gives a region its key and address, unless the table is full.
 func (d *Device) Register(r *Region) bool {
-	if d.regions.len == maxRegions {
+	if d.regions.len() == maxRegions {
 		return false
 	}
-	r.key = (firstRegion + d.regions.len) << keyShift
-	d.regions.set(d.regions.len, r)
+	r.key = (firstRegion + d.regions.len()) << keyShift
+	d.regions.set(d.regions.len(), r)
 	return true
 }
 

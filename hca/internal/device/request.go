@@ -25,13 +25,10 @@ func (q *QP) sendRequest() {
 	last := number+covers == r.packets
 
 	p := q.newPacket(requestOperation(r.opcode, number == 0, last), q.sending.psn())
-	var wqe mlx4.WQE
-	if number == 0 || last || r.backed { // The others need nothing from it, and so spare a cache miss.
-		wqe, p.Stamp = q.sendRing.Entry(q.cursor)
-	}
+	p.Stamp = r.posted
 	if !r.backed || size == 0 {
 		p.SetLen(size)
-	} else if !q.gather(p.Fill(size), q.payload(wqe, r.opcode), offset) {
+	} else if !q.gather(p.Fill(size), q.payload(q.wqeAt(q.cursor), r.opcode), offset) {
 		// The region was deregistered while the request waited.
 		q.device.node.Discard(p)
 		r.syndrome = mlx4.LocalProtection
@@ -39,7 +36,7 @@ func (q *QP) sendRequest() {
 		return
 	}
 	if number == 0 || last {
-		q.addHeaders(p, r, wqe, offset)
+		q.addHeaders(p, r, offset)
 	}
 	if last && r.solicited {
 		p.BTH.Flags |= wire.Solicited
@@ -73,6 +70,11 @@ func (q *QP) sendRequest() {
 	}
 }
 
+func (q *QP) wqeAt(i mlx4.Index) mlx4.WQE {
+	wqe, _ := q.sendRing.Entry(i)
+	return wqe
+}
+
 func requestOperation(opcode mlx4.Opcode, first, last bool) wire.Operation {
 	switch opcode {
 	case mlx4.Read:
@@ -101,14 +103,14 @@ func requestOperation(opcode mlx4.Opcode, first, last bool) wire.Operation {
 }
 
 // addHeaders fills in what the first or last packet of a request takes from its WQE.
-func (q *QP) addHeaders(p *fabric.Packet, r *request, wqe mlx4.WQE, offset int) {
+func (q *QP) addHeaders(p *fabric.Packet, r *request, offset int) {
 	switch {
 	case q.isManagement():
-		headers, _ := wqe.MLXHeaders()
+		headers, _ := q.wqeAt(q.cursor).MLXHeaders()
 		p.DecodeDatagram(headers)
 		return
 	case q.transport == wire.UD:
-		to := wqe.Datagram()
+		to := q.wqeAt(q.cursor).Datagram()
 		if to.QKey&ownQKey != 0 {
 			to.QKey = q.path.QKey
 		}
@@ -116,13 +118,12 @@ func (q *QP) addHeaders(p *fabric.Packet, r *request, wqe mlx4.WQE, offset int) 
 		p.BTH.DestQP, p.DETH = to.QP, wire.DETH{QKey: to.QKey, SourceQP: q.number}
 	case !r.opcode.IsSend():
 		// A read that is sent again asks only for what is still missing.
-		address, key := wqe.Remote()
-		p.RETH = wire.RETH{Address: address + uint64(offset), Key: key, Length: r.length - uint32(offset)}
+		p.RETH = wire.RETH{Address: r.remote + uint64(offset), Key: r.key, Length: r.length - uint32(offset)}
 		if r.opcode.IsAtomic() {
-			p.Atomic = wqe.Atomic()
+			p.Atomic = q.wqeAt(q.cursor).Atomic()
 		}
 	}
-	p.Immediate = wqe.Control().Immediate
+	p.Immediate = r.immediate
 }
 
 // routeDatagram checks a datagram's address, and returns its lane.

@@ -15,18 +15,25 @@ type sequence uint64
 
 func (s sequence) psn() wire.PSN { return wire.PSN(s & mask24) }
 
-// request is what the device keeps of a WQE until it completes. The rest is read again for each packet that needs it.
+// request is what the device keeps of a WQE until it completes. The rest is read again for each packet that needs it:
+// the list of a payload that has bytes, a datagram's address and an atomic's operands.
 type request struct {
+	posted  sim.Time // When the WQE entered the ring.
 	ready   sim.Time // When the WQE is in the device.
 	first   sequence
 	packets uint32
 	length  uint32
 
+	remote    uint64
+	key       wire.RKey
+	immediate uint32
+
 	opcode                      mlx4.Opcode
 	syndrome                    mlx4.Syndrome // If not 0, the request fails when its turn comes.
 	lane                        wire.VL       // Of a datagram.
 	signaled, solicited, fenced bool
-	fetched, backed             bool // As in extent.
+	fetched, backed             bool    // As in extent.
+	_                           [8]byte // Makes it a cache line.
 }
 
 func (r *request) end() sequence { return r.first + sequence(r.packets) }
@@ -67,7 +74,10 @@ func (q *QP) admit(wqe mlx4.WQE, ready sim.Time) {
 	*r = request{
 		ready: ready, first: q.assigned, length: uint32(payload.length), opcode: control.Opcode,
 		signaled: control.Flags&mlx4.Signaled != 0, solicited: control.Flags&mlx4.Solicited != 0, fenced: control.Fence,
-		fetched: payload.fetched, backed: payload.backed,
+		fetched: payload.fetched, backed: payload.backed, immediate: control.Immediate,
+	}
+	if _, r.posted = q.sendRing.Entry(q.admitted() - 1); !r.opcode.IsSend() {
+		r.remote, r.key = wqe.Remote()
 	}
 	mtu := uint32(q.path.MTU.Bytes())
 	switch {
@@ -135,6 +145,7 @@ func (q *QP) complete(syndrome mlx4.Syndrome) {
 		q.report(q.sendCQ, &entry, false)
 	}
 	q.completed++
+	q.noteCompleting()
 }
 
 // handleLeft completes a UD or UC request whose last packet has left the port.

@@ -23,7 +23,7 @@ type responder struct {
 	established   bool
 	respondedLast bool
 	responses     fifo.Queue[response]
-	atomics       fifo.Queue[response] // The latest results, for requests that come again.
+	atomics       *fifo.Queue[response] // The latest results, for requests that come again. Nil before the first.
 }
 
 type messageKind uint8

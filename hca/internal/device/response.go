@@ -5,6 +5,7 @@ import (
 
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/hca/internal/fifo"
 	"github.com/ibfab/ibfab/sim"
 )
 
@@ -91,7 +92,9 @@ func (q *QP) takeAtomic(p *fabric.Packet) wire.Syndrome {
 		region.Written(landed)
 	}
 
-	if q.atomics.Len() == MaxReads {
+	if q.atomics == nil {
+		q.atomics = new(fifo.Queue[response])
+	} else if q.atomics.Len() == MaxReads {
 		q.atomics.Pop()
 	}
 	*q.atomics.Push() = result
@@ -108,7 +111,7 @@ func (q *QP) takeDuplicate(p *fabric.Packet) {
 		q.forgetResponses(p.BTH.PSN)
 		q.respondToRead(p)
 	case operation >= wire.CompareSwap:
-		for i := range q.atomics.Len() {
+		for i := 0; q.atomics != nil && i < q.atomics.Len(); i++ {
 			if result := q.atomics.At(i); result.psn == p.BTH.PSN {
 				q.forgetResponses(p.BTH.PSN)
 				q.respond(*result)

@@ -3,28 +3,38 @@ package device
 // table holds a device's objects by number. Most devices have two of a kind at most, and those are kept in place:
 // on a large fabric nearly every pointer that is followed misses the cache.
 type table[T any] struct {
-	few  [2]*T
-	rest []*T
-	len  uint32
+	few [few]*T
+	all *[]*T // Nil while the table is empty.
 }
+
+const few = 2
 
 // at returns nil for a number that has no object.
 func (t *table[T]) at(number uint32) *T {
 	switch {
-	case number < uint32(len(t.few)):
+	case number < few:
 		return t.few[number]
-	case number < t.len:
-		return t.rest[int(number)-len(t.few)]
+	case t.all != nil && int(number) < len(*t.all):
+		return (*t.all)[number]
 	}
 	return nil
 }
 
 func (t *table[T]) set(number uint32, object *T) {
-	t.len = max(t.len, number+1)
-	if number < uint32(len(t.few)) {
+	if number < few {
 		t.few[number] = object
-		return
 	}
-	t.rest = append(t.rest, make([]*T, int(t.len)-len(t.few)-len(t.rest))...)
-	t.rest[int(number)-len(t.few)] = object
+	if t.all == nil {
+		t.all = new([]*T)
+	}
+	*t.all = append(*t.all, make([]*T, max(0, int(number)+1-len(*t.all)))...)
+	(*t.all)[number] = object
+}
+
+// len returns the number after the highest that was ever set.
+func (t *table[T]) len() uint32 {
+	if t.all == nil {
+		return 0
+	}
+	return uint32(len(*t.all))
 }

@@ -126,7 +126,7 @@ func (b *Bus) request(now, earliest sim.Time) (answered sim.Time, end *sim.Time)
 }
 
 // NextRead returns where the bus keeps what its next read needs.
-func (b *Bus) NextRead() prefetch.Address {
+func (b *Bus) NextRead() uintptr {
 	if int(b.oldestRead) == len(b.reads) {
 		return prefetch.Of(b)
 	}
