@@ -150,3 +150,14 @@ func TestSessionTakesFaultsAsItRuns(t *testing.T) {
 	bed.RunFor(2 * sim.Second)
 	assert.Equal(t, map[fabric.EventKind]int{fabric.Drop: 1, fabric.Rx: 2}, seen, "the segment is sent again, and acknowledged")
 }
+
+func TestSessionTellsOfTheManagersProblems(t *testing.T) {
+	point := parse(t, pair+"subnet: {bring_up: sm}\nfaults: [{id: mute, do: drop, match: {node: b}}]", scenarios.Options{}).Points()[0]
+	var problems []error
+	session, err := point.Start(t.Context(), scenarios.RunOptions{Warn: func(problem error) { problems = append(problems, problem) }})
+	require.NoError(t, err)
+	session.Testbed().RunFor(5 * sim.Second)
+	require.NoError(t, session.Close())
+	require.NotEmpty(t, problems)
+	assert.ErrorContains(t, problems[0], "port 2")
+}

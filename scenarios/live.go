@@ -16,7 +16,7 @@ type Session struct {
 }
 
 // Start builds the point's testbed, starts the bring-up and schedules the faults and steps. Of the options it heeds
-// Threads, AllowExec and Attach. The caller must close the session.
+// Threads, AllowExec, Attach, and Warn, which is called as each problem is met. The caller must close the session.
 func (p *Point) Start(ctx context.Context, options RunOptions) (*Session, error) {
 	if err := p.needs.admit(options); err != nil {
 		return nil, err
@@ -29,7 +29,7 @@ func (p *Point) Start(ctx context.Context, options RunOptions) (*Session, error)
 	if err != nil {
 		return nil, err
 	}
-	s.endless = true
+	s.endless, plan.Tell = true, options.Warn
 	if options.Attach != nil {
 		options.Attach(s.run.Bed)
 	}

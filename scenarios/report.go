@@ -8,7 +8,8 @@ import (
 // version is that of the JSON form of a [Report].
 const version = 1
 
-// Report is the results of runs that were asked for together. Its JSON form is what "ibfab run --json" prints.
+// Report is the results of runs that were asked for together. It reads what "ibfab run --json" prints, and
+// writes the same but for statistics over seeds.
 type Report struct {
 	// Version is that of the JSON form.
 	Version int  `json:"version"`

@@ -52,6 +52,7 @@ type Totals struct {
 
 // Host is what a run cost. It alone differs from one time to the next.
 type Host struct {
+	// Wall is the real time in seconds, and Events counts those of the simulator.
 	Wall   float64 `json:"wall"`
 	Events uint64  `json:"events"`
 	// Programs is the folder in which the output and logs of real programs are kept, if the run has failed.
@@ -60,7 +61,8 @@ type Host struct {
 
 // StepResult is what one step came to.
 type StepResult struct {
-	ID     string
+	ID string
+	// Status is "ok", "timeout", "aborted", "failed" or "unfinished".
 	Status string
 	// Reason says what is known of why the status is not "ok".
 	Reason string
@@ -101,13 +103,15 @@ func (s StepResult) Metric(name string) (float64, bool) {
 type Verdict struct {
 	// Number is the expectation's place in the scenario, from 1. It is 0 for one that goes without saying:
 	// that the subnet comes up, that a step ends well, and that a fault acts.
-	Number int    `json:"number,omitempty"`
-	Line   int    `json:"line,omitempty"`
-	Text   string `json:"text"`
+	Number int `json:"number,omitempty"`
+	// Text is the expectation in words for people, and Line where the scenario has it.
+	Line int    `json:"line,omitempty"`
+	Text string `json:"text"`
 	// Passed is also set for one that is skipped.
-	Passed  bool   `json:"passed"`
-	Skipped bool   `json:"skipped,omitempty"`
-	Seen    string `json:"seen"`
+	Passed  bool `json:"passed"`
+	Skipped bool `json:"skipped,omitempty"`
+	// Seen is what was found, or why nothing was looked for.
+	Seen string `json:"seen"`
 	// Around shows the events near the place of a failure.
 	Around []string `json:"around,omitempty"`
 }

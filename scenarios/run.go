@@ -10,7 +10,7 @@ import (
 	"github.com/ibfab/ibfab/sim"
 )
 
-// RunOptions say how to do a run. None of them changes its result.
+// RunOptions say how to do a run. None of them changes what happens in it.
 type RunOptions struct {
 	// Threads is the number of threads within the run. With 0 it has one, and time rises over all nodes together,
 	// as callbacks need that look across nodes.

@@ -27,6 +27,8 @@ type Setup struct {
 	// Files are those that the scenario refers to.
 	Files    []string
 	Warnings []error
+	// Tell, if not nil, is given each further warning as it comes.
+	Tell func(error)
 
 	byID       map[string]*Entry
 	nodeRules  []nodeRule
@@ -86,7 +88,15 @@ func (s *Setup) Path(path string) string {
 }
 
 // Warn tells the user of something odd that does not stop the run.
-func (s *Setup) Warn(warnings ...error) { s.Warnings = append(s.Warnings, warnings...) }
+func (s *Setup) Warn(warnings ...error) {
+	for _, warning := range warnings {
+		if s.Tell != nil {
+			s.Tell(warning)
+		} else {
+			s.Warnings = append(s.Warnings, warning)
+		}
+	}
+}
 
 // NeedManager returns an error for the step at, unless a subnet manager will run.
 func (s *Setup) NeedManager(at *spec.Value) error {
