@@ -9,6 +9,8 @@ type Footprints struct {
 	Sending Footprint
 	// Request is for one that arrives, unless it is a Response: an acknowledgement, or what a read brings back.
 	Request, Response Footprint
+	// DeviceWork is for the events of that kind.
+	DeviceWork Footprint
 }
 
 // Footprint is a short list of addresses, which are never read through.

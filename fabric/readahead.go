@@ -78,6 +78,9 @@ func (r *reader) readPorts(f *Fabric, g *readGroup, events []sim.Upcoming) {
 			r.lines.AddLines(port, 3)
 			r.lines.AddLines(prefetch.Of(n), 2)
 			r.lines.AddLines(prefetch.Of(packet), 2)
+		case kind == DeviceWork:
+			*g.arrivals.next() = tailAtEnd{node: n}
+			r.lines.AddLines(prefetch.Of(n), 2)
 		case kind == kindCredit || kind == kindWake:
 			*g.senders.next() = p
 			r.lines.AddLines(port, 3)
@@ -106,8 +109,13 @@ func (r *reader) readHeadsAndExits(f *Fabric, g *readGroup) {
 	}
 	for i := range g.arrivals.all() {
 		if a := &g.arrivals.items[i]; a.node.footprints != nil {
-			if a.footprint = &a.node.footprints.Request; a.packet.BTH.Opcode.IsResponse() {
+			switch {
+			case a.packet == nil:
+				a.footprint = &a.node.footprints.DeviceWork
+			case a.packet.BTH.Opcode.IsResponse():
 				a.footprint = &a.node.footprints.Response
+			default:
+				a.footprint = &a.node.footprints.Request
 			}
 			r.lines.AddLines(prefetch.Of(a.footprint), 2)
 			r.lines.Add(prefetch.OfFunc(&a.node.hooks.Arrive))

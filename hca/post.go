@@ -78,7 +78,8 @@ func (q *QP) PostSend(requests ...SendRequest) (err error) {
 	h, thread, method := q.context.hca, &q.context.thread, fabric.Doorbell
 	if len(requests) == 1 && q.pushes(&requests[0], wqe.Size()) {
 		chunks := wqe.Push(q.Number(), q.sendHead()-1)
-		thread.core.Store(q.register.nextBuffer(), chunks, thread.spend(h.adapter.BlueFlameTime*sim.Duration(len(chunks)/mlx4.Chunk)))
+		posted := thread.now()
+		thread.core.Push(q.register.nextBuffer(), chunks, posted, thread.spend(h.adapter.BlueFlameTime*sim.Duration(len(chunks)/mlx4.Chunk)))
 		method = fabric.BlueFlame
 		q.posts.BlueFlamePosts++
 	} else {

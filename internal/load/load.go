@@ -96,14 +96,17 @@ type End struct {
 	HCA       *hca.HCA
 	Port      wire.PortNum
 	PKeyIndex uint16
+	// Latencies is the list that gets the end's samples. Ends that run on one thread may share it.
+	Latencies *[]sim.Duration
 	Recorder  Recorder
 }
+
+func (e *End) sample(latency sim.Duration) { *e.Latencies = append(*e.Latencies, latency) }
 
 // Recorder takes note of what a program does at one end. It is called on that node, or during the set-up.
 type Recorder interface {
 	// Claim is told of each QP that the program creates.
 	Claim(wire.QPN)
-	Sample(latency sim.Duration)
 	// Finish is called at most once, with the first request that failed or with success.
 	Finish(hca.Status)
 }

@@ -87,7 +87,7 @@ func (p *PingPong) pong() {
 	if !p.client.fetches() {
 		latency /= 2
 	}
-	p.client.Recorder.Sample(latency)
+	p.client.sample(latency)
 	p.ping()
 }
 

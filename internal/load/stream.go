@@ -113,7 +113,7 @@ func (s *Sink) keepPosted(qp *hca.QP, cq *hca.CQ, receives int) {
 
 func (s *Sink) meter(_ int, posted, landed sim.Time) {
 	s.Add(Delivered{1, landed})
-	s.Recorder.Sample(landed.Sub(posted))
+	s.sample(landed.Sub(posted))
 }
 
 // Source is the end that posts a stream's requests.
@@ -240,7 +240,7 @@ func (s *Source) complete(c hca.Completion) {
 	}
 	if s.fetches() {
 		s.Add(Delivered{int64(messages), now})
-		s.Recorder.Sample(now.Sub(posted))
+		s.sample(now.Sub(posted))
 	}
 	s.fill()
 }

@@ -142,14 +142,13 @@ func newBench(o *Options) (*bench, error) {
 		return nil, err
 	}
 	b := &bench{Testbed: bed}
-	b.client = load.End{HCA: bed.HCA(o.Client.Node), Port: o.Client.Port, Recorder: b}
-	b.server = load.End{HCA: bed.HCA(o.Server.Node), Port: o.Server.Port, Recorder: b}
+	b.client = load.End{HCA: bed.HCA(o.Client.Node), Port: o.Client.Port, Latencies: &b.samples, Recorder: b}
+	b.server = load.End{HCA: bed.HCA(o.Server.Node), Port: o.Server.Port, Latencies: &b.samples, Recorder: b}
 	return b, bed.BringUp()
 }
 
-func (b *bench) Claim(wire.QPN)              {}
-func (b *bench) Sample(latency sim.Duration) { b.samples = append(b.samples, latency) }
-func (b *bench) Finish(status hca.Status)    { b.failure = cmp.Or(b.failure, status) }
+func (b *bench) Claim(wire.QPN)           {}
+func (b *bench) Finish(status hca.Status) { b.failure = cmp.Or(b.failure, status) }
 
 // run goes on until nothing is left to happen.
 func (b *bench) run(ctx context.Context) error {

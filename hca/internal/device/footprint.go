@@ -14,60 +14,57 @@ type footprints struct {
 	sender, receiver *QP
 }
 
-// The places in a footprint of what moves on with each packet or request.
-const (
-	requestPlace = iota
-	readPlace
-	movingPlaces
-)
+// The first places of a footprint are for what moves on with each packet or request.
 
 func (q *QP) noteSending() {
 	d := q.device
 	if d.noted.sender != q {
 		q.noteSender()
 	}
-	d.noted.Sending.Replace(readPlace, d.bus.NextRead())
-	if q.cursor != q.admitted() {
-		d.noted.Sending.Replace(requestPlace, prefetch.Of(q.requestAt(q.cursor)))
-	}
+	d.noted.Sending.Replace(0, q.requests.Address(int(q.cursor-q.completed)))
+	d.noted.Sending.Replace(1, d.bus.NextRead())
 }
 
 // noteCompleting notes the request that the next response is for.
 func (q *QP) noteCompleting() {
-	if d := q.device; d.noted.sender == q && q.requests.Len() > 0 {
-		d.noted.Response.Replace(requestPlace, prefetch.Of(q.requests.At(0)))
+	if d := q.device; d.noted.sender == q {
+		d.noted.Response.Replace(0, q.requests.Address(0))
+	}
+}
+
+// noteWork notes the core's next write, and where that goes if it is another WQE of the last sender.
+func (c *Core) noteWork() {
+	if d := c.device; d.noted.sender != nil {
+		requests, next := &d.noted.sender.requests, c.inFlight.Address(0)
+		d.noted.DeviceWork.Replace(0, requests.Address(requests.Len()))
+		d.noted.DeviceWork.Replace(1, next)
+		d.noted.DeviceWork.Replace(2, next+prefetch.Line)
+		d.noted.DeviceWork.Replace(3, prefetch.Of(c))
 	}
 }
 
 func (q *QP) noteSender() {
-	d := q.device
+	d, own := q.device, prefetch.Of(q)
 	d.noted.sender = q
-	var room [16]uintptr
-	room[requestPlace], room[readPlace] = prefetch.Of(q), prefetch.Of(q)
-	lines := q.appendCommonLines(room[:movingPlaces])
-	lines = prefetch.AppendLines(lines, prefetch.Of(&q.requester), prefetch.Of(&q.sendRing))
-	if q.timer != nil {
-		lines = append(lines, prefetch.Of(q.timer))
+	note := func(footprint *fabric.Footprint, others ...uintptr) {
+		q.note(footprint, prefetch.Of(&q.recvCQ), others...)
 	}
-	d.noted.Sending.Set(lines)
-	d.noted.Response.Set(lines)
+	note(&d.noted.Sending, own, own, prefetch.Of(q.timer), prefetch.Of(q.port))
+	note(&d.noted.Response, own, prefetch.Of(q.timer), prefetch.Of(q.sendCQ), prefetch.Of(q.port))
+	note(&d.noted.DeviceWork, own, own, own, own, prefetch.Of(&d.cores))
 }
 
 func (q *QP) noteReceiving(region *Region) {
 	if d := q.device; d.noted.receiver != q {
 		d.noted.receiver = q
-		var room [16]uintptr
-		lines := q.appendCommonLines(room[:0])
-		if region != nil {
-			lines = append(lines, prefetch.Of(region))
-		}
-		d.noted.Request.Set(lines)
+		q.note(&d.noted.Request, prefetch.Of(&q.requester), prefetch.Of(region), prefetch.OfFunc(&q.Delivered), prefetch.Of(q.port))
 	}
 }
 
-func (q *QP) appendCommonLines(lines []uintptr) []uintptr {
+// note sets a footprint to some addresses, what every packet needs of the device, and the QP up to an address.
+func (q *QP) note(footprint *fabric.Footprint, end uintptr, first ...uintptr) {
+	var room [16]uintptr
 	d := q.device
-	lines = prefetch.AppendLines(lines, prefetch.Of(d), prefetch.Of(&d.cores))
-	lines = prefetch.AppendLines(lines, prefetch.Of(q), prefetch.Of(&q.requester))
-	return append(lines, prefetch.Of(q.port))
+	lines := prefetch.AppendLines(append(room[:0], first...), prefetch.Of(d), prefetch.Of(&d.cores))
+	footprint.Set(prefetch.AppendLines(lines, prefetch.Of(q), end))
 }

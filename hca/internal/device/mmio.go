@@ -18,7 +18,8 @@ type Core struct {
 // chunk is one PCIe packet of a register write.
 type chunk struct {
 	address mlx4.BAR
-	size    uint32 // Of the whole write.
+	size    uint32   // Of the whole write.
+	posted  sim.Time // Of a WQE: when it entered the ring. It is for measuring.
 	data    [mlx4.Chunk]byte
 }
 
@@ -30,11 +31,14 @@ func (d *Device) NewCore() *Core {
 }
 
 // Store writes a copy of data, at most a BlueFlame buffer, to a register. It leaves the core at the given time.
-func (c *Core) Store(address mlx4.BAR, data []byte, at sim.Time) {
+func (c *Core) Store(address mlx4.BAR, data []byte, at sim.Time) { c.Push(address, data, at, at) }
+
+// Push is [Core.Store] for a WQE, which entered its ring at the time posted.
+func (c *Core) Push(address mlx4.BAR, data []byte, posted, at sim.Time) {
 	d := c.device
 	for offset := 0; offset < len(data); offset += mlx4.Chunk {
 		piece := c.inFlight.Push()
-		piece.address, piece.size = address, uint32(len(data))
+		piece.address, piece.size, piece.posted = address, uint32(len(data)), posted
 		copy(piece.data[:], data[offset:])
 	}
 	c.arrives = max(c.arrives, d.bus.Store(at, len(data)))
@@ -52,14 +56,16 @@ func (d *Device) lastStore() (last sim.Time) {
 // deliver acts on the oldest write in flight.
 func (c *Core) deliver() {
 	var data [mlx4.BlueFlameBuffer]byte
-	address, size := c.inFlight.At(0).address, int(c.inFlight.At(0).size)
+	first := c.inFlight.At(0)
+	address, size, posted := first.address, int(first.size), first.posted
 	for offset := 0; offset < size; offset += mlx4.Chunk {
 		copy(data[offset:], c.inFlight.Pop().data[:])
 	}
 	c.device.bus.Stored(c.device.clock.Now(), size)
 	switch uar, offset, blueFlame := address.Decode(); {
 	case blueFlame:
-		c.device.takeBlueFlame(uar, data[:size])
+		c.device.takeBlueFlame(uar, data[:size], posted)
+		c.noteWork()
 	case offset == mlx4.SendDoorbell:
 		if q := c.device.qpBehind(uar, mlx4.DoorbellQP(data[:])); q != nil {
 			q.fetchWork()
@@ -77,7 +83,7 @@ func (d *Device) qpBehind(uar mlx4.UAR, number wire.QPN) *QP {
 	return nil
 }
 
-func (d *Device) takeBlueFlame(uar mlx4.UAR, wqe mlx4.WQE) {
+func (d *Device) takeBlueFlame(uar mlx4.UAR, wqe mlx4.WQE, posted sim.Time) {
 	number, index := wqe.Pushed()
 	q := d.qpBehind(uar, number)
 	if q == nil {
@@ -91,7 +97,7 @@ func (d *Device) takeBlueFlame(uar mlx4.UAR, wqe mlx4.WQE) {
 		return
 	}
 	d.Reach(Pushed, now)
-	q.admit(wqe, now)
+	q.admit(wqe, posted, now)
 	q.advance()
 }
 
@@ -110,7 +116,8 @@ func (q *QP) fetchWork() {
 			fetched = d.bus.ReadDescriptor(now, fetched, rest)
 		}
 		d.Reach(WQEFetched, fetched)
-		q.admit(wqe, fetched)
+		_, posted := q.sendRing.Entry(q.admitted())
+		q.admit(wqe, posted, fetched)
 	}
 	q.advance()
 }

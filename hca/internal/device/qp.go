@@ -60,16 +60,15 @@ type QP struct {
 	inRound   bool
 	path      Path
 
-	responder
-	requester
-	sendRing       *mlx4.SendRing
-	recvRing       *mlx4.RecvRing
-	sendCQ, recvCQ *CQ
-
 	// Delivered, if not nil, is told of each send or write that the QP has taken in whole: its size, when it was
 	// posted, and when it will have landed. It is for measuring, and must not call the device.
-	Delivered   func(size int, posted, landed sim.Time)
-	retransmits uint64
+	Delivered func(size int, posted, landed sim.Time)
+	responder
+	requester
+	sendCQ, recvCQ *CQ
+	sendRing       *mlx4.SendRing
+	recvRing       *mlx4.RecvRing
+	retransmits    uint64
 }
 
 // FirstQP leaves two numbers to the QP0 and QP1 of every port.

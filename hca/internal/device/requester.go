@@ -63,7 +63,7 @@ func (q *QP) admitted() mlx4.Index { return q.completed + mlx4.Index(q.requests.
 func (q *QP) requestAt(i mlx4.Index) *request { return q.requests.At(int(i - q.completed)) }
 
 // admit checks the next WQE and gives it its sequence numbers.
-func (q *QP) admit(wqe mlx4.WQE, ready sim.Time) {
+func (q *QP) admit(wqe mlx4.WQE, posted, ready sim.Time) {
 	control := wqe.Control()
 	need := Access(0)
 	if control.Opcode.Fetches() {
@@ -72,11 +72,11 @@ func (q *QP) admit(wqe mlx4.WQE, ready sim.Time) {
 	payload := q.measure(q.payload(wqe, control.Opcode), need)
 	r := q.requests.Push()
 	*r = request{
-		ready: ready, first: q.assigned, length: uint32(payload.length), opcode: control.Opcode,
+		posted: posted, ready: ready, first: q.assigned, length: uint32(payload.length), opcode: control.Opcode,
 		signaled: control.Flags&mlx4.Signaled != 0, solicited: control.Flags&mlx4.Solicited != 0, fenced: control.Fence,
 		fetched: payload.fetched, backed: payload.backed, immediate: control.Immediate,
 	}
-	if _, r.posted = q.sendRing.Entry(q.admitted() - 1); !r.opcode.IsSend() {
+	if !r.opcode.IsSend() {
 		r.remote, r.key = wqe.Remote()
 	}
 	mtu := uint32(q.path.MTU.Bytes())

@@ -1,6 +1,8 @@
 // Package fifo is a queue that grows as needed and then allocates no more.
 package fifo
 
+import "github.com/ibfab/ibfab/internal/prefetch"
+
 // Queue holds values in the order they came. The zero value is empty.
 // A pointer to a value is good until the next [Queue.Push].
 type Queue[T any] struct {
@@ -13,6 +15,14 @@ func (q *Queue[T]) Len() int { return int(q.count) }
 
 // At returns the value that has i others before it.
 func (q *Queue[T]) At(i int) *T { return &q.ring[(int(q.front)+i)&(len(q.ring)-1)] }
+
+// Address returns where the value is, or soon will be, that has i others before it.
+func (q *Queue[T]) Address(i int) uintptr {
+	if len(q.ring) == 0 {
+		return prefetch.Of(q)
+	}
+	return prefetch.Of(q.At(i))
+}
 
 // Push adds a value, which is the caller's to write in whole.
 func (q *Queue[T]) Push() *T {

@@ -14,7 +14,7 @@ type Part struct {
 	awaited bool
 	ended   bool
 	sums    []int64 // In step with the kind's metrics.
-	samples []sim.Duration
+	samples *[]sim.Duration
 }
 
 // Node returns the node's handle on time.
@@ -29,7 +29,7 @@ func (p *Part) Add(m *Metric, n int64) {
 }
 
 // Sample records a latency.
-func (p *Part) Sample(latency sim.Duration) { p.samples = append(p.samples, latency) }
+func (p *Part) Sample(latency sim.Duration) { *p.samples = append(*p.samples, latency) }
 
 // Ended reports whether [Part.End] or [Part.Fail] has been called.
 func (p *Part) Ended() bool { return p.ended }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/ibfab/ibfab/fabric/topo"
+	"github.com/ibfab/ibfab/internal/prefetch"
 	"github.com/ibfab/ibfab/sim"
 )
 
@@ -25,6 +26,13 @@ type Task struct {
 
 	readings  []Reading // In step with the kind's metrics, from the end of the run.
 	latencies histogram
+	samples   []threadSamples // By partition.
+}
+
+// threadSamples holds the latencies of the parts on one thread. A list for each part would cost each sample a cache miss.
+type threadSamples struct {
+	list []sim.Duration
+	_    [prefetch.Line]byte // Keeps the next thread's off its cache line.
 }
 
 // Begin starts the step. OnEnd is called at a stop 1 µs after its end.
@@ -46,7 +54,11 @@ func (t *Task) Await(node topo.NodeIndex) *Part {
 
 // Tally adds a part that the step does not wait for, such as a receiver.
 func (t *Task) Tally(node topo.NodeIndex) *Part {
+	if t.samples == nil {
+		t.samples = make([]threadSamples, t.Engine().Partitions())
+	}
 	p := &Part{task: t, node: t.Engine().Node(sim.NodeID(node))}
+	p.samples = &t.samples[p.node.Partition()].list
 	t.parts = append(t.parts, p)
 	return p
 }
@@ -149,11 +161,12 @@ func (t *Task) concludeLatency() {
 }
 
 func (t *Task) gatherSamples() {
-	for _, p := range t.parts {
-		for _, sample := range p.samples {
+	for i := range t.samples {
+		list := &t.samples[i].list
+		for _, sample := range *list {
 			t.latencies.add(sample)
 		}
-		p.samples = p.samples[:0]
+		*list = (*list)[:0]
 	}
 }
 

@@ -93,7 +93,7 @@ func (v *verbsKeys) receiverIndex(t *Task, sender load.End, from, to topo.Endpoi
 
 func verbsEnd(t *Task, at topo.Endpoint, part *Part) (end load.End, ok bool) {
 	_, ok = LIDOf(t, at)
-	return load.End{HCA: t.Bed.HCA(at.Node), Port: at.Port, Recorder: &verbsPart{part, at.Node}}, ok
+	return load.End{HCA: t.Bed.HCA(at.Node), Port: at.Port, Latencies: part.samples, Recorder: &verbsPart{part, at.Node}}, ok
 }
 
 // verbsPart records a program's doings in its step.
