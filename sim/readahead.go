@@ -4,7 +4,7 @@ package sim
 const ReadAheadDepth = 4
 
 const (
-	readAheadSpan = 24
+	readAheadSpan = 16
 	firstSpan     = 4
 	spanGrowth    = 2
 	// worthReading is the size of a window from which its nodes may not all be in the cache.

@@ -38,7 +38,7 @@ func (s *sorter) sort(b bucket) []Upcoming {
 
 // deal returns the size of the fullest bin. Neighbouring nodes share a bin if there would be far more bins than events.
 func (s *sorter) deal(b bucket) (fullest uint32) {
-	shift := uint(nodeShift + bits.Len(s.nodes/(4*b.size)))
+	shift := uint(nodeShift + bits.Len(s.nodes/(2*b.size)))
 	bins := int(s.nodes>>(shift-nodeShift)) + 1
 	s.places = slices.Grow(s.places[:0], bins)[:bins]
 	clear(s.places)
@@ -46,19 +46,27 @@ func (s *sorter) deal(b bucket) (fullest uint32) {
 	for c := b.last.previous; c != nil; c = c.previous {
 		count(c.events[:], s.places, shift)
 	}
-	end, places := uint32(0), s.places
-	for bin, size := range places {
-		end, fullest = end+size, max(fullest, size)
-		places[bin] = end
-	}
-	place(b.newest(), s.sorted, places, shift)
+	fullest = accumulate(s.places)
+	place(b.newest(), s.sorted, s.places, shift)
 	for c := b.last.previous; c != nil; c = c.previous {
-		place(c.events[:], s.sorted, places, shift)
+		place(c.events[:], s.sorted, s.places, shift)
 	}
 	return fullest
 }
 
-// Inlined, this and place would share too few registers with their caller.
+// accumulate turns the sizes of bins into their ends. It returns a number with the same highest bit as the largest size.
+//
+//go:noinline
+func accumulate(sizes []uint32) (largest uint32) {
+	end := uint32(0)
+	for bin, size := range sizes {
+		end, largest = end+size, largest|size
+		sizes[bin] = end
+	}
+	return largest
+}
+
+// Inlined, these loops would share too few registers with their caller.
 //
 //go:noinline
 func count(events []Upcoming, sizes []uint32, shift uint) {
@@ -71,10 +79,10 @@ func count(events []Upcoming, sizes []uint32, shift uint) {
 //
 //go:noinline
 func place(events, sorted []Upcoming, ends []uint32, shift uint) {
-	for _, u := range slices.Backward(events) {
-		end := &ends[u.key>>(shift&63)]
+	for i := len(events) - 1; i >= 0; i-- {
+		end := &ends[events[i].key>>(shift&63)]
 		*end--
-		sorted[*end] = u
+		sorted[*end] = events[i]
 	}
 }
 

@@ -31,7 +31,7 @@ func (q *QP) sendRequest() {
 	} else if !q.gather(p.Fill(size), q.payload(q.wqeAt(q.cursor), r.opcode), offset) {
 		// The region was deregistered while the request waited.
 		q.device.node.Discard(p)
-		r.syndrome = mlx4.LocalProtection
+		r.syndrome, q.flawed = mlx4.LocalProtection, true
 		q.advance()
 		return
 	}

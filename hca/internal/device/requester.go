@@ -52,6 +52,7 @@ type requester struct {
 	retries, rnrRetries uint8 // What is left of them.
 	backingOff          bool  // The timer runs for an RNR NAK.
 	recovering          bool  // The QP has gone back, and nothing has been acknowledged since.
+	flawed              bool  // A request has had a syndrome. Until then the oldest, which is seldom in the cache, needs no look.
 	// abandoned counts the last packets of flushed requests that the port still holds.
 	abandoned uint32
 	// staleUntil is until when a BlueFlame write may be from before the last reset.
@@ -91,7 +92,7 @@ func (q *QP) admit(wqe mlx4.WQE, posted, ready sim.Time) {
 	default:
 		r.packets = packetsFor(r.length, q.path.MTU)
 	}
-	q.assigned = r.end()
+	q.assigned, q.flawed = r.end(), q.flawed || r.syndrome != 0
 }
 
 func packetsFor(length uint32, mtu wire.MTU) uint32 {
@@ -111,7 +112,7 @@ func (q *QP) advance() {
 	switch {
 	case q.state >= SendError:
 		q.flushSends()
-	case q.requests.Len() > 0 && q.requests.At(0).syndrome != 0:
+	case q.flawed && q.requests.Len() > 0 && q.requests.At(0).syndrome != 0:
 		q.failRequest(q.requests.At(0).syndrome)
 	default:
 		q.wake()
