@@ -39,10 +39,10 @@ var (
 		"How many SMPs each port can hold. VL 15 has no flow control, so more are dropped.",
 		func(c *NodeConfig, _ *topo.Node, packets int) { c.VL15Buffer = packets })
 	countersSetting = NodeSetting("counters", spec.Map((*presets).keys), "all 0", "The values that the ports' counters have at power-on.", nil)
-	_               = afterSubnet(checkPresets)
 )
 
 func init() {
+	afterSubnet(checkPresets)
 	for counter, c := range portCounters {
 		portMetric(c.name, c.help, func(r *Run, end topo.Endpoint) uint64 {
 			return r.Bed.SMA(end.Node).Counter(end.Port, wire.PerfCounter(counter))

@@ -18,11 +18,11 @@ var (
 		func(c *NodeConfig, _ *topo.Node, on bool) { c.HCA.PKeyCache.Off = !on })
 	_ = NodeSetting("pkey_cache_lag", spec.Duration, "`0s`", "How long after a P_Key table changes the driver's cache follows.",
 		func(c *NodeConfig, _ *topo.Node, lag sim.Duration) { c.HCA.PKeyCache.Lag = lag })
-	// The tables are part of the subnet's plan, whose settings are read after those of nodes.
-	_ = afterSubnet(fixTables)
 )
 
 func init() {
+	// The tables are part of the subnet's plan, whose settings are read after those of nodes.
+	afterSubnet(fixTables)
 	RegisterNodeMetric(NodeMetric{
 		Metric: Metric{Name: "pkeys", Help: "The valid keys in the P_Key cache, sorted."},
 		PKeys:  cachedPKeys,

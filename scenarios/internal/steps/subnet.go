@@ -68,8 +68,8 @@ func SubnetKeys[T any](keys func(*Setup, *T) spec.Keys, finish func(s *Setup, re
 }
 
 // afterSubnet has check called once "subnet" has been read, and so the settings of all nodes too.
-func afterSubnet(check func(*Setup) error) Section[struct{}] {
-	return SubnetKeys(func(*Setup, *struct{}) spec.Keys { return nil }, func(s *Setup, _ *struct{}, _ *spec.Value) error { return check(s) })
+func afterSubnet(check func(*Setup) error) {
+	SubnetKeys(func(*Setup, *struct{}) spec.Keys { return nil }, func(s *Setup, _ *struct{}, _ *spec.Value) error { return check(s) })
 }
 
 // Of returns what a scenario gives for the section's keys.
