@@ -34,7 +34,7 @@ func (d *Digest) add(kind EventKind, at sim.Time, p *Packet) {
 	route := uint64(p.LRH.DLID)<<48 | uint64(p.LRH.SLID)<<32 | uint64(p.BTH.PKey)<<16 | uint64(p.size)
 	transport := uint64(p.BTH.Opcode)<<56 | uint64(p.LRH.SL)<<52 | uint64(kind)<<48 | uint64(p.BTH.DestQP)<<24 | uint64(p.BTH.PSN)
 	*d = d.with(uint64(at)).with(route).with(transport)
-	if p.HasBytes() {
+	if p.carriesBytes() {
 		*d = d.with(uint64(crc32.Checksum(p.bytes, castagnoli)))
 	}
 }

@@ -37,14 +37,15 @@ const (
 // and everything has arrived before a port chooses what to send.
 const (
 	kindCredit sim.Kind = iota
-	kindArrival
+	kindHead            // A packet reaches a switch,
+	kindTail            // or any other node.
 	kindResume
 	kindWake
 
 	// DeviceWork is the kind for the events of a node's hardware.
-	DeviceWork
+	DeviceWork sim.Kind = 10
 	// HostWork is the kind for the events of a node's software.
-	HostWork
+	HostWork sim.Kind = 12
 )
 
 // Fabric is the nodes and links of a topology, and the engine that runs them.
@@ -97,13 +98,13 @@ func New(topology *topo.Topology, config Config) (*Fabric, error) {
 	f.partitions = make([]partition, f.engine.Partitions())
 	f.actions = actions{
 		credit:  f.engine.NewAction(kindCredit, f.onCredit),
-		head:    f.engine.NewAction(kindArrival, f.onHead),
-		arrive:  f.engine.NewAction(kindArrival, f.onArrival),
+		head:    f.engine.NewAction(kindHead, f.onHead),
+		arrive:  f.engine.NewAction(kindTail, f.onArrival),
 		deliver: f.engine.NewAction(kindResume, f.onTail),
 		requeue: f.engine.NewAction(kindResume, f.onRequeue),
 		wake:    f.engine.NewAction(kindWake, f.onWake),
 	}
-	f.engine.ReadAhead(f.readAhead)
+	f.engine.ReadAhead(readStages, f.readAhead)
 	f.buildNodes()
 	for cable := range topology.Cables() {
 		a, b := f.Port(cable.A), f.Port(cable.B)
@@ -141,8 +142,13 @@ func (f *Fabric) Seed() sim.Seed { return f.config.Seed }
 // Node returns the node at an index of the topology.
 func (f *Fabric) Node(i topo.NodeIndex) *Node { return &f.nodes[i] }
 
-// Port returns a port that the topology has.
-func (f *Fabric) Port(end topo.Endpoint) *Port { return f.nodes[end.Node].Port(end.Port) }
+// Port returns a port, or nil if the topology has no such port.
+func (f *Fabric) Port(end topo.Endpoint) *Port {
+	if uint(end.Node) >= uint(len(f.nodes)) {
+		return nil
+	}
+	return f.nodes[end.Node].Port(end.Port)
+}
 
 func (f *Fabric) portOf(e sim.Upcoming) *Port { return f.portAt(e.Node(), e.Port()) }
 

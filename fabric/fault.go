@@ -95,8 +95,11 @@ func (s *PacketFault) check() error {
 // AddBitErrors makes known a fault that flips each bit on a port's link with some chance, in both directions.
 func (f *Fabric) AddBitErrors(name string, end topo.Endpoint, perBit sim.Chance) (*Fault, error) {
 	p := f.Port(end)
-	if p == nil || !p.cabled() {
-		return nil, fmt.Errorf("fault %s: port %d of %v has no cable", name, end.Port, f.nodes[end.Node].spec)
+	switch {
+	case p == nil:
+		return nil, fmt.Errorf("fault %s: the fabric has no port %d at node %d", name, end.Port, end.Node)
+	case !p.cabled():
+		return nil, fmt.Errorf("fault %s: port %d of %v has no cable", name, end.Port, p.node.spec)
 	}
 	far := p.peer().Endpoint()
 	onLink := On(Tx, Forward).And(func(e *Event) bool {

@@ -135,8 +135,10 @@ func (f *Fabric) SetLinkUp(end topo.Endpoint, up bool) bool {
 // SetLinkRate changes the rate of the cable in a port, at once and with no loss, and returns the rate that it had.
 func (f *Fabric) SetLinkRate(end topo.Endpoint, rate wire.LinkRate) (old wire.LinkRate) {
 	p := f.Port(end)
-	old = p.cableRate
-	if !p.cabled() || !rate.Valid() {
+	if p == nil {
+		return old
+	}
+	if old = p.cableRate; !p.cabled() || !rate.Valid() {
 		return old
 	}
 	far := p.peer()

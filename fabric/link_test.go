@@ -164,3 +164,16 @@ func TestALeakedPacketIsABrokenInvariant(t *testing.T) {
 	a.node.NewPacket()
 	assert.PanicsWithError(t, "broken invariant: 1 packets exist, but 0 are in queues", r.Check)
 }
+
+func TestAPortThatDoesNotExistHasNoCableToChange(t *testing.T) {
+	r, a, _ := pair(t, "4xEDR", fabric.Config{})
+	for _, end := range []topo.Endpoint{{Node: 0, Port: 0}, {Node: 0, Port: 2}, {Node: 2, Port: 1}, {Node: -1, Port: 1}} {
+		assert.Nil(t, r.Port(end))
+		assert.False(t, r.SetLinkUp(end, false))
+		assert.Zero(t, r.SetLinkRate(end, a.port.Rate()))
+		r.Unplug(end)
+		_, err := r.AddBitErrors("noise", end, sim.Percent)
+		assert.ErrorContains(t, err, "has no port")
+	}
+	assert.Equal(t, wire.PortActive, a.port.State())
+}

@@ -51,8 +51,8 @@ type Hooks struct {
 	StateChanged func(port *Port)
 }
 
-// DefaultVL15Buffer is how many subnet management packets a port can hold, unless [Node.SetVL15Buffer] says otherwise.
-const DefaultVL15Buffer = 64
+// defaultVL15Buffer is how many subnet management packets a port can hold, unless [Node.SetVL15Buffer] says otherwise.
+const defaultVL15Buffer = 64
 
 func (f *Fabric) buildNodes() {
 	total := 0
@@ -65,7 +65,7 @@ func (f *Fabric) buildNodes() {
 		n, count := &f.nodes[spec.Index()], spec.NumPorts()+1
 		*n = Node{
 			ports: ports[:count:count], sim: *f.engine.Node(sim.NodeID(spec.Index())), fabric: f,
-			isSwitch: spec.Type() == wire.Switch, spec: spec, vl15Buffer: DefaultVL15Buffer,
+			isSwitch: spec.Type() == wire.Switch, spec: spec, vl15Buffer: defaultVL15Buffer,
 			firstPort: uint32(total - len(ports)), lastPort: wire.PortNum(spec.NumPorts()),
 		}
 		f.firstPort[spec.Index()] = n.firstPort

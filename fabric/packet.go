@@ -25,10 +25,8 @@ type Packet struct {
 	// It sets LRH.VL to 15 for subnet management; otherwise each port chooses the lane.
 	wire.Headers
 
-	// Stamp and Tag are the sender's to use. They travel with the packet, but are not on the wire.
-	Stamp sim.Time
-	Tag   uint32
-
+	stamp sim.Time
+	tag   uint32
 	identity
 	bytes []byte   // Stays with the packet in the pool.
 	_     [32]byte // Makes it three whole cache lines.
@@ -59,6 +57,18 @@ const (
 
 var zeros [wire.MaxPayload]byte
 
+// Stamp returns the time that the sender has noted in the packet. Like the tag, it is not on the wire.
+func (p *Packet) Stamp() sim.Time { return p.stamp }
+
+// SetStamp sets what [Packet.Stamp] returns.
+func (p *Packet) SetStamp(at sim.Time) { p.stamp = at }
+
+// Tag returns the word that the sender has noted in the packet.
+func (p *Packet) Tag() uint32 { return p.tag }
+
+// SetTag sets what [Packet.Tag] returns.
+func (p *Packet) SetTag(tag uint32) { p.tag = tag }
+
 // Len returns the size of the payload.
 func (p *Packet) Len() int { return int(p.length) }
 
@@ -79,12 +89,12 @@ func (p *Packet) Fill(length int) []byte {
 	return p.bytes
 }
 
-// HasBytes reports whether the payload was made by [Packet.Fill].
-func (p *Packet) HasBytes() bool { return p.flags&hasBytes != 0 }
+// carriesBytes reports whether the payload was made by [Packet.Fill].
+func (p *Packet) carriesBytes() bool { return p.flags&hasBytes != 0 }
 
 // Payload returns the payload, which must not be changed or kept.
 func (p *Packet) Payload() []byte {
-	if p.HasBytes() {
+	if p.carriesBytes() {
 		return p.bytes
 	}
 	return zeros[:p.length]
@@ -92,7 +102,7 @@ func (p *Packet) Payload() []byte {
 
 // MAD returns the payload of a datagram for QP0 or QP1 that has a MAD's size, and otherwise nil.
 func (p *Packet) MAD() *wire.MAD {
-	if !p.HasBytes() || p.Len() != len(wire.MAD{}) || p.BTH.DestQP > wire.QP1 || p.BTH.Opcode.Transport() != wire.UD {
+	if !p.carriesBytes() || p.Len() != len(wire.MAD{}) || p.BTH.DestQP > wire.QP1 || p.BTH.Opcode.Transport() != wire.UD {
 		return nil
 	}
 	return (*wire.MAD)(p.bytes)
@@ -110,8 +120,8 @@ type PacketID uint64
 // ID returns the identifier of a packet that has been sent. It is the same at every hop.
 func (p *Packet) ID() PacketID { return PacketID(p.origin)<<32 | PacketID(p.serial) }
 
-// Corrupted reports whether a fault has flipped one of the packet's bits.
-func (p *Packet) Corrupted() bool { return p.flags&corrupted != 0 }
+// isCorrupted reports whether a fault has flipped one of the packet's bits.
+func (p *Packet) isCorrupted() bool { return p.flags&corrupted != 0 }
 
 // IsCopy reports whether a fault made the packet by duplicating another.
 func (p *Packet) IsCopy() bool { return p.flags&duplicated != 0 }
@@ -119,7 +129,7 @@ func (p *Packet) IsCopy() bool { return p.flags&duplicated != 0 }
 // AppendWire appends the packet's bytes from LRH to VCRC. If it is corrupted, the CRCs do not fit them.
 func (p *Packet) AppendWire(dst []byte) []byte {
 	dst = p.Append(dst, p.Payload())
-	if p.Corrupted() {
+	if p.isCorrupted() {
 		// The flipped bit is in the payload, or failing that in the ICRC.
 		const crcs = 6
 		padded := p.PacketSize(p.Len()) - p.PacketSize(0)
@@ -147,7 +157,7 @@ func (p *Packet) copyFrom(other *Packet) {
 	index, bytes := p.index, p.bytes[:0]
 	*p = *other
 	p.next, p.index, p.bytes = nil, index, bytes
-	if other.HasBytes() {
+	if other.carriesBytes() {
 		p.bytes = append(p.bytes, other.bytes...)
 	}
 }

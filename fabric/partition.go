@@ -9,11 +9,13 @@ import (
 	"github.com/ibfab/ibfab/sim"
 )
 
+const maxThreads = 1024
+
 func newEngine(topology *topo.Topology, lookahead sim.Duration, threads int) *sim.Engine {
 	if threads == 0 {
 		return sim.NewEngine(topology.Len(), lookahead)
 	}
-	return sim.NewWindowedEngine(split(topology, min(threads, sim.MaxPartitions)), lookahead)
+	return sim.NewWindowedEngine(split(topology, min(threads, maxThreads)), lookahead)
 }
 
 // split shares out the nodes so that threads have like work, and few links join them. End nodes are cut into equal runs,

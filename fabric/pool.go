@@ -92,7 +92,7 @@ func (n *Node) NewPacket() *Packet {
 		*spare = n.fabric.packets.takeBatch()
 	}
 	p := spare.pop()
-	p.flags, p.length, p.Headers, p.Stamp, p.Tag = allocated, 0, wire.Headers{}, 0, 0
+	p.flags, p.length, p.Headers, p.stamp, p.tag = allocated, 0, wire.Headers{}, 0, 0
 	return p
 }
 

@@ -143,7 +143,8 @@ func (p *Port) Peer() (topo.Endpoint, bool) {
 	return topo.Endpoint{Node: topo.NodeIndex(p.peerNode), Port: p.peerPort}, p.cabled()
 }
 
-func (p *Port) cabled() bool { return p.peerPort != 0 }
+// cabled is false for a port that does not exist, too.
+func (p *Port) cabled() bool { return p != nil && p.peerPort != 0 }
 
 // peer is for the director and for held credits alone, and for a port that is cabled.
 func (p *Port) peer() *Port { return p.node.fabric.portAt(p.peerNode, uint8(p.peerPort)) }

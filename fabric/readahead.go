@@ -12,15 +12,22 @@ import (
 // Events pass through its stages in groups. Each stage follows the pointers in what the one before has asked for.
 type reader struct {
 	lines  prefetch.List
-	groups [sim.ReadAheadDepth]readGroup
+	groups [readStages]readGroup
 	newest uint
 }
 
+const (
+	readStages = 4
+
+	line     = prefetch.Line
+	portSize = unsafe.Sizeof(Port{})
+)
+
 // readGroup holds a few events, sorted by what they need.
 type readGroup struct {
-	heads    shortList[headAtSwitch]
-	senders  shortList[*Port] // Ports that are woken or given credit, and so will most likely send.
-	arrivals shortList[tailAtEnd]
+	heads   shortList[headAtSwitch]
+	senders shortList[*Port] // Ports that are woken or given credit, and so will most likely send.
+	ends    shortList[workAtEnd]
 }
 
 type headAtSwitch struct {
@@ -29,7 +36,8 @@ type headAtSwitch struct {
 	route  *wire.PortNum
 }
 
-type tailAtEnd struct {
+// workAtEnd is an end node's device work, or the arrival of a packet.
+type workAtEnd struct {
 	node      *Node
 	packet    *Packet
 	footprint *Footprint
@@ -38,7 +46,7 @@ type tailAtEnd struct {
 // shortList is a list whose length needs no check. It forgets what it has no room for.
 type shortList[T any] struct {
 	count uint
-	items [32]T
+	items [16]T
 }
 
 func (l *shortList[T]) all() []T { return l.items[:min(l.count, uint(len(l.items)))] }
@@ -48,56 +56,79 @@ func (l *shortList[T]) next() *T {
 	return &l.items[(l.count-1)%uint(len(l.items))]
 }
 
-const line = prefetch.Line
-
 func (f *Fabric) readAhead(partition int, events []sim.Upcoming) []uintptr {
 	r := &f.partitions[partition].reader
 	r.newest++
-	group := func(age uint) *readGroup { return &r.groups[(r.newest-age)%sim.ReadAheadDepth] }
+	stage := func(age uint) *readGroup { return &r.groups[(r.newest-age)%readStages] }
 	r.lines.Clear()
-	r.readPorts(f, group(0), events)
-	r.readHeadsAndExits(f, group(1))
-	r.readFootprints(f, group(2))
-	r.readTails(f, group(3))
+	r.readPorts(f, stage(0), events)
+
+	r.readRoutes(stage(1).heads.all())
+	r.readQueueHeads(stage(1).senders.all())
+	r.findFootprints(stage(1).ends.all())
+
+	r.readExits(f, stage(2).heads.all())
+	r.readBehindHeads(f, stage(2).senders.all())
+	r.readFootprints(stage(2).ends.all())
+
+	r.readQueueTails(f, stage(3).heads.all())
 	return r.lines.All()
 }
 
 func (r *reader) readPorts(f *Fabric, g *readGroup, events []sim.Upcoming) {
-	g.heads.count, g.senders.count, g.arrivals.count = 0, 0, 0
+	g.heads.count, g.senders.count, g.ends.count = 0, 0, 0
 	for _, e := range events {
-		n, p := &f.nodes[e.Node()], f.portOf(e)
-		port := prefetch.Of(p)
+		n := &f.nodes[e.Node()]
 		switch kind := e.Kind(); {
-		case e.Is(f.actions.head):
+		case kind == kindHead:
 			packet := f.packets.at(packetIndex(e.Arg()))
 			*g.heads.next() = headAtSwitch{node: n, packet: packet}
-			r.lines.AddThree(port+line, prefetch.Of(packet), prefetch.Of(n))
-		case kind == kindArrival:
+			r.lines.AddThree(prefetch.Of(f.portOf(e))+line, prefetch.Of(packet), prefetch.Of(n))
+			continue
+		case kind == kindTail:
 			packet := f.packets.at(packetIndex(e.Arg()))
-			*g.arrivals.next() = tailAtEnd{node: n, packet: packet}
-			r.lines.AddLines(port, 3)
-			r.lines.AddLines(prefetch.Of(n), 2)
+			*g.ends.next() = workAtEnd{node: n, packet: packet}
+			r.lines.AddLines(prefetch.Of(f.portOf(e)), 3)
 			r.lines.AddLines(prefetch.Of(packet), 2)
-		case kind == DeviceWork:
-			*g.arrivals.next() = tailAtEnd{node: n}
-			r.lines.AddLines(prefetch.Of(n), 2)
 		case kind == kindCredit || kind == kindWake:
-			*g.senders.next() = p
-			r.lines.AddLines(port, 3)
-			r.lines.AddLines(prefetch.Of(n), 2)
+			out := f.portOf(e)
+			*g.senders.next() = out
+			r.lines.AddLines(prefetch.Of(out), 3)
+		case kind == DeviceWork:
+			*g.ends.next() = workAtEnd{node: n}
 		}
+		r.lines.AddLines(prefetch.Of(n), 2)
 	}
 }
 
-func (r *reader) readHeadsAndExits(f *Fabric, g *readGroup) {
-	for i := range g.heads.all() {
-		h := &g.heads.items[i]
+func (r *reader) readRoutes(heads []headAtSwitch) {
+	for i := range heads {
+		h := &heads[i]
 		if table, lid := h.node.forwarding, int(h.packet.LRH.DLID); lid < len(table) {
 			h.route = &table[lid]
 			r.lines.Add(prefetch.Of(h.route))
 		}
 	}
-	for _, out := range g.senders.all() {
+}
+
+func (r *reader) readExits(f *Fabric, heads []headAtSwitch) {
+	for _, h := range heads {
+		if h.route != nil {
+			r.lines.AddLines(f.portAddress(h.node, *h.route), 2)
+		}
+	}
+}
+
+func (r *reader) readQueueTails(f *Fabric, heads []headAtSwitch) {
+	for _, h := range heads {
+		if h.route != nil && *h.route <= h.node.lastPort {
+			r.lines.AddIfAny(prefetch.Of(f.ports[h.node.firstPort+uint32(*h.route)].lane0.tail))
+		}
+	}
+}
+
+func (r *reader) readQueueHeads(senders []*Port) {
+	for _, out := range senders {
 		head := prefetch.Of(out.lane0.head)
 		if n := out.node; n.footprints == nil {
 			r.lines.AddIfAny(head)
@@ -107,56 +138,50 @@ func (r *reader) readHeadsAndExits(f *Fabric, g *readGroup) {
 			r.lines.AddTwo(prefetch.Of(out.lane0.tail), prefetch.OfFunc(&n.hooks.Leave))
 		}
 	}
-	for i := range g.arrivals.all() {
-		if a := &g.arrivals.items[i]; a.node.footprints != nil {
-			switch {
-			case a.packet == nil:
-				a.footprint = &a.node.footprints.DeviceWork
-			case a.packet.BTH.Opcode.IsResponse():
-				a.footprint = &a.node.footprints.Response
-			default:
-				a.footprint = &a.node.footprints.Request
-			}
-			r.lines.AddLines(prefetch.Of(a.footprint), 2)
-			r.lines.Add(prefetch.OfFunc(&a.node.hooks.Arrive))
-		}
-	}
 }
 
-// readFootprints also asks for the packets behind those that leave, and for the ports that get credit back.
-func (r *reader) readFootprints(f *Fabric, g *readGroup) {
-	ports := prefetch.Of(&f.ports[0])
-	for _, h := range g.heads.all() {
-		if h.route != nil {
-			exit := ports + uintptr(h.node.firstPort+uint32(*h.route))*portSize
-			r.lines.AddTwo(exit, exit+line)
-		}
-	}
-	for _, out := range g.senders.all() {
+// readBehindHeads asks for the next packet in each queue, and for what frees the room of the one that leaves.
+func (r *reader) readBehindHeads(f *Fabric, senders []*Port) {
+	for _, out := range senders {
 		n, head := out.node, out.lane0.head
 		if head == nil {
 			continue
 		}
 		r.lines.AddIfAny(prefetch.Of(head.next))
 		if n.footprints == nil {
-			r.lines.Add(ports + uintptr(n.firstPort+uint32(head.inPort))*portSize + line)
+			r.lines.Add(f.portAddress(n, head.inPort) + line)
 		} else {
 			r.lines.AddSet(&n.footprints.Sending.set)
 		}
 	}
-	for _, a := range g.arrivals.all() {
-		if a.footprint != nil {
-			r.lines.AddSet(&a.footprint.set)
+}
+
+func (r *reader) findFootprints(ends []workAtEnd) {
+	for i := range ends {
+		e := &ends[i]
+		switch noted := e.node.footprints; {
+		case noted == nil:
+			continue
+		case e.packet == nil:
+			e.footprint = &noted.DeviceWork
+		case e.packet.BTH.Opcode.IsResponse():
+			e.footprint = &noted.Response
+		default:
+			e.footprint = &noted.Request
+		}
+		r.lines.AddThree(prefetch.Of(e.footprint), prefetch.Of(e.footprint)+line, prefetch.OfFunc(&e.node.hooks.Arrive))
+	}
+}
+
+func (r *reader) readFootprints(ends []workAtEnd) {
+	for _, e := range ends {
+		if e.footprint != nil {
+			r.lines.AddSet(&e.footprint.set)
 		}
 	}
 }
 
-func (r *reader) readTails(f *Fabric, g *readGroup) {
-	for _, h := range g.heads.all() {
-		if h.route != nil && *h.route <= h.node.lastPort {
-			r.lines.AddIfAny(prefetch.Of(f.ports[h.node.firstPort+uint32(*h.route)].lane0.tail))
-		}
-	}
+// portAddress returns where a node's port is, or would be.
+func (f *Fabric) portAddress(n *Node, number wire.PortNum) uintptr {
+	return prefetch.Of(&f.ports[0]) + uintptr(n.firstPort+uint32(number))*portSize
 }
-
-const portSize = unsafe.Sizeof(Port{})

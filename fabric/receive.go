@@ -85,7 +85,7 @@ func (n *Node) take(packet parkedPacket) {
 		n.parked = append(n.parked, packet)
 	case !packet.forThisNode && n.hooks.Relay != nil:
 		n.hooks.Relay(in, packet.Packet)
-	case packet.Corrupted():
+	case packet.isCorrupted():
 		in.Drop(packet.Packet, BadCRC)
 	case !packet.forThisNode || n.hooks.Arrive == nil || !n.isSwitch && !in.Accepts(&packet.LRH):
 		in.Drop(packet.Packet, NoRoute)

@@ -39,8 +39,6 @@ type Config struct {
 	Driver Driver
 	// BlueFlameSplit is the chance that the processor splits a BlueFlame write, which then serves only as a doorbell.
 	BlueFlameSplit sim.Chance
-	// MAD describes the MAD layer of each port. Its Port is filled in.
-	MAD mad.Config
 	// SMPBuffers, if above 0, is the most SMPs that can wait at a port for the host. Otherwise QP0 has the MAD layer's receive queue.
 	SMPBuffers int
 	PKeyCache  PKeyCacheConfig
@@ -53,6 +51,7 @@ type HCA struct {
 	host    host
 	adapter Adapter
 	config  Config
+	layers  mad.Config
 
 	verbs    *verbs
 	kernel   *kernel
@@ -61,10 +60,10 @@ type HCA struct {
 	commands uint64
 }
 
-// New makes an adapter the model of a CA or a router. Only the director may call it.
-func New(node *fabric.Node, config Config) (*HCA, error) {
+// New makes an adapter the model of a CA or a router, with a MAD layer on each port. Only the director may call it.
+func New(node *fabric.Node, config Config, layers mad.Config) (*HCA, error) {
 	config.Model = cmp.Or(config.Model, ModelFor(fastestCable(node)))
-	h := &HCA{node: node, adapter: config.Model.Adapter(), config: config}
+	h := &HCA{node: node, adapter: config.Model.Adapter(), config: config, layers: layers}
 	if config.Tune != nil {
 		config.Tune(&h.adapter)
 	}

@@ -39,7 +39,7 @@ func (h *HCA) madPort(number wire.PortNum) *madPort {
 	ports := h.inKernel().ports
 	if ports[number-1] == nil {
 		p := &madPort{hca: h, port: h.node.Port(number)}
-		p.layer = mad.New(h.host.clock, p, mad.Place{Port: number, LocalTime: h.adapter.CommandTime}, h.config.MAD)
+		p.layer = mad.New(h.host.clock, p, mad.Place{Port: number, LocalTime: h.adapter.CommandTime}, h.layers)
 		ports[number-1] = p
 	}
 	return ports[number-1]

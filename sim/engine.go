@@ -8,6 +8,7 @@ type Engine struct {
 	nodes     []Node
 	counters  []uint32 // By node.
 	readAhead func(partition int, events []Upcoming) []uintptr
+	readDepth int
 
 	partitions  []*partition
 	windows     *windows // Nil in the reference engine.

@@ -64,9 +64,6 @@ func (u Upcoming) Port() uint8 { return uint8(u.key) }
 // Arg returns the word that the event was scheduled with.
 func (u Upcoming) Arg() uint32 { return u.arg }
 
-// Is reports whether the event is for an action of the engine's.
-func (u Upcoming) Is(action Action) bool { return u.handler == action.handler }
-
 // Kind returns the kind of the event's action. A timer that is due has kind 15.
 func (u Upcoming) Kind() Kind { return Kind(u.key>>kindShift) & timerKind }
 

@@ -16,9 +16,6 @@ type windows struct {
 	crew        *crew // Only while the engine runs, and once a window has been worth sharing.
 }
 
-// MaxPartitions is the most threads that an engine can run on.
-const MaxPartitions = 1024
-
 // worthSharing is the load from which other threads save more time than meeting them costs.
 const worthSharing = 48
 

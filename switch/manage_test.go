@@ -37,7 +37,7 @@ func TestClientOnPort0ReachesItsOwnSwitchAndOthers(t *testing.T) {
 	hostLID, hubLID := bed.LID(bed.EndPort(host)), bed.LID(bed.EndPort(hub))
 	var answer wire.MAD
 	ask := func(class wire.Class, attribute wire.Attribute, to mad.Address, route ...wire.PortNum) error {
-		agent, err := bed.Switch(hub).MAD().Register(mad.Registration{QP: class.QP(), Receive: func(r mad.Received) { answer = *r.MAD }})
+		agent, err := bed.MAD(bed.EndPort(hub)).Register(mad.Registration{QP: class.QP(), Receive: func(r mad.Received) { answer = *r.MAD }})
 		require.NoError(t, err)
 		m := getOf(class, attribute, agent.TID(1))
 		if answer, to.QP = (wire.MAD{}), class.QP(); class == wire.ClassSubnDirected {

@@ -38,9 +38,7 @@ func New(node *fabric.Node, config Config) *Switch {
 	return s
 }
 
-// Node returns the switch's ports and forwarding table.
-func (s *Switch) Node() *fabric.Node { return s.node }
-
+// relay is given the packets that the fabric does not pass on by the table alone.
 func (s *Switch) relay(in *fabric.Port, packet *fabric.Packet) {
 	key, isData := packet.BTH.PKey, packet.LRH.VL != wire.VL15
 	if isData && !in.AdmitsInbound(key) {

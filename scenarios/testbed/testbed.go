@@ -30,7 +30,7 @@ type Options struct {
 // NodeConfig holds the settings of one node. A field left zero has its default.
 type NodeConfig struct {
 	MAD        mad.Config // Of each port's MAD layer.
-	HCA        hca.Config // Of a CA or a router. Its own MAD field is not used.
+	HCA        hca.Config // Of a CA or a router.
 	VL15Buffer int        // In packets.
 	// Snoop puts a snooper on both QPs of each end port, and makes each of its calls a [fabric.Snoop] event.
 	Snoop mad.SnoopPoints
@@ -89,8 +89,8 @@ func (t *Testbed) addModel(node *fabric.Node, config *NodeConfig) (err error) {
 		t.switches[node.Index()] = ibswitch.New(node, ibswitch.Config{MAD: config.MAD})
 		return nil
 	}
-	config.HCA.MAD, config.HCA.SMPBuffers = config.MAD, cmp.Or(config.HCA.SMPBuffers, config.VL15Buffer)
-	t.hcas[node.Index()], err = hca.New(node, config.HCA)
+	config.HCA.SMPBuffers = cmp.Or(config.HCA.SMPBuffers, config.VL15Buffer)
+	t.hcas[node.Index()], err = hca.New(node, config.HCA, config.MAD)
 	return err
 }
 
@@ -108,9 +108,6 @@ func (t *Testbed) RunFor(d sim.Duration) { t.Engine().Run(t.Engine().Now().Add(d
 
 // HCA returns the model of a CA or a router, or nil for a switch.
 func (t *Testbed) HCA(node topo.NodeIndex) *hca.HCA { return t.hcas[node] }
-
-// Switch returns the model of a switch, or nil for any other node.
-func (t *Testbed) Switch(node topo.NodeIndex) *ibswitch.Switch { return t.switches[node] }
 
 // MAD returns the MAD layer of a port, cabled or not, or nil if a CA has no such port.
 // All ports of a switch have that of its port 0.

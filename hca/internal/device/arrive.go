@@ -134,7 +134,7 @@ func (q *QP) deliver(p *fabric.Packet, size int, entry *mlx4.CQE) {
 		q.completeReceive(entry, p.BTH.Flags&wire.Solicited != 0)
 	}
 	if q.Delivered != nil {
-		q.Delivered(size, p.Stamp, q.device.landed)
+		q.Delivered(size, p.Stamp(), q.device.landed)
 	}
 }
 

@@ -110,7 +110,7 @@ func (q *QP) pkey() wire.PKey { return q.port.PKey(q.path.PKeyIndex) }
 func (q *QP) transmit(p *fabric.Packet, vl wire.VL, whole sim.Time) {
 	d := q.device
 	p.DETH.SourceQP = q.wireNumber()
-	p.Tag |= uint32(vl)<<laneShift | uint32(q.number)
+	p.SetTag(p.Tag() | uint32(vl)<<laneShift | uint32(q.number))
 	q.port.lanes[vl].held += heldSize(p.Len())
 	q.port.Send(p, whole.Add(d.sendLatency+d.stagingTime(p.Len())))
 }
@@ -125,10 +125,10 @@ func (q *QP) wireNumber() wire.QPN {
 
 // Leave is the hook for a packet that starts to leave a port, or that the port has discarded.
 func (d *Device) Leave(from *fabric.Port, p *fabric.Packet, _ sim.Time) {
-	port, vl := d.ports.at(uint32(from.Number()-1)), wire.VL(p.Tag>>laneShift)&wire.VL15
+	port, vl := d.ports.at(uint32(from.Number()-1)), wire.VL(p.Tag()>>laneShift)&wire.VL15
 	port.lanes[vl].held -= heldSize(p.Len())
-	if p.Tag&completeTag != 0 {
-		if q := d.qp(wire.QPN(p.Tag & mask24)); q != nil {
+	if p.Tag()&completeTag != 0 {
+		if q := d.qp(wire.QPN(p.Tag() & mask24)); q != nil {
 			q.handleLeft()
 		}
 	}

@@ -25,7 +25,7 @@ func (q *QP) sendRequest() {
 	last := number+covers == r.packets
 
 	p := q.newPacket(requestOperation(r.opcode, number == 0, last), q.sending.psn())
-	p.Stamp = r.posted
+	p.SetStamp(r.posted)
 	if !r.backed || size == 0 {
 		p.SetLen(size)
 	} else if !q.gather(p.Fill(size), q.payload(q.wqeAt(q.cursor), r.opcode), offset) {
@@ -44,7 +44,7 @@ func (q *QP) sendRequest() {
 	if q.transport == wire.RC {
 		q.awaitAck(p, last || (number+1)%ackInterval == 0)
 	} else if last {
-		p.Tag = completeTag
+		p.SetTag(completeTag)
 	}
 
 	q.sending += sequence(covers)

@@ -28,7 +28,7 @@ func (c *Console) setLID(r *request) func() error {
 		lmc = uint8(r.number("an LMC", 0, 7))
 	}
 	return func() error {
-		isSwitch := c.bed.Switch(end.Node) != nil
+		isSwitch := c.bed.HCA(end.Node) == nil
 		if isSwitch && end.Port != 0 {
 			return fmt.Errorf("a switch has its LID on port 0; write %v", c.name(topo.Endpoint{Node: end.Node}))
 		}
@@ -42,7 +42,7 @@ func (c *Console) setLID(r *request) func() error {
 		if far, cabled := c.peer(end); cabled {
 			end = far
 		}
-		if c.bed.Switch(end.Node) != nil {
+		if c.bed.HCA(end.Node) == nil {
 			c.bed.SMA(end.Node).MarkPortStateChange()
 		}
 		return nil

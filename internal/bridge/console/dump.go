@@ -82,7 +82,7 @@ func (c *Console) dumpPort(r *request, end topo.Endpoint) {
 		r.printf("%v", c.name(far))
 	}
 	r.printf("\t")
-	if end.Port == 0 || c.bed.Switch(end.Node) == nil {
+	if end.Port == 0 || c.bed.HCA(end.Node) != nil {
 		r.printf(" lid %d lmc %d smlid %d", port.LID(), port.LMC(), attr.PortInfoOf(agent, end.Port).SMLID)
 	}
 	rate := port.Rate()
