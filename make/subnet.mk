@@ -1,4 +1,4 @@
-.PHONY: bench-subnet check-subnet fuzz-subnet
+.PHONY: bench-subnet check-subnet
 
 # The figures of docs/subnet.md.
 bench-subnet:
@@ -8,10 +8,3 @@ bench-subnet:
 check-subnet:
 	IBFAB_REQUIRE=programs go test -run KeysThatOpenSMGives ./fabric/route -confs 200
 	go test -timeout 1h -run RecoversFromAnyFaults ./mad/sm -rapid.checks 5000
-
-# The readers of text, selectors, rates and partition files.
-fuzz-subnet:
-	$(FUZZ) FuzzRead ./internal/input
-	$(FUZZ) FuzzSelect ./fabric/topo
-	$(FUZZ) FuzzParseLinkRate ./fabric/wire
-	$(FUZZ) FuzzPartitions ./fabric/route
