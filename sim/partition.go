@@ -37,10 +37,10 @@ func (p *partition) owns(node NodeID) bool {
 }
 
 func (p *partition) add(e entry) {
-	if e.at <= p.last {
-		p.near.push(e)
-	} else {
+	if e.at > p.last {
 		p.wheel.add(e)
+	} else if p.near.push(e); len(p.near) > mostSparse {
+		p.engine.crowd()
 	}
 }
 

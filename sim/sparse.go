@@ -8,14 +8,26 @@ const mostSparse = 32
 func (w *windows) goesSparse() bool {
 	switch p := w.engine.partitions[0]; {
 	case w.sparse && len(p.near) > mostSparse:
-		w.sparse, p.last, w.engine.now = false, betweenWindows, p.now
-		p.wheel.turnTo(p.now)
-		for len(p.near) > 0 {
-			p.wheel.add(p.near.pop())
-		}
+		w.leaveSparse()
 	case !w.sparse && p.wheel.count == 0 && len(p.wheel.far) <= mostSparse/2 && len(w.engine.partitions) == 1:
 		w.sparse, p.last, p.wheel.end = true, Never, 0
 		p.near, p.wheel.far = p.wheel.far, p.near
 	}
 	return w.sparse
+}
+
+func (w *windows) leaveSparse() {
+	p := w.engine.partitions[0]
+	w.sparse, p.last, w.engine.now = false, betweenWindows, p.now
+	p.wheel.turnTo(p.now)
+	for len(p.near) > 0 {
+		p.wheel.add(p.near.pop())
+	}
+}
+
+// crowd leaves the heap as soon as the director has filled it. The start of a workload may add millions of events.
+func (e *Engine) crowd() {
+	if e.windows != nil && e.windows.sparse && e.AtStop() {
+		e.windows.leaveSparse()
+	}
 }
