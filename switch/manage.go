@@ -129,10 +129,7 @@ func (m *manager) Post(qp wire.QPN, to mad.Address, payload *wire.MAD) error {
 		if capacity := sma.PKeyCapacity(node.Spec(), 0); int(to.PKeyIndex) >= capacity {
 			return fmt.Errorf("%w: port 0 has %d P_Keys, and none of index %d", mad.ErrInvalid, capacity, to.PKeyIndex)
 		}
-		headers.LRH.VL, headers.DETH.QKey, headers.BTH.PKey = 0, wire.QP1QKey, 0
-		if keys := m.port.PKeys(); int(to.PKeyIndex) < len(keys) {
-			headers.BTH.PKey = keys[to.PKeyIndex]
-		}
+		headers.LRH.VL, headers.DETH.QKey, headers.BTH.PKey = 0, wire.QP1QKey, m.port.PKey(to.PKeyIndex)
 	}
 	packet := node.NewPacket()
 	packet.Headers = headers
