@@ -12,10 +12,10 @@ import (
 
 // FuzzQuantity holds a text that is read to the value that floating point gives it, and to being written and read back.
 func FuzzQuantity(f *testing.F) {
-	for _, text := range []string{"0x40", "1.5 µs", "64MiB", "99.4Gb/s", "12.5M/s", "0.1%", "1e-9", "-1ms..2h", "..90%", "010", "64MB"} {
+	for _, text := range []string{"0x40", "1.5 µs", "64MiB", "99.4Gb/s", "12.5M/s", "0.1%", "1e-9", "-1ms..2h", "..90%", "010", "64MB", "1\nB"} {
 		f.Add(text)
 	}
-	number := regexp.MustCompile(`^([-.\d]+(?:[eE][-+]?\d+)?)(.*)`)
+	number := regexp.MustCompile(`(?s)^([-.\d]+(?:[eE][-+]?\d+)?)(.*)`)
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, u := range append(untyped, Chance) {
 			if r, err := u.ParseRange(text); err == nil {
