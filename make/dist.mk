@@ -27,10 +27,10 @@ dist-%: build
 		--mtime=@$$(git log -1 --format=%ct 2>/dev/null || echo 0) $(NAME)
 	rm -r dist/$(NAME)
 
-# The simulator, though not the bridge to real programs, is for these systems too.
+# The simulator, though not the bridge to real programs, is for these systems too. Unoptimised, it compiles sooner.
 check-portable:
-	GOOS=darwin GOARCH=arm64 $(CROSS) build -trimpath -o /dev/null ./cmd/ibfab
-	GOOS=windows GOARCH=amd64 $(CROSS) build -trimpath -o /dev/null ./cmd/ibfab
+	GOOS=darwin GOARCH=arm64 $(CROSS) build -gcflags='all=-N -l' -o /dev/null ./cmd/ibfab
+	GOOS=windows GOARCH=amd64 $(CROSS) build -gcflags='all=-N -l' -o /dev/null ./cmd/ibfab
 
 # The library's pinned digests must hold where the compiler fuses floating-point operations, and on another processor.
 # This needs an amd64 machine with AVX2, and Debian's qemu-user. The scenarios that run real programs have no digest.

@@ -128,7 +128,7 @@ func TestCommandsInTheTextOfTheManualExist(t *testing.T) {
 				printed, status := shell(t, testenv.Root(t), "make --dry-run "+words[1])
 				assert.Zero(t, status, "%s: %s", page.path, printed)
 			case words[0] == "ibfab" && !slices.Contains([]string{"COMMAND", "completion"}, words[1]):
-				assert.NoError(t, knowsFlags(words[1:]), "%s: %s", page.path, match[1])
+				require.NoError(t, knowsFlags(words[1:]), "%s: %s", page.path, match[1])
 			case words[0] == "go":
 				for _, word := range words {
 					if strings.HasPrefix(word, "./") {
