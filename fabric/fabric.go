@@ -69,7 +69,7 @@ type Fabric struct {
 }
 
 type actions struct {
-	credit, head, arrive, deliver, requeue, wake sim.Action
+	credit, head, tail, deliver, requeue, wake sim.Action
 }
 
 // partition holds what the nodes that run on one thread share.
@@ -99,8 +99,8 @@ func New(topology *topo.Topology, config Config) (*Fabric, error) {
 	f.actions = actions{
 		credit:  f.engine.NewAction(kindCredit, f.onCredit),
 		head:    f.engine.NewAction(kindHead, f.onHead),
-		arrive:  f.engine.NewAction(kindTail, f.onArrival),
-		deliver: f.engine.NewAction(kindResume, f.onTail),
+		tail:    f.engine.NewAction(kindTail, f.onTail),
+		deliver: f.engine.NewAction(kindResume, f.onDelivery),
 		requeue: f.engine.NewAction(kindResume, f.onRequeue),
 		wake:    f.engine.NewAction(kindWake, f.onWake),
 	}

@@ -1,7 +1,6 @@
 package fabric_test
 
 import (
-	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -16,13 +15,8 @@ import (
 // fullBuffer is how many of the largest packets fit 32 KiB.
 const fullBuffer = 7
 
-// onEachEngine runs a test where every credit is an event, and where the far end may hold it.
-func onEachEngine(t *testing.T, test func(t *testing.T, config fabric.Config)) {
-	t.Helper()
-	for threads := range 2 {
-		t.Run(fmt.Sprint("threads=", threads), func(t *testing.T) { test(t, fabric.Config{Threads: threads}) })
-	}
-}
+// bothWays has an engine in which every credit is an event, and one in which the far end may hold it.
+var bothWays = []fabric.Config{{Threads: 0}, {Threads: 1}}
 
 // keepFull fills a lane of a receiver's buffer, and returns the packets, which it has not consumed.
 func (h *host) keepFull(from *host, sl wire.SL) (kept []*fabric.Packet) {
@@ -42,7 +36,7 @@ func (h *host) warmUp(to *host) {
 }
 
 func TestCreditsOfOneTimeCountInTheOrderOfTheirGrants(t *testing.T) {
-	onEachEngine(t, func(t *testing.T, config fabric.Config) {
+	for _, config := range bothWays {
 		r, a, b := pair(t, "4xEDR", config)
 		a.port.SetSLToVL(wire.SLToVL{0, 1})
 		lane1 := b.keepFull(a, 1)
@@ -58,11 +52,11 @@ func TestCreditsOfOneTimeCountInTheOrderOfTheirGrants(t *testing.T) {
 
 		first := freeAt.Add(2*fabric.DefaultLinkDelay + fullPacket*edrByte)
 		assert.Equal(t, []arrival{{first, 0, 0}, {first.Add(fullPacket * edrByte), 0, 1}}, b.arrivals)
-	})
+	}
 }
 
 func TestAStopComesBeforeTheCreditOfItsTime(t *testing.T) {
-	onEachEngine(t, func(t *testing.T, config fabric.Config) {
+	for _, config := range bothWays {
 		r := newRig(t, must(topo.Star("a", "b")), config)
 		a, b := r.hosts["a"], r.hosts["b"]
 		out := b.switchPort()
@@ -79,11 +73,11 @@ func TestAStopComesBeforeTheCreditOfItsTime(t *testing.T) {
 		assert.Equal(t, 1+fullBuffer, int(out.Counter(wire.PerfXmitPackets)), "the credit is yet to come")
 		r.runFor(sim.Picosecond)
 		assert.Equal(t, 2+fullBuffer, int(out.Counter(wire.PerfXmitPackets)))
-	})
+	}
 }
 
 func TestASenderWaitsForCreditHoweverLateItRuns(t *testing.T) {
-	onEachEngine(t, func(t *testing.T, config fabric.Config) {
+	for _, config := range bothWays {
 		// Held credits have 52 bits for their time.
 		for _, start := range []sim.Time{sim.Time(sim.Second), 1<<52 - sim.Time(sim.Microsecond), sim.Time(1000 * sim.Hour)} {
 			r, a, b := pair(t, "4xEDR", config)
@@ -94,7 +88,7 @@ func TestASenderWaitsForCreditHoweverLateItRuns(t *testing.T) {
 			r.finish()
 			assert.Equal(t, 2*fullPacket*edrByte+3*fabric.DefaultLinkDelay+b.holdFor, b.lastArrival()-start.Sub(0), start)
 		}
-	})
+	}
 }
 
 func TestCreditsThatNobodyWaitsForAreNoEvents(t *testing.T) {

@@ -173,7 +173,7 @@ func TestAPortThatDoesNotExistHasNoCableToChange(t *testing.T) {
 		assert.Zero(t, r.SetLinkRate(end, a.port.Rate()))
 		r.Unplug(end)
 		_, err := r.AddBitErrors("noise", end, sim.Percent)
-		assert.ErrorContains(t, err, "has no port")
+		require.ErrorContains(t, err, "has no port")
 	}
 	assert.Equal(t, wire.PortActive, a.port.State())
 }

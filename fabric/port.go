@@ -17,7 +17,7 @@ type Port struct {
 	lane0     lane
 
 	// The second is all that a packet needs of the port by which it enters a switch.
-	held     [2]heldCredit // The older first.
+	credits  [2]heldCredit // The older first.
 	received traffic
 	delay    sim.Duration
 	peerNode sim.NodeID

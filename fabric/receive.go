@@ -7,7 +7,7 @@ import (
 	"github.com/ibfab/ibfab/sim"
 )
 
-func (f *Fabric) onArrival(e sim.Event) {
+func (f *Fabric) onTail(e sim.Event) {
 	p, packet := f.portOf(e.Upcoming), f.packets.at(packetIndex(e.Arg()))
 	packet.inPort = p.number
 	p.arrive(packet)
@@ -22,7 +22,7 @@ func (p *Port) arrive(packet *Packet) {
 	p.countReceived(packet)
 	p.node.dataHops += packet.dataHops()
 	if vl := packet.LRH.VL; vl != wire.VL15 {
-		if !p.hold(p.lane(vl), packet) {
+		if !p.store(p.lane(vl), packet) {
 			p.overrun()
 		}
 	} else if p.holdVL15() {
@@ -35,8 +35,8 @@ func (p *Port) arrive(packet *Packet) {
 	p.admit(packet)
 }
 
-// hold gives a packet room in the buffer of a data lane, and reports whether there was any.
-func (p *Port) hold(l *lane, packet *Packet) bool {
+// store gives a packet room in the buffer of a data lane, and reports whether there was any.
+func (p *Port) store(l *lane, packet *Packet) bool {
 	packet.flags |= buffered
 	l.held += packet.blocks()
 	return l.held <= p.capacity
@@ -104,7 +104,7 @@ func (p *Port) deliverAt(packet *Packet, at sim.Time) {
 	p.node.sim.Schedule(at, p.node.fabric.actions.deliver, uint8(p.number), uint32(packet.index))
 }
 
-func (f *Fabric) onTail(e sim.Event) {
+func (f *Fabric) onDelivery(e sim.Event) {
 	f.nodes[e.Node()].take(parkedPacket{f.packets.at(packetIndex(e.Arg())), true})
 }
 

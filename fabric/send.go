@@ -181,7 +181,7 @@ func (p *Port) carries(vl wire.VL) bool {
 // launch puts a packet on the link. A switch hears of its head, and any other node of its tail.
 func (p *Port) launch(packet *Packet, now, tailAt sim.Time) {
 	n := p.node
-	reached, action := tailAt, n.fabric.actions.arrive
+	reached, action := tailAt, n.fabric.actions.tail
 	p.countSent(packet)
 	packet.epoch = p.epoch
 	if p.flags&peerIsSwitch != 0 {

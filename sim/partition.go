@@ -40,7 +40,7 @@ func (p *partition) add(e entry) {
 	if e.at > p.last {
 		p.wheel.add(e)
 	} else if p.near.push(e); len(p.near) > mostSparse {
-		p.engine.crowd()
+		p.engine.relieveHeap()
 	}
 }
 

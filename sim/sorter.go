@@ -36,7 +36,7 @@ func (s *sorter) sort(b bucket) []Upcoming {
 	return s.sorted
 }
 
-// deal returns the size of the fullest bin. Neighbouring nodes share a bin if there would be far more bins than events.
+// deal returns roughly the size of the fullest bin. Neighbouring nodes share a bin if there would be far more bins than events.
 func (s *sorter) deal(b bucket) (fullest uint32) {
 	shift := uint(nodeShift + bits.Len(s.nodes/(2*b.size)))
 	bins := int(s.nodes>>(shift-nodeShift)) + 1
@@ -79,10 +79,10 @@ func count(events []Upcoming, sizes []uint32, shift uint) {
 //
 //go:noinline
 func place(events, sorted []Upcoming, ends []uint32, shift uint) {
-	for i := len(events) - 1; i >= 0; i-- {
-		end := &ends[events[i].key>>(shift&63)]
+	for _, u := range slices.Backward(events) {
+		end := &ends[u.key>>(shift&63)]
 		*end--
-		sorted[*end] = events[i]
+		sorted[*end] = u
 	}
 }
 

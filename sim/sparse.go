@@ -25,8 +25,9 @@ func (w *windows) leaveSparse() {
 	}
 }
 
-// crowd leaves the heap as soon as the director has filled it. The start of a workload may add millions of events.
-func (e *Engine) crowd() {
+// relieveHeap goes back to windows as soon as the director has filled the heap, and not only once it has done:
+// the start of a workload may add millions of events.
+func (e *Engine) relieveHeap() {
 	if e.windows != nil && e.windows.sparse && e.AtStop() {
 		e.windows.leaveSparse()
 	}

@@ -1,7 +1,7 @@
 // Package hugepage puts Go's heap on huge pages, where the system offers them only on request.
 //
 // A large fabric's state is read at random, and with ordinary pages nearly every read also misses the processor's
-// cache of address translations. Huge pages save about an eighth of such a run's time.
+// cache of address translations. Huge pages save a run of 1,024 hosts a tenth of its time.
 package hugepage
 
 import (

@@ -9,12 +9,11 @@ import (
 // by then, so the device notes it for the fabric to load ahead.
 
 // footprints remembers whose memory is noted, since most of it changes only with the QP.
+// The first places of a sender's footprints are kept for what moves on with each packet or request.
 type footprints struct {
 	*fabric.Footprints
 	sender, receiver *QP
 }
-
-// The first places of a footprint are for what moves on with each packet or request.
 
 func (q *QP) noteSending() {
 	d := q.device
