@@ -29,6 +29,8 @@ func TestMisuseIsRefused(t *testing.T) {
 	a, m := p.register(t, saClient(nil)), newMAD(wire.ClassSA, wire.MethodGet, 1)
 	_, err = a.Send(m, mad.SendOptions{Retries: -1})
 	require.ErrorIs(t, err, mad.ErrInvalid)
+	_, err = a.Send(m, mad.SendOptions{To: mad.Address{SL: 16}})
+	require.ErrorIs(t, err, mad.ErrInvalid)
 	s, err := a.Send(m, mad.SendOptions{})
 	require.NoError(t, err)
 	require.ErrorIs(t, s.SetTimeout(-1), mad.ErrInvalid)
