@@ -14,10 +14,11 @@ const maxHeaders = 64
 // Message is the headers that each segment repeats, and data of any length. It never changes once built, so it may be
 // kept, shared and sent more than once.
 //
-// The data is a chain of slabs, never one buffer, and any segment is reached in constant time.
+// Stored data is a chain of slabs, never one buffer, and any segment is reached in constant time.
 type Message struct {
 	headers     [maxHeaders]byte // Zero from the data offset on.
 	data        chain
+	fill        func(dst []byte, offset int64) // If set, it stands for the chain.
 	headersSize int64
 	// size counts the headers too. A peer that claims a short payload can cut it to less than them.
 	size int64
@@ -30,6 +31,14 @@ func NewMessage(header *wire.MAD, data []byte) *Message {
 	m.headersSize = int64(copy(m.headers[:], header[:header.Class().DataOffset()]))
 	m.size = m.headersSize
 	m.append(data)
+	return m
+}
+
+// NewComputedMessage is [NewMessage] for data that takes no memory: fill writes any part of it when that is needed,
+// and always the same bytes for an offset. A negative length counts as 0.
+func NewComputedMessage(header *wire.MAD, length int64, fill func(dst []byte, offset int64)) *Message {
+	m := NewMessage(header, nil)
+	m.size, m.fill = m.size+max(0, length), fill
 	return m
 }
 
@@ -89,14 +98,19 @@ func (m *Message) room() int64 { return wire.MADSize - m.headersSize }
 // copyData copies as much of the data from an offset on as fits in dst.
 func (m *Message) copyData(dst []byte, offset int64) int {
 	dst = dst[:min(int64(len(dst)), max(0, m.Len()-offset))]
-	m.data.copyTo(dst, offset)
+	if m.fill != nil {
+		m.fill(dst, offset)
+	} else {
+		m.data.copyTo(dst, offset)
+	}
 	return len(dst)
 }
 
 // writeSegment makes dst the DATA segment of a number from 1 to m.Segments().
 func (m *Message) writeSegment(dst *wire.MAD, number segment) {
-	clear(dst[copy(dst[:], m.headers[:]):])
-	m.copyData(dst[m.headersSize:], int64(number-1)*m.room())
+	*(*[maxHeaders]byte)(dst[:]) = m.headers
+	data := dst[m.headersSize:]
+	clear(data[m.copyData(data, int64(number-1)*m.room()):])
 
 	count := int64(m.Segments())
 	padding := count*m.room() - m.Len()

@@ -60,6 +60,15 @@ func TestMessageReadsBackAcrossItsChain(t *testing.T) {
 	}
 }
 
+func TestAComputedMessageIsLikeAStoredOne(t *testing.T) {
+	for _, size := range []int{0, 1, 200, 201, 70_000} {
+		data := noise(size)
+		m := rmpp.NewComputedMessage(header(wire.ClassSA), int64(size), func(dst []byte, offset int64) { copy(dst, data[offset:]) })
+		assert.Equal(t, max(1, (size+199)/200), m.Segments())
+		require.NoError(t, iotest.TestReader(m.Data(), data))
+	}
+}
+
 func TestMessageDoesNotChangeOnceBuilt(t *testing.T) {
 	data := []byte("one")
 	m := rmpp.NewMessage(header(wire.ClassVendorOUI), data)

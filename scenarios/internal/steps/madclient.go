@@ -49,10 +49,7 @@ func (k kernelClient) send(header *wire.MAD, data payload, o mad.SendOptions) er
 		}
 		return err
 	}
-	message, err := rmpp.ReadMessage(header, data.reader())
-	if err == nil {
-		_, err = k.agent.SendMessage(message, o)
-	}
+	_, err := k.agent.SendMessage(rmpp.NewComputedMessage(header, data.size, data.pattern.fill), o)
 	return err
 }
 

@@ -12,6 +12,11 @@ type pattern uint64
 
 // ReadAt implements [io.ReaderAt].
 func (p pattern) ReadAt(dst []byte, offset int64) (int, error) {
+	p.fill(dst, offset)
+	return len(dst), nil
+}
+
+func (p pattern) fill(dst []byte, offset int64) {
 	const wordSize = 8
 	var last [wordSize]byte
 	rest, word := dst, uint64(p)+uint64(offset)/wordSize*patternStep
@@ -28,7 +33,6 @@ func (p pattern) ReadAt(dst []byte, offset int64) (int, error) {
 	}
 	putWord(last[:], word)
 	copy(rest, last[:])
-	return len(dst), nil
 }
 
 // patternStep is from one word to the next. It is odd, so no two words are the same.
@@ -57,7 +61,7 @@ func (p payload) equals(data *io.SectionReader) bool {
 	got, want := make([]byte, chunk), make([]byte, chunk)
 	for offset := int64(0); offset < p.size; offset += chunk {
 		n, _ := data.ReadAt(got, offset) // Only the end of the data makes it short.
-		_, _ = p.pattern.ReadAt(want, offset)
+		p.pattern.fill(want, offset)
 		if !bytes.Equal(got[:n], want[:min(chunk, p.size-offset)]) {
 			return false
 		}

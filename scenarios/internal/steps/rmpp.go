@@ -57,7 +57,10 @@ func (r *rmppStep) Keys(s *Setup) spec.Keys {
 }
 
 func (r *rmppStep) Check(s *Setup, at *spec.Value) error {
-	const copies = 2 // The sender's and the receiver's.
+	copies := int64(1) // The receiver's.
+	if r.viaUmad {
+		copies++ // What the sender's file takes in.
+	}
 	s.NeedMemory(at.Get("size"), copies*r.size)
 	if r.reply != nil {
 		s.NeedMemory(at.Get("reply"), copies**r.reply)
