@@ -176,11 +176,5 @@ func (e *Engine) step(horizon Time, budget int) (steps int) {
 		}
 		mostPending = mostSparse
 	}
-	// A new stop may be before the horizon.
-	for p, stops := e.partitions[0], len(e.stops); p.step(horizon); {
-		if steps++; steps == budget || len(e.stops) != stops || len(p.near) > mostPending {
-			break
-		}
-	}
-	return steps
+	return e.partitions[0].runHeap(horizon, budget, mostPending)
 }

@@ -79,23 +79,28 @@ func (p *partition) fire(t *Timer) {
 	t.fire()
 }
 
-// step runs the reference engine's next event or timer, and reports whether there was one before horizon.
-func (p *partition) step(horizon Time) bool {
-	if len(p.timers) > 0 && (len(p.near) == 0 || p.timers[0].queued.before(p.near[0].moment)) {
-		t := p.timers[0]
-		if t.queued.at >= horizon {
-			return false
+// runHeap runs events and timers before horizon one by one, as the reference engine does, and returns how many steps
+// that took. It ends early at the budget, when too many are pending, or at a new stop, which may be before the horizon.
+func (p *partition) runHeap(horizon Time, budget, mostPending int) (steps int) {
+	for stops := len(p.engine.stops); ; {
+		switch {
+		case len(p.timers) > 0 && (len(p.near) == 0 || p.timers[0].queued.before(p.near[0].moment)):
+			t := p.timers[0]
+			if t.queued.at >= horizon {
+				return steps
+			}
+			if !p.catchUp(t) {
+				p.fire(t)
+			}
+		case len(p.near) == 0 || p.near[0].at >= horizon:
+			return steps
+		default:
+			p.handle(p.near.pop().event())
 		}
-		if !p.catchUp(t) {
-			p.fire(t)
+		if steps++; steps == budget || len(p.engine.stops) != stops || len(p.near) > mostPending {
+			return steps
 		}
-		return true
 	}
-	if len(p.near) == 0 || p.near[0].at >= horizon {
-		return false
-	}
-	p.handle(p.near.pop().event())
-	return true
 }
 
 // catchUp moves the first timer back in the heap if its deadline has been put off, and reports whether it had.

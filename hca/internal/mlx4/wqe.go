@@ -139,8 +139,8 @@ func (w WQE) Payload(header int) Segments { return Segments(w[header:w.Size()]) 
 // MLXHeaders returns the packet headers that software built for QP0 or QP1, and the segments between them and the
 // placeholder of the ICRC.
 func (w WQE) MLXHeaders() (*[wire.DatagramHeaderSize]byte, Segments) {
-	headers, payload := Segments(w[Unit : w.Size()-Unit]).Next()
-	return (*[wire.DatagramHeaderSize]byte)(headers.Inline), payload
+	const start = Unit + inlineHeaderSize
+	return (*[wire.DatagramHeaderSize]byte)(w[start:]), Segments(w[align(start+wire.DatagramHeaderSize, Unit) : w.Size()-Unit])
 }
 
 // Segments is a view of a list of data and inline segments.
