@@ -56,7 +56,8 @@ func (w *wheel) put(e Event) {
 	b.put(e.Upcoming)
 }
 
-func (b *bucket) full() bool { return b.size%chunkSize == 0 }
+// full tests for nil only to spare [bucket.put] Go's own test, which would read the chunk and miss the cache.
+func (b *bucket) full() bool { return b.size%chunkSize == 0 || b.last == nil }
 
 func (b *bucket) put(u Upcoming) {
 	b.last.events[b.size%chunkSize] = u
