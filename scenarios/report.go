@@ -62,7 +62,7 @@ func (r *Result) keyAt(changes Vars) pointKey {
 // settle sets Passed from the verdicts, and keeps the command that replays the run only while it may be needed.
 func (r *Result) settle() {
 	r.Passed = r.Error == "" && !r.Partial && len(r.Failures()) == 0
-	if r.Passed && !slices.ContainsFunc(r.Expectations, func(v Verdict) bool { return v.Skipped && v.Seen == seenNoBaseline }) {
+	if r.Passed && !slices.ContainsFunc(r.Expectations, Verdict.lacksBaseline) {
 		r.Replay = ""
 	}
 }
@@ -75,4 +75,6 @@ const (
 	seenNothing     = "no samples"
 )
 
-func (v *Verdict) elsewhere() bool { return v.Skipped && v.Seen == seenElsewhere }
+func (v Verdict) elsewhere() bool { return v.Skipped && v.Seen == seenElsewhere }
+
+func (v Verdict) lacksBaseline() bool { return v.Skipped && v.Seen == seenNoBaseline }

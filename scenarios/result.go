@@ -35,7 +35,7 @@ type Result struct {
 	Totals Totals            `json:"totals"`
 	// Expectations are those of the scenario that apply to the run, and then the failures of those that go without saying.
 	Expectations []Verdict `json:"expectations"`
-	// Versus is what [NewReport] needs to compare this run with another. Only the release that wrote it can read it.
+	// Versus is what [NewReport] needs to compare this run with another. Its form is for ibfab alone.
 	Versus json.RawMessage `json:"versus,omitempty"`
 	// Replay is the command that repeats the run. It is given unless the run has passed for certain.
 	Replay string `json:"replay,omitempty"`

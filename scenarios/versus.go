@@ -10,7 +10,8 @@ import (
 )
 
 // versus is a run's side of the expectations that compare points, by their numbers. It travels in [Result.Versus], since
-// the other point may be run on another machine. A value counts its unit's smallest steps, and is nil without samples.
+// the other point may be run on another machine. Stored shards hold it, so this form must stay readable.
+// A value counts its unit's smallest steps, and is nil without samples.
 type versus struct {
 	// Baselines are the values that other points are compared with.
 	Baselines   map[int]*int64     `json:"baselines,omitempty"`
@@ -40,24 +41,29 @@ func (v versus) encode() json.RawMessage {
 	return text
 }
 
-// decodeVersus finds nothing in what it cannot read, and the expectations then stay skipped.
-func (r *Result) decodeVersus() (v versus) {
-	if r == nil || r.Versus == nil || json.Unmarshal(r.Versus, &v) != nil {
-		return versus{}
+func (r *Result) decodeVersus() (v versus, err error) {
+	if r != nil && r.Versus != nil {
+		err = json.Unmarshal(r.Versus, &v)
 	}
-	return v
+	return v, err
 }
 
 // compareWith judges each of the run's comparisons whose other point is among some.
 func (r *Result) compareWith(points map[pointKey]*Result) {
-	comparisons := r.decodeVersus().Comparisons
+	own, err := r.decodeVersus()
 	for i := range r.Expectations {
 		v := &r.Expectations[i]
-		c, compares := comparisons[v.Number]
-		if !compares {
+		c, compares := own.Comparisons[v.Number]
+		if err != nil || !compares {
+			if v.lacksBaseline() {
+				v.failAsDamaged()
+			}
 			continue
 		}
-		if baseline, measured := points[r.keyAt(c.Vars)].decodeVersus().Baselines[v.Number]; measured {
+		other, err := points[r.keyAt(c.Vars)].decodeVersus()
+		if baseline, measured := other.Baselines[v.Number]; err != nil {
+			v.failAsDamaged()
+		} else if measured {
 			c.judge(v, baseline)
 		}
 		if !v.Passed { // Alone, the run would skip this one.
@@ -66,10 +72,16 @@ func (r *Result) compareWith(points map[pointKey]*Result) {
 	}
 }
 
+// failAsDamaged keeps a comparison that cannot be made from passing as a skipped one.
+func (v *Verdict) failAsDamaged() {
+	v.Passed, v.Skipped, v.Seen = false, false, `a result's "versus" field is damaged; run it again`
+}
+
 func (c comparison) judge(v *Verdict, baseline *int64) {
 	u, known := unit.BySymbol(c.Unit)
 	is, err := unit.Ratio.ParseRange(c.Is)
 	if !known || err != nil {
+		v.failAsDamaged()
 		return
 	}
 	v.Passed, v.Skipped = false, false
