@@ -26,7 +26,7 @@ func (f *Fabric) onHead(e sim.Event) {
 	in.countReceived(packet)
 	n.dataHops += packet.dataHops()
 	if !in.store(&in.lane0, packet) {
-		in.overrun()
+		in.overrun(0)
 	}
 	now := e.At()
 	packet.readyAt = now

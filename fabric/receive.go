@@ -23,7 +23,7 @@ func (p *Port) arrive(packet *Packet) {
 	p.node.dataHops += packet.dataHops()
 	if vl := packet.LRH.VL; vl != wire.VL15 {
 		if !p.store(p.lane(vl), packet) {
-			p.overrun()
+			p.overrun(vl)
 		}
 	} else if p.holdVL15() {
 		packet.flags |= buffered
@@ -42,8 +42,8 @@ func (p *Port) store(l *lane, packet *Packet) bool {
 	return l.held <= p.capacity
 }
 
-func (p *Port) overrun() {
-	sim.Broken("port %d of %v was sent more than it gave credit for", p.number, p.node.spec)
+func (p *Port) overrun(vl wire.VL) {
+	sim.Broken("port %d of %v was sent more on VL %d than it gave credit for", p.number, p.node.spec, vl)
 }
 
 // admit hands a packet in the port's buffer to the node, if the port's state and the node allow.
