@@ -20,7 +20,6 @@ type reader struct {
 const (
 	readStages = 4
 
-	line     = prefetch.Line
 	portSize = unsafe.Sizeof(Port{})
 )
 
@@ -84,7 +83,7 @@ func (r *reader) readPorts(f *Fabric, g *readGroup, events []sim.Upcoming) {
 		case kindHead:
 			packet := f.packets.at(packetIndex(e.Arg()))
 			*g.heads.next() = headAtSwitch{node: n, packet: packet}
-			r.lines.AddThree(prefetch.Of(f.portOf(e))+line, prefetch.Of(packet), prefetch.Of(n))
+			r.lines.AddThree(prefetch.Of(f.portOf(e))+cacheLine, prefetch.Of(packet), prefetch.Of(n))
 			continue
 		case kindTail:
 			packet := f.packets.at(packetIndex(e.Arg()))
@@ -150,7 +149,7 @@ func (r *reader) readBehindHeads(f *Fabric, senders []*Port) {
 		}
 		r.lines.AddIfAny(prefetch.Of(head.next))
 		if n.footprints == nil {
-			r.lines.Add(f.portAddress(n, head.inPort) + line)
+			r.lines.Add(f.portAddress(n, head.inPort) + cacheLine)
 		} else {
 			r.lines.AddSet(&n.footprints.Sending.set)
 		}
@@ -170,7 +169,7 @@ func (r *reader) findFootprints(ends []workAtEnd) {
 		default:
 			e.footprint = &noted.Request
 		}
-		r.lines.AddThree(prefetch.Of(e.footprint), prefetch.Of(e.footprint)+line, prefetch.OfFunc(&e.node.hooks.Arrive))
+		r.lines.AddThree(prefetch.Of(e.footprint), prefetch.Of(e.footprint)+cacheLine, prefetch.OfFunc(&e.node.hooks.Arrive))
 	}
 }
 

@@ -69,9 +69,9 @@ func (p *Port) dequeue(l *lane, vl wire.VL, now sim.Time) *Packet {
 		l.tail = nil
 		p.waiting &^= 1 << vl
 	}
-	if p.flags&lacksCredit != 0 {
+	if p.blocked != sim.Never {
 		p.waited += max(0, now.Sub(p.blocked))
-		p.blocked, p.flags = sim.Never, p.flags&^lacksCredit
+		p.blocked = sim.Never
 	}
 	return packet
 }
@@ -106,7 +106,7 @@ func (p *Port) serve(now sim.Time) {
 // block notes that a packet which could leave at a time has no credit. The credit will wake the port.
 func (p *Port) block(from sim.Time) {
 	p.expectCredit()
-	p.blocked, p.flags = min(p.blocked, from), p.flags|lacksCredit
+	p.blocked = min(p.blocked, from)
 	if p.flags&watchdogSet == 0 {
 		p.setWatchdog()
 	}
