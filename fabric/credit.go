@@ -52,7 +52,7 @@ func (f *Fabric) onCredit(e sim.Event) {
 	}
 	p.regain(update.vl(), update.blocks())
 	switch {
-	case p.waiting > 1 || p.blocked != sim.Never: // A lone lane that is not blocked is due to be woken already.
+	case p.waiting > 1 || p.flags&lacksCredit != 0: // A lone lane that is not blocked is due to be woken already.
 		p.serve(e.At())
 	case p.flags&(mayHoldCredit|peerHoldsCredit) == mayHoldCredit && update.vl() == 0:
 		p.letHold(true)

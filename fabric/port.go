@@ -52,6 +52,7 @@ const (
 	mapsByInput // The lane depends on the port that a packet came in by.
 	mapsLanes   // Not every service level has lane 0.
 	lane0Unserved
+	lacksCredit // Blocked is set. This spares a credit the first cache line.
 	watchdogSet
 	discardsALane
 	mayHoldCredit // Both ends run on one thread, and not in the reference engine.

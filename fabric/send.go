@@ -69,9 +69,9 @@ func (p *Port) dequeue(l *lane, vl wire.VL, now sim.Time) *Packet {
 		l.tail = nil
 		p.waiting &^= 1 << vl
 	}
-	if p.blocked != sim.Never {
+	if p.flags&lacksCredit != 0 {
 		p.waited += max(0, now.Sub(p.blocked))
-		p.blocked = sim.Never
+		p.blocked, p.flags = sim.Never, p.flags&^lacksCredit
 	}
 	return packet
 }
@@ -106,7 +106,7 @@ func (p *Port) serve(now sim.Time) {
 // block notes that a packet which could leave at a time has no credit. The credit will wake the port.
 func (p *Port) block(from sim.Time) {
 	p.expectCredit()
-	p.blocked = min(p.blocked, from)
+	p.blocked, p.flags = min(p.blocked, from), p.flags|lacksCredit
 	if p.flags&watchdogSet == 0 {
 		p.setWatchdog()
 	}
