@@ -35,31 +35,38 @@ linters:
       forbid:
         - pattern: ^time\.(Now|Since|Sleep|After|Tick|NewTimer|NewTicker)$
           msg: model code has no wall clock; use sim
-    # A folder imports only from the layers below its own (docs/architecture.md).
+    # A folder imports only from the floors below its own (docs/architecture.md).
     # Tests may reach up, to run their package on a testbed.
     depguard:
       rules:
         scenarios:
-          files: ["${base-path}/scenarios/**", "${base-path}/internal/bridge/**", "!$test"]
+          files: ["${base-path}/scenarios/**", "!$test"]
           deny:
             - {pkg: github.com/ibfab/ibfab/cmd, desc: not below scenarios}
+        bridge:
+          files: ["${base-path}/bridge/**", "!$test"]
+          deny:
+            - {pkg: github.com/ibfab/ibfab/cmd, desc: not below bridge}
         hca:
           files: ["${base-path}/hca/**", "!$test"]
           deny:
             - {pkg: github.com/ibfab/ibfab/cmd, desc: not below hca}
             - {pkg: github.com/ibfab/ibfab/scenarios, desc: not below hca}
+            - {pkg: github.com/ibfab/ibfab/bridge, desc: not below hca}
             - {pkg: github.com/ibfab/ibfab/switch, desc: not below hca}
         switch:
           files: ["${base-path}/switch/**", "!$test"]
           deny:
             - {pkg: github.com/ibfab/ibfab/cmd, desc: not below switch}
             - {pkg: github.com/ibfab/ibfab/scenarios, desc: not below switch}
+            - {pkg: github.com/ibfab/ibfab/bridge, desc: not below switch}
             - {pkg: github.com/ibfab/ibfab/hca, desc: not below switch}
         mad:
           files: ["${base-path}/mad/**", "!$test"]
           deny:
             - {pkg: github.com/ibfab/ibfab/cmd, desc: not below mad}
             - {pkg: github.com/ibfab/ibfab/scenarios, desc: not below mad}
+            - {pkg: github.com/ibfab/ibfab/bridge, desc: not below mad}
             - {pkg: github.com/ibfab/ibfab/hca, desc: not below mad}
             - {pkg: github.com/ibfab/ibfab/switch, desc: not below mad}
         rmpp:
@@ -67,14 +74,16 @@ linters:
           deny:
             - {pkg: github.com/ibfab/ibfab/cmd, desc: not below rmpp}
             - {pkg: github.com/ibfab/ibfab/scenarios, desc: not below rmpp}
+            - {pkg: github.com/ibfab/ibfab/bridge, desc: not below rmpp}
             - {pkg: github.com/ibfab/ibfab/hca, desc: not below rmpp}
             - {pkg: github.com/ibfab/ibfab/switch, desc: not below rmpp}
             - {pkg: github.com/ibfab/ibfab/mad, desc: not below rmpp}
         fabric:
-          files: ["${base-path}/fabric/**", "${base-path}/internal/attr/**", "!$test"]
+          files: ["${base-path}/fabric/**", "!$test"]
           deny:
             - {pkg: github.com/ibfab/ibfab/cmd, desc: not below fabric}
             - {pkg: github.com/ibfab/ibfab/scenarios, desc: not below fabric}
+            - {pkg: github.com/ibfab/ibfab/bridge, desc: not below fabric}
             - {pkg: github.com/ibfab/ibfab/hca, desc: not below fabric}
             - {pkg: github.com/ibfab/ibfab/switch, desc: not below fabric}
             - {pkg: github.com/ibfab/ibfab/mad, desc: not below fabric}
@@ -84,21 +93,18 @@ linters:
           deny:
             - {pkg: github.com/ibfab/ibfab/cmd, desc: not below sim}
             - {pkg: github.com/ibfab/ibfab/scenarios, desc: not below sim}
+            - {pkg: github.com/ibfab/ibfab/bridge, desc: not below sim}
             - {pkg: github.com/ibfab/ibfab/hca, desc: not below sim}
             - {pkg: github.com/ibfab/ibfab/switch, desc: not below sim}
             - {pkg: github.com/ibfab/ibfab/mad, desc: not below sim}
             - {pkg: github.com/ibfab/ibfab/rmpp, desc: not below sim}
             - {pkg: github.com/ibfab/ibfab/fabric, desc: not below sim}
-        internal-for-scenarios:
-          files: ["${base-path}/internal/{load,madname,unit}/**", "!$test"]
-          deny:
-            - {pkg: github.com/ibfab/ibfab/cmd, desc: not below scenarios}
-            - {pkg: github.com/ibfab/ibfab/scenarios, desc: not below scenarios}
         internal:
-          files: ["${base-path}/internal/**", "!${base-path}/internal/{attr,bridge,load,madname,unit}/**", "!$test"]
+          files: ["${base-path}/internal/**", "!$test"]
           deny:
             - {pkg: github.com/ibfab/ibfab/cmd, desc: not below internal}
             - {pkg: github.com/ibfab/ibfab/scenarios, desc: not below internal}
+            - {pkg: github.com/ibfab/ibfab/bridge, desc: not below internal}
             - {pkg: github.com/ibfab/ibfab/hca, desc: not below internal}
             - {pkg: github.com/ibfab/ibfab/switch, desc: not below internal}
             - {pkg: github.com/ibfab/ibfab/mad, desc: not below internal}

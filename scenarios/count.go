@@ -4,9 +4,9 @@ import (
 	"fmt"
 
 	"github.com/ibfab/ibfab/fabric"
-	"github.com/ibfab/ibfab/internal/unit"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
 	"github.com/ibfab/ibfab/scenarios/internal/steps"
+	"github.com/ibfab/ibfab/sim/unit"
 )
 
 var eventCount = &steps.Metric{Name: "count", Unit: unit.Count}

@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"github.com/ibfab/ibfab/fabric/wire"
-	"github.com/ibfab/ibfab/internal/unit"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
 	"github.com/ibfab/ibfab/scenarios/internal/steps"
+	"github.com/ibfab/ibfab/sim/unit"
 )
 
 // expectation is an entry under "expect", at one point of the sweep.

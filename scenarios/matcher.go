@@ -10,12 +10,12 @@ import (
 
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/topo"
+	"github.com/ibfab/ibfab/fabric/wire/attr"
 	"github.com/ibfab/ibfab/internal/input"
-	"github.com/ibfab/ibfab/internal/madname"
-	"github.com/ibfab/ibfab/internal/unit"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
 	"github.com/ibfab/ibfab/scenarios/internal/steps"
 	"github.com/ibfab/ibfab/sim"
+	"github.com/ibfab/ibfab/sim/unit"
 )
 
 // matcher is a map of fields to values, as it was read. Some fields mean something only within a run.
@@ -108,11 +108,11 @@ var spanTypes = func() map[fabric.Field]spec.Type[[]fabric.Span] {
 func fieldWords(field fabric.Field) map[string]uint64 {
 	switch field {
 	case fabric.MADClassField:
-		return widen(madname.Classes)
+		return widen(attr.ClassNames)
 	case fabric.MADMethodField:
-		return widen(madname.Methods)
+		return widen(attr.MethodNames)
 	case fabric.MADAttrField:
-		return widen(madname.Attributes())
+		return widen(attr.Names())
 	}
 	return maps.Collect(field.Words())
 }
@@ -146,7 +146,7 @@ func fieldParser(field fabric.Field, words map[string]uint64) func(string) (uint
 		if value, named := words[text]; named {
 			return value, nil
 		}
-		if _, ofMAD := madname.Methods[text]; ofMAD && field == fabric.MethodField {
+		if _, ofMAD := attr.MethodNames[text]; ofMAD && field == fabric.MethodField {
 			return 0, fmt.Errorf(`%q is a method of MADs; the field for those is "mad.method"`, text)
 		}
 		if onlyWords(field) || len(words) > 0 && strings.IndexAny(text, "0123456789") != 0 {

@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	"github.com/ibfab/ibfab/fabric"
-	"github.com/ibfab/ibfab/internal/unit"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
 	"github.com/ibfab/ibfab/scenarios/internal/steps"
 	"github.com/ibfab/ibfab/sim"
+	"github.com/ibfab/ibfab/sim/unit"
 )
 
 var packetFaultKinds = []*faultKind{

@@ -6,7 +6,7 @@ import (
 	"math"
 	"math/big"
 
-	"github.com/ibfab/ibfab/internal/unit"
+	"github.com/ibfab/ibfab/sim/unit"
 )
 
 // versus is a run's side of the expectations that compare points, by their numbers. It travels in [Result.Versus], since

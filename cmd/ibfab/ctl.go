@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ibfab/ibfab/internal/bridge"
+	"github.com/ibfab/ibfab/bridge"
 )
 
 func init() {

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/ibfab/ibfab/internal/bridge"
+	"github.com/ibfab/ibfab/bridge"
 )
 
 func init() {

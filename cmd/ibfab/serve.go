@@ -18,8 +18,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/ibfab/ibfab/bridge"
 	"github.com/ibfab/ibfab/cmd/internal/report"
-	"github.com/ibfab/ibfab/internal/bridge"
 )
 
 // serveFlags are those that exec does not share.

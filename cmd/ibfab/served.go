@@ -13,9 +13,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ibfab/ibfab/bridge"
 	"github.com/ibfab/ibfab/fabric/capture"
 	"github.com/ibfab/ibfab/fabric/route"
-	"github.com/ibfab/ibfab/internal/bridge"
 	"github.com/ibfab/ibfab/internal/input"
 	"github.com/ibfab/ibfab/scenarios"
 	"github.com/ibfab/ibfab/scenarios/testbed"

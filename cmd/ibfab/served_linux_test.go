@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/ibfab/ibfab/internal/bridge"
+	"github.com/ibfab/ibfab/bridge"
 	"github.com/ibfab/ibfab/internal/testenv"
 )
 

@@ -7,11 +7,11 @@ import (
 	"testing"
 )
 
-// Yardstick measures this machine now, in events per user CPU second of the fixed job in internal/yardstick.
+// Yardstick measures this machine now, in events per user CPU second of the fixed job in cmd/internal/tools/yardstick.
 // A rate divided by it can be compared between machines. It takes a few seconds.
 func Yardstick(tb testing.TB) float64 {
 	tb.Helper()
-	cmd := exec.CommandContext(tb.Context(), "go", "run", "./internal/yardstick")
+	cmd := exec.CommandContext(tb.Context(), "go", "run", "./cmd/internal/tools/yardstick")
 	cmd.Dir = Root(tb)
 	printed, err := cmd.Output()
 	if err != nil {

@@ -4,7 +4,7 @@ import (
 	"iter"
 
 	"github.com/ibfab/ibfab/fabric/wire"
-	"github.com/ibfab/ibfab/internal/attr"
+	"github.com/ibfab/ibfab/fabric/wire/attr"
 )
 
 // OpenSM's settings of ports and switches.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/ibfab/ibfab/fabric/wire"
-	"github.com/ibfab/ibfab/internal/attr"
+	"github.com/ibfab/ibfab/fabric/wire/attr"
 )
 
 // extendedSpeeds, in the modifier of a PortInfo, says that the manager knows the speeds beyond QDR.

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/ibfab/ibfab/fabric/wire"
-	"github.com/ibfab/ibfab/internal/attr"
+	"github.com/ibfab/ibfab/fabric/wire/attr"
 )
 
 const (

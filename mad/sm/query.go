@@ -4,7 +4,7 @@ import (
 	"iter"
 
 	"github.com/ibfab/ibfab/fabric/wire"
-	"github.com/ibfab/ibfab/internal/attr"
+	"github.com/ibfab/ibfab/fabric/wire/attr"
 )
 
 // A query is a request for records, and those found so far.

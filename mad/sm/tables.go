@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/ibfab/ibfab/fabric/wire"
-	"github.com/ibfab/ibfab/internal/attr"
+	"github.com/ibfab/ibfab/fabric/wire/attr"
 )
 
 func blocksFor(entries, perBlock int) int { return (entries + perBlock - 1) / perBlock }

@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/ibfab/ibfab/fabric/wire"
-	"github.com/ibfab/ibfab/internal/attr"
+	"github.com/ibfab/ibfab/fabric/wire/attr"
 )
 
 // counterMarks has, for each counter, what it was last reset or preset to, and the port's own count at that time.

@@ -3,7 +3,7 @@ package sma
 import (
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
-	"github.com/ibfab/ibfab/internal/attr"
+	"github.com/ibfab/ibfab/fabric/wire/attr"
 )
 
 // Slots in a P_Key table. An SM reads every block of every port in its first sweep, so the many ports of switches

@@ -4,7 +4,7 @@ import (
 	"cmp"
 
 	"github.com/ibfab/ibfab/fabric/wire"
-	"github.com/ibfab/ibfab/internal/attr"
+	"github.com/ibfab/ibfab/fabric/wire/attr"
 )
 
 // A topology states only the rate at which each cable runs. A port supports that and whatever is slower, so that

@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/ibfab/ibfab/internal/unit"
 	"github.com/ibfab/ibfab/scenarios"
 	"github.com/ibfab/ibfab/scenarios/testbed"
+	"github.com/ibfab/ibfab/sim/unit"
 )
 
 // shrinker holds the smallest set of faults that is known to fail the same way.

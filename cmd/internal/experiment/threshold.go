@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/ibfab/ibfab/internal/input"
-	"github.com/ibfab/ibfab/internal/unit"
+	"github.com/ibfab/ibfab/sim/unit"
 )
 
 // moreIsBetter lists the metrics that count work done. All others count a cost.

@@ -12,8 +12,8 @@ import (
 	"github.com/ibfab/ibfab/cmd/internal/draw"
 	"github.com/ibfab/ibfab/cmd/internal/experiment"
 	"github.com/ibfab/ibfab/cmd/internal/report"
-	"github.com/ibfab/ibfab/internal/unit"
 	"github.com/ibfab/ibfab/scenarios"
+	"github.com/ibfab/ibfab/sim/unit"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
-	"github.com/ibfab/ibfab/internal/madname"
+	"github.com/ibfab/ibfab/fabric/wire/attr"
 	"github.com/ibfab/ibfab/sim"
 )
 
@@ -123,7 +123,7 @@ func (m *message) drawn() draw.Row {
 func (m *message) drawnAsSent() draw.Row {
 	switch h := m.rmpp; {
 	case h.Type == wire.RMPPData && h.Segment == 1:
-		return draw.Row{Text: fmt.Sprintf("DATA 1 (%s)", madname.Of(m.header)), Color: draw.Blue}
+		return draw.Row{Text: fmt.Sprintf("DATA 1 (%s)", attr.Describe(m.header)), Color: draw.Blue}
 	case h.Type == wire.RMPPData && h.Flags&wire.RMPPLast != 0:
 		return draw.Row{Text: fmt.Sprintf("DATA %d, the last", h.Segment), Color: draw.Blue}
 	case h.Type == wire.RMPPData:
@@ -133,7 +133,7 @@ func (m *message) drawnAsSent() draw.Row {
 	case h.Type != 0:
 		return draw.Row{Text: fmt.Sprintf("%s, status %d", strings.ToUpper(h.Type.String()), h.Status), Color: draw.Vermilion}
 	}
-	return draw.Row{Text: madname.Of(m.header), Color: draw.Ink, Dashed: m.header.Method&wire.ResponseBit != 0}
+	return draw.Row{Text: attr.Describe(m.header), Color: draw.Ink, Dashed: m.header.Method&wire.ResponseBit != 0}
 }
 
 func (f fold) String() string {

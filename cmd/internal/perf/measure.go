@@ -6,7 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/ibfab/ibfab/internal/load"
+	"github.com/ibfab/ibfab/hca/workload"
 	"github.com/ibfab/ibfab/sim"
 )
 
@@ -36,7 +36,7 @@ func Latency(ctx context.Context, o Options) (Latencies, error) {
 
 func (b *bench) pingPong(ctx context.Context, o *Options) error {
 	m := o.message()
-	if _, err := load.StartPingPong(&m, o.Iterations, b.client, b.server); err != nil {
+	if _, err := workload.StartPingPong(&m, o.Iterations, b.client, b.server); err != nil {
 		return err
 	}
 	return b.run(ctx)
@@ -54,15 +54,15 @@ func Bandwidth(ctx context.Context, o Options) (rates Rates, err error) {
 	if err != nil {
 		return rates, err
 	}
-	stream := &load.Stream{Message: o.message(), Count: int64(o.Iterations) * int64(o.QPCount), Depth: o.Depth * o.QPCount}
-	ends, directions := [2]load.End{b.client, b.server}, make([]timeline, 1)
+	stream := &workload.Stream{Message: o.message(), Count: int64(o.Iterations) * int64(o.QPCount), Depth: o.Depth * o.QPCount}
+	ends, directions := [2]workload.End{b.client, b.server}, make([]timeline, 1)
 	if o.Bidirectional {
 		directions = make([]timeline, 2)
 	}
 	for i := range directions {
 		source, sink := stream.NewSource(ends[i]), stream.NewSink(ends[1-i])
 		for range o.QPCount {
-			if err := source.Connect(sink, 0, load.UsualReceives); err != nil {
+			if err := source.Connect(sink, 0, workload.UsualReceives); err != nil {
 				return rates, err
 			}
 		}

@@ -15,7 +15,7 @@ import (
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/hca"
-	"github.com/ibfab/ibfab/internal/load"
+	"github.com/ibfab/ibfab/hca/workload"
 	"github.com/ibfab/ibfab/internal/memory"
 	"github.com/ibfab/ibfab/scenarios/testbed"
 	"github.com/ibfab/ibfab/sim"
@@ -49,9 +49,9 @@ func Usual(test Test, transport wire.Transport, mtu wire.MTU) Options {
 	o := Options{Test: test, Transport: transport, MTU: mtu, Iterations: 1000, BlueFlame: true, Reads: hca.MaxReads, Depth: 128, QPCount: 1}
 	m := o.message()
 	if test.IsLatency() {
-		o.Size, o.Inline = m.UsualSize(load.UsualPingSize), m.UsualInline()
+		o.Size, o.Inline = m.UsualSize(workload.UsualPingSize), m.UsualInline()
 	} else {
-		o.Size = m.UsualSize(load.UsualStreamSize)
+		o.Size = m.UsualSize(workload.UsualStreamSize)
 	}
 	if test == WriteBandwidth {
 		o.Iterations = 5000
@@ -78,10 +78,10 @@ func (o *Options) Chain(switches int) (err error) {
 	return err
 }
 
-func (o *Options) message() load.Message {
-	return load.Message{
+func (o *Options) message() workload.Message {
+	return workload.Message{
 		Opcode: o.Test.opcode(), Transport: o.Transport, Size: o.Size, Inline: o.Inline, BlueFlame: o.BlueFlame, MTU: o.MTU, SL: o.SL,
-		Timeout: load.UsualTimeout, Retries: load.UsualRetries, Reads: o.Reads,
+		Timeout: workload.UsualTimeout, Retries: workload.UsualRetries, Reads: o.Reads,
 	}
 }
 
@@ -126,7 +126,7 @@ func (o *Options) Check() error {
 // bench is the testbed of one test, and what its programs have recorded.
 type bench struct {
 	*testbed.Testbed
-	client, server load.End
+	client, server workload.End
 	samples        []sim.Duration
 	failure        hca.Status
 }
@@ -142,8 +142,8 @@ func newBench(o *Options) (*bench, error) {
 		return nil, err
 	}
 	b := &bench{Testbed: bed}
-	b.client = load.End{HCA: bed.HCA(o.Client.Node), Port: o.Client.Port, Latencies: &b.samples, Recorder: b}
-	b.server = load.End{HCA: bed.HCA(o.Server.Node), Port: o.Server.Port, Latencies: &b.samples, Recorder: b}
+	b.client = workload.End{HCA: bed.HCA(o.Client.Node), Port: o.Client.Port, Latencies: &b.samples, Recorder: b}
+	b.server = workload.End{HCA: bed.HCA(o.Server.Node), Port: o.Server.Port, Latencies: &b.samples, Recorder: b}
 	return b, bed.BringUp()
 }
 

@@ -3,8 +3,8 @@ package report
 import (
 	"strconv"
 
-	"github.com/ibfab/ibfab/internal/unit"
 	"github.com/ibfab/ibfab/scenarios"
+	"github.com/ibfab/ibfab/sim/unit"
 )
 
 // Metric writes the value of a step's metric as a scenario would, with times and rates rounded to four figures.

@@ -3,8 +3,8 @@ package device
 import (
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/fabric/wire/attr"
 	"github.com/ibfab/ibfab/hca/internal/mlx4"
-	"github.com/ibfab/ibfab/internal/attr"
 )
 
 // Arrive is the hook for a packet whose tail has reached a port.

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/ibfab/ibfab/internal/input"
-	"github.com/ibfab/ibfab/internal/unit"
+	"github.com/ibfab/ibfab/sim/unit"
 )
 
 // Bounds on a scenario file.

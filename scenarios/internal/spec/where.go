@@ -6,7 +6,7 @@ import (
 
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/internal/input"
-	"github.com/ibfab/ibfab/internal/unit"
+	"github.com/ibfab/ibfab/sim/unit"
 )
 
 // Unmet returns the variables whose values at this point do not fit a map of variables to values or ranges.

@@ -5,9 +5,9 @@ import (
 
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
-	"github.com/ibfab/ibfab/internal/attr"
-	"github.com/ibfab/ibfab/internal/unit"
+	"github.com/ibfab/ibfab/fabric/wire/attr"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
+	"github.com/ibfab/ibfab/sim/unit"
 )
 
 // portCounters has the counters of performance management, by the names that Linux gives them in sysfs.

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/ibfab/ibfab/bridge"
 	"github.com/ibfab/ibfab/fabric/topo"
-	"github.com/ibfab/ibfab/internal/bridge"
-	"github.com/ibfab/ibfab/internal/unit"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
+	"github.com/ibfab/ibfab/sim/unit"
 )
 
 var exitCode = &Metric{

@@ -6,8 +6,8 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/ibfab/ibfab/internal/unit"
 	"github.com/ibfab/ibfab/sim"
+	"github.com/ibfab/ibfab/sim/unit"
 )
 
 // The statistics of a step's samples. A percentile is the sample of the nearest rank.

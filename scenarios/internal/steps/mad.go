@@ -6,10 +6,10 @@ import (
 
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
-	"github.com/ibfab/ibfab/internal/madname"
-	"github.com/ibfab/ibfab/internal/unit"
+	"github.com/ibfab/ibfab/fabric/wire/attr"
 	"github.com/ibfab/ibfab/mad"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
+	"github.com/ibfab/ibfab/sim/unit"
 )
 
 var (
@@ -18,9 +18,9 @@ var (
 )
 
 var (
-	classType     = spec.Named("class", madname.Classes, 0xff)
-	methodType    = spec.Named("method", madname.Methods, 0xff)
-	attributeType = spec.Named("attribute", madname.Attributes(), 0xffff)
+	classType     = spec.Named("class", attr.ClassNames, 0xff)
+	methodType    = spec.Named("method", attr.MethodNames, 0xff)
+	attributeType = spec.Named("attribute", attr.Names(), 0xffff)
 )
 
 func init() {
@@ -100,17 +100,17 @@ func (m *madStep) settleClass(at *spec.Value, directed bool) error {
 	return nil
 }
 
-func (m *madStep) settleAttribute(s *Setup, attr *spec.Value) {
+func (m *madStep) settleAttribute(s *Setup, given *spec.Value) {
 	h := &m.header
 	switch {
-	case attr == nil && h.Class.IsSubn():
+	case given == nil && h.Class.IsSubn():
 		h.Attribute = wire.AttrNodeInfo
-	case attr == nil:
+	case given == nil:
 		h.Attribute = wire.AttrClassPortInfo
 	default:
-		_, named := madname.Attributes()[attr.String()]
-		if _, own := madname.Attributes(h.Class)[attr.String()]; named && !own {
-			s.Warn(attr.Errorf("%s is not an attribute of class %#02x", attr, uint8(h.Class)).Remedy(`check "class"`))
+		_, named := attr.Names()[given.String()]
+		if _, own := attr.Names(h.Class)[given.String()]; named && !own {
+			s.Warn(given.Errorf("%s is not an attribute of class %#02x", given, uint8(h.Class)).Remedy(`check "class"`))
 		}
 	}
 }

@@ -10,10 +10,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ibfab/ibfab/bridge"
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/route"
 	"github.com/ibfab/ibfab/fabric/wire"
-	"github.com/ibfab/ibfab/internal/bridge"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
 )
 

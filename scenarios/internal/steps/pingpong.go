@@ -6,9 +6,9 @@ import (
 
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/hca"
-	"github.com/ibfab/ibfab/internal/load"
-	"github.com/ibfab/ibfab/internal/unit"
+	"github.com/ibfab/ibfab/hca/workload"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
+	"github.com/ibfab/ibfab/sim/unit"
 )
 
 var (
@@ -30,7 +30,7 @@ type pingPongStep struct {
 	verbsKeys
 	from, to topo.Endpoint
 	count    int
-	running  *load.PingPong
+	running  *workload.PingPong
 }
 
 func (p *pingPongStep) Keys(s *Setup) spec.Keys {
@@ -42,7 +42,7 @@ func (p *pingPongStep) Keys(s *Setup) spec.Keys {
 }
 
 func (p *pingPongStep) Check(s *Setup, at *spec.Value) error {
-	p.settle(at, hca.Send, load.UsualPingSize)
+	p.settle(at, hca.Send, workload.UsualPingSize)
 	if at.Get("inline") == nil {
 		p.message.Inline = p.message.UsualInline()
 	}
@@ -60,7 +60,7 @@ func (p *pingPongStep) Start(t *Task) {
 	}
 	server.PKeyIndex = p.receiverIndex(t, client, p.from, p.to)
 	var err error
-	if p.running, err = load.StartPingPong(&p.message, p.count, client, server); err != nil {
+	if p.running, err = workload.StartPingPong(&p.message, p.count, client, server); err != nil {
 		t.Fail("%v", err)
 	}
 }

@@ -7,8 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/ibfab/ibfab/bridge"
 	"github.com/ibfab/ibfab/fabric/topo"
-	"github.com/ibfab/ibfab/internal/bridge"
 )
 
 // realPrograms are those of one run, with the folder that takes their output.

@@ -7,9 +7,9 @@ import (
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/hca"
-	"github.com/ibfab/ibfab/internal/load"
-	"github.com/ibfab/ibfab/internal/unit"
+	"github.com/ibfab/ibfab/hca/workload"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
+	"github.com/ibfab/ibfab/sim/unit"
 )
 
 var (
@@ -29,16 +29,16 @@ func init() {
 
 type streamStep struct {
 	verbsKeys
-	traffic load.Traffic[topo.Endpoint]
-	stream  load.Stream
+	traffic workload.Traffic[topo.Endpoint]
+	stream  workload.Stream
 
-	sources []*load.Source
-	sinks   []*load.Sink // In step with traffic.To; nil for those that get nothing.
+	sources []*workload.Source
+	sinks   []*workload.Sink // In step with traffic.To; nil for those that get nothing.
 }
 
 func (st *streamStep) Keys(s *Setup) spec.Keys {
 	traffic, stream := &st.traffic, &st.stream
-	patterns := spec.Choice("pattern", load.All, load.Permutation, load.Shift, load.Uniform)
+	patterns := spec.Choice("pattern", workload.All, workload.Permutation, workload.Shift, workload.Uniform)
 	return append(spec.Keys{
 		spec.NewKey("from", &traffic.From, s.Ports(), "The sources.").Default("ca.*"),
 		spec.NewKey("to", &traffic.To, s.Ports(), "The destinations. No source sends to itself.").Default("ca.*"),
@@ -53,7 +53,7 @@ func (st *streamStep) Keys(s *Setup) spec.Keys {
 }
 
 func (st *streamStep) Check(s *Setup, at *spec.Value) error {
-	if st.settle(at, hca.Write, load.UsualStreamSize); at.Get("op") == nil && st.message.Transport == wire.UD {
+	if st.settle(at, hca.Write, workload.UsualStreamSize); at.Get("op") == nil && st.message.Transport == wire.UD {
 		st.message.Opcode = hca.Send
 	}
 	if at.Get("for") != nil {
@@ -64,7 +64,7 @@ func (st *streamStep) Check(s *Setup, at *spec.Value) error {
 			st.stream.Count = int64((st.stream.For + st.stream.Every - 1) / st.stream.Every)
 		}
 	}
-	if offset := at.Get("offset"); offset != nil && st.traffic.Pattern != load.Shift {
+	if offset := at.Get("offset"); offset != nil && st.traffic.Pattern != workload.Shift {
 		return offset.Errorf("only the pattern shift has an offset").Remedy("add pattern: shift, or leave the offset out")
 	}
 	st.stream.Message, st.stream.TimeEach, st.traffic.Messages = st.message, true, st.stream.Count
@@ -77,7 +77,7 @@ func (st *streamStep) Check(s *Setup, at *spec.Value) error {
 
 // Start connects every source before any posts, so that a step which cannot start sends nothing.
 func (st *streamStep) Start(t *Task) {
-	st.sinks = make([]*load.Sink, len(st.traffic.To))
+	st.sinks = make([]*workload.Sink, len(st.traffic.To))
 	var choices []func(int64) int
 	for from, plan := range st.traffic.Plans(t.Rand()) {
 		source := st.connect(t, from, plan)
@@ -92,7 +92,7 @@ func (st *streamStep) Start(t *Task) {
 }
 
 // connect returns a source with the flows of its plan, or nil if the step has failed.
-func (st *streamStep) connect(t *Task, from topo.Endpoint, plan load.Plan) *load.Source {
+func (st *streamStep) connect(t *Task, from topo.Endpoint, plan workload.Plan) *workload.Source {
 	sender, ok := st.sender(t, from)
 	if !ok {
 		return nil
@@ -116,7 +116,7 @@ func (st *streamStep) connect(t *Task, from topo.Endpoint, plan load.Plan) *load
 }
 
 func (st *streamStep) Report(t *Task) {
-	var delivered load.Delivered
+	var delivered workload.Delivered
 	var retransmits uint64
 	for _, source := range st.sources {
 		delivered.Add(source.Delivered)

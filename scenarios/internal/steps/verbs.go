@@ -7,16 +7,16 @@ import (
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/hca"
-	"github.com/ibfab/ibfab/internal/load"
-	"github.com/ibfab/ibfab/internal/unit"
+	"github.com/ibfab/ibfab/hca/workload"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
 	"github.com/ibfab/ibfab/sim"
+	"github.com/ibfab/ibfab/sim/unit"
 )
 
 // verbsKeys holds the keys that the steps which use the verbs share.
 type verbsKeys struct {
 	lane    Lane
-	message load.Message
+	message workload.Message
 }
 
 // keys binds them. The arguments say in words what the step does when op, size or inline is left out.
@@ -38,7 +38,7 @@ func (v *verbsKeys) keys(s *Setup, op, size, inline string) spec.Keys {
 		spec.NewKey("blueflame", &m.BlueFlame, spec.Bool, "When false, every post rings the doorbell.").Default("true"),
 		spec.NewKey("mtu", &m.MTU, mtu, "The most payload in a packet.").Default("4096B"),
 		spec.NewKey("timeout", &m.Timeout, timeout, "How long RC waits for an ACK, rounded up to 4.096 µs times a power of two; `0s` is for ever.").Default("67ms"),
-		spec.NewKey("retries", &m.Retries, spec.Number[uint8](0, load.UsualRetries), "How often RC sends again without progress.").Default("7"),
+		spec.NewKey("retries", &m.Retries, spec.Number[uint8](0, workload.UsualRetries), "How often RC sends again without progress.").Default("7"),
 	}, v.lane.Keys(s)...)
 }
 
@@ -55,7 +55,7 @@ func (v *verbsKeys) settle(at *spec.Value, op hca.Opcode, size uint32) {
 }
 
 // blameConflict returns a conflict as an error at its key, or at the step if the key was left out.
-func blameConflict(at *spec.Value, conflict *load.ConflictError) error {
+func blameConflict(at *spec.Value, conflict *workload.ConflictError) error {
 	if conflict == nil {
 		return nil
 	}
@@ -73,7 +73,7 @@ func needAdapters(s *Setup, at *spec.Value, ends ...topo.Endpoint) error {
 }
 
 // sender returns the end at a source, with a part that the step waits for. If it cannot send, the step has failed.
-func (v *verbsKeys) sender(t *Task, from topo.Endpoint) (end load.End, ok bool) {
+func (v *verbsKeys) sender(t *Task, from topo.Endpoint) (end workload.End, ok bool) {
 	index, ok := v.lane.PKeyIndex(t, from)
 	if !ok {
 		return end, false
@@ -84,16 +84,16 @@ func (v *verbsKeys) sender(t *Task, from topo.Endpoint) (end load.End, ok bool) 
 }
 
 // receiverIndex returns the slot that the far end uses. A job that goes by index assumes the same one at both ends.
-func (v *verbsKeys) receiverIndex(t *Task, sender load.End, from, to topo.Endpoint) uint16 {
+func (v *verbsKeys) receiverIndex(t *Task, sender workload.End, from, to topo.Endpoint) uint16 {
 	if v.lane.partition.Valid() {
 		return v.lane.ReceiverIndex(t, from, to)
 	}
 	return sender.PKeyIndex
 }
 
-func verbsEnd(t *Task, at topo.Endpoint, part *Part) (end load.End, ok bool) {
+func verbsEnd(t *Task, at topo.Endpoint, part *Part) (end workload.End, ok bool) {
 	_, ok = LIDOf(t, at)
-	return load.End{HCA: t.Bed.HCA(at.Node), Port: at.Port, Latencies: part.samples, Recorder: &verbsPart{part, at.Node}}, ok
+	return workload.End{HCA: t.Bed.HCA(at.Node), Port: at.Port, Latencies: part.samples, Recorder: &verbsPart{part, at.Node}}, ok
 }
 
 // verbsPart records a program's doings in its step.

@@ -1,0 +1,204 @@
+package clock
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/ibfab/ibfab/bridge/executable"
+	"github.com/ibfab/ibfab/bridge/socket"
+	"github.com/ibfab/ibfab/sim"
+)
+
+// pid is the id that programs see a process by.
+type pid int
+
+// firstPID lies above the most that Linux allows, 4,194,304.
+const firstPID pid = 5_000_001
+
+// process is one that lives on simulated time. It has the turn, or else waits in a request for its reply.
+type process struct {
+	clock  *Clock
+	job    *Job
+	parent *process
+	pid    pid
+	real   int
+	pidfd  int
+	node   int
+	line   *line
+	images int
+	ended  bool
+
+	// It can go on at deadline, or once it is signalled or its line's watchlist is ready.
+	deadline  sim.Time
+	signalled bool
+	answer    reply
+
+	// stopped is the effect of SIGSTOP, which the kernel is never told of.
+	stopped bool
+	// sent has a bit for each signal that came from within the simulation.
+	sent   uint64
+	timers []timer
+}
+
+// add takes on a process that exists. It is yet to have its first turn.
+func (c *Clock) add(realPID int, job *Job, parent *process) *process {
+	p := &process{clock: c, job: job, parent: parent, real: realPID, node: -1, deadline: sim.Never}
+	p.pid = firstPID + pid(len(c.real))
+	c.real, c.simulated[realPID] = append(c.real, realPID), p.pid
+	c.processes = append(c.processes, p)
+	if job.root == nil {
+		job.root = p
+	}
+	if parent != nil {
+		p.node = parent.node
+	}
+
+	var err error
+	if p.pidfd, err = unix.PidfdOpen(realPID, 0); err == nil {
+		err = c.Loop.Watch(p.pidfd, p.end)
+	}
+	if err != nil {
+		if !errors.Is(err, unix.ESRCH) {
+			c.fail(err)
+			_ = unix.Kill(realPID, unix.SIGKILL) // It cannot have been reaped.
+		}
+		p.end()
+	} else if l := c.introduced(func(l *line) bool { return l.peer == realPID }); l != nil {
+		p.attach(l)
+	} else {
+		c.newborn = append(c.newborn, p)
+	}
+	return p
+}
+
+// attach answers a hello. That ends the process's turn, if it had it.
+func (p *process) attach(l *line) {
+	c := p.clock
+	c.forget(l)
+	if p.line != nil {
+		p.line.close()
+	}
+	p.line, l.process = l, p
+	p.images++
+	if l.hello.fresh { // Only the alarm outlasts exec.
+		p.timers = p.timers[:min(len(p.timers), 1)]
+	}
+	id := &identity{pid: p.pid, outside: p.job.outside}
+	p.node, id.host = c.Locate(l.hello.selector)
+	id.seed = sim.NewRand(c.Seed, "process", strconv.Itoa(int(p.pid)), strconv.Itoa(p.images)).Uint64()
+	answer := reply{identity: id}
+	if l.hello.fresh && executable.IsSimulator(p.proc("exe")) {
+		answer.value = 1
+	}
+	p.yield(answer)
+}
+
+// yield ends the turn of a process that can go on at once, with the given reply.
+func (p *process) yield(answer reply) {
+	p.answer = answer
+	p.wait(p.clock.Engine.Now())
+}
+
+func (p *process) wait(deadline sim.Time) {
+	p.deadline = deadline
+	if p.clock.turn == p {
+		p.clock.turn = nil
+	}
+}
+
+func (p *process) mayRun() bool { return !p.stopped && p.preloaded() }
+
+// preloaded reports whether the process's present image has the library.
+func (p *process) preloaded() bool { return p.line != nil && p.line.fd >= 0 }
+
+// serve reports whether a request is well formed.
+func (p *process) serve(r request) bool {
+	c := p.clock
+	switch r.op {
+	case opIdle:
+		p.idle(r)
+	case opChild:
+		if r.id <= 0 { // To kill(2) that would stand for many processes.
+			return false
+		}
+		p.yield(reply{value: int64(firstPID) + int64(len(c.real))})
+		c.add(r.id, p.job, p)
+	case opKill:
+		p.yield(reply{})
+		p.answer.value = int64(p.kill(r.id, unix.Signal(r.signal)))
+	case opExec:
+		p.inspect(string(r.tail))
+	case opTimer:
+		if r.id < 0 || r.id >= maxTimers {
+			return false
+		}
+		p.line.send(p.setTimer(r))
+	case opRealPID:
+		p.line.send(reply{value: int64(c.realID(r.id))})
+	case opSimulatedPID:
+		p.line.send(reply{value: int64(c.simulatedID(r.id))})
+	default:
+		return false
+	}
+	return true
+}
+
+func (p *process) idle(r request) {
+	p.job.busy = r.flag
+	// Counting from now keeps the picoseconds that programs cannot see, so that a sleep lasts just as long as asked.
+	now := p.clock.Engine.Now()
+	p.wait(now.Add((max(r.time, 0) - toNanos(now.Sub(0))).duration()))
+}
+
+// end is called once the process has died, and so has closed all that it had open.
+func (p *process) end() {
+	c := p.clock
+	if p.ended {
+		return
+	}
+	p.ended = true
+	if p.line != nil {
+		p.line.close()
+	}
+	if p.pidfd >= 0 {
+		c.Loop.Unwatch(p.pidfd)
+		socket.Close(p.pidfd)
+	}
+	c.processes = slices.DeleteFunc(c.processes, func(other *process) bool { return other == p })
+	if c.turn == p {
+		c.turn = nil
+	}
+	if parent := p.parent; parent != nil && !parent.ended {
+		parent.signalled = true
+	}
+	p.parent = nil
+	if p == p.job.root {
+		p.job.end()
+	}
+	c.runSoon()
+}
+
+// realID and simulatedID leave the ids of other processes as they are.
+func (c *Clock) realID(id int) int {
+	if i := id - int(firstPID); i >= 0 && i < len(c.real) {
+		return c.real[i]
+	}
+	return id
+}
+
+func (c *Clock) simulatedID(realPID int) int {
+	if id, ok := c.simulated[realPID]; ok {
+		return int(id)
+	}
+	return realPID
+}
+
+func (c *Clock) findReal(realPID int) *process {
+	if i := slices.IndexFunc(c.processes, func(p *process) bool { return p.real == realPID }); i >= 0 {
+		return c.processes[i]
+	}
+	return nil
+}

@@ -1,0 +1,65 @@
+package bridge
+
+import (
+	"io"
+	"os"
+
+	"github.com/ibfab/ibfab/bridge/console"
+)
+
+// ConsoleHelp lists the commands that [Client.Command] takes.
+func ConsoleHelp() string { return console.Help() }
+
+// Clock says what time programs see.
+type Clock uint8
+
+const (
+	// Real paces the simulation to the wall clock. A run does not repeat.
+	Real Clock = iota
+	// Virtual puts programs on simulated time, so that a run repeats exactly.
+	Virtual
+)
+
+// Options describes a [Server]. The zero value is a private one on the real clock.
+type Options struct {
+	// Name is how a [Client] finds the server. Without one, only the programs that it starts can.
+	Name  string
+	Clock Clock
+	// Node selects the node of a program that names none. By default it is the first CA.
+	Node string
+	// ArmFault starts a fault that the console was given as the YAML of a scenario, and returns what ends it.
+	// It may be nil.
+	ArmFault func(text string) (undo func(), err error)
+}
+
+// Program is a command to run on a node.
+type Program struct {
+	// Node selects the node, unless the environment has IBFAB_NODE or SIM_HOST.
+	Node    string
+	Command []string
+	// Dir is where it starts; by default, here.
+	Dir string
+	// Env is its environment, to which the bridge adds. Nil stands for this process's, without any choice of node.
+	Env []string
+	// Stdin, Stdout and Stderr are the null device if nil.
+	Stdin, Stdout, Stderr *os.File
+	// Foreground keeps it in this process's group, so that it can use the terminal. Otherwise it gets a group of its
+	// own, all of which ends with it.
+	Foreground bool
+	// Signals are passed on to it.
+	Signals <-chan os.Signal
+}
+
+// OpenSM says how to start OpenSM.
+type OpenSM struct {
+	// Node selects its node. By default it is the first CA.
+	Node string
+	// Args are added to its command line.
+	Args []string
+	// Partitions is the text of its partitions file, if it has one.
+	Partitions []byte
+	// Dir is where it starts; by default, here.
+	Dir string
+	// Log, if not nil, is given its log.
+	Log io.Writer
+}

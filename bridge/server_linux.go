@@ -1,0 +1,221 @@
+package bridge
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/ibfab/ibfab/bridge/cc"
+	"github.com/ibfab/ibfab/bridge/console"
+	"github.com/ibfab/ibfab/bridge/socket"
+	"github.com/ibfab/ibfab/fabric/topo"
+	"github.com/ibfab/ibfab/scenarios/testbed"
+	"github.com/ibfab/ibfab/sim"
+)
+
+//go:embed preload
+var embedded embed.FS
+
+func librarySource() fs.FS {
+	source, _ := fs.Sub(embedded, "preload") // It fails only for a malformed name.
+	return source
+}
+
+// longestService ends a server before simulated time does.
+const longestService = 75 * 24 * sim.Hour
+
+var errOutOfTime = errors.New("simulated time has run out after 75 days; start the fabric again")
+
+// clock decides when the engine runs.
+type clock interface {
+	// serve runs the engine and the loop until done or until ctx ends.
+	serve(ctx context.Context, done func() bool) error
+	// catchUp is called before a request or a command touches the fabric.
+	catchUp()
+	// tidy may change a message that a program has written, in bytes that no node reads.
+	tidy(message []byte)
+	// readable is called on a file's node when a message has been queued for it.
+	readable(f *file)
+	// spawn surrounds the start of a program, and starting follows it.
+	spawn(start func() error) error
+	starting(p *process)
+	// environment returns variables for every program, and preload a library for them to load first, or "".
+	environment() []string
+	preload() string
+	// linger says that from now on programs come and go as the user starts them.
+	linger()
+	close()
+}
+
+// Server serves real programs on a testbed, whose engine it runs. It is not safe for concurrent use.
+type Server struct {
+	bed     *testbed.Testbed
+	options Options
+	limits  limits
+	clock   clock
+	console *console.Console
+	quit    bool
+	// While the subnet is being brought up, what other runs of ibfab ask is held back.
+	preparing bool
+	held      []func()
+
+	folder   *folder
+	library  string
+	loop     *loop
+	listener int
+	spare    int                           // See turnAway.
+	scratch  []byte                        // For one read.
+	passed   [passWrites * passLength]byte // For one read of a descriptor, while scratch is in use.
+
+	clients     map[int]*client  // By process id.
+	descriptors map[uint64]*conn // By inode.
+	dirty       []*conn
+	adapters    map[topo.NodeIndex]*adapter
+	skeletons   map[shape]string
+	processes   []*process
+	managers    []*openSM
+}
+
+// New returns a server that listens, and is yet to serve. It must be closed.
+func New(bed *testbed.Testbed, options Options) (*Server, error) {
+	s := &Server{
+		bed: bed, options: options, limits: defaultLimits, listener: -1, spare: -1, scratch: make([]byte, maxRequest),
+		clients: map[int]*client{}, descriptors: map[uint64]*conn{},
+		adapters: map[topo.NodeIndex]*adapter{}, skeletons: map[shape]string{},
+	}
+	s.clock = newRealClock(s)
+	s.console = console.New(bed, consoleHost{s})
+	if _, err := s.adapterOf(""); err != nil {
+		return nil, err
+	}
+	if err := s.open(); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (s *Server) open() (err error) {
+	if s.folder, err = claimFolder(s.options.Name); err != nil {
+		return err
+	}
+	if err := os.Mkdir(filepath.Join(s.folder.path, scratchFolder), 0o700); err != nil {
+		return err
+	}
+	if s.loop, err = newLoop(s.flush); err != nil {
+		return err
+	}
+	if s.options.Clock == Virtual {
+		virtual, err := newVirtualClock(s)
+		if err != nil {
+			return err
+		}
+		s.clock = virtual
+	}
+	if s.listener, err = socket.Listen(s.folder.handle, socketFile, unix.SOCK_STREAM); err != nil {
+		return err
+	}
+	if s.library, err = cc.Build("device", librarySource(), s.folder.path); err != nil {
+		return err
+	}
+	if s.spare, err = unix.FcntlInt(uintptr(s.listener), unix.F_DUPFD_CLOEXEC, 0); err != nil {
+		return err
+	}
+	return s.loop.watch(s.listener, s.accept)
+}
+
+// Serve serves programs and commands until the console's Quit, or else returns the error of ctx.
+func (s *Server) Serve(ctx context.Context) error {
+	s.clock.linger()
+	s.release()
+	return s.serve(ctx, func() bool { return s.quit })
+}
+
+// Run starts a program and serves until it has ended. It returns its exit status, or 128 plus the signal that ended it.
+// The end of ctx and the console's Quit kill it.
+func (s *Server) Run(ctx context.Context, program Program) (status int, err error) {
+	p, err := s.start(program)
+	if err != nil {
+		return 0, err
+	}
+	defer forward(program.Signals, p.pid)()
+	s.release()
+	err = s.serve(ctx, func() bool { return p.ended || s.quit })
+	p.kill()
+	return p.status, err
+}
+
+func (s *Server) release() {
+	held := s.held
+	s.preparing, s.held = false, nil
+	for _, request := range held {
+		request()
+	}
+}
+
+// forward passes signals on to a child that has not been reaped, until stop is called.
+func forward(signals <-chan os.Signal, pid int) (stop func()) {
+	child, _ := os.FindProcess(pid) // On Unix it always succeeds. Its handle outlasts the reuse of the number.
+	stopped := make(chan struct{})
+	go func() {
+		defer func() { _ = child.Release() }()
+		for {
+			select {
+			case signal := <-signals:
+				_ = child.Signal(signal) // It has ended, then.
+			case <-stopped:
+				return
+			}
+		}
+	}()
+	return func() { close(stopped) }
+}
+
+func (s *Server) serve(ctx context.Context, done func() bool) error {
+	var waking sync.WaitGroup
+	waking.Add(1)
+	stop := context.AfterFunc(ctx, func() {
+		defer waking.Done()
+		s.loop.wake()
+	})
+	defer func() {
+		if !stop() {
+			waking.Wait() // The loop must not be closed under it.
+		}
+	}()
+	return s.clock.serve(ctx, done)
+}
+
+// Close kills the programs that the server has started, disconnects all others, and removes its files.
+func (s *Server) Close() error {
+	if s.folder == nil {
+		return nil
+	}
+	s.clock.close()
+	for _, p := range slices.Clone(s.processes) {
+		p.kill()
+	}
+	for _, sm := range s.managers {
+		sm.readLog()
+		sm.closeLog()
+	}
+	s.flush()
+	for _, pid := range slices.Sorted(maps.Keys(s.clients)) {
+		s.clients[pid].disconnect()
+	}
+	socket.Close(s.listener)
+	socket.Close(s.spare)
+	if s.loop != nil {
+		s.loop.close()
+	}
+	err := s.folder.remove()
+	s.folder = nil
+	return err
+}

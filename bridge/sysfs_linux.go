@@ -1,0 +1,186 @@
+package bridge
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/fabric/wire/attr"
+)
+
+// tree is an adapter's part of /sys and /dev.
+type tree struct {
+	files   map[string]func() string // Each gives the file's present line.
+	folders map[string]bool
+}
+
+func (t *tree) add(name string, line func() string) {
+	t.files[name] = line
+	for dir := path.Dir(name); !t.folders[dir]; dir = path.Dir(dir) {
+		t.folders[dir] = true
+	}
+}
+
+func (t *tree) addFixed(name, line string) { t.add(name, func() string { return line }) }
+
+func (t *tree) read(name string) (string, unix.Errno) {
+	if line := t.files[name]; line != nil {
+		return line() + "\n", 0
+	}
+	return "", t.missing(name)
+}
+
+// missing returns why a name is no file.
+func (t *tree) missing(name string) unix.Errno {
+	if t.folders[name] {
+		return unix.EISDIR
+	}
+	return unix.ENOENT
+}
+
+// describe makes the files, with Linux's formats.
+func (a *adapter) describe() {
+	a.tree = tree{map[string]func() string{}, map[string]bool{}}
+	info := func() attr.NodeInfo { return attr.NodeInfoOf(a.agent, a.ports[0]) }
+	dir := "/sys/class/infiniband/" + adapterName
+	a.addFixed(dir+"/node_type", [...]string{wire.CA: "1: CA", wire.Switch: "2: switch", wire.Router: "3: router"}[a.node.Type()])
+	a.add(dir+"/node_guid", func() string { return groupsOf(uint64(info().NodeGUID)) })
+	a.add(dir+"/sys_image_guid", func() string { return groupsOf(uint64(info().SystemGUID)) })
+	a.add(dir+"/node_desc", a.agent.Description)
+	a.addFixed(dir+"/hca_type", fmt.Sprintf("MT%d", info().DeviceID))
+	a.addFixed(dir+"/hw_rev", fmt.Sprintf("%x", info().Revision))
+	a.addFixed(dir+"/fw_ver", "1.0.0")
+
+	const devices = "/sys/class/infiniband_mad"
+	a.addFixed(devices+"/abi_version", "5")
+	for number, port := range a.ports {
+		for _, device := range []string{umadPath(number), issmPath(number)} {
+			a.addFixed(device, "")
+			a.addFixed(path.Join(devices, path.Base(device), "ibdev"), adapterName)
+			a.addFixed(path.Join(devices, path.Base(device), "port"), fmt.Sprint(port))
+		}
+		a.describePort(fmt.Sprintf("%s/ports/%d/", dir, port), port)
+	}
+}
+
+var (
+	stateNames = [...]string{wire.PortDown: "DOWN", wire.PortInit: "INIT", wire.PortArmed: "ARMED", wire.PortActive: "ACTIVE"}
+	physNames  = [...]string{
+		wire.PhysSleep: "Sleep", wire.PhysPolling: "Polling", wire.PhysDisabled: "Disabled",
+		wire.PhysTraining: "PortConfigurationTraining", wire.PhysLinkUp: "LinkUp",
+	}
+	// counterFiles are in a port's folder "counters", where monitoring programs look.
+	counterFiles = map[string]wire.PerfCounter{
+		"symbol_error": wire.PerfSymbolErrors, "link_error_recovery": wire.PerfLinkErrorRecoveries,
+		"link_downed": wire.PerfLinkDowned, "port_rcv_errors": wire.PerfRcvErrors,
+		"port_rcv_remote_physical_errors": wire.PerfRcvRemotePhysicalErrors,
+		"port_rcv_switch_relay_errors":    wire.PerfRcvSwitchRelayErrors,
+		"port_xmit_constraint_errors":     wire.PerfXmitConstraintErrors,
+		"port_rcv_constraint_errors":      wire.PerfRcvConstraintErrors,
+		"local_link_integrity_errors":     wire.PerfLocalLinkIntegrityErrors,
+		"excessive_buffer_overrun_errors": wire.PerfExcessiveBufferOverruns,
+		"port_xmit_discards":              wire.PerfXmitDiscards, "VL15_dropped": wire.PerfVL15Dropped,
+		"port_xmit_data": wire.PerfXmitData, "port_rcv_data": wire.PerfRcvData,
+		"port_xmit_packets": wire.PerfXmitPackets, "port_rcv_packets": wire.PerfRcvPackets,
+		"port_xmit_wait": wire.PerfXmitWait,
+	}
+)
+
+func (a *adapter) describePort(dir string, port wire.PortNum) {
+	live := func(name string, line func(p attr.PortInfo) string) {
+		a.add(dir+name, func() string { return line(attr.PortInfoOf(a.agent, port)) })
+	}
+	live("lid", func(p attr.PortInfo) string { return fmt.Sprintf("0x%x", p.LID) })
+	live("lid_mask_count", func(p attr.PortInfo) string { return fmt.Sprint(p.LMC) })
+	live("sm_lid", func(p attr.PortInfo) string { return fmt.Sprintf("0x%x", p.SMLID) })
+	live("sm_sl", func(p attr.PortInfo) string { return fmt.Sprint(p.SMSL) })
+	live("cap_mask", func(p attr.PortInfo) string { return fmt.Sprintf("0x%08x", p.Capabilities) })
+	live("state", func(p attr.PortInfo) string { return fmt.Sprintf("%d: %s", p.State, stateNames[p.State]) })
+	live("phys_state", func(p attr.PortInfo) string { return fmt.Sprintf("%d: %s", p.PhysState, physNames[p.PhysState]) })
+	live("rate", func(p attr.PortInfo) string { return rateLine(a.rate(port, p)) })
+	live("gids/0", func(p attr.PortInfo) string {
+		return groupsOf(p.GIDPrefix) + ":" + groupsOf(uint64(attr.NodeInfoOf(a.agent, port).PortGUID))
+	})
+	a.addFixed(dir+"link_layer", "InfiniBand")
+
+	for slot := range int(attr.NodeInfoOf(a.agent, port).PartitionCap) {
+		a.add(dir+"pkeys/"+strconv.Itoa(slot), func() string {
+			if table := a.bed.Fabric().Node(a.node.Index()).Port(port).PKeys(); slot < len(table) {
+				return table[slot].String()
+			}
+			return wire.PKey(0).String()
+		})
+	}
+	for name, counter := range counterFiles {
+		a.add(dir+"counters/"+name, func() string { return fmt.Sprint(a.agent.Counter(port, counter)) })
+	}
+}
+
+// rate is the one in PortInfo, but for FDR10, which only the port itself can tell from QDR.
+func (a *adapter) rate(port wire.PortNum, info attr.PortInfo) wire.LinkRate {
+	if own := a.bed.Fabric().Node(a.node.Index()).Port(port).Rate(); own.Speed == wire.FDR10 {
+		return own
+	}
+	return info.Rate()
+}
+
+// laneRates are what Linux reports for a lane, in tenths of Gb/s: the signalling rate up to FDR, then the data rate.
+var laneRates = [...]int{
+	wire.SDR: 25, wire.DDR: 50, wire.QDR: 100, wire.FDR10: 100, wire.FDR: 140, wire.EDR: 250, wire.HDR: 500, wire.NDR: 1000, wire.XDR: 2000,
+}
+
+func rateLine(rate wire.LinkRate) string {
+	if !rate.Valid() {
+		rate = wire.LinkRate{Width: 4, Speed: wire.SDR} // What adapters show while they have no link.
+	}
+	return fmt.Sprintf("%g Gb/sec (%dX %v)", float64(laneRates[rate.Speed]*int(rate.Width))/10, rate.Width, rate.Speed)
+}
+
+func groupsOf(n uint64) string {
+	return fmt.Sprintf("%04x:%04x:%04x:%04x", n>>48, n>>32&0xffff, n>>16&0xffff, n&0xffff)
+}
+
+// shape is what decides the names in a tree.
+type shape struct {
+	firstPort wire.PortNum
+	ports     int
+	files     int
+}
+
+// skeletonMode marks a skeleton's files, so that the library can tell when a relative path has led to one.
+const skeletonMode = fs.ModeSticky | 0o400
+
+// skeletonOf returns a folder that has the adapter's tree with every file empty. Adapters of one shape share it.
+func (s *Server) skeletonOf(a *adapter) (string, error) {
+	key := shape{a.ports[0], len(a.ports), len(a.files)}
+	if root, ok := s.skeletons[key]; ok {
+		return root, nil
+	}
+	root := filepath.Join(s.folder.path, fmt.Sprint("skeleton-", len(s.skeletons)))
+	if err := os.RemoveAll(root); err != nil { // An earlier try may have filled the disk.
+		return "", err
+	}
+	for dir := range a.folders {
+		if err := os.MkdirAll(root+dir, 0o700); err != nil {
+			return "", err
+		}
+	}
+	// A link is far cheaper to make than a file.
+	empty := filepath.Join(root, "empty")
+	if err := os.WriteFile(empty, nil, skeletonMode); err != nil {
+		return "", err
+	}
+	for name := range a.files {
+		if err := os.Link(empty, root+name); err != nil {
+			return "", err
+		}
+	}
+	s.skeletons[key] = root
+	return root, nil
+}

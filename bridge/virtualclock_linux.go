@@ -1,0 +1,154 @@
+package bridge
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ibfab/ibfab/bridge/cc"
+	simclock "github.com/ibfab/ibfab/bridge/clock"
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/sim"
+)
+
+// lookAround is how often, in wall time, a fabric that races ahead attends to the user.
+const lookAround = 50 * time.Millisecond
+
+var errNodeDown = errors.New("its node went down")
+
+// virtualClock runs the engine as fast as it can, and programs within its stops.
+type virtualClock struct {
+	*simclock.Clock
+	server  *Server
+	library string
+	// settings are further variables for every program.
+	settings []string
+	jobs     map[*process]*simclock.Job
+	// failure ends serve: the clock has halted, or has had to stop a program.
+	failure error
+	// onDemand is set for a served fabric. See paused.
+	onDemand bool
+}
+
+func newVirtualClock(s *Server) (*virtualClock, error) {
+	patience, err := simclock.Patience()
+	if err != nil {
+		return nil, err
+	}
+	c := &virtualClock{server: s, jobs: map[*process]*simclock.Job{}}
+	if c.library, err = cc.Build("clock", simclock.Source(), s.folder.path); err != nil {
+		return nil, err
+	}
+	c.Clock, err = simclock.New(simclock.Config{
+		Engine: s.bed.Engine(), Loop: clockLoop{s.loop}, Folder: s.folder.path, Seed: s.bed.Fabric().Seed(),
+		Patience: patience, Locate: c.locate, Halted: func(cause error) { c.failure = cause },
+	})
+	return c, err
+}
+
+type clockLoop struct{ *loop }
+
+func (l clockLoop) Watch(fd int, handle func()) error { return l.watch(fd, handle) }
+func (l clockLoop) Unwatch(fd int)                    { l.unwatch(fd) }
+func (l clockLoop) Poll(timeout time.Duration) error  { return l.poll(timeout) }
+
+var unfitForHostname = regexp.MustCompile(`[^\w.-]+`)
+
+// locate names a host by the first word of its node's description, as in "node01 mlx5_0".
+func (c *virtualClock) locate(selector string) (node int, hostname string) {
+	a, err := c.server.adapterOf(selector)
+	if err != nil { // The program is told when it looks for its adapter.
+		return -1, "localhost"
+	}
+	words := append(strings.Fields(a.node.Description()), a.node.ID())
+	return int(a.node.Index()), unfitForHostname.ReplaceAllString(words[0], "-")
+}
+
+func (c *virtualClock) serve(ctx context.Context, done func() bool) error {
+	c.SetContext(ctx)
+	defer func() { c.failure = nil }()
+	engine, looked, moved := c.Engine, time.Now(), time.Now()
+	for steps := 0; ; steps++ {
+		var err error
+		switch {
+		case c.failure != nil:
+			return c.failure
+		case done():
+			return nil
+		case engine.Now() > sim.Time(longestService):
+			return errOutOfTime
+		case c.paused():
+			c.server.flush()
+			err = errors.Join(c.server.loop.poll(-1), ctx.Err())
+			moved = time.Now()
+		case engine.Next() != sim.Never:
+			engine.Advance(sim.Never, 1) // No more, so that it ends just where done begins to hold.
+			if steps%64 == 0 && time.Since(looked) > lookAround {
+				looked, err = time.Now(), errors.Join(c.server.loop.poll(0), ctx.Err())
+				c.NoticeSignals()
+			}
+			moved = time.Time{}
+		case moved.IsZero():
+			moved = time.Now()
+		case !c.AwaitOutside() && time.Since(moved) > c.Patience:
+			c.StopStalled()
+			moved = time.Time{}
+		default:
+			err = ctx.Err()
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// paused holds a served fabric still between programs, so that the same commands give the same run however fast they
+// are typed. Otherwise OpenSM alone would use up simulated time, and a core.
+func (c *virtualClock) paused() bool {
+	if !c.onDemand || c.HasGuests() || c.Engine.Next() <= c.Engine.Now() {
+		return false
+	}
+	for _, client := range c.server.clients {
+		if slices.ContainsFunc(client.conns, func(c *conn) bool { return c.owed }) { // The console's Wait.
+			return false
+		}
+	}
+	return true
+}
+
+func (c *virtualClock) starting(p *process) {
+	job := c.Adopt(p.pid)
+	c.jobs[p] = job
+	job.OnEnd(func() {
+		p.reap()
+		if err := job.Err(); err != nil && !errors.Is(err, errNodeDown) {
+			c.failure = err
+		}
+	})
+}
+
+func (c *virtualClock) environment() []string {
+	return append([]string{simclock.Variable + "=" + c.Socket()}, c.settings...)
+}
+
+func (c *virtualClock) readable(f *file) { c.Wake(f.layer.Node()) }
+func (c *virtualClock) preload() string  { return c.library }
+func (c *virtualClock) close()           { c.Close() }
+func (c *virtualClock) linger()          { c.onDemand = true }
+func (*virtualClock) catchUp()           {}
+
+func (*virtualClock) spawn(start func() error) error { return simclock.WithFixedAddresses(start) }
+
+// tidy clears the part of a directed route that lies beyond its last hop, in a MAD that a program sends. No node reads
+// those bytes, and OpenSM leaves addresses from its stack in them, which would show in the digest and the capture.
+func (*virtualClock) tidy(message []byte) {
+	if len(message) != wire.MADSize {
+		return
+	}
+	if m := (*wire.MAD)(message); m.Class() == wire.ClassSubnDirected && int(m.HopCount()) <= wire.MaxHops {
+		clear(m.InitialPath()[1+m.HopCount():])
+	}
+}

@@ -1,0 +1,145 @@
+package workload
+
+import (
+	"errors"
+
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/hca"
+	"github.com/ibfab/ibfab/sim"
+)
+
+// playerDepth is the size of a player's queues. One request is outstanding, but acknowledgements may lag.
+const playerDepth = 8
+
+// PingPong measures latency as perftest does: half the round trip of a send or write that the server answers in kind,
+// and the whole time from post to completion of a read or atomic.
+type PingPong struct {
+	client, server player
+	left           int // Pings yet to be sent.
+	sent           sim.Time
+	// lost gives a ping up on a transport that would not send it again.
+	lost *sim.Timer
+}
+
+// player is one end of a ping-pong.
+type player struct {
+	process
+	cq          *hca.CQ
+	target      target
+	outstanding int
+	owed        int // Messages that wait for room in the send queue.
+	finished    bool
+	heard       func()
+}
+
+// CheckPingPong is [Message.Check] for a ping-pong.
+func (m *Message) CheckPingPong() *ConflictError {
+	if m.Opcode == hca.Write && m.Size == 0 {
+		return &ConflictError{"size", "a write of no bytes changes nothing that the peer could poll", "write at least 1 byte"}
+	}
+	return m.Check()
+}
+
+// StartPingPong has the client send so many pings, one after another. The server's recorder is finished only by a failure.
+func StartPingPong(m *Message, count int, client, server End) (*PingPong, error) {
+	p := &PingPong{left: count}
+	p.client.open(client, m)
+	p.server.open(server, m)
+	near, far := p.client.newOwnQP(), p.server.newOwnQP()
+	p.client.target, p.server.target = p.client.aim(near, &p.server.process, far), p.server.aim(far, &p.client.process, near)
+	if err := errors.Join(p.client.err, p.server.err); err != nil {
+		return nil, err
+	}
+	p.client.listen(p.pong)
+	p.server.listen(p.server.send)
+	p.lost = p.client.clock().NewTimer(p.ping)
+	p.ping()
+	return p, nil
+}
+
+// Counters returns those of the client's QP and of the server's.
+func (p *PingPong) Counters() (client, server hca.Counters) {
+	return p.client.target.qp.Counters(), p.server.target.qp.Counters()
+}
+
+func (p *PingPong) ping() {
+	c := &p.client
+	if p.left == 0 {
+		p.lost.Stop()
+		c.finish(hca.Success)
+		return
+	}
+	p.left--
+	p.sent = c.context.Now()
+	if c.Transport != wire.RC && c.Timeout != 0 {
+		// Twice the time for both ways over the slowest link keeps a long message from being taken for a lost one.
+		const perByte = 16 * sim.Nanosecond
+		p.lost.Start(hca.AckTimeout(c.Timeout) + perByte*sim.Duration(c.Size))
+	}
+	c.send()
+}
+
+func (p *PingPong) pong() {
+	if p.client.finished {
+		return
+	}
+	latency := p.client.context.Now().Sub(p.sent)
+	if !p.client.fetches() {
+		latency /= 2
+	}
+	p.client.sample(latency)
+	p.ping()
+}
+
+func (p *player) newOwnQP() *hca.QP {
+	p.cq = p.newCQ(2 * playerDepth)
+	return p.newQP(p.cq, playerDepth, playerDepth)
+}
+
+// listen has heard called for each message from the peer, or for each of the player's own that brings data back.
+func (p *player) listen(heard func()) {
+	p.heard = heard
+	p.cq.Spin(func() { drain(p.cq, p.complete) })
+	switch p.Opcode {
+	case hca.Send:
+		p.postReceives(p.target.qp, playerDepth)
+	case hca.Write:
+		p.buffer.Spin(heard)
+	}
+}
+
+func (p *player) send() {
+	switch {
+	case p.finished:
+	case p.outstanding == playerDepth:
+		p.owed++
+	default:
+		p.outstanding++
+		p.post(&p.target, hca.Signaled, p.context.Now())
+	}
+}
+
+func (p *player) complete(c hca.Completion) {
+	switch {
+	case c.Status != hca.Success:
+		p.finish(c.Status)
+	case c.ID == receiveID:
+		p.postReceives(p.target.qp, 1)
+		p.heard()
+	default:
+		if p.outstanding--; p.owed > 0 {
+			p.owed--
+			p.send()
+		}
+		if p.fetches() {
+			p.heard()
+		}
+	}
+}
+
+func (p *player) finish(status hca.Status) {
+	if !p.finished {
+		p.finished = true
+		p.Recorder.Finish(status)
+	}
+}
