@@ -6,15 +6,30 @@ import (
 )
 
 // Busy reports whether any event is pending or any packet is under way. Timers and stops do not count.
-func (f *Fabric) Busy() bool { return !f.engine.Idle() || f.livePackets() > 0 || f.creditUnderWay() }
+func (f *Fabric) Busy() bool {
+	return !f.engine.Idle() || f.livePackets() > 0 || f.lastHeldCredit() != sim.Never
+}
 
-func (f *Fabric) creditUnderWay() bool {
-	for i := range f.ports {
-		if _, last := f.ports[i].allHeld(); last != 0 && last >= f.engine.Now() {
-			return true
-		}
+// NextChange returns a time before which [Fabric.Busy] cannot change, or [sim.Never] if nothing more will happen.
+// A held credit is no event, so the engine alone does not know when it arrives.
+func (f *Fabric) NextChange() sim.Time {
+	if !f.engine.Idle() { // The fabric stays busy until that event has run, which spares us a look at every port.
+		return f.engine.Next()
 	}
-	return false
+	return min(f.engine.Next(), f.lastHeldCredit())
+}
+
+// lastHeldCredit returns when the last of the held credits that are still on a cable arrives, or [sim.Never] if there is none.
+func (f *Fabric) lastHeldCredit() sim.Time {
+	var last sim.Time
+	for i := range f.ports {
+		_, arrives := f.ports[i].allHeld()
+		last = max(last, arrives)
+	}
+	if last == 0 || last < f.engine.Now() {
+		return sim.Never
+	}
+	return last
 }
 
 // Check calls [sim.Broken] unless credits and packets add up over the whole fabric.

@@ -123,8 +123,8 @@ func (s *session) look() {
 		engine.Halt()
 		return
 	}
-	// Nothing changes before the next event, which in a deadlock may be an hour of looks away.
-	if next := engine.Next(); next != sim.Never {
+	// Nothing changes before that, which in a deadlock may be an hour of looks away.
+	if next := s.run.Bed.Fabric().NextChange(); next != sim.Never {
 		looks := max(0, next.Sub(engine.Now()))/lookInterval + 1
 		engine.At(engine.Now().Add(looks*lookInterval), s.look)
 	}
