@@ -20,6 +20,8 @@ type port struct {
 	guid  wire.GUID // Zero until stated.
 	peer  Endpoint  // Port 0 means no cable.
 	cable int32     // Index into Topology.cables.
+	lid   wire.LID  // Zero if the file gives none.
+	lmc   uint8
 }
 
 // Index returns the node's position in its topology.
@@ -33,6 +35,23 @@ func (n *Node) Description() string { return n.spec.Description }
 
 // Type returns the kind of node.
 func (n *Node) Type() wire.NodeType { return n.spec.Type }
+
+// The identity that Mellanox gives to the aggregation nodes in its switches.
+const (
+	mellanoxOUI            wire.OUI = 0x0002c9
+	aggregationDeviceID             = 0xcf09
+	aggregationDescription          = "Mellanox Technologies Aggregation Node"
+)
+
+// IsAggregation reports whether the node is a SHARP aggregation node: the CA that a Quantum switch holds on its last port.
+// It has a LID and answers MADs, but it runs no programs.
+func (n *Node) IsAggregation() bool {
+	return n.Type() == wire.CA &&
+		(n.VendorID() == mellanoxOUI && n.DeviceID() == aggregationDeviceID || strings.Contains(n.Description(), aggregationDescription))
+}
+
+// IsHCA reports whether the node is a host's adapter, which is any CA but an aggregation node.
+func (n *Node) IsHCA() bool { return n.Type() == wire.CA && !n.IsAggregation() }
 
 // GUID returns the node GUID. It is unique.
 func (n *Node) GUID() wire.GUID { return n.spec.GUID }
@@ -62,6 +81,18 @@ func (n *Node) PortGUID(p wire.PortNum) wire.GUID {
 		return n.ports[p].guid
 	}
 	return n.GUID() + wire.GUID(p)
+}
+
+// LID returns the base LID and the LMC that the topology's file gives an end port. LID 0 means that it gives none.
+// They are as written: two ports may clash, and a LID may be misaligned or no unicast LID.
+func (n *Node) LID(p wire.PortNum) (base wire.LID, lmc uint8) {
+	if n.Type() == wire.Switch {
+		p = 0
+	}
+	if !n.has(p) {
+		return 0, 0
+	}
+	return n.ports[p].lid, n.ports[p].lmc
 }
 
 func (n *Node) has(p wire.PortNum) bool { return int(p) < len(n.ports) }

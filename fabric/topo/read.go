@@ -1,6 +1,7 @@
 package topo
 
 import (
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -131,6 +132,7 @@ var recordTypes = map[string]wire.NodeType{"switch": wire.Switch, "ca": wire.CA,
 func (r *reader) readLine(c *cursor) error {
 	line := c.rest
 	if line == "" || line[0] == '#' {
+		r.noteInitiator(line)
 		return nil
 	}
 	if isPortLine(line) {
@@ -160,6 +162,16 @@ func (r *reader) readLine(c *cursor) error {
 			Remedy("remove it, or start it with #"))
 	}
 	return nil
+}
+
+// noteInitiator reads the comment in which ibnetdiscover names the port that it ran on. The first such comment counts.
+func (r *reader) noteInitiator(comment string) {
+	if t := &r.builder.t; t.initiator == 0 && strings.Contains(comment, "Initiated from") {
+		var node, port uint64
+		if _, err := fmt.Sscanf(comment, "# Initiated from node %x port %x", &node, &port); err == nil {
+			t.initiator = wire.GUID(port)
+		}
+	}
 }
 
 func (r *reader) keepCommand(text string) error {

@@ -72,10 +72,32 @@ func (r *reader) readHeader(c *cursor, nodeType wire.NodeType) error {
 	r.current = r.builder.t.nodes[index]
 	if nodeType == wire.Switch {
 		r.current.ports[0].guid = s.next.port0GUID
+		r.noteLID(0, c.rest)
 	}
 	r.records = append(r.records, record{at: r.at})
 	s.next = nextNode{}
 	return nil
+}
+
+// noteLID gives a port of the current node the address that a comment states as "lid 8 lmc 0".
+func (r *reader) noteLID(p wire.PortNum, comment string) {
+	_, address, found := strings.Cut(" "+comment, " lid ")
+	if !found {
+		return
+	}
+	c := cursor{rest: address}
+	lid, err := c.number("the LID", 16)
+	var lmc uint64
+	statesLMC := err == nil && c.take("lmc")
+	if statesLMC {
+		lmc, err = c.number("the LMC", 3)
+	}
+	if err != nil {
+		r.warnings.Add(r.at.Errorf("ignored the address %.30q", "lid "+address).Remedy("write it like lid 8 lmc 0, with an LMC from 0 to 7"))
+	} else if lid != 0 {
+		r.current.ports[p].lid, r.current.ports[p].lmc = wire.LID(lid), uint8(lmc)
+		r.builder.t.statesLMC = r.builder.t.statesLMC || statesLMC
+	}
 }
 
 // readHeaderComment returns the description, and leaves the cursor after it. As in ibsim, a comment
@@ -140,6 +162,12 @@ func (r *reader) readPortLine(c *cursor) error {
 	}
 	if err != nil {
 		return err
+	}
+	if r.current.Type() != wire.Switch {
+		// The port's own LID stands before the peer's description, and the peer's LID after it.
+		_, comment, _ := strings.Cut(c.rest, "#")
+		own, _, _ := strings.Cut(comment, `"`)
+		r.noteLID(l.port, own)
 	}
 	if l.offer, err = r.readOffer(c); err != nil {
 		return err

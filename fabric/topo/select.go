@@ -16,9 +16,11 @@ import (
 // the first of these that does:
 //
 //   - an id, or a description;
-//   - a position: ca.first, ca.last, ca.17 (from 0) or ca.*, and the same for switch and router;
+//   - a position: ca.first, ca.last, ca.17 (from 0) or ca.*, and the same for switch, router and aggregation;
 //   - a node or port GUID, in hexadecimal after 0x;
 //   - a glob over ids and descriptions, with *, ? and [a-z].
+//
+// Aggregation nodes have no ca position, and a glob fits them only if it fits nothing else.
 func (t *Topology) Select(selectors ...string) ([]*Node, error) {
 	var selected []*Node
 	seen := make(map[*Node]bool)
@@ -71,12 +73,12 @@ func (t *Topology) SelectPort(selector string) (Endpoint, error) {
 	return Endpoint{}, refuse("%v has no cable", n).Remedy("cable it, or select another node")
 }
 
-// FirstEndPort returns the usual port of the first CA that has a cable, or else of the first switch or router that has an end port.
+// FirstEndPort returns the usual port of the first HCA that has a cable, or else of the first switch or router that has an end port.
 // A subnet manager is there unless it is told otherwise.
 func (t *Topology) FirstEndPort() (Endpoint, bool) {
-	for _, nodeType := range []wire.NodeType{wire.CA, wire.Switch, wire.Router} {
+	for _, kind := range []string{"ca", "switch", "router"} {
 		for _, n := range t.nodes {
-			if end, ok := n.UsualPort(); ok && n.Type() == nodeType {
+			if end, ok := n.UsualPort(); ok && kinds[kind](n) {
 				return end, true
 			}
 		}
@@ -92,8 +94,8 @@ func (t *Topology) match(selector string) ([]*Node, error) {
 		return nodes, nil
 	}
 	kind, position, _ := strings.Cut(selector, ".")
-	if nodeType, ok := selectorTypes[kind]; ok && isPosition(position) {
-		return t.matchPosition(nodeType, kind, position)
+	if kinds[kind] != nil && isPosition(position) {
+		return t.matchPosition(kind, position)
 	}
 	if guid, ok := parseGUIDSelector(selector); ok {
 		return t.matchGUID(guid)
@@ -104,15 +106,21 @@ func (t *Topology) match(selector string) ([]*Node, error) {
 	return nil, refuse("no node is called %q", selector).Remedy("%s", t.suggest(selector))
 }
 
-var selectorTypes = map[string]wire.NodeType{"ca": wire.CA, "switch": wire.Switch, "router": wire.Router}
+// kinds are the words that can stand before a position, each with the test for its nodes.
+var kinds = map[string]func(*Node) bool{
+	"ca":          (*Node).IsHCA,
+	"aggregation": (*Node).IsAggregation,
+	"switch":      func(n *Node) bool { return n.Type() == wire.Switch },
+	"router":      func(n *Node) bool { return n.Type() == wire.Router },
+}
 
 func isPosition(text string) bool {
 	number, err := strconv.Atoi(text)
 	return text == "first" || text == "last" || text == "*" || err == nil && strconv.Itoa(number) == text
 }
 
-func (t *Topology) matchPosition(nodeType wire.NodeType, kind, position string) ([]*Node, error) {
-	nodes := t.OfType(nodeType)
+func (t *Topology) matchPosition(kind, position string) ([]*Node, error) {
+	nodes := t.filter(kinds[kind])
 	switch {
 	case len(nodes) == 0:
 		return nil, refuse(`"%s.%s" fits nothing: the topology has no %s`, kind, position, kind).Remedy("select another kind of node")
@@ -163,10 +171,14 @@ func (t *Topology) matchGlob(glob string) ([]*Node, error) {
 		ok, _ := path.Match(pattern, hideSlashes(name)) // The pattern was checked above.
 		return ok
 	}
-	if nodes := t.filter(func(n *Node) bool { return fits(n.ID()) || fits(n.Description()) }); nodes != nil {
-		return nodes, nil
+	nodes := t.filter(func(n *Node) bool { return fits(n.ID()) || fits(n.Description()) })
+	if nodes == nil {
+		return nil, refuse("no node fits %q", glob).Remedy("%s", t.suggest(glob))
 	}
-	return nil, refuse("no node fits %q", glob).Remedy("%s", t.suggest(glob))
+	if others := slices.DeleteFunc(slices.Clone(nodes), (*Node).IsAggregation); len(others) > 0 {
+		return others, nil
+	}
+	return nodes, nil
 }
 
 func (t *Topology) suggest(selector string) string {

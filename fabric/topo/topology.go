@@ -3,7 +3,7 @@
 // A [Topology] comes from a file in the format of ibnetdiscover or ibsim, from a generator such as
 // [FatTree], or from a [Builder]. It never changes afterwards, so any number of runs may share it.
 //
-// Limitations: it holds what is plugged in where, and no state. Chassis grouping is read and dropped,
+// Limitations: it holds what is plugged in where and the LIDs that a file gives, and no other state. Chassis grouping is read and dropped,
 // so the boards of a director switch are separate switches.
 package topo
 
@@ -50,6 +50,9 @@ type Topology struct {
 	byGUID     map[wire.GUID]*Node
 	byPortGUID map[wire.GUID]Endpoint // End ports only.
 
+	initiator wire.GUID // Of the port from which the fabric was discovered.
+	statesLMC bool
+
 	warnings []error
 	commands []Command
 }
@@ -66,6 +69,22 @@ func (t *Topology) Nodes() iter.Seq[*Node] { return slices.Values(t.nodes) }
 // OfType returns the nodes of one type, in order.
 func (t *Topology) OfType(nodeType wire.NodeType) []*Node {
 	return t.filter(func(n *Node) bool { return n.Type() == nodeType })
+}
+
+// HCAs returns the hosts' adapters, in order: all CAs but the aggregation nodes.
+func (t *Topology) HCAs() []*Node { return t.filter((*Node).IsHCA) }
+
+// InitiatedFrom returns the end port from which ibnetdiscover explored the fabric, if the file names it and has it.
+func (t *Topology) InitiatedFrom() (Endpoint, bool) { return t.ByPortGUID(t.initiator) }
+
+// LMC returns the highest LMC that the topology's file gives beside a LID. Some forms give LIDs and no LMC.
+func (t *Topology) LMC() (lmc uint8, stated bool) {
+	for _, n := range t.nodes {
+		for _, p := range n.ports {
+			lmc = max(lmc, p.lmc)
+		}
+	}
+	return lmc, t.statesLMC
 }
 
 func (t *Topology) filter(keep func(*Node) bool) []*Node {
