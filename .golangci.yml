@@ -47,6 +47,7 @@ linters:
           files: ["${base-path}/bridge/**", "!$test"]
           deny:
             - {pkg: github.com/ibfab/ibfab/cmd, desc: not below bridge}
+            - {pkg: github.com/ibfab/ibfab/scenarios, desc: not below bridge}
         hca:
           files: ["${base-path}/hca/**", "!$test"]
           deny:

@@ -9,7 +9,6 @@ import (
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/mad/sma"
-	"github.com/ibfab/ibfab/scenarios/testbed"
 )
 
 const (
@@ -21,7 +20,7 @@ const (
 
 // adapter is a node as the programs on it see it. Device number N is ports[N].
 type adapter struct {
-	bed   *testbed.Testbed
+	nodes Nodes
 	node  *topo.Node
 	agent *sma.Agent
 	ports []wire.PortNum
@@ -35,26 +34,26 @@ func (s *Server) adapterOf(selector string) (*adapter, error) {
 	if selector = cmp.Or(selector, s.options.Node); selector == "" {
 		selector = s.firstNode()
 	}
-	node, err := s.bed.Topology().SelectOne(selector)
+	node, err := s.fabric.Topology().SelectOne(selector)
 	if err != nil {
 		return nil, err
 	}
 	if s.adapters[node.Index()] == nil {
-		s.adapters[node.Index()] = newAdapter(s.bed, node)
+		s.adapters[node.Index()] = newAdapter(s.nodes, node)
 	}
 	return s.adapters[node.Index()], nil
 }
 
 // firstNode selects the first CA, or in a fabric without any the first node.
 func (s *Server) firstNode() string {
-	if cas := s.bed.Topology().OfType(wire.CA); len(cas) > 0 {
+	if cas := s.fabric.Topology().OfType(wire.CA); len(cas) > 0 {
 		return cas[0].ID()
 	}
-	return s.bed.Topology().Node(0).ID()
+	return s.fabric.Topology().Node(0).ID()
 }
 
-func newAdapter(bed *testbed.Testbed, node *topo.Node) *adapter {
-	a := &adapter{bed: bed, node: node, agent: bed.SMA(node.Index()), ports: []wire.PortNum{0}}
+func newAdapter(nodes Nodes, node *topo.Node) *adapter {
+	a := &adapter{nodes: nodes, node: node, agent: nodes.SMA(node.Index()), ports: []wire.PortNum{0}}
 	if node.Type() != wire.Switch {
 		a.ports = nil
 		for port := range min(node.NumPorts(), maxAdapterPorts) {
@@ -73,12 +72,12 @@ func (a *adapter) open(c *conn, path string) (device, unix.Errno) {
 	for number, port := range a.ports {
 		switch path {
 		case umadPath(number):
-			return openFile(c, a.bed.MAD(topo.Endpoint{Node: a.node.Index(), Port: port})), 0
+			return openFile(c, a.nodes.MAD(topo.Endpoint{Node: a.node.Index(), Port: port})), 0
 		case issmPath(number):
 			if a.hasSM[number] {
 				return nil, unix.EAGAIN
 			}
-			a.bed.Fabric().HandOver()
+			a.nodes.Fabric().HandOver()
 			a.setSM(number, true)
 			return issm{a, number}, 0
 		}

@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	simclock "github.com/ibfab/ibfab/bridge/clock"
-	"github.com/ibfab/ibfab/bridge/console"
+	simclock "github.com/ibfab/ibfab/bridge/internal/clock"
+	"github.com/ibfab/ibfab/bridge/internal/console"
 )
 
 // Client is a connection to a [Server], which may be in another process.

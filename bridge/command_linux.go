@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/ibfab/ibfab/bridge/console"
+	"github.com/ibfab/ibfab/bridge/internal/console"
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/internal/input"
 )
@@ -20,7 +20,7 @@ import (
 // command carries out a client's line, and answers when any wait that it asks for is over.
 func (s *Server) command(c *conn, line string) {
 	output, wait, err := s.console.Execute(line)
-	switch engine := s.bed.Fabric().Engine(); {
+	switch engine := s.fabric.Engine(); {
 	case err != nil:
 		c.reply(unix.EINVAL, []byte(err.Error()))
 	case wait > 0:
@@ -34,7 +34,7 @@ func (s *Server) command(c *conn, line string) {
 // It stops at the first that fails.
 func (s *Server) Configure(ctx context.Context, output io.Writer) error {
 	s.preparing = true
-	for _, command := range s.bed.Topology().Commands() {
+	for _, command := range s.fabric.Topology().Commands() {
 		at := input.Position{File: command.File, Line: command.Line}
 		err := console.Script(command.Text, func(line string) error {
 			text, wait, err := s.console.Execute(line)
@@ -44,7 +44,7 @@ func (s *Server) Configure(ctx context.Context, output io.Writer) error {
 			if _, err := io.WriteString(output, text); err != nil || wait == 0 {
 				return err
 			}
-			engine, over := s.bed.Fabric().Engine(), false
+			engine, over := s.fabric.Engine(), false
 			engine.At(engine.Now().Add(wait), func() { over = true })
 			return s.serve(ctx, func() bool { return over })
 		})

@@ -8,6 +8,8 @@
 // A server has no goroutine of its own: it serves programs and runs the engine within the calls that take a context.
 // A [Client] in another process can give it console commands and start programs on it.
 //
+// The package serves ibfab's own commands and scenarios, and its names may change in any release.
+//
 // Limitations: it needs Linux 5.3, glibc, a C compiler, and programs that are linked dynamically. There are no verbs
 // devices, and a MAD's GRH is not carried.
 package bridge

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	simclock "github.com/ibfab/ibfab/bridge/clock"
+	simclock "github.com/ibfab/ibfab/bridge/internal/clock"
 )
 
 // The variables that choose a program's node, strongest first. preload/path.c reads the same.

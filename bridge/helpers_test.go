@@ -28,6 +28,7 @@ const hangLimit = 3 * time.Minute
 // rig is a private server, which serves only within the test's calls.
 type rig struct {
 	*Server
+	bed       *testbed.Testbed
 	tb        testing.TB
 	ctx       context.Context
 	openSMLog strings.Builder
@@ -66,7 +67,7 @@ func newRigWith(tb testing.TB, topology *topo.Topology, bedOptions testbed.Optio
 		cancel()
 		require.NoError(tb, server.Close())
 	})
-	return &rig{Server: server, tb: tb, ctx: ctx}
+	return &rig{Server: server, bed: bed, tb: tb, ctx: ctx}
 }
 
 func (r *rig) instantly() *rig {

@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/ibfab/ibfab/bridge/socket"
+	"github.com/ibfab/ibfab/bridge/internal/socket"
 	"github.com/ibfab/ibfab/sim"
 )
 
@@ -49,7 +49,7 @@ func (s *Server) StartOpenSM(ctx context.Context, config OpenSM) error {
 	if err != nil {
 		return err
 	}
-	engine, late := s.bed.Fabric().Engine(), false
+	engine, late := s.fabric.Engine(), false
 	engine.At(engine.Now().Add(openSMPatience), func() { late = true })
 	if err := s.serve(ctx, func() bool { return sm.up || sm.ended || sm.stuck || late }); err != nil || sm.up {
 		return err

@@ -4,8 +4,21 @@ import (
 	"io"
 	"os"
 
-	"github.com/ibfab/ibfab/bridge/console"
+	"github.com/ibfab/ibfab/bridge/internal/console"
+	"github.com/ibfab/ibfab/fabric"
+	"github.com/ibfab/ibfab/fabric/topo"
+	"github.com/ibfab/ibfab/mad"
+	"github.com/ibfab/ibfab/mad/sma"
 )
+
+// Nodes is what the bridge needs of a simulation: a fabric whose nodes all have their models. A testbed is one.
+type Nodes interface {
+	Fabric() *fabric.Fabric
+	// MAD returns the MAD layer of a CA's port, or of a switch's port 0.
+	MAD(end topo.Endpoint) *mad.Layer
+	// SMA returns a node's subnet and performance management agents.
+	SMA(node topo.NodeIndex) *sma.Agent
+}
 
 // ConsoleHelp lists the commands that [Client.Command] takes.
 func ConsoleHelp() string { return console.Help() }

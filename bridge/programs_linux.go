@@ -9,9 +9,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/ibfab/ibfab/bridge/socket"
+	"github.com/ibfab/ibfab/bridge/internal/socket"
 	"github.com/ibfab/ibfab/fabric/topo"
-	"github.com/ibfab/ibfab/scenarios/testbed"
 )
 
 // largestFile keeps a program that prints without end from filling the disk before it is stopped.
@@ -21,7 +20,7 @@ const largestFile = 1 << 30
 // line at once, so that none is lost with a program that is killed, and OpenSM's SUBNET UP is seen when it happens.
 var scenarioSettings = []string{"TZ=UTC0", "LC_ALL=C", "IBFAB_LINE_BUFFERED=1"}
 
-// Programs runs real programs on the simulated time of a testbed whose engine the caller runs, as a scenario does.
+// Programs runs real programs on the simulated time of a fabric whose engine the caller runs, as a scenario does.
 // The engine must be the reference one. Methods are for the director, and callbacks come at stops of their own.
 type Programs struct {
 	server  *Server
@@ -32,8 +31,8 @@ type Programs struct {
 
 // NewPrograms prepares to run programs. If ctx ends while one computes, or the simulator cannot go on serving them,
 // the engine is halted and halted is told why. The result must be closed.
-func NewPrograms(ctx context.Context, bed *testbed.Testbed, halted func(cause error)) (*Programs, error) {
-	server, err := New(bed, Options{Clock: Virtual})
+func NewPrograms(ctx context.Context, nodes Nodes, halted func(cause error)) (*Programs, error) {
+	server, err := New(nodes, Options{Clock: Virtual})
 	if err != nil {
 		return nil, err
 	}

@@ -6,14 +6,13 @@ import (
 	"context"
 
 	"github.com/ibfab/ibfab/fabric/topo"
-	"github.com/ibfab/ibfab/scenarios/testbed"
 )
 
 // Programs runs real programs on simulated time. It exists only on Linux.
 type Programs struct{}
 
 // NewPrograms fails on this system.
-func NewPrograms(context.Context, *testbed.Testbed, func(error)) (*Programs, error) {
+func NewPrograms(context.Context, Nodes, func(error)) (*Programs, error) {
 	return nil, errUnsupported
 }
 

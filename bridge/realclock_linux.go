@@ -29,7 +29,7 @@ type realClock struct {
 }
 
 func newRealClock(s *Server) *realClock {
-	return &realClock{server: s, engine: s.bed.Fabric().Engine()}
+	return &realClock{server: s, engine: s.fabric.Engine()}
 }
 
 func (c *realClock) serve(ctx context.Context, done func() bool) error {

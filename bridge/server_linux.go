@@ -13,11 +13,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/ibfab/ibfab/bridge/cc"
-	"github.com/ibfab/ibfab/bridge/console"
-	"github.com/ibfab/ibfab/bridge/socket"
+	"github.com/ibfab/ibfab/bridge/internal/cc"
+	"github.com/ibfab/ibfab/bridge/internal/console"
+	"github.com/ibfab/ibfab/bridge/internal/socket"
+	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/topo"
-	"github.com/ibfab/ibfab/scenarios/testbed"
 	"github.com/ibfab/ibfab/sim"
 )
 
@@ -55,9 +55,10 @@ type clock interface {
 	close()
 }
 
-// Server serves real programs on a testbed, whose engine it runs. It is not safe for concurrent use.
+// Server serves real programs on a fabric, whose engine it runs. It is not safe for concurrent use.
 type Server struct {
-	bed     *testbed.Testbed
+	nodes   Nodes
+	fabric  *fabric.Fabric
 	options Options
 	limits  limits
 	clock   clock
@@ -85,14 +86,14 @@ type Server struct {
 }
 
 // New returns a server that listens, and is yet to serve. It must be closed.
-func New(bed *testbed.Testbed, options Options) (*Server, error) {
+func New(nodes Nodes, options Options) (*Server, error) {
 	s := &Server{
-		bed: bed, options: options, limits: defaultLimits, listener: -1, spare: -1, scratch: make([]byte, maxRequest),
+		nodes: nodes, fabric: nodes.Fabric(), options: options, limits: defaultLimits, listener: -1, spare: -1, scratch: make([]byte, maxRequest),
 		clients: map[int]*client{}, descriptors: map[uint64]*conn{},
 		adapters: map[topo.NodeIndex]*adapter{}, skeletons: map[shape]string{},
 	}
 	s.clock = newRealClock(s)
-	s.console = console.New(bed, consoleHost{s})
+	s.console = console.New(nodes, consoleHost{s})
 	if _, err := s.adapterOf(""); err != nil {
 		return nil, err
 	}

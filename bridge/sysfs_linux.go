@@ -111,7 +111,7 @@ func (a *adapter) describePort(dir string, port wire.PortNum) {
 
 	for slot := range int(attr.NodeInfoOf(a.agent, port).PartitionCap) {
 		a.add(dir+"pkeys/"+strconv.Itoa(slot), func() string {
-			if table := a.bed.Fabric().Node(a.node.Index()).Port(port).PKeys(); slot < len(table) {
+			if table := a.nodes.Fabric().Node(a.node.Index()).Port(port).PKeys(); slot < len(table) {
 				return table[slot].String()
 			}
 			return wire.PKey(0).String()
@@ -124,7 +124,7 @@ func (a *adapter) describePort(dir string, port wire.PortNum) {
 
 // rate is the one in PortInfo, but for FDR10, which only the port itself can tell from QDR.
 func (a *adapter) rate(port wire.PortNum, info attr.PortInfo) wire.LinkRate {
-	if own := a.bed.Fabric().Node(a.node.Index()).Port(port).Rate(); own.Speed == wire.FDR10 {
+	if own := a.nodes.Fabric().Node(a.node.Index()).Port(port).Rate(); own.Speed == wire.FDR10 {
 		return own
 	}
 	return info.Rate()

@@ -8,16 +8,15 @@ import (
 	"io"
 
 	"github.com/ibfab/ibfab/fabric/topo"
-	"github.com/ibfab/ibfab/scenarios/testbed"
 )
 
 var errUnsupported = errors.New("real programs run only on Linux, whose devices they expect; use a Linux container or virtual machine")
 
-// Server serves real programs on a testbed. It exists only on Linux.
+// Server serves real programs on a fabric. It exists only on Linux.
 type Server struct{}
 
 // New fails on this system.
-func New(*testbed.Testbed, Options) (*Server, error) { return nil, errUnsupported }
+func New(Nodes, Options) (*Server, error) { return nil, errUnsupported }
 
 // Configure fails on this system.
 func (*Server) Configure(context.Context, io.Writer) error { return errUnsupported }

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ibfab/ibfab/bridge/cc"
-	simclock "github.com/ibfab/ibfab/bridge/clock"
+	"github.com/ibfab/ibfab/bridge/internal/cc"
+	simclock "github.com/ibfab/ibfab/bridge/internal/clock"
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/sim"
 )
@@ -43,7 +43,7 @@ func newVirtualClock(s *Server) (*virtualClock, error) {
 		return nil, err
 	}
 	c.Clock, err = simclock.New(simclock.Config{
-		Engine: s.bed.Engine(), Loop: clockLoop{s.loop}, Folder: s.folder.path, Seed: s.bed.Fabric().Seed(),
+		Engine: s.fabric.Engine(), Loop: clockLoop{s.loop}, Folder: s.folder.path, Seed: s.fabric.Seed(),
 		Patience: patience, Locate: c.locate, Halted: func(cause error) { c.failure = cause },
 	})
 	return c, err

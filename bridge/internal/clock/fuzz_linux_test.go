@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
-	"github.com/ibfab/ibfab/bridge/socket"
+	"github.com/ibfab/ibfab/bridge/internal/socket"
 	"github.com/ibfab/ibfab/internal/testenv"
 	"github.com/ibfab/ibfab/sim"
 )

@@ -47,16 +47,22 @@ func (idleHost) EndProgramsOn(topo.NodeIndex)    {}
 func (idleHost) ArmFault(string) (func(), error) { return nil, errors.New("no scenario") }
 func (idleHost) Quit()                           {}
 
-func newConsole(tb testing.TB) *Console {
+// rig is a console and the testbed that it controls.
+type rig struct {
+	*Console
+	bed *testbed.Testbed
+}
+
+func newConsole(tb testing.TB) rig {
 	tb.Helper()
 	topology, err := topo.Read("net", strings.NewReader(net))
 	require.NoError(tb, err)
 	bed, err := testbed.New(topology, testbed.Options{})
 	require.NoError(tb, err)
-	return New(bed, idleHost{})
+	return rig{New(bed, idleHost{}), bed}
 }
 
-func run(t *testing.T, c *Console, lines ...string) (output string) {
+func run(t *testing.T, c rig, lines ...string) (output string) {
 	t.Helper()
 	for _, line := range lines {
 		text, _, err := c.Execute(line)

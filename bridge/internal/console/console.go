@@ -1,4 +1,4 @@
-// Package console carries out commands on a running testbed: those of ibsim's console, with its syntax and output,
+// Package console carries out commands on a running fabric: those of ibsim's console, with its syntax and output,
 // and further ones that are named after the faults of a scenario.
 //
 // Limitations: of the counters that ibsim can set, those for each lane, for opcodes and for flow control do not exist.
@@ -10,11 +10,18 @@ import (
 
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/topo"
+	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/fabric/wire/attr"
 	"github.com/ibfab/ibfab/internal/input"
-	"github.com/ibfab/ibfab/scenarios/testbed"
+	"github.com/ibfab/ibfab/mad/sma"
 	"github.com/ibfab/ibfab/sim"
 )
+
+// Nodes is a fabric and the management agents of its nodes.
+type Nodes interface {
+	Fabric() *fabric.Fabric
+	SMA(topo.NodeIndex) *sma.Agent
+}
 
 // Host is the server that a console belongs to.
 type Host interface {
@@ -36,7 +43,7 @@ type Client struct {
 
 // Console holds what commands have done and may later undo. It is for the director of the run.
 type Console struct {
-	bed    *testbed.Testbed
+	nodes  Nodes
 	fabric *fabric.Fabric
 	host   Host
 
@@ -47,12 +54,16 @@ type Console struct {
 	verbosity uint64
 }
 
-// New returns the console of a testbed.
-func New(bed *testbed.Testbed, host Host) *Console {
+// New returns the console of a fabric.
+func New(nodes Nodes, host Host) *Console {
 	return &Console{
-		bed: bed, fabric: bed.Fabric(), host: host,
+		nodes: nodes, fabric: nodes.Fabric(), host: host,
 		unlinked: map[topo.Endpoint]bool{}, losses: map[topo.Endpoint]loss{}, bitErrors: map[topo.Endpoint]*fabric.Fault{},
 	}
+}
+
+func (c *Console) isSwitch(node topo.NodeIndex) bool {
+	return c.fabric.Topology().Node(node).Type() == wire.Switch
 }
 
 type command struct {
@@ -105,7 +116,7 @@ func (c *Console) Execute(line string) (output string, wait sim.Duration, err er
 	case line[0] == '#':
 		return line + "\n", 0, nil
 	}
-	r := &request{topology: c.bed.Topology(), rest: line}
+	r := &request{topology: c.fabric.Topology(), rest: line}
 	cmd, err := find(r.word("a command"))
 	if err != nil {
 		return "", 0, err
@@ -189,12 +200,13 @@ func (c *Console) quit(r *request) func() error {
 func (c *Console) attached(r *request) func() error {
 	return func() error {
 		for number, client := range c.host.Attached() {
-			end, role := c.bed.EndPort(client.Node.Index()), ""
+			end, _ := client.Node.UsualPort()
+			role := ""
 			if client.IsSM {
 				role = " SM"
 			}
 			r.printf("Client %d: pid %d connected at %q port 0x%x, lid %d, program %s%s\n", number, client.PID, client.Node.ID(),
-				uint64(attr.NodeInfoOf(c.bed.SMA(end.Node), end.Port).PortGUID), c.bed.LID(end), client.Name, role)
+				uint64(attr.NodeInfoOf(c.nodes.SMA(end.Node), end.Port).PortGUID), c.fabric.Port(end).LID(), client.Name, role)
 		}
 		return nil
 	}

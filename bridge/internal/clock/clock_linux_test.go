@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/ibfab/ibfab/bridge/cc"
+	"github.com/ibfab/ibfab/bridge/internal/cc"
 	"github.com/ibfab/ibfab/internal/testenv"
 	"github.com/ibfab/ibfab/sim"
 )

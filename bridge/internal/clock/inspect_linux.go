@@ -3,7 +3,7 @@ package clock
 import (
 	"fmt"
 
-	"github.com/ibfab/ibfab/bridge/executable"
+	"github.com/ibfab/ibfab/bridge/internal/executable"
 )
 
 // inspect answers a process that is about to run a program.

@@ -7,8 +7,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/ibfab/ibfab/bridge/executable"
-	"github.com/ibfab/ibfab/bridge/socket"
+	"github.com/ibfab/ibfab/bridge/internal/executable"
+	"github.com/ibfab/ibfab/bridge/internal/socket"
 	"github.com/ibfab/ibfab/sim"
 )
 

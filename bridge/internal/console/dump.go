@@ -24,12 +24,12 @@ var (
 const largestDump = 64 << 20
 
 func (c *Console) dump(r *request) func() error {
-	nodes := slices.Collect(c.bed.Topology().Nodes())
+	nodes := slices.Collect(c.fabric.Topology().Nodes())
 	if r.more() {
 		nodes = []*topo.Node{r.node()}
 	}
 	return func() error {
-		r.printf("# Net status - %v after power-on\n", c.bed.Engine().Now())
+		r.printf("# Net status - %v after power-on\n", c.fabric.Engine().Now())
 		for _, node := range nodes {
 			if c.dumpNode(r, node); r.output.Len() > largestDump {
 				return fmt.Errorf("the whole fabric takes more than %d MiB; name a node", largestDump>>20)
@@ -41,7 +41,7 @@ func (c *Console) dump(r *request) func() error {
 }
 
 func (c *Console) dumpNode(r *request, node *topo.Node) {
-	agent := c.bed.SMA(node.Index())
+	agent := c.nodes.SMA(node.Index())
 	info := attr.NodeInfoOf(agent, node.FirstPort())
 	r.printf("\n%s %d %q\tnodeguid %x\tsysimgguid %x\n",
 		typeWords[node.Type()], node.NumPorts(), node.ID(), uint64(info.NodeGUID), uint64(info.SystemGUID))
@@ -71,7 +71,7 @@ func dumpForwarding(r *request, info attr.SwitchInfo, table []wire.PortNum) {
 }
 
 func (c *Console) dumpPort(r *request, end topo.Endpoint) {
-	agent, port := c.bed.SMA(end.Node), c.fabric.Port(end)
+	agent, port := c.nodes.SMA(end.Node), c.fabric.Port(end)
 	r.printf("%x\t[%d]\t", uint64(attr.NodeInfoOf(agent, end.Port).PortGUID), end.Port)
 	switch far, _ := c.peer(end); {
 	case end.Port == 0:
@@ -82,7 +82,7 @@ func (c *Console) dumpPort(r *request, end topo.Endpoint) {
 		r.printf("%v", c.name(far))
 	}
 	r.printf("\t")
-	if end.Port == 0 || c.bed.HCA(end.Node) != nil {
+	if end.Port == 0 || !c.isSwitch(end.Node) {
 		r.printf(" lid %d lmc %d smlid %d", port.LID(), port.LMC(), attr.PortInfoOf(agent, end.Port).SMLID)
 	}
 	rate := port.Rate()

@@ -105,7 +105,7 @@ func (c *Console) setCounter(r *request) func() error {
 	r.fail(err)
 	value := min(r.number("a count", 0, math.MaxUint64), most)
 	return func() error {
-		c.bed.SMA(end.Node).Preset(end.Port, id, value)
+		c.nodes.SMA(end.Node).Preset(end.Port, id, value)
 		r.printf("%s[%d] %s.%s has been set to %d\n", c.name(end).node.ID(), end.Port, attribute, field, value)
 		return nil
 	}
@@ -114,7 +114,7 @@ func (c *Console) setCounter(r *request) func() error {
 func (c *Console) showCounters(r *request) func() error {
 	for _, end := range r.place().ports() {
 		for _, counter := range counters {
-			if count := c.bed.SMA(end.Node).Counter(end.Port, counter.id); count != 0 {
+			if count := c.nodes.SMA(end.Node).Counter(end.Port, counter.id); count != 0 {
 				r.printf("%v %s=%d\n", c.name(end), counter.name, count)
 			}
 		}

@@ -174,5 +174,5 @@ func (p place) String() string {
 }
 
 func (c *Console) name(end topo.Endpoint) place {
-	return place{c.bed.Topology().Node(end.Node), end.Port, true}
+	return place{c.fabric.Topology().Node(end.Node), end.Port, true}
 }

@@ -11,7 +11,7 @@ import (
 func (c *Console) setGUID(r *request) func() error {
 	p, guid := r.place(), wire.GUID(r.number("a GUID", 1, math.MaxUint64))
 	return func() error {
-		if agent := c.bed.SMA(p.node.Index()); p.hasPort {
+		if agent := c.nodes.SMA(p.node.Index()); p.hasPort {
 			agent.SetPortGUID(p.port, guid)
 		} else {
 			agent.SetNodeGUID(guid)
@@ -28,7 +28,7 @@ func (c *Console) setLID(r *request) func() error {
 		lmc = uint8(r.number("an LMC", 0, 7))
 	}
 	return func() error {
-		isSwitch := c.bed.HCA(end.Node) == nil
+		isSwitch := c.isSwitch(end.Node)
 		if isSwitch && end.Port != 0 {
 			return fmt.Errorf("a switch has its LID on port 0; write %v", c.name(topo.Endpoint{Node: end.Node}))
 		}
@@ -42,8 +42,8 @@ func (c *Console) setLID(r *request) func() error {
 		if far, cabled := c.peer(end); cabled {
 			end = far
 		}
-		if c.bed.HCA(end.Node) == nil {
-			c.bed.SMA(end.Node).MarkPortStateChange()
+		if c.isSwitch(end.Node) {
+			c.nodes.SMA(end.Node).MarkPortStateChange()
 		}
 		return nil
 	}
@@ -51,7 +51,7 @@ func (c *Console) setLID(r *request) func() error {
 
 // owner returns the end port that has a LID.
 func (c *Console) owner(lid wire.LID) (topo.Endpoint, error) {
-	for node := range c.bed.Topology().Nodes() {
+	for node := range c.fabric.Topology().Nodes() {
 		for _, end := range (place{node: node}).ports() {
 			if port := c.fabric.Port(end); port.LID() != 0 && port.Owns(lid) {
 				return end, nil

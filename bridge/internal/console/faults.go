@@ -72,7 +72,7 @@ func (c *Console) endsAt(end topo.Endpoint, e *fabric.Event) bool {
 	if e.DLID == wire.PermissiveLID {
 		return e.MAD.HopPointer() == e.MAD.HopCount()
 	}
-	if c.bed.HCA(end.Node) == nil {
+	if c.isSwitch(end.Node) {
 		end.Port = 0
 	}
 	return c.fabric.Port(end).Owns(e.DLID)

@@ -101,7 +101,7 @@ func (c *Console) clear(r *request) func() error {
 			c.stopLoss(end)
 			c.fabric.Port(end).SetLID(0, 0)
 			for _, counter := range counters {
-				c.bed.SMA(end.Node).Preset(end.Port, counter.id, 0)
+				c.nodes.SMA(end.Node).Preset(end.Port, counter.id, 0)
 			}
 		}
 		return nil

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
-	"github.com/ibfab/ibfab/bridge/cc"
+	"github.com/ibfab/ibfab/bridge/internal/cc"
 	"github.com/ibfab/ibfab/internal/testenv"
 	"github.com/ibfab/ibfab/sim"
 )
