@@ -59,21 +59,14 @@ func (p *madPort) Process(from mad.Address, m, reply *wire.MAD) mad.Verdict {
 
 // Post is part of [mad.Device]. On these QPs software builds the headers, and so looks up the P_Key for each post.
 func (p *madPort) Post(qp wire.QPN, to mad.Address, m *wire.MAD) error {
-	headers := wire.Headers{
-		LRH:  wire.LRH{SL: to.SL, DLID: to.LID, SLID: p.port.SourceLID(to.PathBits)},
-		BTH:  wire.BTH{Opcode: wire.Datagram, DestQP: to.QP},
-		DETH: wire.DETH{QKey: wire.QP1QKey, SourceQP: qp},
-	}
 	if qp == wire.QP0 {
-		headers.LRH.VL, headers.BTH.DestQP, headers.DETH.QKey, to.PKeyIndex = wire.VL15, wire.QP0, 0, 0
-		if to.LID == wire.PermissiveLID {
-			headers.LRH.SLID = wire.PermissiveLID
-		}
+		to.PKeyIndex = 0
 	}
-	var err error
-	if headers.BTH.PKey, err = p.hca.QueryPKey(p.port.Number(), to.PKeyIndex); err != nil {
+	pkey, err := p.hca.QueryPKey(p.port.Number(), to.PKeyIndex)
+	if err != nil {
 		return err
 	}
+	headers := to.MADHeaders(qp, p.port.SourceLID(to.PathBits), pkey)
 	p.queue(qp).post(&headers, m)
 	if node := p.hca.node; node.Observed(fabric.Post) {
 		node.Emit(fabric.Event{

@@ -5,8 +5,8 @@ import (
 
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/hca/internal/device"
-	"github.com/ibfab/ibfab/hca/internal/fifo"
 	"github.com/ibfab/ibfab/hca/internal/mlx4"
+	"github.com/ibfab/ibfab/internal/fifo"
 	"github.com/ibfab/ibfab/sim"
 )
 

@@ -35,18 +35,6 @@ const (
 	Replied
 )
 
-// Address is the far end of a MAD's journey, and the way there. A MAD's source is also where to send its response.
-type Address struct {
-	LID       wire.LID
-	QP        wire.QPN
-	SL        wire.SL
-	PKeyIndex uint16 // In the local port's table.
-	PathBits  uint8  // Which of the local port's LIDs is used, if its LMC is above 0.
-	// Port is the port by which a MAD arrived. Senders need not set it: in [Device.Post] it is the exit port of an
-	// SMP on a directed route, and 0 for whatever goes by LID.
-	Port wire.PortNum
-}
-
 // Completion is a device's report on a MAD that was posted. The zero value is success.
 type Completion struct {
 	Failed bool

@@ -97,6 +97,8 @@ func (a *Agent) newSend(m *wire.MAD, o SendOptions) (*Send, error) {
 		return nil, invalid("a negative timeout or number of retries")
 	case int(o.To.SL) >= len(wire.SLToVL{}):
 		return nil, invalid("there is no service level %d", o.To.SL)
+	case o.To.GRH != nil:
+		return nil, invalid("a MAD cannot take a global route")
 	case a.wantRMPP && !m.Class().HasRMPP():
 		return nil, invalid("agent %d registered for RMPP, which class %#02x lacks", a.id, m.Class())
 	}

@@ -3,8 +3,8 @@ package device
 import (
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/wire"
-	"github.com/ibfab/ibfab/hca/internal/fifo"
 	"github.com/ibfab/ibfab/hca/internal/mlx4"
+	"github.com/ibfab/ibfab/internal/fifo"
 	"github.com/ibfab/ibfab/sim"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/wire"
-	"github.com/ibfab/ibfab/hca/internal/fifo"
+	"github.com/ibfab/ibfab/internal/fifo"
 	"github.com/ibfab/ibfab/sim"
 )
 

@@ -16,7 +16,7 @@ func (q *Queue[T]) Len() int { return int(q.count) }
 // At returns the value that has i others before it.
 func (q *Queue[T]) At(i int) *T { return &q.ring[(int(q.front)+i)&(len(q.ring)-1)] }
 
-// Address returns where the value is, or soon will be, that has i others before it.
+// Address returns the address of [Queue.At], for prefetching. The value need not have been pushed yet.
 func (q *Queue[T]) Address(i int) uintptr {
 	if len(q.ring) == 0 {
 		return prefetch.Of(q)
@@ -24,7 +24,7 @@ func (q *Queue[T]) Address(i int) uintptr {
 	return prefetch.Of(q.At(i))
 }
 
-// Push adds a value, which is the caller's to write in whole.
+// Push makes room for one more value and returns its place. That may hold an old value, so the caller writes all of it.
 func (q *Queue[T]) Push() *T {
 	if q.Len() == len(q.ring) {
 		grown := make([]T, max(1, 2*len(q.ring)))
