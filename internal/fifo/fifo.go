@@ -43,6 +43,16 @@ func (q *Queue[T]) Pop() *T {
 	return oldest
 }
 
+// Add is [Queue.Push] for a value that is at hand.
+func (q *Queue[T]) Add(value T) { *q.Push() = value }
+
+// Take is [Queue.Pop] for values that hold pointers: the queue keeps no reference to the one that it returns.
+func (q *Queue[T]) Take() (oldest T) {
+	place := q.Pop()
+	oldest, *place = *place, oldest
+	return oldest
+}
+
 // Truncate removes all but the oldest n values.
 func (q *Queue[T]) Truncate(n int) {
 	if q.count = uint32(n); n == 0 {

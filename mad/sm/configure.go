@@ -16,14 +16,14 @@ const (
 // configure writes what differs from the plan. Tables come first, so that no port carries data before they are all set.
 func (s *sweep) configure() {
 	for _, end := range s.ends {
-		s.smps.tasks.push(func() { s.setPKeys(end) })
+		s.smps.tasks.Add(func() { s.setPKeys(end) })
 	}
 	for _, n := range s.reached {
 		if n.isSwitch() {
-			s.smps.tasks.push(func() { s.setForwarding(n) })
+			s.smps.tasks.Add(func() { s.setForwarding(n) })
 		}
 		if s.hasQoS() {
-			s.smps.tasks.push(func() { s.setQoS(n) })
+			s.smps.tasks.Add(func() { s.setQoS(n) })
 		}
 	}
 	s.smps.then(func() {
@@ -56,7 +56,7 @@ func (n *node) managedPorts() iter.Seq[*port] {
 
 func (s *sweep) forEachPort(work func(*port), next func()) {
 	for _, n := range s.reached {
-		s.smps.tasks.push(func() {
+		s.smps.tasks.Add(func() {
 			for p := range n.managedPorts() {
 				work(p)
 			}

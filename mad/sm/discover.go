@@ -40,7 +40,7 @@ func (s *sweep) start() {
 
 // probe asks who is at the end of a route, and calls next with the port that the SMP came in by, or nil.
 func (s *sweep) probe(route directedRoute, next func(*port)) {
-	s.smps.queued.push(&smp{route: route, method: wire.MethodGet, attribute: wire.AttrNodeInfo, done: func(answer *smp) {
+	s.smps.queued.Add(&smp{route: route, method: wire.MethodGet, attribute: wire.AttrNodeInfo, done: func(answer *smp) {
 		if answer.outcome != success {
 			next(nil)
 			return
@@ -72,9 +72,9 @@ func (s *sweep) inspectFrom(first int) {
 	}
 	for _, end := range level {
 		if end.node.isSwitch() {
-			s.smps.tasks.push(func() { s.inspectSwitch(end.node) })
+			s.smps.tasks.Add(func() { s.inspectSwitch(end.node) })
 		} else if !end.fresh || end == s.subnet.own {
-			s.smps.tasks.push(func() { s.inspectHost(end) })
+			s.smps.tasks.Add(func() { s.inspectHost(end) })
 		}
 	}
 	s.smps.then(func() {
@@ -201,7 +201,7 @@ func (s *sweep) lookThrough(p *port) {
 		s.report(fmt.Errorf("the subnet manager cannot look beyond port %d of %v: a directed route crosses at most %d cables",
 			p.number, p.node, wire.MaxHops))
 	default:
-		s.smps.tasks.push(func() {
+		s.smps.tasks.Add(func() {
 			if p.far == nil { // Else it has been found from its other end meanwhile.
 				s.probe(p.end().route.then(p.number), func(far *port) { s.noteProbe(p, far) })
 			}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/fifo"
 	"github.com/ibfab/ibfab/mad"
 	"github.com/ibfab/ibfab/sim"
 )
@@ -41,29 +42,6 @@ type smp struct {
 	send     *mad.Send
 }
 
-// fifo is a queue that reuses its memory once it has run empty.
-type fifo[T any] struct {
-	items []T
-	head  int
-}
-
-func (q *fifo[T]) len() int { return len(q.items) - q.head }
-
-func (q *fifo[T]) push(item T) {
-	if q.head > len(q.items)/2 {
-		q.items, q.head = slices.Delete(q.items, 0, q.head), 0
-	}
-	q.items = append(q.items, item)
-}
-
-func (q *fifo[T]) pop() T {
-	var none T
-	item := q.items[q.head]
-	q.items[q.head] = none
-	q.head++
-	return item
-}
-
 // pump keeps a bounded number of SMPs outstanding, and sends them again until they are answered.
 type pump struct {
 	agent     *mad.Agent
@@ -73,8 +51,8 @@ type pump struct {
 
 	// tasks queue SMPs. Each runs only when the pump has nothing else to send, so that it can heed the latest answers,
 	// and so that the millions of SMPs of a large fabric never wait in memory together.
-	tasks       fifo[func()]
-	queued      fifo[*smp]
+	tasks       fifo.Queue[func()]
+	queued      fifo.Queue[*smp]
 	outstanding []*smp
 	drained     func()
 	lastTID     uint32
@@ -90,7 +68,7 @@ func (p *pump) then(next func()) {
 // clear drops all work, and calls nobody back.
 func (p *pump) clear() {
 	dropped := p.outstanding
-	p.tasks, p.queued, p.outstanding, p.drained = fifo[func()]{}, fifo[*smp]{}, nil, nil
+	p.tasks, p.queued, p.outstanding, p.drained = fifo.Queue[func()]{}, fifo.Queue[*smp]{}, nil, nil
 	for _, s := range dropped {
 		if s.send != nil {
 			_ = s.send.Cancel() // It fails only if the send is ending anyway.
@@ -113,14 +91,14 @@ func (p *pump) step() bool {
 	switch {
 	case len(p.outstanding) >= p.config.Outstanding:
 		return false
-	case p.queued.len() > 0:
-		s := p.queued.pop()
+	case p.queued.Len() > 0:
+		s := p.queued.Take()
 		p.lastTID++
 		s.tid, s.timeout = p.agent.TID(p.lastTID), p.config.Timeout
 		p.outstanding = append(p.outstanding, s)
 		p.transmit(s)
-	case p.tasks.len() > 0:
-		p.tasks.pop()()
+	case p.tasks.Len() > 0:
+		p.tasks.Take()()
 	case len(p.outstanding) == 0 && p.drained != nil:
 		next := p.drained
 		p.drained = nil

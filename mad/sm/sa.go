@@ -3,6 +3,7 @@ package sm
 import (
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/fabric/wire/attr"
+	"github.com/ibfab/ibfab/internal/fifo"
 	"github.com/ibfab/ibfab/mad"
 	"github.com/ibfab/ibfab/rmpp"
 	"github.com/ibfab/ibfab/sim"
@@ -38,7 +39,7 @@ type administrator struct {
 	*Manager
 	agent *mad.Agent
 	timer *sim.Timer
-	queue fifo[*request] // Its head is being served.
+	queue fifo.Queue[*request] // Its head is being served.
 
 	answering     map[transaction]bool // Tables on their way.
 	bytesInFlight int64
@@ -70,7 +71,7 @@ func (a *administrator) receive(_ *mad.Agent, r mad.Received) {
 	if r.MAD.IsResponse() { // It answers a Report, and has done its work by ending that.
 		return
 	}
-	if a.queue.len() > a.config.Queue {
+	if a.queue.Len() > a.config.Queue {
 		a.stats.SADropped++
 		return
 	}
@@ -83,7 +84,7 @@ func (a *administrator) receive(_ *mad.Agent, r mad.Received) {
 			q.data = q.data[:n]
 		}
 	}
-	a.queue.push(q)
+	a.queue.Add(q)
 	switch {
 	case a.config.ServiceTime < 0:
 		a.serveNext()
@@ -95,8 +96,8 @@ func (a *administrator) receive(_ *mad.Agent, r mad.Received) {
 // serveNext answers the oldest request. Like a real SA, it cannot tell that the requester has given up on it or sent it again.
 func (a *administrator) serveNext() {
 	a.stats.SAServed++
-	a.serve(a.queue.pop())
-	if a.queue.len() > 0 {
+	a.serve(a.queue.Take())
+	if a.queue.Len() > 0 {
 		a.timer.Start(a.config.ServiceTime)
 	}
 }

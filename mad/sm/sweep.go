@@ -30,7 +30,7 @@ type attribute interface {
 
 // get reads an attribute through an end port into a value, and then calls next if that is not nil.
 func (s *sweep) get(end *port, id wire.Attribute, modifier uint32, into attribute, next func()) {
-	s.smps.queued.push(&smp{route: end.route, method: wire.MethodGet, attribute: id, modifier: modifier, done: func(answer *smp) {
+	s.smps.queued.Add(&smp{route: end.route, method: wire.MethodGet, attribute: id, modifier: modifier, done: func(answer *smp) {
 		if answer.outcome != success {
 			s.fail(end, answer)
 			return
@@ -45,7 +45,7 @@ func (s *sweep) get(end *port, id wire.Attribute, modifier uint32, into attribut
 func (s *sweep) trySet(end *port, id wire.Attribute, modifier uint32, value attribute, done func(*smp)) {
 	request := &smp{route: end.route, method: wire.MethodSet, attribute: id, modifier: modifier, done: done}
 	value.Encode(request.data[:])
-	s.smps.queued.push(request)
+	s.smps.queued.Add(request)
 }
 
 // set writes an attribute through an end port, and then calls next with what the port now holds.
