@@ -7,6 +7,8 @@ import (
 
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/input"
+	"github.com/ibfab/ibfab/scenarios/internal/director"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
 	"github.com/ibfab/ibfab/sim"
 )
@@ -17,7 +19,7 @@ type Point struct {
 	point    spec.Point
 	seed     sim.Seed
 	reseeded bool
-	needs    needs
+	needs    director.Needs
 }
 
 // Scenario returns the scenario that the point is of.
@@ -25,6 +27,27 @@ func (p *Point) Scenario() *Scenario { return p.scenario }
 
 // Seed returns the seed of the run.
 func (p *Point) Seed() sim.Seed { return p.seed }
+
+// read reads the point afresh, since a setup serves one run.
+func (p *Point) read() (*director.Setup, error) {
+	s := p.scenario
+	return director.Read(director.Source{
+		Point: p.point, Dir: input.Folder(s.path), ChooseSeed: p.chooseSeed, Topologies: &s.topologies,
+		TopologyFile: s.options.Topology, BringUp: s.options.BringUp, PartitionsFile: s.options.Partitions,
+	})
+}
+
+func (p *Point) chooseSeed(written sim.Seed) (sim.Seed, error) {
+	switch s := p.scenario; {
+	case p.reseeded:
+		return p.seed, nil
+	case s.file.Sweeps(spec.SeedVariable):
+		return p.sweptSeed()
+	case s.options.Seed != nil:
+		return *s.options.Seed, nil
+	}
+	return written, nil
+}
 
 func (p *Point) sweptSeed() (sim.Seed, error) {
 	swept, err := p.point.Fill(p.point.Get(spec.SeedVariable))
@@ -56,11 +79,11 @@ func (p *Point) Vars() (vars Vars) {
 
 // Topology returns the fabric that the point runs on, and the rate of those of its cables that state none.
 func (p *Point) Topology() (*topo.Topology, wire.LinkRate, error) {
-	plan, err := p.read()
+	setup, err := p.read()
 	if err != nil {
 		return nil, wire.LinkRate{}, err
 	}
-	return plan.Topology, plan.Options.Fabric.Link, nil
+	return setup.Topology, setup.Options.Fabric.Link, nil
 }
 
 // replayCommand returns the shell command that repeats the run, along with those that differ only in the free variables.
@@ -86,7 +109,7 @@ func (p *Point) replayCommand(free Vars) string {
 	if s.options.Topology != "" {
 		words = append(words, "--topology", s.options.Topology)
 	}
-	if p.needs.execAt != nil {
+	if p.needs.ExecAt != nil {
 		words = append(words, "--allow-exec")
 	}
 	for i, word := range words {

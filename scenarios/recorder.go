@@ -4,41 +4,40 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"strconv"
-	"strings"
-	"unicode"
 
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/capture"
-	"github.com/ibfab/ibfab/sim"
+	"github.com/ibfab/ibfab/scenarios/internal/director"
+	"github.com/ibfab/ibfab/scenarios/internal/excerpt"
+	"github.com/ibfab/ibfab/scenarios/internal/match"
 )
 
 // recorder writes the trace and the capture of a run.
 type recorder struct {
 	options RunOptions
-	match   *matcher
+	match   *match.Matcher
 	capture *capture.Capture
 	err     error
 }
 
-func newRecorder(p *plan, options RunOptions) (r *recorder, err error) {
+func newRecorder(setup *director.Setup, options RunOptions) (r *recorder, err error) {
 	r = &recorder{options: options}
 	if options.Match != "" {
-		r.match, err = p.parseMatcher("--match", options.Match)
+		r.match, err = setup.ParseMatcher("--match", options.Match)
 	}
 	return r, err
 }
 
-func (r *recorder) attach(s *session, result *Result) {
+func (r *recorder) attach(run *director.Run, result *Result) {
 	var filter fabric.Matcher
 	if r.match != nil {
-		filter = r.match.bind(s.run)
+		filter = r.match.Bind(run.Run)
 	}
-	f := s.run.Bed.Fabric()
+	f := run.Bed.Fabric()
 	if r.options.Trace != nil {
 		trace := watchedWriter{r, "trace", r.options.Trace}
 		_, _ = fmt.Fprintf(trace, "# %q, seed %d\n", result.Title(), result.Seed) // The recorder keeps the error.
-		f.Observe(filter, func(e *fabric.Event) { _, _ = io.WriteString(trace, s.describe(e)+"\n") })
+		f.Observe(filter, func(e *fabric.Event) { _, _ = io.WriteString(trace, excerpt.Describe(run.Run, e)+"\n") })
 	}
 	if r.options.Capture != nil {
 		options := capture.Options{EveryHop: r.options.CaptureEveryHop, Match: filter}
@@ -70,32 +69,4 @@ func (w watchedWriter) Write(p []byte) (int, error) {
 		w.recorder.err = fmt.Errorf("cannot write the %s: %w", w.what, err)
 	}
 	return n, err
-}
-
-// describe gives an event's line in a trace: the seconds from time 0, what happened where, and its fields.
-func (s *session) describe(e *fabric.Event) string {
-	sign, since := "", sinceZero(s.run, e.At)
-	if since < 0 {
-		sign, since = "-", -since
-	}
-	line := fmt.Sprintf("%s%d.%012d %s", sign, since/sim.Second, since%sim.Second, s.run.Bed.Fabric().Describe(e))
-	if owner := s.run.Owner(e); owner != nil {
-		line += " step=" + quoteUnlessPlain(owner.ID)
-	}
-	if node := s.plan.Topology.Node(e.Node); node.Description() != node.ID() {
-		line += "  # " + node.Description()
-	}
-	return strings.Map(func(r rune) rune { // A topology's names could steer the terminal.
-		if unicode.IsControl(r) {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, line)
-}
-
-func quoteUnlessPlain(word string) string {
-	if strings.ContainsAny(word, ` "`) {
-		return strconv.Quote(word)
-	}
-	return word
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/ibfab/ibfab/scenarios/internal/director"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
 	"github.com/ibfab/ibfab/scenarios/internal/steps"
 )
@@ -35,8 +36,8 @@ func TestReferencePage(t *testing.T) {
 }
 
 func referenceParts() map[string]string {
-	p := blankPlan()
-	top := p.keys()
+	p := director.Blank()
+	top := p.Keys()
 	shapeOf := func(name string) spec.Shape {
 		shape := top[slices.Index(top.Names(), name)].Shape
 		if shape.Item != nil {
@@ -48,7 +49,7 @@ func referenceParts() map[string]string {
 	for _, b := range steps.BringUps() {
 		bringUps = append(bringUps, []string{code(b.Name), b.Help})
 	}
-	for _, form := range p.forms() {
+	for _, form := range p.Expectations.Forms() {
 		forms = append(forms, []string{code(form.Key), codes(form.New().Keys(p.Setup).Names()[1:]), form.Help})
 	}
 	var nodeMetrics []*steps.Metric
@@ -66,7 +67,7 @@ func referenceParts() map[string]string {
 		"lane":        keyTable(lane, false),
 		"steps":       stepSections(p, lane),
 		"latency":     metricTable(steps.Latency),
-		"matcher":     keyTable(p.matcherKeys(new(matcher)), false),
+		"matcher":     keyTable(p.Matchers.Type().Shape.Keys(), false),
 		"fault":       keyTable(shapeOf("faults").Keys(), false),
 		"faults":      faultSections(shapeOf("faults").Variants()),
 		"forms":       table([]string{"Form", "Further keys", "Holds when"}, forms),
@@ -75,7 +76,7 @@ func referenceParts() map[string]string {
 	}
 }
 
-func stepSections(p *plan, lane spec.Keys) string {
+func stepSections(p *director.Setup, lane spec.Keys) string {
 	var text strings.Builder
 	for _, kind := range steps.Kinds() {
 		keys := kind.New().Keys(p.Setup)

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/ibfab/ibfab/fabric"
+	"github.com/ibfab/ibfab/scenarios/internal/director"
+	"github.com/ibfab/ibfab/scenarios/internal/excerpt"
 )
 
 // mostIllustrated bounds the failures of one run that are shown with their events.
@@ -16,51 +18,40 @@ const recentEvents = 50_000
 var everything = fabric.Matcher{}.Within(fabric.EventField, fabric.Span{Max: fabric.EventField.Max()})
 
 // illustrate finds the events around each failure by doing the run again, so that a run that passes pays nothing for them.
-// Real programs may leave traces on the machine and are not run again: their session has kept its latest events.
-func (a *attempt) illustrate(result *Result, failures []failure) error {
+// Real programs may leave traces on the machine and are not run again: the runner has kept the latest events of their run.
+func (r *runner) illustrate(result *Result, failures []failure) error {
 	failures = failures[:min(len(failures), mostIllustrated)]
 	if len(failures) == 0 {
 		return nil
 	}
-	var viewers []*viewer
-	look := func(s *session) func(*fabric.Event) {
+	var viewers []*excerpt.Viewer
+	look := func(run *director.Run) func(*fabric.Event) {
 		for _, f := range failures {
-			viewers = append(viewers, newViewer(s, f.focus))
+			viewers = append(viewers, excerpt.NewViewer(run.Run, run.Setup.Matchers, f.focus))
 		}
-		viewers = append(viewers, newViewer(s, anywhere))
+		viewers = append(viewers, excerpt.NewViewer(run.Run, run.Setup.Matchers, excerpt.Anywhere))
 		return func(e *fabric.Event) {
 			for _, v := range viewers {
-				v.see(e)
+				v.See(e)
 			}
 		}
 	}
-	if first := a.unrepeatable; first != nil {
-		first.recent.each(look(first))
-	} else if err := a.replay(func(s *session) {
-		s.run.Bed.Fabric().Observe(everything, look(s))
-		s.done = func() bool {
-			return !slices.ContainsFunc(viewers[:len(failures)], func(v *viewer) bool { return !v.full() })
+	if r.recent != nil {
+		r.recent.Each(look(r.recentRun))
+	} else if err := r.unjudged(func(run *director.Run) {
+		run.Bed.Fabric().Observe(everything, look(run))
+		run.Done = func() bool {
+			return !slices.ContainsFunc(viewers[:len(failures)], func(v *excerpt.Viewer) bool { return !v.Full() })
 		}
 	}); err != nil {
 		return err
 	}
 	for i, f := range failures {
-		lines := viewers[i].lines()
+		lines := viewers[i].Lines()
 		if len(lines) == 0 {
-			lines = viewers[len(failures)].lines()
+			lines = viewers[len(failures)].Lines()
 		}
 		result.Expectations[f.verdict].Around = lines
 	}
 	return nil
-}
-
-func (a *attempt) replay(prepare func(*session)) error {
-	p, err := a.point.read()
-	if err != nil {
-		return err
-	}
-	return a.stage(p, func(s *session) error {
-		prepare(s)
-		return a.perform(s, nil)
-	})
 }

@@ -72,7 +72,6 @@ const (
 	seenElsewhere   = "none of the points that it is for was run"
 	seenNoBaseline  = "the point to compare with was not run"
 	seenInterrupted = "the run did not end"
-	seenNothing     = "no samples"
 )
 
 func (v Verdict) elsewhere() bool { return v.Skipped && v.Seen == seenElsewhere }

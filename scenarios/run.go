@@ -44,11 +44,11 @@ type RunOptions struct {
 // Expectations that concern other points are left skipped, for [NewReport] to settle.
 func (p *Point) Run(ctx context.Context, options RunOptions) (*Result, error) {
 	started := time.Now()
-	a := &attempt{ctx: ctx, point: p, options: options}
+	r := &runner{ctx: ctx, point: p, options: options}
 	result := &Result{
 		Scenario: p.scenario.name, Seed: p.seed, Vars: p.Vars(), Expectations: []Verdict{}, Replay: p.replayCommand(nil),
 	}
-	err := a.guard(func() error { return a.complete(result) })
+	err := r.guard(func() error { return r.complete(result) })
 	switch {
 	case err == nil:
 	case ctx.Err() != nil && errors.Is(err, ctx.Err()):

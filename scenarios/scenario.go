@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/ibfab/ibfab/internal/input"
+	"github.com/ibfab/ibfab/scenarios/internal/director"
+	"github.com/ibfab/ibfab/scenarios/internal/expect"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
 	"github.com/ibfab/ibfab/sim"
 )
@@ -42,7 +44,7 @@ type Scenario struct {
 	options     Options
 	file        *spec.File
 	points      []*Point
-	topologies  topologyCache
+	topologies  director.TopologyCache
 	inputs      []string
 	warnings    []error
 }
@@ -80,7 +82,7 @@ func (s *Scenario) complete(options Options) (*Scenario, error) {
 	if err != nil {
 		return nil, err
 	}
-	var coverage coverage
+	var coverage expect.Coverage
 	// Most large sweeps are over seeds, and points that differ in nothing else need be read only once.
 	read, seedStandsAlone := map[string]*Point{}, s.file.SeedStandsAlone()
 	for number := range sweep.Len() {
@@ -98,14 +100,14 @@ func (s *Scenario) complete(options Options) (*Scenario, error) {
 		if err != nil {
 			return nil, err
 		}
-		point.seed, point.needs = p.Seed, p.needs()
+		point.seed, point.needs = p.Seed, p.Needs()
 		if seedStandsAlone {
 			read[key] = point
 		}
 		s.absorb(p)
-		coverage.add(p.expectations)
+		coverage.Add(p.Expectations.All)
 	}
-	if err := coverage.check(); err != nil && len(pins) == 0 {
+	if err := coverage.Check(); err != nil && len(pins) == 0 {
 		return nil, err
 	}
 	return s, nil
@@ -128,9 +130,9 @@ func (s *Scenario) pins() (map[string]*spec.Value, error) {
 }
 
 // absorb keeps what a point tells about the scenario as a whole.
-func (s *Scenario) absorb(p *plan) {
+func (s *Scenario) absorb(p *director.Setup) {
 	if s.description == "" {
-		s.description = p.description
+		s.description = p.Description
 	}
 	for _, path := range p.Files {
 		if !slices.Contains(s.inputs, path) {

@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/big"
 
+	"github.com/ibfab/ibfab/scenarios/internal/expect"
 	"github.com/ibfab/ibfab/sim/unit"
 )
 
@@ -87,7 +88,7 @@ func (c comparison) judge(v *Verdict, baseline *int64) {
 	v.Passed, v.Skipped = false, false
 	switch {
 	case c.Value == nil:
-		v.Seen = seenNothing
+		v.Seen = expect.SeenNothing
 	case baseline == nil:
 		v.Seen = fmt.Sprintf("%s, and no samples at %v", u.Round(*c.Value), c.Vars)
 	case *baseline == 0:

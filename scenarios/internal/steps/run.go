@@ -66,6 +66,9 @@ func (r *Run) PowerOn(up func()) error {
 	})
 }
 
+// Up reports whether time 0 has come.
+func (r *Run) Up() bool { return r.up }
+
 // Context is cancelled when the user gives the run up.
 func (r *Run) Context() context.Context { return r.ctx }
 
@@ -74,6 +77,14 @@ func (r *Run) Engine() *sim.Engine { return r.Bed.Engine() }
 
 // Now returns the time of the present stop.
 func (r *Run) Now() sim.Time { return r.Engine().Now() }
+
+// SinceZero returns a time as counted from time 0, or from power-on while time 0 is not known.
+func (r *Run) SinceZero(at sim.Time) sim.Duration {
+	if r.Zero == sim.Never {
+		return sim.Duration(at)
+	}
+	return at.Sub(r.Zero)
+}
 
 // At has the director call direct at a stop.
 func (r *Run) At(at sim.Time, direct func()) { r.Engine().At(at, direct) }

@@ -10,6 +10,9 @@ import (
 	"github.com/ibfab/ibfab/sim"
 )
 
+// LinkRate is the type of a link's width and speed.
+var LinkRate = spec.Scalar("a link rate", wire.ParseLinkRate).Offering("4xQDR", "4xFDR", "4xEDR", "4xHDR", "4xNDR", "4xXDR")
+
 // Setup is a scenario at one point of its sweep, as far as it has been read.
 // The order of reading is topology, nodes, subnet, steps, faults, expectations.
 type Setup struct {

@@ -1,4 +1,4 @@
-package scenarios
+package director
 
 import (
 	"fmt"
@@ -9,9 +9,9 @@ import (
 	"github.com/ibfab/ibfab/scenarios/internal/steps"
 )
 
-// mishaps tallies drops and deadlocks, so that a result can name the likely cause of a step's bad end.
-type mishaps struct {
-	drops    map[string]uint64 // By reason.
+// Causes tallies drops and deadlocks, so that a result can name the likely cause of a step's bad end.
+type Causes struct {
+	Drops    map[string]uint64 // By reason.
 	ofStep   map[*steps.Task]*stepDrops
 	deadlock string
 }
@@ -21,40 +21,41 @@ type stepDrops struct {
 	first string
 }
 
-func watchMishaps(r *steps.Run) *mishaps {
-	m := &mishaps{ofStep: map[*steps.Task]*stepDrops{}}
+// WatchCauses starts the tally, at power-on.
+func (r *Run) WatchCauses() *Causes {
+	c := &Causes{ofStep: map[*steps.Task]*stepDrops{}}
 	place := func(e *fabric.Event) string {
 		return fmt.Sprintf("port %d of %v", e.Port, r.Setup.Topology.Node(e.Node))
 	}
 	r.Bed.Fabric().Observe(fabric.On(fabric.Deadlock), func(e *fabric.Event) {
-		if m.deadlock == "" {
-			m.deadlock = fmt.Sprintf("a cycle of %d ports waited for credit, among them %s", len(e.Cycle), place(e))
+		if c.deadlock == "" {
+			c.deadlock = fmt.Sprintf("a cycle of %d ports waited for credit, among them %s", len(e.Cycle), place(e))
 		}
 	})
 	r.Bed.Fabric().Observe(fabric.On(fabric.Drop), func(e *fabric.Event) {
-		if m.drops == nil {
-			m.drops = map[string]uint64{}
+		if c.Drops == nil {
+			c.Drops = map[string]uint64{}
 		}
-		m.drops[e.Reason.String()]++
+		c.Drops[e.Reason.String()]++
 		if owner := r.Owner(e); owner != nil {
-			if m.ofStep[owner] == nil {
-				m.ofStep[owner] = &stepDrops{first: fmt.Sprintf("the first for %v at %s", e.Reason, place(e))}
+			if c.ofStep[owner] == nil {
+				c.ofStep[owner] = &stepDrops{first: fmt.Sprintf("the first for %v at %s", e.Reason, place(e))}
 			}
-			m.ofStep[owner].count++
+			c.ofStep[owner].count++
 		}
 	})
-	return m
+	return c
 }
 
-// explain returns what is known of why a step did not end well.
-func (m *mishaps) explain(task *steps.Task) string {
+// Explain returns what is known of why a step did not end well.
+func (c *Causes) Explain(task *steps.Task) string {
 	status, reason := task.Outcome()
 	if status == steps.OK {
 		return ""
 	}
 	summary, detail, detailed := strings.Cut(reason, "\n")
-	causes := []string{summary, m.deadlock}
-	if drops := m.ofStep[task]; drops != nil {
+	causes := []string{summary, c.deadlock}
+	if drops := c.ofStep[task]; drops != nil {
 		causes = append(causes, fmt.Sprintf("drops took %d of its packets, %s", drops.count, drops.first))
 	}
 	summary = strings.Join(slices.DeleteFunc(causes, func(cause string) bool { return cause == "" }), "; ")

@@ -1,28 +1,39 @@
-package scenarios
+// Package expect reads a scenario's expectations, and takes the readings of a run that they are judged by.
+package expect
 
 import (
 	"slices"
 	"strings"
 
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/scenarios/internal/match"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
 	"github.com/ibfab/ibfab/scenarios/internal/steps"
 	"github.com/ibfab/ibfab/sim/unit"
 )
 
-// expectation is an entry under "expect", at one point of the sweep.
-type expectation struct {
-	number int
-	source *spec.Value
-	// applies says that it is judged at this point, and baseline that other points are compared with this one.
-	applies, baseline bool
+// Expectation is an entry under "expect", at one point of the sweep.
+type Expectation struct {
+	Number int
+	Source *spec.Value
+	// Applies says that it is judged at this point, and Baseline that other points are compared with this one.
+	Applies, Baseline bool
+	// Metric is what is measured. It is nil unless Applies or Baseline is set.
+	Metric *steps.Metric
+	// Versus holds the variables in which the point to compare with differs from this one.
+	Versus []spec.Entry
 
-	measure steps.Measure // Nil unless either is set.
-	metric  *steps.Metric
+	measure steps.Measure
 	is      criterion
-	versus  Vars
+	read    func() steps.Reading
+}
 
-	read func() steps.Reading
+// List holds the expectations of one setup.
+type List struct {
+	Setup    *steps.Setup
+	Matchers *match.Set
+	Point    spec.Point
+	All      []*Expectation
 }
 
 // criterion is what a reading must be: within a range, or for a metric without a unit one of some texts.
@@ -38,12 +49,12 @@ func (c criterion) holds(r steps.Reading) bool {
 	return !r.Missing && c.within.Contains(r.Number)
 }
 
-// forms returns every form of expectation. Those that match events need the plan, for its faults.
-func (p *plan) forms() []*steps.Form {
+// Forms returns every form of expectation.
+func (l *List) Forms() []*steps.Form {
 	return append([]*steps.Form{
 		{Key: "metric", Help: "A metric of a step, or a counter of a node, has a value.", New: func() steps.Measure { return new(metricMeasure) }},
-		{Key: "count", Help: "So many events match.", New: func() steps.Measure { return &countMeasure{plan: p} }},
-		{Key: "sequence", Help: "Events that match occur in this order, with any others between them.", New: func() steps.Measure { return &sequenceMeasure{plan: p} }},
+		{Key: "count", Help: "So many events match.", New: func() steps.Measure { return &countMeasure{set: l.Matchers} }},
+		{Key: "sequence", Help: "Events that match occur in this order, with any others between them.", New: func() steps.Measure { return &sequenceMeasure{set: l.Matchers} }},
 	}, steps.Forms()...)
 }
 
@@ -57,14 +68,15 @@ func judgingKeys() spec.Keys {
 	}
 }
 
-func (p *plan) expectationType() spec.Type[*expectation] {
-	return spec.Type[*expectation]{Read: p.readExpectation, Shape: spec.Shape{Name: "an expectation", Keys: p.anyExpectationKeys}}
+// Type reads an expectation, and adds it to the list.
+func (l *List) Type() spec.Type[*Expectation] {
+	return spec.Type[*Expectation]{Read: l.read, Shape: spec.Shape{Name: "an expectation", Keys: l.anyKeys}}
 }
 
-// anyExpectationKeys are the keys of all forms together, of which none is required.
-func (p *plan) anyExpectationKeys() (keys spec.Keys) {
-	for _, form := range p.forms() {
-		for _, key := range form.New().Keys(p.Setup) {
+// anyKeys are the keys of all forms together, of which none is required.
+func (l *List) anyKeys() (keys spec.Keys) {
+	for _, form := range l.Forms() {
+		for _, key := range form.New().Keys(l.Setup) {
 			if !slices.Contains(keys.Names(), key.Name) {
 				keys = append(keys, key.Optional())
 			}
@@ -73,24 +85,24 @@ func (p *plan) anyExpectationKeys() (keys spec.Keys) {
 	return append(keys, judgingKeys()...)
 }
 
-func (p *plan) readExpectation(v *spec.Value) (*expectation, error) {
-	if err := checkEntry(v, "expectation", len(p.expectations), false); err != nil {
+func (l *List) read(v *spec.Value) (*Expectation, error) {
+	if err := spec.CheckEntry(v, "expectation", len(l.All), false); err != nil {
 		return nil, err
 	}
-	e := &expectation{number: len(p.expectations) + 1, source: v}
-	p.expectations = append(p.expectations, e)
-	form, err := p.formOf(v)
+	e := &Expectation{Number: len(l.All) + 1, Source: v}
+	l.All = append(l.All, e)
+	form, err := l.formOf(v)
 	if err != nil {
 		return nil, err
 	}
-	if err := e.place(p.point.point); err != nil || !e.applies && !e.baseline {
+	if err := e.place(l.Point); err != nil || !e.Applies && !e.Baseline {
 		return e, err // Its step or metric may exist only at its own points.
 	}
 	e.measure = form.New()
-	if err := append(e.measure.Keys(p.Setup), judgingKeys()...).Read(v); err != nil {
+	if err := append(e.measure.Keys(l.Setup), judgingKeys()...).Read(v); err != nil {
 		return nil, err
 	}
-	if e.metric, err = e.measure.Check(p.Setup, v); err != nil {
+	if e.Metric, err = e.measure.Check(l.Setup, v); err != nil {
 		return nil, v.Wrap(err)
 	}
 	err = e.readCriterion()
@@ -100,63 +112,61 @@ func (p *plan) readExpectation(v *spec.Value) (*expectation, error) {
 	return e, err
 }
 
-func (p *plan) formOf(v *spec.Value) (*steps.Form, error) {
-	forms := p.forms()
+func (l *List) formOf(v *spec.Value) (*steps.Form, error) {
+	forms := l.Forms()
 	keys := make([]string, len(forms))
 	for i, form := range forms {
 		keys[i] = form.Key
 	}
 	key, err := v.OneOf(keys...)
 	if err != nil {
-		if unknown := p.anyExpectationKeys().Admit(v); unknown != nil {
+		if unknown := l.anyKeys().Admit(v); unknown != nil {
 			return nil, unknown
 		}
 		return nil, err
 	}
 	form := forms[slices.Index(keys, key)]
-	return form, append(form.New().Keys(p.Setup), judgingKeys()...).Admit(v)
+	return form, append(form.New().Keys(l.Setup), judgingKeys()...).Admit(v)
 }
 
 // place finds out from "where" and "versus" what the expectation means for a point.
-func (e *expectation) place(point spec.Point) error {
+func (e *Expectation) place(point spec.Point) error {
 	var unmet []string
-	if where := e.source.Get("where"); where != nil {
+	if where := e.Source.Get("where"); where != nil {
 		var err error
 		if unmet, err = point.Unmet(where); err != nil {
 			return err
 		}
 	}
-	e.applies = len(unmet) == 0
-	versus := e.source.Get("versus")
+	e.Applies = len(unmet) == 0
+	versus := e.Source.Get("versus")
 	if versus == nil {
 		return nil
 	}
 	changes, here, err := point.Versus(versus)
-	for _, change := range changes {
-		e.versus = append(e.versus, Var{change.Key.String(), change.Value.String()})
-	}
-	e.applies = e.applies && !here
-	e.baseline = here && !slices.ContainsFunc(unmet, func(name string) bool { return versus.Get(name) == nil })
+	e.Versus = changes
+	e.Applies = e.Applies && !here
+	e.Baseline = here && !slices.ContainsFunc(unmet, func(name string) bool { return versus.Get(name) == nil })
 	return err
 }
 
-func (e *expectation) readCriterion() (err error) {
-	is, versus := e.source.Get("is"), e.source.Get("versus")
+func (e *Expectation) readCriterion() (err error) {
+	is, versus := e.Source.Get("is"), e.Source.Get("versus")
 	sequence, isSequence := e.measure.(*sequenceMeasure)
 	switch {
 	case isSequence && is != nil:
 		return is.Errorf("a sequence has no value").Remedy(`remove "is"`)
-	case versus != nil && (isSequence || e.metric.Unit == nil):
+	case versus != nil && (isSequence || e.Metric.Unit == nil):
 		return versus.Errorf("only a number can be compared with another point").Remedy(`remove "versus"`)
 	case isSequence:
 		e.is.within = unit.Range[int64]{Min: int64(len(sequence.matchers)), Max: int64(len(sequence.matchers))}
 	case is == nil:
-		return e.source.Errorf(`the key "is" is missing`).Remedy("add the value or range that is expected, such as is: 1..")
+		return e.Source.Errorf(`the key "is" is missing`).Remedy("add the value or range that is expected, such as is: 1..")
 	case versus != nil:
 		e.is.within, err = spec.Range(unit.Ratio).Read(is)
-	case e.metric.Unit != nil:
-		e.is.within, err = spec.Range(e.metric.Unit).Read(is)
-	case e.metric == steps.StatusMetric:
+	case e.Metric.Unit != nil:
+		e.is.within, err = spec.Range(e.Metric.Unit).Read(is)
+	case e.Metric == steps.StatusMetric:
 		e.is.texts, err = spec.OneOrMany(spec.Then(spec.Choice("status", steps.Statuses...), statusText)).Read(is)
 	default:
 		var keys []wire.PKey
@@ -175,26 +185,4 @@ func pkeysText(keys []wire.PKey) string {
 		texts[i] = key.String()
 	}
 	return "[" + strings.Join(texts, ", ") + "]"
-}
-
-// coverage finds the expectations that no point of a sweep would judge.
-type coverage struct {
-	sources []*spec.Value
-	judged  []bool
-}
-
-func (c *coverage) add(expectations []*expectation) {
-	for i, e := range expectations {
-		if i == len(c.sources) {
-			c.sources, c.judged = append(c.sources, e.source), append(c.judged, false)
-		}
-		c.judged[i] = c.judged[i] || e.applies
-	}
-}
-
-func (c *coverage) check() error {
-	if i := slices.Index(c.judged, false); i >= 0 {
-		return c.sources[i].Errorf("this would compare a point only with itself").Remedy(`give "versus" another value than "where"`)
-	}
-	return nil
 }

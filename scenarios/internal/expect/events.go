@@ -1,9 +1,11 @@
-package scenarios
+package expect
 
 import (
 	"fmt"
 
 	"github.com/ibfab/ibfab/fabric"
+	"github.com/ibfab/ibfab/scenarios/internal/excerpt"
+	"github.com/ibfab/ibfab/scenarios/internal/match"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
 	"github.com/ibfab/ibfab/scenarios/internal/steps"
 	"github.com/ibfab/ibfab/sim/unit"
@@ -13,17 +15,17 @@ var eventCount = &steps.Metric{Name: "count", Unit: unit.Count}
 
 // countMeasure is the form "count".
 type countMeasure struct {
-	plan    *plan
-	matcher *matcher
+	set     *match.Set
+	matcher *match.Matcher
 	// most is the count above which each event is one too many.
 	most  int64
 	count int64
 	// telling is the first event too many, or else the last that matched.
-	telling landmark
+	telling excerpt.Landmark
 }
 
 func (m *countMeasure) Keys(*steps.Setup) spec.Keys {
-	return spec.Keys{spec.NewKey("count", &m.matcher, m.plan.matcherType(), "The events to count.").Required()}
+	return spec.Keys{spec.NewKey("count", &m.matcher, m.set.Type(), "The events to count.").Required()}
 }
 
 func (m *countMeasure) Check(*steps.Setup, *spec.Value) (*steps.Metric, error) {
@@ -31,32 +33,32 @@ func (m *countMeasure) Check(*steps.Setup, *spec.Value) (*steps.Metric, error) {
 }
 
 func (m *countMeasure) Watch(r *steps.Run) func() steps.Reading {
-	r.Bed.Fabric().Observe(m.matcher.bind(r), func(e *fabric.Event) {
+	r.Bed.Fabric().Observe(m.matcher.Bind(r), func(e *fabric.Event) {
 		if m.count <= m.most {
-			m.telling = landmarkOf(e)
+			m.telling = excerpt.LandmarkOf(e)
 		}
 		m.count++
 	})
 	return func() steps.Reading { return steps.Reading{Number: m.count} }
 }
 
-func (m *countMeasure) focus() focus {
+func (m *countMeasure) focus() excerpt.Focus {
 	if m.count == 0 {
-		return missFocus(m.matcher)
+		return excerpt.OnMiss(m.matcher)
 	}
-	return eventFocus(m.matcher, m.telling)
+	return excerpt.OnEvent(m.matcher, m.telling)
 }
 
 // sequenceMeasure is the form "sequence". It counts the matchers that have found their event.
 type sequenceMeasure struct {
-	plan     *plan
-	matchers []*matcher
+	set      *match.Set
+	matchers []*match.Matcher
 	found    int
-	last     landmark
+	last     excerpt.Landmark
 }
 
 func (m *sequenceMeasure) Keys(*steps.Setup) spec.Keys {
-	return spec.Keys{spec.NewKey("sequence", &m.matchers, spec.List(m.plan.matcherType()), "A matcher for each event.").Required()}
+	return spec.Keys{spec.NewKey("sequence", &m.matchers, spec.List(m.set.Type()), "A matcher for each event.").Required()}
 }
 
 func (m *sequenceMeasure) Check(_ *steps.Setup, at *spec.Value) (*steps.Metric, error) {
@@ -70,9 +72,9 @@ func (m *sequenceMeasure) Watch(r *steps.Run) func() steps.Reading {
 	bound := make([]fabric.Matcher, len(m.matchers))
 	var kinds []fabric.EventKind
 	for i, matcher := range m.matchers {
-		bound[i] = matcher.bind(r)
+		bound[i] = matcher.Bind(r)
 		for _, kind := range fabric.EventField.Words() {
-			if matcher.admits(fabric.EventKind(kind)) {
+			if matcher.Admits(fabric.EventKind(kind)) {
 				kinds = append(kinds, fabric.EventKind(kind))
 			}
 		}
@@ -88,7 +90,7 @@ func (m *sequenceMeasure) Watch(r *steps.Run) func() steps.Reading {
 	})
 	r.Bed.Fabric().Observe(fitsAny, func(e *fabric.Event) {
 		if m.found < len(bound) && bound[m.found].Matches(e) {
-			m.found, m.last = m.found+1, landmarkOf(e)
+			m.found, m.last = m.found+1, excerpt.LandmarkOf(e)
 		}
 	})
 	return func() steps.Reading { return steps.Reading{Number: int64(m.found), Text: m.describe(r)} }
@@ -99,14 +101,14 @@ func (m *sequenceMeasure) describe(r *steps.Run) string {
 	case len(m.matchers):
 		return fmt.Sprintf("all %d in order", m.found)
 	case 0:
-		return fmt.Sprintf("no %v", m.matchers[0].source)
+		return fmt.Sprintf("no %v", m.matchers[0].Source)
 	}
-	return fmt.Sprintf("%d of %d in order, and after the one at %v no %v", m.found, len(m.matchers), sinceZero(r, m.last.at), m.matchers[m.found].source)
+	return fmt.Sprintf("%d of %d in order, and after the one at %v no %v", m.found, len(m.matchers), r.SinceZero(m.last.At), m.matchers[m.found].Source)
 }
 
-func (m *sequenceMeasure) focus() focus {
+func (m *sequenceMeasure) focus() excerpt.Focus {
 	if m.found == 0 {
-		return missFocus(m.matchers[0])
+		return excerpt.OnMiss(m.matchers[0])
 	}
-	return eventFocus(m.matchers[m.found-1], m.last)
+	return excerpt.OnEvent(m.matchers[m.found-1], m.last)
 }

@@ -1,4 +1,4 @@
-package scenarios
+package faults
 
 import (
 	"slices"
@@ -13,11 +13,11 @@ import (
 	"github.com/ibfab/ibfab/sim/unit"
 )
 
-var linkFaultKinds = []*faultKind{
+var linkKinds = []*kind{
 	outageKind("link_down", cutLink, true, "Cuts a link, at both ends."),
 	outageKind("link_up", cutLink, false, "Mends a link that a fault has cut."),
-	{"link_rate", "Changes the rate of a link.", func() faultAction { return new(rateChange) }},
-	{"bit_errors", "Flips bits on a link, in both directions.", func() faultAction { return new(bitErrors) }},
+	{"link_rate", "Changes the rate of a link.", func() action { return new(rateChange) }},
+	{"bit_errors", "Flips bits on a link, in both directions.", func() action { return new(bitErrors) }},
 	outageKind("stall", stallNode, true, "Has a node take nothing from its buffers. Its links stay up."),
 	outageKind("node_down", powerOff, true, "Drops a node's links and kills its programs."),
 	outageKind("node_up", powerOff, false, "Brings back a node that a fault has taken down."),
@@ -29,13 +29,13 @@ type site struct {
 	port *wire.PortNum
 }
 
-func (s *site) nodeKeys(p *plan) spec.Keys {
-	return spec.Keys{spec.NewKey("node", &s.node, p.Node(), "The node.").Required()}
+func (s *site) nodeKeys(l *List) spec.Keys {
+	return spec.Keys{spec.NewKey("node", &s.node, l.Setup.Node(), "The node.").Required()}
 }
 
-func (s *site) linkKeys(p *plan) spec.Keys {
+func (s *site) linkKeys(l *List) spec.Keys {
 	return spec.Keys{
-		spec.NewKey("node", &s.node, p.Node(), "The node at either end of the link.").Required(),
+		spec.NewKey("node", &s.node, l.Setup.Node(), "The node at either end of the link.").Required(),
 		spec.NewKey("port", &s.port, spec.Optional(steps.PortNumber), "Its port. A switch needs one.").Usually("the lowest cabled"),
 	}
 }
@@ -75,101 +75,6 @@ func (s *site) link() topo.Endpoint {
 	return near
 }
 
-// outageType is a way to put something out of service.
-type outageType uint8
-
-const (
-	cutLink outageType = iota
-	stallNode
-	powerOff
-)
-
-// outages lists the faults that hold each thing out of service, so that one's "until" does not undo another.
-type outages map[outageKey][]*outage
-
-type outageKey struct {
-	kind outageType
-	end  topo.Endpoint // Of a node, port 0.
-}
-
-// outage puts a link or node out of service, or back in.
-type outage struct {
-	site
-	kind   outageType
-	out    bool
-	run    *steps.Run
-	acted  uint64
-	undone bool
-	// lifted are the faults that a mending has overruled.
-	lifted []*outage
-}
-
-func outageKind(name string, kind outageType, out bool, help string) *faultKind {
-	return &faultKind{name, help, func() faultAction { return &outage{kind: kind, out: out} }}
-}
-
-func (o *outage) keys(p *plan) spec.Keys {
-	if o.kind == cutLink {
-		return o.linkKeys(p)
-	}
-	return o.nodeKeys(p)
-}
-
-func (o *outage) check(at *spec.Value) error {
-	if o.kind == cutLink {
-		return o.checkLink(at)
-	}
-	return nil
-}
-
-func (o *outage) install(r *steps.Run, _ string) error {
-	o.run = r
-	return nil
-}
-
-func (o *outage) begin() {
-	o.hold(func(holders []*outage) []*outage {
-		if o.out || len(holders) > 0 {
-			o.acted++
-		}
-		if o.out {
-			return append(holders, o)
-		}
-		o.lifted = holders
-		return nil
-	})
-}
-
-// undo of a mending puts those faults back that have not ended meanwhile.
-func (o *outage) undo() {
-	o.undone = true
-	o.hold(func(holders []*outage) []*outage {
-		return slices.DeleteFunc(append(holders, o.lifted...), func(holder *outage) bool { return holder.undone })
-	})
-}
-
-func (o *outage) acts() (count uint64, required bool) { return o.acted, true }
-
-// hold changes which faults keep the site out of service.
-func (o *outage) hold(change func(holders []*outage) []*outage) {
-	key := outageKey{o.kind, topo.Endpoint{Node: o.node.Index()}}
-	if o.kind == cutLink {
-		key.end = o.link()
-	}
-	holders := *steps.Shared(o.run, func() *outages { return &outages{} })
-	wasOut := len(holders[key]) > 0
-	holders[key] = change(holders[key])
-	switch inService, f := len(holders[key]) == 0, o.run.Bed.Fabric(); {
-	case inService && !wasOut:
-	case o.kind == cutLink:
-		f.SetLinkUp(key.end, inService)
-	case o.kind == stallNode:
-		f.SetStalled(key.end.Node, !inService)
-	default:
-		o.run.SetPower(key.end.Node, inService)
-	}
-}
-
 // rateChanges lists, for each link, the faults that are in force, from the first to begin.
 type rateChanges map[topo.Endpoint][]*rateChange
 
@@ -181,8 +86,8 @@ type rateChange struct {
 	acted        uint64
 }
 
-func (c *rateChange) keys(p *plan) spec.Keys {
-	return append(c.linkKeys(p), spec.NewKey("link", &c.rate, linkRate, "The new rate.").Required())
+func (c *rateChange) keys(l *List) spec.Keys {
+	return append(c.linkKeys(l), spec.NewKey("link", &c.rate, steps.LinkRate, "The new rate.").Required())
 }
 
 func (c *rateChange) check(at *spec.Value) error { return c.checkLink(at) }
@@ -222,9 +127,9 @@ type bitErrors struct {
 	fabricFault
 }
 
-func (b *bitErrors) keys(p *plan) spec.Keys {
+func (b *bitErrors) keys(l *List) spec.Keys {
 	perBit := spec.Optional(spec.Quantity(unit.Probability, 0, sim.Certain))
-	return append(b.linkKeys(p), spec.NewKey("rate", &b.rate, perBit, "The chance for each bit, such as `1e-9`.").Required())
+	return append(b.linkKeys(l), spec.NewKey("rate", &b.rate, perBit, "The chance for each bit, such as `1e-9`.").Required())
 }
 
 func (b *bitErrors) check(at *spec.Value) error { return b.checkLink(at) }

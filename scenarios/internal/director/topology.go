@@ -1,4 +1,4 @@
-package scenarios
+package director
 
 import (
 	"errors"
@@ -8,20 +8,16 @@ import (
 	"sync"
 
 	"github.com/ibfab/ibfab/fabric/topo"
-	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/internal/input"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
 	"github.com/ibfab/ibfab/scenarios/internal/steps"
 )
 
-var (
-	linkRate = spec.Scalar("a link rate", wire.ParseLinkRate).Offering("4xQDR", "4xFDR", "4xEDR", "4xHDR", "4xNDR", "4xXDR")
-	// The generators state the limits of a fabric.
-	headcount = spec.Number(0, math.MaxInt32)
-)
+// headcount takes any number, since the generators state the limits of a fabric.
+var headcount = spec.Number(0, math.MaxInt32)
 
 // topologyForms are the keys of "topology" of which a scenario has one.
-func (p *plan) topologyForms() spec.Keys {
+func (s *Setup) topologyForms() spec.Keys {
 	type grid struct {
 		groups, switches, hosts int
 		dims                    []int
@@ -42,10 +38,10 @@ func (p *plan) topologyForms() spec.Keys {
 		}
 	})
 	form := func(name string, t spec.Type[*topo.Topology], help string) spec.Key {
-		return spec.NewKey(name, &p.Topology, t, help)
+		return spec.NewKey(name, &s.Topology, t, help)
 	}
 	return spec.Keys{
-		form("file", spec.Then(spec.Text.Called("a path"), func(path string) (*topo.Topology, error) { return topo.ReadFile(p.Path(path)) }),
+		form("file", spec.Then(spec.Text.Called("a path"), func(path string) (*topo.Topology, error) { return topo.ReadFile(s.Path(path)) }),
 			"Output of ibnetdiscover, or a net file of ibsim. The path is relative to the scenario."),
 		form("star", spec.Then(spec.List(spec.Text.Called("a name")), func(names []string) (*topo.Topology, error) { return topo.Star(names...) }),
 			"One switch, with a CA of each name."),
@@ -58,22 +54,22 @@ func (p *plan) topologyForms() spec.Keys {
 	}
 }
 
-func (p *plan) linkKey() spec.Key {
-	return spec.NewKey("link", &p.Options.Fabric.Link, linkRate, "The rate of cables that state none.").Default(topo.DefaultRate().String())
+func (s *Setup) linkKey() spec.Key {
+	return spec.NewKey("link", &s.Options.Fabric.Link, steps.LinkRate, "The rate of cables that state none.").Default(topo.DefaultRate().String())
 }
 
-func (p *plan) topologyKey() spec.Key {
-	shape := spec.Shape{Name: "a map", Keys: func() spec.Keys { return append(p.topologyForms(), p.linkKey()) }}
-	key := spec.NewKey("topology", &p.Topology, spec.Type[*topo.Topology]{Shape: shape, Read: p.readTopology},
+func (s *Setup) topologyKey() spec.Key {
+	shape := spec.Shape{Name: "a map", Keys: func() spec.Keys { return append(s.topologyForms(), s.linkKey()) }}
+	key := spec.NewKey("topology", &s.Topology, spec.Type[*topo.Topology]{Shape: shape, Read: s.readTopology},
 		"The nodes and cables, such as `{star: [a, b]}`. `--topology` replaces it.")
-	if p.point != nil && p.point.scenario.options.Topology != "" {
+	if s.source.TopologyFile != "" {
 		return key.Implied()
 	}
 	return key.Required()
 }
 
-func (p *plan) readTopology(v *spec.Value) (*topo.Topology, error) {
-	s, forms, link := p.point.scenario, p.topologyForms(), p.linkKey()
+func (s *Setup) readTopology(v *spec.Value) (*topo.Topology, error) {
+	cache, forms, link := s.source.Topologies, s.topologyForms(), s.linkKey()
 	keys := slices.Concat(forms, spec.Keys{link})
 	if err := keys.Admit(v); err != nil {
 		return nil, err
@@ -81,40 +77,40 @@ func (p *plan) readTopology(v *spec.Value) (*topo.Topology, error) {
 	if err := link.From(v); err != nil {
 		return nil, err
 	}
-	if path := s.options.Topology; path != "" {
-		p.Files = append(p.Files, path)
-		return s.topologies.get("", func() (*topo.Topology, error) { return p.noteOddities(topo.ReadFile(path)) })
+	if path := s.source.TopologyFile; path != "" {
+		s.Files = append(s.Files, path)
+		return cache.get("", func() (*topo.Topology, error) { return s.noteOddities(topo.ReadFile(path)) })
 	}
 	form, err := v.OneOf(forms.Names()...)
 	if err != nil {
 		return nil, err
 	}
-	return s.topologies.get(form+v.Get(form).String(), func() (*topo.Topology, error) {
+	return cache.get(form+v.Get(form).String(), func() (*topo.Topology, error) {
 		err := keys.Read(v)
-		return p.noteOddities(p.Topology, err)
+		return s.noteOddities(s.Topology, err)
 	})
 }
 
-func (p *plan) noteOddities(t *topo.Topology, err error) (*topo.Topology, error) {
+func (s *Setup) noteOddities(t *topo.Topology, err error) (*topo.Topology, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.Warn(t.Warnings()...)
+	s.Warn(t.Warnings()...)
 	if commands := t.Commands(); len(commands) > 0 {
 		at := input.Position{File: commands[0].File, Line: commands[0].Line}
-		p.Warn(fmt.Errorf("%v: %w", at, input.ErrConsoleCommands))
+		s.Warn(fmt.Errorf("%v: %w", at, input.ErrConsoleCommands))
 	}
 	return t, nil
 }
 
-// topologyCache lets the points of a sweep share their topologies.
-type topologyCache struct {
+// TopologyCache lets the points of a sweep share their topologies.
+type TopologyCache struct {
 	mutex sync.Mutex
 	built map[string]*topo.Topology
 	nodes int
 }
 
-func (c *topologyCache) get(key string, build func() (*topo.Topology, error)) (*topo.Topology, error) {
+func (c *TopologyCache) get(key string, build func() (*topo.Topology, error)) (*topo.Topology, error) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if t, ok := c.built[key]; ok {
@@ -163,7 +159,7 @@ func (c cabling) build() (*topo.Topology, error) {
 func readLink(v *spec.Value) (link topo.Link, err error) {
 	fields := []func(*spec.Value) error{
 		into(&link.A, spec.Text), into(&link.PortA, steps.PortNumber), into(&link.B, spec.Text), into(&link.PortB, steps.PortNumber),
-		into(&link.Rate, linkRate), into(&link.Delay, spec.PositiveDuration),
+		into(&link.Rate, steps.LinkRate), into(&link.Delay, spec.PositiveDuration),
 	}
 	items, _ := v.Items() // Anything but a list has too few.
 	if len(items) < 4 || len(items) > len(fields) {

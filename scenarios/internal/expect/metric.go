@@ -1,13 +1,13 @@
-package scenarios
+package expect
 
 import (
 	"slices"
 	"sync"
 
-	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/internal/input"
+	"github.com/ibfab/ibfab/scenarios/internal/excerpt"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
 	"github.com/ibfab/ibfab/scenarios/internal/steps"
 )
@@ -118,9 +118,9 @@ func (m *metricMeasure) readNode(r *steps.Run) (reading steps.Reading) {
 	return reading
 }
 
-func (m *metricMeasure) focus() focus {
+func (m *metricMeasure) focus() excerpt.Focus {
 	if m.step != nil {
-		return stepFocus(m.step.ID)
+		return excerpt.OnStep(m.step.ID)
 	}
-	return func(*session) scene { return troubleAmong(atNodes(fabric.Matcher{}, m.node)) }
+	return excerpt.OnNodes(m.node)
 }

@@ -1,0 +1,52 @@
+package director
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/scenarios/internal/spec"
+	"github.com/ibfab/ibfab/sim"
+)
+
+// Needs is what a run asks of the machine that it is on.
+type Needs struct {
+	ExecAt *spec.Value
+	// Memory is a lower bound, of which most is due to MemoryAt.
+	Memory   int64
+	MemoryAt *spec.Value
+}
+
+// Needs returns what a run of the setup asks of the machine.
+func (s *Setup) Needs() Needs {
+	const leastPerNode = 1 << 10
+	nodes := int64(s.Topology.Len())
+	fabric := nodes * leastPerNode
+	if s.BringUp.Name != "none" {
+		fabric += nodes * int64(len(s.Topology.OfType(wire.Switch))) // A byte for each LID in each forwarding table.
+	}
+	work, workAt := s.memoryOfSteps()
+	if fabric > work {
+		workAt = cmp.Or(s.body.Get("topology"), s.body)
+	}
+	return Needs{ExecAt: s.ExecAt, Memory: fabric + work, MemoryAt: workAt}
+}
+
+// memoryOfSteps returns the most that steps need which start at the same moment. Others may never overlap.
+func (s *Setup) memoryOfSteps() (most int64, at *spec.Value) {
+	type start struct {
+		after string
+		at    sim.Duration
+	}
+	sums := map[start]int64{}
+	for i, step := range s.Entries {
+		when := start{at: s.timings[i].at}
+		if after := s.timings[i].after; after != nil {
+			when.after = after.String()
+		}
+		if sums[when] += min(step.Memory, math.MaxInt64/2/spec.MaxEntries); sums[when] > most {
+			most, at = sums[when], step.MemoryAt
+		}
+	}
+	return most, at
+}
