@@ -23,12 +23,9 @@ var exportWords = [...]struct{ record, guid string }{
 	wire.Router: {"Rt", "rtguid"},
 }
 
-// Export writes the topology as ibnetdiscover would, with every LID 0. Cables that state no rate get
-// fallback, unless that is zero.
+// Export writes the topology as ibnetdiscover would. Cables that state no rate get fallback, unless that is zero.
 //
-// [Read] gives the same topology back, but for what the format or ibsim cannot carry: cable delays,
-// control characters, more than 128 bytes of a description, and ids that hold # or @ or are longer
-// than 63 bytes, which give way to ones made from the GUID.
+// [Read] gives the same topology back, but for what [Topology.ExportLosses] lists.
 func (t *Topology) Export(w io.Writer, fallback wire.LinkRate) error {
 	var text []byte
 	ports, switches := 0, len(t.OfType(wire.Switch))
@@ -37,6 +34,9 @@ func (t *Topology) Export(w io.Writer, fallback wire.LinkRate) error {
 	}
 	text = fmt.Appendf(text, "#\n# Topology file: written by ibfab\n# ibsim limits: -N %d -S %d -P %d\n#\n",
 		t.Len(), switches, ports+switches)
+	if end, ok := t.InitiatedFrom(); ok {
+		text = fmt.Appendf(text, "# Initiated from node %016x port %016x\n", uint64(t.nodes[end.Node].GUID()), uint64(t.initiator))
+	}
 	out := bufio.NewWriter(w)
 	for _, n := range t.nodes {
 		text = t.appendHeader(text, n)
@@ -52,6 +52,29 @@ func (t *Topology) Export(w io.Writer, fallback wire.LinkRate) error {
 	return out.Flush()
 }
 
+// ExportLosses returns a warning for each kind of thing that the topology holds and [Topology.Export] cannot write,
+// because the format or ibsim has no place for it.
+func (t *Topology) ExportLosses() (warnings []error) {
+	warn := func(count int, what, remedy string) {
+		if count > 0 {
+			warnings = append(warnings, refuse("the export drops %s (%d)", what, count).Remedy("%s", remedy))
+		}
+	}
+	delays := 0
+	for _, c := range t.cables {
+		if c.Delay != 0 {
+			delays++
+		}
+	}
+	warn(delays, "the delays of cables", "keep the scenario for them, since the format has none")
+	warn(len(t.filter(func(n *Node) bool { return t.exportedID(n) != n.ID() })),
+		fmt.Sprintf("ids that are longer than %d bytes or hold # or @", maxExportedID), "select those nodes by description or GUID")
+	warn(len(t.filter(func(n *Node) bool { return printable(n.Description(), maxExportedDescription) != n.Description() })),
+		fmt.Sprintf("control characters and all beyond %d bytes from descriptions", maxExportedDescription), "select those nodes by id or GUID")
+	warn(len(t.commands), `the console commands after "do"`, "append them to the export")
+	return warnings
+}
+
 func (t *Topology) appendHeader(text []byte, n *Node) []byte {
 	words := exportWords[n.Type()]
 	text = fmt.Appendf(text, "\nvendid=0x%x\ndevid=0x%x\nsysimgguid=0x%x\n%s=0x%x",
@@ -63,9 +86,9 @@ func (t *Topology) appendHeader(text []byte, n *Node) []byte {
 		words.record, n.NumPorts(), t.exportedID(n), printable(n.Description(), maxExportedDescription))
 	switch {
 	case n.EnhancedPort0():
-		text = append(text, " enhanced port 0 lid 0 lmc 0"...)
+		text = appendLID(append(text, " enhanced port 0"...), n, 0)
 	case n.Type() == wire.Switch:
-		text = append(text, " base port 0 lid 0 lmc 0"...)
+		text = appendLID(append(text, " base port 0"...), n, 0)
 	}
 	return append(text, '\n')
 }
@@ -75,17 +98,23 @@ func (t *Topology) appendPortLine(text []byte, c Cable, rate wire.LinkRate) []by
 	text = appendPort(text, near, c.A.Port)
 	text = fmt.Appendf(text, "\t\"%s\"", t.exportedID(far))
 	text = appendPort(text, far, c.B.Port)
-	text = append(text, "\t\t# "...)
+	text = append(text, "\t\t#"...)
 	if near.Type() != wire.Switch {
-		text = append(text, "lid 0 lmc 0 "...)
+		text = appendLID(text, near, c.A.Port)
 	}
 	// This copy is only for people, and ibsim would take "rows=9" in it for the mask s=9.
 	description := strings.ReplaceAll(printable(far.Description(), maxPeerDescription), "=", " ")
-	text = fmt.Appendf(text, "\"%s\" lid 0", description)
+	farLID, _ := far.LID(c.B.Port)
+	text = fmt.Appendf(text, " \"%s\" lid %d", description, farLID)
 	if rate.Valid() {
 		text = fmt.Appendf(text, " %v", rate)
 	}
 	return append(text, '\n')
+}
+
+func appendLID(text []byte, n *Node, p wire.PortNum) []byte {
+	lid, lmc := n.LID(p)
+	return fmt.Appendf(text, " lid %d lmc %d", lid, lmc)
 }
 
 func appendPort(text []byte, n *Node, p wire.PortNum) []byte {

@@ -30,14 +30,17 @@ func (r *reader) readInclude(c *cursor) error {
 		return refuse("%q includes itself, by way of this line", path).Remedy("remove the include")
 	case len(r.open) > maxIncludeDepth:
 		return refuse("includes are nested more than %d deep", maxIncludeDepth).Remedy("include the files side by side")
-	case r.includes == maxIncludes || int64(r.bytesRead)+info.Size() > maxFileBytes:
+	case len(r.files) > maxIncludes || int64(r.bytesRead)+info.Size() > maxFileBytes:
 		return refuse("the includes pass the limit of %d files or %d bytes", maxIncludes, maxFileBytes).Remedy("include fewer")
 	}
 	text, err := input.ReadFile(path, maxFileBytes)
 	if err != nil {
 		return err
 	}
-	r.includes++
+	if form, _ := detectForm(string(text)); form != nil {
+		return refuse("%q is in the form of %s, which cannot be included", path, form.name).
+			Remedy("turn it into records with ibfab topo export, and include those")
+	}
 	r.open = append(r.open, info)
 	defer func() { r.open = r.open[:len(r.open)-1] }()
 	return r.readLines(path, string(text))

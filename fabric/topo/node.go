@@ -74,10 +74,7 @@ func (n *Node) EnhancedPort0() bool { return n.spec.EnhancedPort0 }
 // PortGUID returns the GUID of a port. All ports of a switch share that of port 0. Where none was
 // stated it is the node GUID plus the port number, as in ibsim.
 func (n *Node) PortGUID(p wire.PortNum) wire.GUID {
-	if n.Type() == wire.Switch {
-		p = 0
-	}
-	if n.has(p) && n.ports[p].guid != 0 {
+	if p = n.endPortOf(p); n.has(p) && n.ports[p].guid != 0 {
 		return n.ports[p].guid
 	}
 	return n.GUID() + wire.GUID(p)
@@ -86,13 +83,18 @@ func (n *Node) PortGUID(p wire.PortNum) wire.GUID {
 // LID returns the base LID and the LMC that the topology's file gives an end port. LID 0 means that it gives none.
 // They are as written: two ports may clash, and a LID may be misaligned or no unicast LID.
 func (n *Node) LID(p wire.PortNum) (base wire.LID, lmc uint8) {
-	if n.Type() == wire.Switch {
-		p = 0
-	}
-	if !n.has(p) {
+	if p = n.endPortOf(p); !n.has(p) {
 		return 0, 0
 	}
 	return n.ports[p].lid, n.ports[p].lmc
+}
+
+// endPortOf returns the port that holds the GUID and LID of port p, which on a switch is port 0.
+func (n *Node) endPortOf(p wire.PortNum) wire.PortNum {
+	if n.Type() == wire.Switch {
+		return 0
+	}
+	return p
 }
 
 func (n *Node) has(p wire.PortNum) bool { return int(p) < len(n.ports) }

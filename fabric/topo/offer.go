@@ -40,6 +40,14 @@ type offer struct {
 	widths, speeds choices
 }
 
+// offerOf returns the offer of an end that names a rate, or that says nothing if the rate is zero.
+func offerOf(rate wire.LinkRate) offer {
+	if !rate.Valid() {
+		return offer{}
+	}
+	return offer{rate, upTo(rate.Width), upTo(rate.Speed)}
+}
+
 // setMask sets the mask that ibsim knows by the letter w, s or e.
 func (r *reader) setMask(m *enableMasks, letter byte, mask uint64) error {
 	ok, meaning := false, ""
@@ -85,14 +93,14 @@ func (r *reader) readOffer(c *cursor) (offer, error) {
 			case len(word) >= 2 && word[1] == '=' && strings.ContainsAny(word[:1], "wse"):
 				masks = append(masks, word)
 			case strings.Contains(word, "??") || strings.Contains(word, "xundefined"):
-				r.warnings.Add(r.at.Errorf("ibnetdiscover did not know this cable's rate").Remedy("write it in, such as 4xNDR"))
+				r.warnUnknownRate()
 			case isRate(word):
 				rate, err := wire.ParseLinkRate(word)
 				if err != nil {
 					c.ranOut = strings.HasSuffix(comment, word)
 					return offer{}, err
 				}
-				o = offer{rate, upTo(rate.Width), upTo(rate.Speed)}
+				o = offerOf(rate)
 			case i == 0:
 				return offer{}, refuse("unexpected %.20q after the peer", word).Remedy("remove it, or put # before it")
 			}
@@ -129,14 +137,14 @@ func (r *reader) readMasks(words []string) (offer, error) {
 }
 
 // negotiate returns the rate of a cable from what its ends say, or zero if they say nothing.
-func (r *reader) negotiate(near, far offer, at, farAt input.Position) (wire.LinkRate, error) {
+func (s *source) negotiate(near, far offer, at, farAt input.Position) (wire.LinkRate, error) {
 	if near.named.Valid() && far.named.Valid() {
 		rate := near.named
 		if far.named.BitsPerSecond() < rate.BitsPerSecond() {
 			rate = far.named
 		}
 		if near.named != far.named {
-			r.warnings.Add(at.Errorf("this cable is %v here and %v at %v, so it runs at %v", near.named, far.named, farAt, rate).
+			s.warnings.Add(at.Errorf("this cable is %v here and %v at %v, so it runs at %v", near.named, far.named, farAt, rate).
 				Remedy("make the two ends agree"))
 		}
 		return rate, nil
@@ -155,7 +163,7 @@ func (r *reader) negotiate(near, far offer, at, farAt input.Position) (wire.Link
 	default:
 		return rate, nil
 	}
-	r.warnings.Add(at.Errorf("only half of this cable's rate is stated, so it runs at %v as in ibsim", rate).
+	s.warnings.Add(at.Errorf("only half of this cable's rate is stated, so it runs at %v as in ibsim", rate).
 		Remedy("end the line with a whole rate, such as # 4xEDR"))
 	return rate, nil
 }

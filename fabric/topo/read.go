@@ -5,6 +5,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -15,15 +16,12 @@ import (
 const (
 	// maxFileBytes bounds a file with all that it includes. A full subnet takes about 20 MB.
 	maxFileBytes = 128 << 20
-	// maxLineBytes leaves room for the longest path that Linux has. ibsim stops at 255.
-	maxLineBytes = 8192
-	// maxIgnored ends the reading of the wrong file, such as a log.
-	maxIgnored  = 10_000
-	maxCommands = 1 << 18
+	maxCommands  = 1 << 18
 )
 
-// ReadFile reads the output of ibnetdiscover, or a net file of ibsim. An error gives the file, the
-// line, the cause and a remedy. What is odd but can be understood goes to [Topology.Warnings].
+// ReadFile reads the output of ibnetdiscover (with or without -p) or of iblinkinfo (with or without -l),
+// OpenSM's opensm-subnet.lst, or a net file of ibsim. It tells them apart by their content. An error gives the file,
+// the line, the cause and a remedy. What is odd but can be understood, and what a form lacks, go to [Topology.Warnings].
 func ReadFile(path string) (*Topology, error) {
 	text, err := input.ReadFile(path, maxFileBytes)
 	if err != nil {
@@ -38,8 +36,45 @@ func Read(name string, r io.Reader) (*Topology, error) {
 	if err != nil {
 		return nil, err
 	}
-	return parse(name, text)
+	t, err := parse(name, text)
+	if err == nil {
+		t.files = t.files[1:] // The stream is no file.
+	}
+	return t, err
 }
+
+// Files returns the paths of the file that the topology was read from, and of those that it included.
+func (t *Topology) Files() []string { return slices.Clone(t.files) }
+
+// Recognize reports whether some line of a text belongs to a topology, in any form that [ReadFile] takes.
+// The text may be just the start of a file.
+func Recognize(text []byte) bool {
+	_, found := detectForm(string(text))
+	return found
+}
+
+// recordStart matches a node's header, or an include, in the form of plain ibnetdiscover and ibsim.
+var recordStart = regexp.MustCompile(`(?i)^((switch|ca|hca|rt)\s*\d\w*|include)\s*"`)
+
+// detectForm returns the form of the first row of a listing in the text, or nil if the text is made of records.
+// Records say more, so they win in a terminal's log that holds both.
+func detectForm(text string) (form *listingForm, found bool) {
+	for line := range strings.Lines(text) {
+		line = strings.TrimSpace(plainSpaces(line[:min(len(line), maxLineBytes)]))
+		if recordStart.MatchString(line) {
+			return nil, true
+		}
+		for i := 0; form == nil && i < len(listingForms); i++ {
+			if listingForms[i].begins(line) {
+				form = &listingForms[i]
+			}
+		}
+	}
+	return form, form != nil
+}
+
+// plainSpaces replaces the no-break spaces with which web pages keep columns in line.
+func plainSpaces(line string) string { return strings.ReplaceAll(line, "\u00a0", " ") }
 
 // Warnings returns the oddities that were tolerated in the topology's file.
 func (t *Topology) Warnings() []error { return slices.Clone(t.warnings) }
@@ -54,31 +89,36 @@ type Command struct {
 // Commands returns the console commands in the topology's file. Reading does not run them.
 func (t *Topology) Commands() []Command { return slices.Clone(t.commands) }
 
-// reader gathers nodes and port lines. Cables are joined once all are known.
+// reader reads the records of plain ibnetdiscover and of ibsim. It gathers nodes and port lines, and joins
+// the cables once all are known.
 type reader struct {
+	source
 	builder  Builder
 	records  []record // By node.
 	aliases  map[string]Endpoint
 	commands []Command
-	warnings input.Warnings
-
-	at       input.Position
-	unended  input.Position // A last line without a line end.
-	current  *Node          // The node whose port lines may follow.
+	current  *Node // The node whose port lines may follow.
 	settings settings
 
 	open      []fs.FileInfo // The chain of files that are being read.
-	includes  int
+	files     []string      // Each file that was read, as often as it was.
 	bytesRead int
-	ignored   int // Lines.
 }
 
 func parse(name string, text []byte) (*Topology, error) {
+	whole := string(text)
+	if form, _ := detectForm(whole); form != nil {
+		return parseListing(name, whole, form)
+	}
+	return parseRecords(name, whole)
+}
+
+func parseRecords(name, text string) (*Topology, error) {
 	r := &reader{aliases: make(map[string]Endpoint), settings: defaultSettings()}
 	if info, err := os.Stat(name); err == nil {
 		r.open = append(r.open, info)
 	}
-	if err := r.readLines(name, string(text)); err != nil {
+	if err := r.readLines(name, text); err != nil {
 		return nil, err
 	}
 	if at := r.settings.next.since; at.Line != 0 {
@@ -86,7 +126,7 @@ func parse(name string, text []byte) (*Topology, error) {
 	}
 	if len(r.records) == 0 {
 		return nil, input.Position{File: name}.Errorf("the file has no Switch, Ca or Rt record").
-			Remedy("give the output of ibnetdiscover, run without -l or -p, or a net file of ibsim")
+			Remedy("give the output of ibnetdiscover (without -l) or iblinkinfo, opensm-subnet.lst, or a net file of ibsim")
 	}
 	if err := r.joinCables(); err != nil {
 		return nil, err
@@ -95,43 +135,24 @@ func parse(name string, text []byte) (*Topology, error) {
 	if err != nil {
 		return nil, r.records[culprit.index].at.Locate(err)
 	}
-	t.warnings, t.commands = r.warnings.List(), r.commands
+	slices.Sort(r.files[1:])
+	t.warnings, t.commands, t.files = r.warnings.List(), r.commands, slices.Compact(r.files)
 	return t, nil
 }
 
-const copyAgain = "copy it again in full, or run ibnetdiscover again"
-
 func (r *reader) readLines(name, text string) error {
-	r.bytesRead += len(text)
+	r.files, r.bytesRead = append(r.files, name), r.bytesRead+len(text)
 	r.current = nil
-	at := input.Position{File: name}
-	for line := range strings.Lines(text) {
-		at.Line++
-		r.at = at
-		if !strings.HasSuffix(line, "\n") {
-			r.unended = at
-		}
-		if len(line) > maxLineBytes {
-			return at.Errorf("the line is longer than the limit of %d bytes", maxLineBytes).Remedy("check that it is the right file")
-		}
-		c := cursor{rest: strings.TrimSpace(line)}
-		err := r.readLine(&c)
-		if err != nil && c.ranOut && r.unended == at {
-			return at.Errorf("the file is cut short in the middle of this line").Remedy(copyAgain)
-		}
-		if err != nil {
-			return at.Locate(err)
-		}
-	}
+	err := r.eachLine(name, text, r.readLine)
 	r.current = nil
-	return nil
+	return err
 }
 
 var recordTypes = map[string]wire.NodeType{"switch": wire.Switch, "ca": wire.CA, "hca": wire.CA, "rt": wire.Router}
 
 func (r *reader) readLine(c *cursor) error {
 	line := c.rest
-	if line == "" || line[0] == '#' {
+	if line[0] == '#' {
 		r.noteInitiator(line)
 		return nil
 	}
@@ -146,11 +167,13 @@ func (r *reader) readLine(c *cursor) error {
 	switch next := c.peek(); {
 	case isRecord && alone && (next == 0 || next == '"' || next == '-' || isDigit(next)):
 		return r.readHeader(c, nodeType)
+	case isRecord && recordStart.MatchString(line): // A terminal's log may have lost the tab after the keyword.
+		return r.readHeader(c, nodeType)
 	case keyword == "include" && alone:
 		return r.readInclude(c)
 	case keyword == "do" && alone && next != 0:
 		return r.keepCommand(c.rest)
-	case next == '=' || next == '+':
+	case word != "" && (next == '=' || next == '+'):
 		return r.readDirective(c, keyword)
 	case keyword == "chassis" || keyword == "hostname" || strings.HasPrefix(line, "Non-Chassis"):
 		// The headings of "ibnetdiscover -g" group nodes and add nothing to them.
@@ -158,8 +181,7 @@ func (r *reader) readLine(c *cursor) error {
 		// To ignore a misspelt header would hand its ports to the node before.
 		return refuse("%.40q is not a kind of node", word).Remedy("%s", input.Suggest(word, []string{"Switch", "Ca", "Hca", "Rt"}))
 	default:
-		return r.ignore(r.at.Errorf("ignored a line that is no part of a topology: %.60q", line).
-			Remedy("remove it, or start it with #"))
+		return r.ignoreLine(line)
 	}
 	return nil
 }
@@ -179,16 +201,6 @@ func (r *reader) keepCommand(text string) error {
 		return refuse("the file is beyond the limit of %d commands", maxCommands).Remedy("give fewer")
 	}
 	r.commands = append(r.commands, Command{strings.Clone(text), r.at.File, r.at.Line})
-	return nil
-}
-
-// ignore passes over a line with a warning.
-func (r *reader) ignore(warning *input.Error) error {
-	if r.ignored++; r.ignored > maxIgnored {
-		return refuse("more than %d lines so far are no part of a topology", maxIgnored).
-			Remedy("check that it is the right file, or start them with #")
-	}
-	r.warnings.Add(warning)
 	return nil
 }
 

@@ -86,7 +86,7 @@ func TestReadsAFileHoweverItWasSaved(t *testing.T) {
 		"CRLF":             strings.ReplaceAll(text, "\n", "\r\n"),
 		"BOM":              "\uFEFF" + text,
 		"UTF-16":           utf16(unicode.LittleEndian, unicode.UseBOM),
-		"UTF-16, no BOM":   utf16(unicode.BigEndian, unicode.IgnoreBOM),
+		"tabs lost":        strings.ReplaceAll(text, "\t", ""),
 		"indented":         strings.ReplaceAll(text, "\n", "\n    "),
 		"from a web page":  strings.ReplaceAll(text, "\t", "\u00a0"),
 		"no blank lines":   strings.ReplaceAll(text, "\n\n", "\n"),

@@ -1,7 +1,7 @@
 // Package topo describes a fabric as a graph of nodes and cables.
 //
-// A [Topology] comes from a file in the format of ibnetdiscover or ibsim, from a generator such as
-// [FatTree], or from a [Builder]. It never changes afterwards, so any number of runs may share it.
+// A [Topology] comes from a file that ibnetdiscover, iblinkinfo or OpenSM wrote or that ibsim reads, from a generator
+// such as [FatTree], or from a [Builder]. It never changes afterwards, so any number of runs may share it.
 //
 // Limitations: it holds what is plugged in where and the LIDs that a file gives, and no other state. Chassis grouping is read and dropped,
 // so the boards of a director switch are separate switches.
@@ -53,6 +53,7 @@ type Topology struct {
 	initiator wire.GUID // Of the port from which the fabric was discovered.
 	statesLMC bool
 
+	files    []string
 	warnings []error
 	commands []Command
 }

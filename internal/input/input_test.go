@@ -26,7 +26,6 @@ func TestReadGivesOneTextHoweverItWasSaved(t *testing.T) {
 		"CR":                     "a\rµ\r",
 		"UTF-16 from PowerShell": "\xff\xfea\x00\r\x00\n\x00\xb5\x00\r\x00\n\x00",
 		"UTF-16 big-endian":      "\xfe\xff\x00a\x00\n\x00\xb5\x00\n",
-		"UTF-16 without a mark":  "a\x00\n\x00\xb5\x00\n\x00",
 	} {
 		t.Run(name, func(t *testing.T) {
 			text, err := read(raw)
@@ -40,8 +39,8 @@ func TestUnreadableInputIsNamed(t *testing.T) {
 	_, err := read("one\ntwo\x00")
 	require.ErrorContains(t, err, "f:2: the file holds a NUL byte")
 
-	_, err = read("\xff\xfea\x00b")
-	require.ErrorContains(t, err, "f: the file is damaged UTF-16")
+	_, err = read("a\x00\n\x00") // UTF-16 without a byte order mark.
+	require.ErrorContains(t, err, "save it as UTF-8")
 
 	_, err = read("one\n\x1b[32mtwo\x1b[0m")
 	require.ErrorContains(t, err, "f:2: the file holds a terminal's escape codes")

@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // ReadFile reads a text file of at most limit bytes and gives it with plain newlines however it was saved.
@@ -46,17 +47,13 @@ func unreadable(name string, err error) error {
 	return Position{File: name}.Errorf("cannot read the file: %v", err).Remedy("check the path and its permissions")
 }
 
-// decode turns text as editors and shells save it (with a byte order mark, as UTF-16, with CRLF or CR)
+// decode turns text as editors and shells save it (with a byte order mark, which may announce UTF-16, and with CRLF or CR)
 // into text with plain newlines. Line numbers are kept. Binary data and a terminal's escape codes are refused.
 func decode(name string, raw []byte) ([]byte, error) {
-	text := raw
-	if order, ok := utf16Order(raw); ok {
-		var err error
-		if text, err = unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(raw); err != nil || len(raw)%2 != 0 {
-			return nil, Position{File: name}.Errorf("the file is damaged UTF-16").Remedy("save it again as UTF-8")
-		}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
+	if err != nil {
+		return nil, unreadable(name, err)
 	}
-	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
 	if bytes.IndexByte(text, '\r') >= 0 {
 		// A file converted to CRLF twice has CR CR LF, which is still one line end.
 		for _, lineEnd := range []string{"\r\r\n", "\r\n", "\r"} {
@@ -73,19 +70,4 @@ func decode(name string, raw []byte) ([]byte, error) {
 			Remedy("save the output of the program itself, with no pager or highlighting between")
 	}
 	return text, nil
-}
-
-// utf16Order recognises UTF-16 by its byte order mark, or by two ASCII characters at the start.
-func utf16Order(raw []byte) (unicode.Endianness, bool) {
-	switch {
-	case bytes.HasPrefix(raw, []byte{0xff, 0xfe}):
-		return unicode.LittleEndian, true
-	case bytes.HasPrefix(raw, []byte{0xfe, 0xff}):
-		return unicode.BigEndian, true
-	case len(raw) < 4:
-		return unicode.BigEndian, false
-	case raw[0] != 0 && raw[1] == 0 && raw[2] != 0 && raw[3] == 0:
-		return unicode.LittleEndian, true
-	}
-	return unicode.BigEndian, raw[0] == 0 && raw[1] != 0 && raw[2] == 0 && raw[3] != 0
 }
