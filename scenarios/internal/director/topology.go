@@ -42,7 +42,7 @@ func (s *Setup) topologyForms() spec.Keys {
 	}
 	return spec.Keys{
 		form("file", spec.Then(spec.Text.Called("a path"), func(path string) (*topo.Topology, error) { return topo.ReadFile(s.Path(path)) }),
-			"Output of ibnetdiscover, or a net file of ibsim. The path is relative to the scenario."),
+			"Output of ibnetdiscover or iblinkinfo, `opensm-subnet.lst`, or a net file of ibsim. The path is relative to the scenario."),
 		form("star", spec.Then(spec.List(spec.Text.Called("a name")), func(names []string) (*topo.Topology, error) { return topo.Star(names...) }),
 			"One switch, with a CA of each name."),
 		form("fat_tree", spec.Then(headcount, topo.FatTree), "Three levels of switches with so many ports."),
@@ -78,17 +78,24 @@ func (s *Setup) readTopology(v *spec.Value) (*topo.Topology, error) {
 		return nil, err
 	}
 	if path := s.source.TopologyFile; path != "" {
-		s.Files = append(s.Files, path)
-		return cache.get("", func() (*topo.Topology, error) { return s.noteOddities(topo.ReadFile(path)) })
+		return s.noteFiles(cache.get("", func() (*topo.Topology, error) { return s.noteOddities(topo.ReadFile(path)) }))
 	}
 	form, err := v.OneOf(forms.Names()...)
 	if err != nil {
 		return nil, err
 	}
-	return cache.get(form+v.Get(form).String(), func() (*topo.Topology, error) {
+	return s.noteFiles(cache.get(form+v.Get(form).String(), func() (*topo.Topology, error) {
 		err := keys.Read(v)
 		return s.noteOddities(s.Topology, err)
-	})
+	}))
+}
+
+// noteFiles counts the topology's file, and those that it includes, among the files that the scenario reads.
+func (s *Setup) noteFiles(t *topo.Topology, err error) (*topo.Topology, error) {
+	if err == nil {
+		s.Files = append(s.Files, t.Files()...)
+	}
+	return t, err
 }
 
 func (s *Setup) noteOddities(t *topo.Topology, err error) (*topo.Topology, error) {
