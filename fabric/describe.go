@@ -20,6 +20,9 @@ func (f *Fabric) Describe(e *Event) string {
 			fmt.Fprintf(&line, " %v=%s", field, field.Format(value))
 		}
 	}
+	for _, slot := range e.PKeys {
+		fmt.Fprintf(&line, " index=%d old=%v new=%v", slot.Index, slot.Old, slot.New)
+	}
 	separator := " cycle="
 	for _, end := range e.Cycle {
 		line.WriteString(separator + f.portName(end))

@@ -29,6 +29,13 @@ type Event struct {
 	Point   SnoopPoint
 	State   wire.PortState
 	Cycle   []topo.Endpoint // Of Deadlock: each port waits for credit that the next one holds up.
+	PKeys   []PKeyUpdate    // Of PKeyChange: the slots that have changed.
+}
+
+// PKeyUpdate is a change in one slot of a P_Key table.
+type PKeyUpdate struct {
+	Index    uint16
+	Old, New wire.PKey
 }
 
 // EventKind says what has happened. Every packet that is sent ends in one Rx or one Drop.

@@ -2,7 +2,6 @@ package hca
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/fabric/wire/attr"
@@ -44,16 +43,13 @@ func (command madInterface) readPKeys(port wire.PortNum) (pkeyCache, error) {
 		if err != nil {
 			return nil, err
 		}
-		table.update(number, &block)
+		copy(table.block(number), block[:])
 	}
 	return table, nil
 }
 
-// update stores as much of a block as the table has room for, and reports whether that was a change.
-func (c pkeyCache) update(number int, block *attr.PKeyBlock) bool {
+// block returns the slots of a block, as far as the table has them.
+func (c pkeyCache) block(number int) []wire.PKey {
 	slots := c[min(number*attr.PKeysPerBlock, len(c)):]
-	slots = slots[:min(len(slots), len(block))]
-	changed := !slices.Equal(slots, block[:len(slots)])
-	copy(slots, block[:])
-	return changed
+	return slots[:min(len(slots), attr.PKeysPerBlock)]
 }

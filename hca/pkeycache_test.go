@@ -42,8 +42,8 @@ func TestPKeyCacheTakesATableOfAnyLength(t *testing.T) {
 		}
 		assert.Equal(t, 1+blocks, commands)
 
-		assert.False(t, cache.update(blocks, &attr.PKeyBlock{1}), "a block beyond the table")
-		assert.True(t, cache.update(blocks-1, &attr.PKeyBlock{}), "its last block, whole or not")
+		assert.Empty(t, cache.block(blocks), "a block beyond the table")
+		clear(cache.block(blocks - 1)) // Its last block, whole or not.
 		assert.Zero(t, cache[slots-1])
 	}
 }

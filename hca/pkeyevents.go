@@ -48,9 +48,6 @@ type pkeyUpdate struct {
 }
 
 func (h *HCA) announce(kind PortEventKind, port wire.PortNum) {
-	if kind == PKeyChange {
-		h.node.Emit(fabric.Event{Kind: fabric.PKeyChange, Port: port})
-	}
 	for _, handler := range h.ports.handlers {
 		handler(PortEvent{kind, port})
 	}
@@ -101,9 +98,7 @@ func (h *HCA) setPKeys(port wire.PortNum, from mad.Address, m, reply *wire.MAD) 
 	update.block.Decode(reply.SMPData()[:])
 	switch {
 	case config.Off:
-		if update.block != before {
-			h.announce(PKeyChange, port)
-		}
+		h.replacePKeys(before[:], &update)
 	case config.Lag > 0:
 		h.updateLater(update)
 	default:
@@ -113,7 +108,19 @@ func (h *HCA) setPKeys(port wire.PortNum, from mad.Address, m, reply *wire.MAD) 
 }
 
 func (h *HCA) updatePKeys(update *pkeyUpdate) {
-	if h.ports.caches[update.port].update(update.number, &update.block) {
+	h.replacePKeys(h.ports.caches[update.port].block(update.number), update)
+}
+
+// replacePKeys stores an update in the slots of its block, and announces those that it changes.
+func (h *HCA) replacePKeys(slots []wire.PKey, update *pkeyUpdate) {
+	var changes []fabric.PKeyUpdate
+	for i, old := range slots {
+		if slots[i] = update.block[i]; slots[i] != old {
+			changes = append(changes, fabric.PKeyUpdate{Index: uint16(update.number*attr.PKeysPerBlock + i), Old: old, New: slots[i]})
+		}
+	}
+	if changes != nil {
+		h.node.Emit(fabric.Event{Kind: fabric.PKeyChange, Port: update.port, PKeys: changes})
 		h.announce(PKeyChange, update.port)
 	}
 }

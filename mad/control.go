@@ -71,7 +71,7 @@ func (a *Agent) reject(from Address, m *wire.MAD, status wire.RMPPStatus) {
 
 func (a *Agent) kill(from Address, m *wire.MAD, status wire.RMPPStatus) {
 	if s := a.match(from, m); s != nil && s.unacknowledged() && !a.layer.config.Profile.NoAborts {
-		s.decide(Result{Status: Aborted, Vendor: uint32(status)})
+		s.decide(Result{Status: Aborted, Vendor: uint32(status), Reason: status})
 	}
 }
 

@@ -48,6 +48,8 @@ type Result struct {
 	// Vendor is the RMPP status of an abort. As in Linux, the code of a completion replaces it if the end had to
 	// wait for one.
 	Vendor uint32
+	// Reason is the RMPP status of an abort, whatever has become of Vendor.
+	Reason wire.RMPPStatus
 }
 
 // Send sends a copy of one MAD, with its TID as given: see [Agent.TID]. The error wraps [ErrInvalid] or the device's.

@@ -105,7 +105,7 @@ func (s *Send) handleCompletion(c Completion) {
 	switch {
 	case s.state == ended: // Its agent has unregistered.
 	case s.state == decided && (s.result.Status != OK || !c.Failed):
-		s.end(Result{Status: s.result.Status, Vendor: c.Vendor})
+		s.end(Result{Status: s.result.Status, Vendor: c.Vendor, Reason: s.result.Reason})
 	case c.Failed:
 		s.abandon(wire.RMPPUnspecified)
 		s.end(c.result())

@@ -1,5 +1,7 @@
 package wire
 
+import "cmp"
+
 // The RMPP header follows the common one, and what follows it counts as a segment's payload.
 const (
 	RMPPHeaderEnd   = 36
@@ -54,6 +56,24 @@ const (
 	RMPPTooManyRetries     RMPPStatus = 126
 	RMPPUnspecified        RMPPStatus = 127
 )
+
+// Meaning says in words why a transfer ended with this status.
+func (s RMPPStatus) Meaning() string {
+	return cmp.Or(map[RMPPStatus]string{
+		RMPPNormal:             "no reason was given",
+		RMPPResourcesExhausted: "the receiver is out of resources",
+		RMPPTotalTimeTooLong:   "the whole transfer took too long",
+		RMPPBadLength:          "the Last flag and PayloadLength disagree",
+		RMPPBadSegment:         "the First flag and the segment number disagree",
+		RMPPBadType:            "a MAD had an unknown RMPP type",
+		RMPPWindowTooSmall:     "an ACK's window ended before its own segment",
+		RMPPSegmentTooBig:      "an ACK was for a segment that had not been sent",
+		RMPPBadStatus:          "a MAD had a status that its type does not allow",
+		RMPPBadVersion:         "a MAD had an unsupported RMPP version",
+		RMPPTooManyRetries:     "one end ran out of retries",
+		RMPPUnspecified:        "an unspecified error",
+	}[s], "a reason that the specification does not define")
+}
 
 // RMPPHeader is the header of the Reliable Multi-Packet Protocol.
 type RMPPHeader struct {

@@ -31,7 +31,7 @@ func (r *Ring) Add(e *fabric.Event) {
 		kept, r.oldest = r.events[r.oldest], (r.oldest+1)%r.Size
 	}
 	kept.event = *e
-	kept.event.Cycle = slices.Clone(e.Cycle)
+	kept.event.Cycle, kept.event.PKeys = slices.Clone(e.Cycle), slices.Clone(e.PKeys)
 	if e.Packet != nil {
 		kept.packet = *e.Packet
 		kept.event.Packet = &kept.packet

@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"fmt"
 	"math"
 
 	"github.com/ibfab/ibfab/fabric/topo"
@@ -166,7 +167,7 @@ func endWithResult(p *Part, source *topo.Node, result mad.Result) {
 	case mad.TimedOut:
 		p.End(TimedOut)
 	case mad.Aborted:
-		p.End(Aborted)
+		p.end(Aborted, fmt.Sprintf("RMPP status %d: %s", result.Reason, result.Reason.Meaning()))
 	default:
 		p.Fail("a send of %v ended as %v", source, result.Status)
 	}
