@@ -10,6 +10,7 @@ import (
 	"github.com/ibfab/ibfab/hca/internal/device"
 	"github.com/ibfab/ibfab/hca/internal/pcie"
 	"github.com/ibfab/ibfab/sim"
+	"github.com/ibfab/ibfab/sim/unit"
 )
 
 // Model is a generation of ConnectX.
@@ -23,11 +24,12 @@ const (
 	ConnectX5
 	ConnectX6
 	ConnectX7
+	ConnectX8
 )
 
 // Models lists them all, oldest first.
 func Models() []Model {
-	return []Model{ConnectX2, ConnectX3, ConnectX4, ConnectX5, ConnectX6, ConnectX7}
+	return []Model{ConnectX2, ConnectX3, ConnectX4, ConnectX5, ConnectX6, ConnectX7, ConnectX8}
 }
 
 func (m Model) String() string { return fmt.Sprintf("cx%d", uint8(m)) }
@@ -41,8 +43,10 @@ func ModelFor(speed wire.Speed) Model {
 		return ConnectX5
 	case speed == wire.HDR:
 		return ConnectX6
+	case speed == wire.NDR:
+		return ConnectX7
 	}
-	return ConnectX7
+	return ConnectX8
 }
 
 // PCIe is the generation and the width of a slot.
@@ -99,6 +103,7 @@ type Adapter struct {
 }
 
 // Adapter returns the parameters of a model. They are fitted to published perftest runs: see docs/validation.md.
+// There was no such run of a ConnectX-8, so it has a ConnectX-7's timings, scaled to twice the rate.
 func (m Model) Adapter() Adapter {
 	const ns, kib = sim.Nanosecond, 1024
 	a := Adapter{
@@ -127,7 +132,21 @@ func (m Model) Adapter() Adapter {
 		a.PCIe, a.PCIeReads, a.PCIeReadLatency = PCIe{5, 16}, 128, 440*ns
 		a.SendLatency, a.ReceiveLatency, a.StagingTime = 285*ns, 285*ns, 30*ns
 	}
+	if m >= ConnectX8 {
+		a.PCIe, a.PCIeReads = PCIe{6, 16}, 256
+		a.StagingTime, a.PacketGap, a.SendBuffer = 15*ns, ns/2, 128*kib
+	}
 	return a
+}
+
+// checkSlot says so if the slot carries less payload than a link of a rate does.
+func (a *Adapter) checkSlot(link wire.LinkRate) error {
+	bus := pcie.New(a.deviceConfig(0).Bus)
+	if slot := bus.BitsPerSecond(); slot < link.BitsPerSecond() {
+		return fmt.Errorf("the adapter's PCIe %v slot carries at most %s, less than the %s of its %v link",
+			a.PCIe, unit.BitRate.Round(slot), unit.BitRate.Round(link.BitsPerSecond()), link)
+	}
+	return nil
 }
 
 func (a *Adapter) check() error {
@@ -146,7 +165,7 @@ func (a *Adapter) check() error {
 	return nil
 }
 
-func (a *Adapter) silicon(split sim.Chance) device.Config {
+func (a *Adapter) deviceConfig(split sim.Chance) device.Config {
 	payload := 256
 	if a.PCIe.Generation <= 2 {
 		payload = 128

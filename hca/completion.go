@@ -55,6 +55,8 @@ const (
 	RemoteOperationError        = Status(mlx4.RemoteOperation)
 	RetriesExceeded             = Status(mlx4.RetriesSpent)
 	RNRRetriesExceeded          = Status(mlx4.RNRRetriesSpent)
+	// HostCrashed is in no completion. It is for reporting on the requests that [HCA.Crash] has left without one.
+	HostCrashed Status = 0xff
 )
 
 func (s Status) String() string {
@@ -63,7 +65,7 @@ func (s Status) String() string {
 		LocalProtectionError: "local protection error", Flushed: "work request flushed",
 		RemoteInvalidRequest: "remote invalid request", RemoteAccessError: "remote access error",
 		RemoteOperationError: "remote operation error", RetriesExceeded: "transport retries exceeded",
-		RNRRetriesExceeded: "RNR retries exceeded",
+		RNRRetriesExceeded: "RNR retries exceeded", HostCrashed: "the crash of its host",
 	}[s]
 }
 

@@ -3,6 +3,7 @@ package hca
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/ibfab/ibfab/hca/internal/device"
 	"github.com/ibfab/ibfab/sim"
@@ -21,10 +22,11 @@ func refusal(errno error, format string, args ...any) error {
 
 // verbs is what the contexts of one adapter share.
 type verbs struct {
-	uars   uarTable
-	lastPD uint32
-	qps    []*QP // From device.FirstQP on; nil once destroyed.
-	cqs    []*CQ // By number; nil for those of the MAD layer.
+	contexts []*Context // Those that are open.
+	uars     uarTable
+	lastPD   uint32
+	qps      []*QP // From device.FirstQP on; nil once destroyed.
+	cqs      []*CQ // By number; nil for those of the MAD layer.
 }
 
 // Context is one program's handle on an adapter. It runs on a core of its own, so contexts do not delay each other.
@@ -34,6 +36,7 @@ type Context struct {
 	// register serves all QPs of the context under the User driver.
 	register register
 	onEvent  func(Event)
+	onCrash  func()
 	use      use
 }
 
@@ -68,6 +71,7 @@ func (h *HCA) Open() *Context {
 	if h.config.Driver == User {
 		c.register = h.verbs.uars.takePage()
 	}
+	h.verbs.contexts = append(h.verbs.contexts, c)
 	return c
 }
 
@@ -76,7 +80,9 @@ func (c *Context) Close() error {
 	if err := c.use.end("context"); err != nil {
 		return err
 	}
-	c.hca.verbs.uars.release(c.register)
+	v := c.hca.verbs
+	v.uars.release(c.register)
+	v.contexts = slices.DeleteFunc(v.contexts, func(open *Context) bool { return open == c })
 	return nil
 }
 

@@ -47,11 +47,15 @@ func (c *CQ) Destroy() error {
 	if err := c.use.end("CQ"); err != nil {
 		return err
 	}
+	c.destroy()
+	return nil
+}
+
+func (c *CQ) destroy() {
 	h := c.context.hca
 	h.device.DestroyCQ(c.device)
-	h.verbs.cqs[c.device.Number()], c.spinner = nil, nil
+	h.verbs.cqs[c.device.Number()], c.spinner, c.use.ended = nil, nil, true
 	c.context.use.users--
-	return nil
 }
 
 // Capacity returns how many completions may wait. One more overruns the CQ.

@@ -185,6 +185,18 @@ func TestADatagramErrorStopsOnlyTheSending(t *testing.T) {
 	assert.Len(t, r.b.poll(), 2)
 }
 
+func TestAnUnreliableQPOutlivesAMessageThatIsTooLong(t *testing.T) {
+	for transport, tooLong := range map[wire.Transport]uint32{wire.UD: 400, wire.UC: 1000} {
+		r := newRig(t, rigSetup{transport: transport})
+		r.b.receive(0, 300)
+		r.b.receive(1000, 300)
+		r.a.post(r.a.request(hca.Send, 0, tooLong), r.a.request(hca.Send, 0, 100))
+		r.run()
+		assert.Equal(t, []hca.Status{hca.LocalLengthError, hca.Success}, r.b.statuses(), transport)
+		assert.Equal(t, hca.ReadyToSend, r.b.qp.State(), transport)
+	}
+}
+
 func TestAQPGoesThroughItsStatesInOrder(t *testing.T) {
 	r := newRig(t, rigSetup{})
 	qp, attributes := r.a.qp, r.a.attributes

@@ -71,7 +71,7 @@ func New(node *fabric.Node, config Config, layers mad.Config) (*HCA, error) {
 		return nil, fmt.Errorf("hca: node %v: %w", node.Spec(), err)
 	}
 	h.host.init(node)
-	h.device = device.New(node, h.adapter.silicon(config.BlueFlameSplit), (*interrupts)(h))
+	h.device = device.New(node, h.adapter.deviceConfig(config.BlueFlameSplit), (*interrupts)(h))
 	node.Attach(fabric.Hooks{
 		Arrive: h.device.Arrive, Leave: h.device.Leave,
 		StateChanged: func(port *fabric.Port) { h.portChanged(port.Number()) },
@@ -90,8 +90,8 @@ func (h *HCA) checkConfig() error {
 	switch c := &h.config; {
 	case h.node.Spec().Type() == wire.Switch:
 		return fmt.Errorf("a switch has no adapter")
-	case c.Model < ConnectX2 || c.Model > ConnectX7:
-		return fmt.Errorf("there is no model %v; use %v to %v", c.Model, ConnectX2, ConnectX7)
+	case c.Model < ConnectX2 || c.Model > ConnectX8:
+		return fmt.Errorf("there is no model %v; use %v to %v", c.Model, ConnectX2, ConnectX8)
 	case c.Driver > Kernel2012:
 		return fmt.Errorf("there is no driver %d; use User or Kernel2012", c.Driver)
 	}
@@ -106,6 +106,15 @@ func (h *HCA) Model() Model { return h.config.Model }
 
 // Adapter returns the parameters that are in force.
 func (h *HCA) Adapter() Adapter { return h.adapter }
+
+// CheckSlot returns a warning if the adapter's PCIe slot is slower than the cable at a port, so that traffic cannot fill
+// that. Otherwise, and for a port without a cable, it returns nil.
+func (h *HCA) CheckSlot(port wire.PortNum) error {
+	if !h.hasPort(port) {
+		return nil
+	}
+	return h.adapter.checkSlot(h.node.Port(port).CableRate())
+}
 
 func (h *HCA) hasPort(port wire.PortNum) bool { return h.node.Port(port) != nil }
 

@@ -36,8 +36,13 @@ func (h *host) at(when sim.Time, work func()) {
 func (h *host) run(e sim.Event) {
 	work := h.pending[e.Arg()]
 	h.pending[e.Arg()], h.unused = nil, append(h.unused, e.Arg())
-	work()
+	if work != nil {
+		work()
+	}
 }
+
+// cancel drops all work that is due.
+func (h *host) cancel() { clear(h.pending) }
 
 // thread is software on a core of its own. Its calls return at once, and its clock runs ahead by what they take.
 type thread struct {

@@ -22,6 +22,7 @@ type madQueue struct {
 	*madPort
 	number wire.QPN
 	qp     *device.QP
+	cq     *device.CQ
 	thread *thread
 
 	sendRing     mlx4.SendRing
@@ -55,11 +56,19 @@ func newMADQueue(p *madPort, number wire.QPN) *madQueue {
 		sim.Broken("node %v has no memory key left for its MADs", p.hca.node.Spec())
 	}
 	q.recvRing.Preload(receives, q.recvBuffer)
-	cq := d.CreateCQ(&q.cqRing, q.expect)
+	q.cq = d.CreateCQ(&q.cqRing, q.expect)
 	q.qp = d.CreateManagementQP(p.port.Number(), number, device.Queues{
-		Transport: wire.UD, PD: kernelPD, UAR: sharedUAR, Send: &q.sendRing, Recv: &q.recvRing, SendCQ: cq, RecvCQ: cq,
+		Transport: wire.UD, PD: kernelPD, UAR: sharedUAR, Send: &q.sendRing, Recv: &q.recvRing, SendCQ: q.cq, RecvCQ: q.cq,
 	})
 	return q
+}
+
+func (q *madQueue) destroy() {
+	d := q.hca.device
+	d.DestroyQP(q.qp)
+	d.DestroyCQ(q.cq)
+	d.Deregister(&q.sendRegion)
+	d.Deregister(&q.recvRegion)
 }
 
 func (q *madQueue) sendBuffer(offset uint64, _ int) []byte {

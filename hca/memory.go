@@ -25,6 +25,11 @@ func (c *Context) AllocPD() (*PD, error) {
 	return &PD{context: c, number: c.hca.verbs.lastPD}, nil
 }
 
+// check fails if the protection domain is gone, by itself or with its context.
+func (p *PD) check() error {
+	return cmp.Or(p.use.check("protection domain"), p.context.use.check("context"))
+}
+
 // Dealloc gives up a protection domain that has no memory region or QP left.
 func (p *PD) Dealloc() error {
 	err := p.use.end("protection domain")
@@ -81,7 +86,7 @@ func (p *PD) RegisterMR(buffer []byte, access Access) (*MR, error) {
 // ReserveMR returns a region without backing, for load generators: it reads as zeros and forgets what is written.
 // Its keys, bounds and timing are those of any other.
 func (p *PD) ReserveMR(length uint64, access Access) (*MR, error) {
-	if err := p.use.check("protection domain"); err != nil {
+	if err := p.check(); err != nil {
 		return nil, err
 	}
 	m := &MR{pd: p, region: device.Region{PD: p.number, Access: device.Access(access), Length: length}}
@@ -156,7 +161,7 @@ type AH struct {
 
 // CreateAH returns a handle for the UD QPs on a port.
 func (p *PD) CreateAH(port wire.PortNum, route Route) (*AH, error) {
-	if err := cmp.Or(p.use.check("protection domain"), p.context.hca.checkPort(port), route.check()); err != nil {
+	if err := cmp.Or(p.check(), p.context.hca.checkPort(port), route.check()); err != nil {
 		return nil, err
 	}
 	return &AH{p, port, route}, nil

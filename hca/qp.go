@@ -74,7 +74,7 @@ type postedSend struct {
 
 // CreateQP returns a QP in the reset state. Its capacity may be more than was asked for.
 func (p *PD) CreateQP(config QPConfig) (*QP, error) {
-	if err := cmp.Or(p.use.check("protection domain"), config.check(p.context)); err != nil {
+	if err := cmp.Or(p.check(), config.check(p.context)); err != nil {
 		return nil, err
 	}
 	c, h := p.context, p.context.hca
@@ -145,13 +145,18 @@ func (q *QP) Destroy() error {
 	if err := q.use.end("QP"); err != nil {
 		return err
 	}
+	q.destroy()
+	return nil
+}
+
+func (q *QP) destroy() {
 	h := q.context.hca
+	q.use.ended = true
 	q.reset()
 	h.device.DestroyQP(q.device)
 	h.verbs.qps[q.Number()-device.FirstQP] = nil
 	h.verbs.uars.release(q.own)
 	q.hold(-1)
-	return nil
 }
 
 // Number returns the number by which peers address the QP.

@@ -61,7 +61,9 @@ func TestTimeOutsSpendTheRetriesAndFlushTheRest(t *testing.T) {
 	r.run()
 
 	require.Len(t, *sent, 4)
-	assert.Equal(t, 4194304*sim.Nanosecond, (*sent)[2].at.Sub((*sent)[1].at))
+	const timeout = 4194304 * sim.Nanosecond
+	between := (*sent)[2].at.Sub((*sent)[1].at)
+	assert.True(t, between > timeout && between < timeout+sim.Microsecond, "the time-out and one fetch of the payload, not %v", between)
 	assert.Equal(t, []hca.Status{hca.RetriesExceeded, hca.Flushed, hca.Flushed}, r.a.statuses())
 	assert.Equal(t, hca.Error, r.a.qp.State())
 
@@ -72,12 +74,32 @@ func TestTimeOutsSpendTheRetriesAndFlushTheRest(t *testing.T) {
 	assert.Len(t, *sent, 4)
 }
 
-func TestALongMessageDoesNotTimeOutWhileItAdvances(t *testing.T) {
-	r := newRig(t, rigSetup{attributes: func(a *hca.Attributes) { a.Timeout, a.Retries = 2, 0 }})
-	r.a.post(r.a.request(hca.Write, 0, memorySize))
+// The 64 packets between two requests for an ACK take 66 us here, and an ACK takes about 1 us.
+func TestOnlyTheWaitForAnAnswerCountsTowardsATimeOut(t *testing.T) {
+	for _, opcode := range []hca.Opcode{hca.Write, hca.Read} {
+		r := newRig(t, rigSetup{attributes: func(a *hca.Attributes) { a.MTU, a.Timeout, a.Retries = wire.MTU4096, 1, 0 }})
+		r.a.post(r.a.request(opcode, 0, memorySize), r.a.request(opcode, 0, memorySize), r.a.request(hca.Write, 0, 8))
+		r.run()
+		assert.Greater(t, r.now(), 15*hca.AckTimeout(1))
+		assert.Equal(t, []hca.Status{hca.Success, hca.Success, hca.Success}, r.a.statuses(), opcode)
+	}
+}
+
+func TestTheTimerDoesNotRunWhileAPacketWaitsInTheAdapter(t *testing.T) {
+	slowBus := hca.Config{Tune: func(a *hca.Adapter) { a.PCIeReadLatency = sim.Millisecond }}
+	r := newRig(t, rigSetup{hca: slowBus, attributes: func(a *hca.Attributes) { a.Timeout, a.Retries = 1, 0 }})
+	r.a.post(r.a.request(hca.Write, 0, 256))
 	r.run()
-	assert.Greater(t, r.now(), 4*hca.AckTimeout(2))
 	assert.Equal(t, []hca.Status{hca.Success}, r.a.statuses())
+}
+
+func TestAReadTimesOutWhenItsLastResponseIsLost(t *testing.T) {
+	r := newRig(t, rigSetup{attributes: func(a *hca.Attributes) { a.Timeout = 4 }})
+	r.lose(r.b.sent(), 3, 1)
+	r.a.post(r.a.request(hca.Read, 0, 4*256))
+	r.run()
+	assert.Equal(t, []hca.Status{hca.Success}, r.a.statuses())
+	assert.Greater(t, r.now(), hca.AckTimeout(4))
 }
 
 func TestRNRWaitsForTheTimeThatTheReceiverNames(t *testing.T) {

@@ -24,6 +24,8 @@ type Registration struct {
 	UserRMPP bool
 	// Receive is given each message for the agent. It may be nil.
 	Receive func(Received)
+	// Crashed, if not nil, is called when [Layer.Crash] has removed the agent. It may register a new one.
+	Crashed func()
 }
 
 // Received is a message for an agent: one MAD, or the segments of many.
@@ -43,6 +45,7 @@ type Agent struct {
 	id       AgentID
 	qp       wire.QPN
 	receive  func(Received)
+	crashed  func()
 	claims   *claims // Where its methods are claimed, if it has a service.
 	wantRMPP bool    // It named an RMPP version, whoever speaks it.
 	userRMPP bool
@@ -62,7 +65,8 @@ func (l *Layer) Register(r Registration) (*Agent, error) {
 		return nil, err
 	}
 	a := &Agent{
-		layer: l, id: l.lastAgent + 1, qp: r.QP, receive: r.Receive, wantRMPP: r.RMPPVersion != 0, userRMPP: r.UserRMPP,
+		layer: l, id: l.lastAgent + 1, qp: r.QP, receive: r.Receive, crashed: r.Crashed,
+		wantRMPP: r.RMPPVersion != 0, userRMPP: r.UserRMPP,
 	}
 	if r.Service != nil {
 		if err := l.claim(a, r.Service); err != nil {

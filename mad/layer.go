@@ -47,6 +47,7 @@ type Layer struct {
 	queues   [2]sendQueue
 	snoopers [2]snoopTable
 	spare    *packet // A list of free ones.
+	crashing bool    // [Layer.Crash] is removing the agents.
 }
 
 // New is for a device, and returns the layer for one of its ports. A testbed has made those of all its nodes.

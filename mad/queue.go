@@ -61,6 +61,9 @@ type sendQueue struct {
 // enqueue transmits p, now or when there is room, and takes it over. It fails if the device refuses it now.
 func (l *Layer) enqueue(qp wire.QPN, p *packet) error {
 	q := &l.queues[qp]
+	if l.crashing {
+		return invalid("the host is going down")
+	}
 	if q.overflow.len > 0 || q.posted.len >= l.config.SendQueue {
 		q.overflow.push(p)
 		return nil

@@ -107,7 +107,7 @@ func (e *End) sample(latency sim.Duration) { *e.Latencies = append(*e.Latencies,
 type Recorder interface {
 	// Claim is told of each QP that the program creates.
 	Claim(wire.QPN)
-	// Finish is called at most once, with the first request that failed or with success.
+	// Finish is called at most once, with the status of the first request that failed, [hca.HostCrashed], or success.
 	Finish(hca.Status)
 }
 

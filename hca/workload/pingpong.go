@@ -52,7 +52,12 @@ func StartPingPong(m *Message, count int, client, server End) (*PingPong, error)
 	}
 	p.client.listen(p.pong)
 	p.server.listen(p.server.send)
+	p.server.context.OnCrash(p.serverCrashed)
 	p.lost = p.client.clock().NewTimer(p.ping)
+	p.client.context.OnCrash(func() {
+		p.lost.Stop()
+		p.client.finish(hca.HostCrashed)
+	})
 	p.ping()
 	return p, nil
 }
@@ -60,6 +65,14 @@ func StartPingPong(m *Message, count int, client, server End) (*PingPong, error)
 // Counters returns those of the client's QP and of the server's.
 func (p *PingPong) Counters() (client, server hca.Counters) {
 	return p.client.target.qp.Counters(), p.server.target.qp.Counters()
+}
+
+// serverCrashed ends a ping-pong of RC sends or writes. If the server had acknowledged the last ping, no timer of the
+// client's is running, and it would wait for ever. In the other kinds the client finds out by a time-out.
+func (p *PingPong) serverCrashed() {
+	if s := &p.server; s.Transport == wire.RC && !s.fetches() && !p.client.finished {
+		s.finish(hca.HostCrashed)
+	}
 }
 
 func (p *PingPong) ping() {

@@ -104,7 +104,7 @@ func (s *Sink) keepPosted(qp *hca.QP, cq *hca.CQ, receives int) {
 	s.postReceives(qp, receives)
 	cq.Spin(func() {
 		drain(cq, func(c hca.Completion) {
-			if c.Status == hca.Success {
+			if qp.State() != hca.Error { // On UD and UC, the QP outlives a message that was too long for its buffer.
 				s.postReceives(qp, 1)
 			}
 		})
@@ -173,7 +173,22 @@ func (s *Source) Start(choose func(message int64) int) {
 		s.pace = s.clock().NewTimer(s.fill)
 	}
 	s.cq.Spin(func() { drain(s.cq, s.complete) })
+	s.context.OnCrash(s.crashed)
 	s.fill()
+}
+
+func (s *Source) crashed() {
+	if s.pace != nil {
+		s.pace.Stop()
+	}
+	s.finish(hca.HostCrashed)
+}
+
+func (s *Source) finish(status hca.Status) {
+	if !s.finished {
+		s.finished = true
+		s.Recorder.Finish(status)
+	}
 }
 
 // Retransmits returns how many packets the source has sent again.
@@ -203,9 +218,8 @@ func (s *Source) fill() {
 			s.postNext(t)
 		}
 	}
-	if (s.outstanding == 0 || len(s.broken) == len(s.targets)) && !s.finished {
-		s.finished = true
-		s.Recorder.Finish(s.failure)
+	if s.outstanding == 0 || len(s.broken) == len(s.targets) {
+		s.finish(s.failure)
 	}
 }
 

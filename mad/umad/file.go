@@ -44,6 +44,7 @@ func Open(layer *mad.Layer, readable func()) *File {
 }
 
 // Register adds an agent whose messages queue on the file, so r.Receive must be nil.
+// A crash of the host closes the file, and then calls r.Crashed.
 func (f *File) Register(r mad.Registration) (AgentID, error) {
 	id := AgentID(slices.Index(f.agents[:], nil))
 	switch {
@@ -55,6 +56,13 @@ func (f *File) Register(r mad.Registration) (AgentID, error) {
 		return 0, fmt.Errorf("%w: the file has %d agents", mad.ErrNoRoom, MaxAgents)
 	}
 	r.Receive = func(received mad.Received) { f.queueReceived(id, received) }
+	crashed := r.Crashed
+	r.Crashed = func() {
+		f.Close()
+		if crashed != nil {
+			crashed()
+		}
+	}
 	agent, err := f.layer.Register(r)
 	if err != nil {
 		return 0, err

@@ -35,7 +35,8 @@ func (d *Device) destination(at *fabric.Port, p *fabric.Packet) *QP {
 	case subnet != (number == wire.QP0), !p.BTH.Opcode.Valid():
 		return nil
 	case number <= wire.QP1:
-		if number = managementNumber(at.Number(), number); d.qp(number) == nil {
+		number = managementNumber(at.Number(), number)
+		if q := d.qp(number); q == nil || q.state == Reset {
 			d.driver.OpenManagement(at.Number(), p.BTH.DestQP)
 		}
 	case number < FirstQP:
@@ -100,7 +101,8 @@ func (q *QP) dropUnbuffered(p *fabric.Packet) {
 	q.port.Drop(p, reason)
 }
 
-// store puts a packet's payload at an offset in the oldest receive buffer. If it cannot, the QP fails.
+// store puts a packet's payload at an offset in the oldest receive buffer. If it cannot, that receive ends with
+// an error. The QP fails too, unless it is UD or UC and the message was merely too long: any peer can send such a one.
 func (q *QP) store(buffer mlx4.Segments, offset int, p *fabric.Packet) (syndrome mlx4.Syndrome) {
 	switch size := p.Len(); {
 	case buffer.Length() < uint64(offset+size):
@@ -111,7 +113,9 @@ func (q *QP) store(buffer mlx4.Segments, offset int, p *fabric.Packet) (syndrome
 		return 0
 	}
 	q.completeReceive(&mlx4.CQE{Syndrome: syndrome}, false)
-	q.enterError()
+	if q.transport == wire.RC || syndrome != mlx4.LocalLength {
+		q.enterError()
+	}
 	return syndrome
 }
 

@@ -25,10 +25,11 @@ func heldSize(payload int) int {
 	return payload + headers
 }
 
-// A packet's tag is its sender's QP number, its lane, and whether it ends a request that completes once it has left.
+// A packet's tag holds its sender's QP number, its lane, and what is to happen when it leaves the port.
 const (
 	laneShift   = 24
-	completeTag = 1 << 28
+	completeTag = 1 << 28 // It ends a UD or UC request, which then completes.
+	asksTag     = 1 << 29 // It asks for an ACK or a response, so RC's timer starts.
 )
 
 func (d *Device) port(number wire.PortNum) *port {
@@ -124,12 +125,16 @@ func (q *QP) wireNumber() wire.QPN {
 }
 
 // Leave is the hook for a packet that starts to leave a port, or that the port has discarded.
-func (d *Device) Leave(from *fabric.Port, p *fabric.Packet, _ sim.Time) {
+func (d *Device) Leave(from *fabric.Port, p *fabric.Packet, tailAt sim.Time) {
 	port, vl := d.ports.at(uint32(from.Number()-1)), wire.VL(p.Tag()>>laneShift)&wire.VL15
 	port.lanes[vl].held -= heldSize(p.Len())
-	if p.Tag()&completeTag != 0 {
-		if q := d.qp(wire.QPN(p.Tag() & mask24)); q != nil {
+	if p.Tag()&(completeTag|asksTag) != 0 {
+		switch q := d.qp(wire.QPN(p.Tag() & mask24)); {
+		case q == nil:
+		case p.Tag()&completeTag != 0:
 			q.handleLeft()
+		case q.state == ReadyToSend:
+			q.awaitAnswer(p, tailAt)
 		}
 	}
 	port.serve(vl, d.sendBuffer)

@@ -100,6 +100,9 @@ func (d *Device) CreateManagementQP(port wire.PortNum, qp wire.QPN, queues Queue
 	q := d.newQP(managementNumber(port, qp), queues)
 	q.SetPath(Path{Port: port, QKey: wire.QP1QKey, MTU: wire.MTU256})
 	q.state = ReadyToSend
+	if old := d.qp(q.number); old != nil {
+		q.abandoned = old.abandoned
+	}
 	d.management.set(uint32(q.number), q)
 	return q
 }
@@ -107,7 +110,9 @@ func (d *Device) CreateManagementQP(port wire.PortNum, qp wire.QPN, queues Queue
 // DestroyQP drops a QP and its work.
 func (d *Device) DestroyQP(q *QP) {
 	q.SetState(Reset)
-	d.qps.set(uint32(q.number-FirstQP), nil)
+	if !q.isManagement() { // The number of QP0 or QP1 is used again, and the next owner must know of abandoned packets.
+		d.qps.set(uint32(q.number-FirstQP), nil)
+	}
 }
 
 func (d *Device) qp(number wire.QPN) *QP {

@@ -30,10 +30,11 @@ func rnrDelay(code uint8) sim.Duration {
 	return 15 * sim.Microsecond << (code / 2)
 }
 
-// awaitAck accounts for an RC request packet that is about to be sent.
-func (q *QP) awaitAck(p *fabric.Packet, ask bool) {
-	if ask {
+// prepareReliable accounts for an RC request packet that is about to be handed to the port.
+func (q *QP) prepareReliable(p *fabric.Packet, askForAck bool) {
+	if askForAck {
 		p.BTH.Flags |= wire.AckRequested
+		p.SetTag(asksTag)
 	}
 	if q.sending < q.sent {
 		q.retransmits++
@@ -41,15 +42,32 @@ func (q *QP) awaitAck(p *fabric.Packet, ask bool) {
 	if q.timer == nil {
 		q.timer = q.device.clock.NewTimer(q.expire)
 	}
+}
+
+// awaitAnswer starts the timer, unless it is running, for a packet that asks for an ACK or a response and whose tail
+// leaves the port at tailAt. So the time that a packet waits in the adapter never counts towards a time-out.
+func (q *QP) awaitAnswer(p *fabric.Packet, tailAt sim.Time) {
+	covers := 1
+	if p.BTH.Opcode.Operation() == wire.ReadRequest {
+		covers = int(packetsFor(p.RETH.Length, q.path.MTU))
+	}
+	end := q.acked + sequence((p.BTH.PSN.Add(covers)-q.acked.psn())&mask24)
+	if end == q.acked || end > q.sending {
+		return // While the packet waited, an earlier copy was answered, or the QP went back and will send it again.
+	}
+	q.asked, q.askedAt = max(q.asked, end), tailAt
 	if !q.timer.Running() {
 		q.restartTimer()
 	}
 }
 
+// restartTimer gives the peer a whole time-out for its next answer, or stops the timer if it owes none.
 func (q *QP) restartTimer() {
-	if q.path.Timeout != 0 {
-		q.timer.Start(AckTimeout(q.path.Timeout))
+	if q.asked <= q.acked || q.path.Timeout == 0 {
+		q.timer.Stop()
+		return
 	}
+	q.timer.StartAt(max(q.device.clock.Now(), q.askedAt).Add(AckTimeout(q.path.Timeout)))
 }
 
 func (q *QP) expire() {
@@ -71,11 +89,10 @@ func (q *QP) retry() {
 	q.goBack()
 	q.backingOff = false
 	q.timer.Stop()
-	q.restartTimer()
 }
 
 func (q *QP) goBack() {
-	q.cursor, q.sending, q.reads, q.recovering = q.completed, q.acked, 0, true
+	q.cursor, q.sending, q.asked, q.reads, q.recovering = q.completed, q.acked, q.acked, 0, true
 }
 
 func (q *QP) backOff(timer uint8) {
@@ -135,11 +152,7 @@ func (q *QP) acknowledge(end sequence) bool {
 func (q *QP) progress(end sequence) {
 	q.acked, q.sending = end, max(q.sending, end)
 	q.retries, q.rnrRetries, q.recovering, q.backingOff = q.path.Retries, q.path.RNRRetries, false, false
-	if q.acked == q.sent || q.path.Timeout == 0 {
-		q.timer.Stop()
-	} else {
-		q.restartTimer()
-	}
+	q.restartTimer()
 	if end == q.requests.At(0).end() {
 		q.complete(0)
 	}

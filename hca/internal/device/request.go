@@ -6,8 +6,8 @@ import (
 	"github.com/ibfab/ibfab/hca/internal/mlx4"
 )
 
-// ackInterval is how many packets of a long message go by between requests for an acknowledgement,
-// which keep the time-out from expiring while the message advances.
+// ackInterval is how many packets of a long message go by between requests for an acknowledgement.
+// Without them, the loss of the peer would be noticed only at the message's end.
 const ackInterval = 64
 
 // ownQKey in a datagram's Q_Key has the sending QP's own used instead.
@@ -42,7 +42,7 @@ func (q *QP) sendRequest() {
 		p.BTH.Flags |= wire.Solicited
 	}
 	if q.transport == wire.RC {
-		q.awaitAck(p, last || (number+1)%ackInterval == 0)
+		q.prepareReliable(p, last || (number+1)%ackInterval == 0)
 	} else if last {
 		p.SetTag(completeTag)
 	}

@@ -46,6 +46,10 @@ type requester struct {
 	// acked <= sending <= sent <= assigned. Each is the number after the packets that it counts; sending falls behind
 	// sent when RC goes back.
 	acked, sending, sent, assigned sequence
+	// asked is the number after the last packet that has left the port asking for an answer, and askedAt is when it left.
+	// The timer runs while acked is below it.
+	asked   sequence
+	askedAt sim.Time
 
 	timer               *sim.Timer
 	reads               uint8 // Reads and atomics before the cursor.

@@ -21,10 +21,11 @@ const (
 )
 
 // Generations is the highest generation that is known.
-const Generations = 5
+const Generations = 6
 
 // laneTimes holds the time for 1,024 bytes on one lane: 2.5 and 5 GT/s with 8b/10b, then 8, 16 and 32 with 128b/130b.
-var laneTimes = [Generations + 1]sim.Duration{1: 4_096_000, 2: 2_048_000, 3: 1_040_000, 4: 520_000, 5: 260_000}
+// Generation 6 is taken as twice generation 5. Its flits spend on error correction about what they save on framing.
+var laneTimes = [Generations + 1]sim.Duration{1: 4_096_000, 2: 2_048_000, 3: 1_040_000, 4: 520_000, 5: 260_000, 6: 130_000}
 
 // Config describes a bus.
 type Config struct {
@@ -61,6 +62,12 @@ func New(c Config) Bus {
 func (b *Bus) transfer(size int, limit uint32, overhead int) sim.Duration {
 	packets := max(1, (uint32(size)+limit-1)/limit)
 	return sim.Duration(size+int(packets)*overhead) * b.kibTime >> 10
+}
+
+// BitsPerSecond returns the most payload that the bus carries to the host, which is its slower direction.
+func (b *Bus) BitsPerSecond() int64 {
+	const size = 1 << 16
+	return 8 * size * int64(sim.Second) / int64(b.transfer(size, b.maxPayload, requestOverhead))
 }
 
 // Store returns when a register write that the processor issues at a time reaches the adapter.

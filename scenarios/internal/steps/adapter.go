@@ -12,7 +12,7 @@ import (
 )
 
 func init() {
-	NodeSetting("adapter", spec.Choice("adapter", hca.Models()...), "`cx3` up to FDR, `cx5` for EDR, `cx6` for HDR, `cx7` above",
+	NodeSetting("adapter", spec.Choice("adapter", hca.Models()...), "`cx3` up to FDR, `cx5` for EDR, `cx6` for HDR, `cx7` for NDR, `cx8` for XDR",
 		"The card and its host. It sets the timings below, and never lowers the cable's rate.",
 		func(c *NodeConfig, _ *topo.Node, model hca.Model) { c.HCA.Model = model })
 	NodeSetting("driver", spec.Choice("driver", hca.User, hca.Kernel2012), "`user`", "Whose rule decides which posts go by BlueFlame.",
@@ -20,7 +20,7 @@ func init() {
 	NodeSetting("blueflame_split", spec.Quantity(unit.Chance, 0, sim.Certain), "`0%`", "The chance that a BlueFlame write is split and acts as a doorbell.",
 		func(c *NodeConfig, _ *topo.Node, chance sim.Chance) { c.HCA.BlueFlameSplit = chance })
 
-	adapterSetting("pcie", spec.Scalar("a generation and lanes", hca.ParsePCIe).Offering("2x8", "3x8", "3x16", "4x16", "5x16"),
+	adapterSetting("pcie", spec.Scalar("a generation and lanes", hca.ParsePCIe).Offering("2x8", "3x8", "3x16", "4x16", "5x16", "6x16"),
 		"The adapter's slot, such as `3x8`.", func(a *hca.Adapter) *hca.PCIe { return &a.PCIe })
 	adapterSetting("pcie_payload", powerOfTwoSize(128, 4096), "The most data in one PCIe packet.", func(a *hca.Adapter) *int { return &a.PCIePayload })
 	adapterSetting("pcie_reads", spec.Number(1, 1024), "How many reads of a WQE or of a packet's payload may be outstanding.",
