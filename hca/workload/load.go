@@ -39,6 +39,15 @@ type Message struct {
 	Timeout, Retries, Reads uint8
 }
 
+// Path is what a path record says of the way between two ends.
+type Path struct {
+	SL  wire.SL
+	MTU wire.MTU
+}
+
+// Path returns the SL and the MTU that the message names.
+func (m *Message) Path() Path { return Path{m.SL, m.MTU} }
+
 // UsualSize returns the size nearest to a test's usual one that the operation and the transport allow.
 func (m *Message) UsualSize(usual uint32) uint32 {
 	switch {
@@ -136,10 +145,6 @@ func (p *process) open(end End, m *Message) {
 
 func (p *process) clock() *sim.Node { return p.HCA.Node().Sim() }
 
-func (p *process) route() hca.Route {
-	return hca.Route{DLID: p.HCA.Node().Port(p.Port).LID(), SL: p.SL}
-}
-
 func (p *process) newCQ(entries int) (cq *hca.CQ) {
 	if p.err == nil {
 		cq, p.err = p.context.CreateCQ(entries)
@@ -171,21 +176,22 @@ type target struct {
 	ah      *hca.AH
 }
 
-// aim makes a QP ready, unless it is already, and returns the way to a peer's QP and buffer.
-func (p *process) aim(qp *hca.QP, peer *process, theirs *hca.QP) target {
+// connect makes a QP ready, unless it is already, and returns the way to a peer's QP and buffer.
+func (p *process) connect(qp *hca.QP, peer *process, theirs *hca.QP, path Path) target {
 	if p.err = errors.Join(p.err, peer.err); p.err != nil {
 		return target{}
 	}
 	t := target{qp: qp, address: peer.buffer.Address(), key: peer.buffer.RKey(), remote: theirs.Number()}
+	route := hca.Route{DLID: peer.HCA.Node().Port(peer.Port).LID(), SL: path.SL}
 	if qp.State() == hca.Reset {
 		p.err = qp.Connect(hca.Attributes{
 			Port: p.Port, PKeyIndex: p.PKeyIndex, QKey: qkey, Access: allAccess,
-			Route: peer.route(), MTU: p.MTU, DestQP: t.remote, RNRTimer: rnrTimer,
+			Route: route, MTU: path.MTU, DestQP: t.remote, RNRTimer: rnrTimer,
 			Timeout: p.Timeout, Retries: p.Retries, RNRRetries: rnrForever, Reads: p.Reads,
 		})
 	}
 	if p.err == nil && p.Transport == wire.UD {
-		t.ah, p.err = p.pd.CreateAH(p.Port, peer.route())
+		t.ah, p.err = p.pd.CreateAH(p.Port, route)
 	}
 	return t
 }
@@ -195,7 +201,7 @@ func (p *process) post(t *target, flags hca.SendFlags, since sim.Time) {
 	if !p.fetches() && p.Inline > 0 && int(p.Size) <= p.Inline {
 		flags |= hca.Inline
 	}
-	surely(t.qp.PostSend(hca.SendRequest{
+	mustPost(t.qp.PostSend(hca.SendRequest{
 		ID: uint64(since), Opcode: p.Opcode, Flags: flags, List: p.list[:],
 		RemoteAddress: t.address, RKey: t.key, Operand: 1, AH: t.ah, RemoteQP: t.remote, QKey: qkey,
 	}))
@@ -206,12 +212,12 @@ const receiveID = uint64(sim.Never)
 
 func (p *process) postReceives(qp *hca.QP, count int) {
 	for range count {
-		surely(qp.PostRecv(hca.RecvRequest{ID: receiveID, List: []hca.SGE{p.buffer.SGE(0, p.Size+wire.GRHSize)}}))
+		mustPost(qp.PostRecv(hca.RecvRequest{ID: receiveID, List: []hca.SGE{p.buffer.SGE(0, p.Size+wire.GRHSize)}}))
 	}
 }
 
-// surely is for a post that the set-up has made room for.
-func surely(err error) {
+// mustPost checks the result of a post. The set-up has made room for every one, so a refusal is a bug.
+func mustPost(err error) {
 	if err != nil {
 		sim.Broken("a load generator's post was refused: %v", err)
 	}

@@ -46,7 +46,8 @@ func StartPingPong(m *Message, count int, client, server End) (*PingPong, error)
 	p.client.open(client, m)
 	p.server.open(server, m)
 	near, far := p.client.newOwnQP(), p.server.newOwnQP()
-	p.client.target, p.server.target = p.client.aim(near, &p.server.process, far), p.server.aim(far, &p.client.process, near)
+	p.client.target = p.client.connect(near, &p.server.process, far, m.Path())
+	p.server.target = p.server.connect(far, &p.client.process, near, m.Path())
 	if err := errors.Join(p.client.err, p.server.err); err != nil {
 		return nil, err
 	}

@@ -42,6 +42,13 @@ func (s *Stream) FlowSize() int64 {
 	return 3 << 10
 }
 
+// Flow is what is particular to one pair of a source and a sink.
+type Flow struct {
+	Path
+	PKeyIndex uint16 // The slot that the sink uses in its own table.
+	Buffers   int64  // How many receives a connected sink of sends keeps posted: see [Plan.Burst].
+}
+
 // Delivered counts messages where their data ends up: at the sink, or for reads and atomics at the source.
 // Each is also a sample of latency, from its post to its being in memory there.
 type Delivered struct {
@@ -54,7 +61,7 @@ func (d *Delivered) Add(other Delivered) {
 	d.Messages, d.Latest = d.Messages+other.Messages, max(d.Latest, other.Latest)
 }
 
-// Sink is the end that a stream is aimed at. Its recorder is never finished.
+// Sink is the end that a stream goes to. Its recorder is never finished.
 type Sink struct {
 	Delivered
 	process
@@ -71,20 +78,21 @@ func (s *Stream) NewSink(end End) *Sink {
 	return sink
 }
 
-// accept connects a QP of the sink to a source's, with so many buffers if it is connected and receives sends.
-func (s *Sink) accept(source *process, theirs *hca.QP, buffers int64) *hca.QP {
+// accept returns the sink's QP for a flow, connected to the source's.
+func (s *Sink) accept(source *process, theirs *hca.QP, flow Flow) *hca.QP {
+	s.PKeyIndex = flow.PKeyIndex
 	if qp := s.datagrams[s.PKeyIndex]; qp != nil {
 		return qp
 	}
 	cq, receives := s.idle, 0
 	if s.Opcode == hca.Send {
 		if receives = s.shared; s.Transport != wire.UD {
-			receives = int(buffers)
+			receives = int(flow.Buffers)
 		}
 		cq = s.newCQ(receives)
 	}
 	qp := s.newQP(cq, 0, receives)
-	if s.aim(qp, source, theirs); s.err != nil {
+	if s.connect(qp, source, theirs, flow.Path); s.err != nil {
 		return nil
 	}
 	qp.Meter(s.meter)
@@ -148,16 +156,15 @@ func (s *Stream) NewSource(end End) *Source {
 	return source
 }
 
-// Connect adds a sink, which uses the given slot of its P_Key table and has [Plan.Burst] buffers.
-func (s *Source) Connect(sink *Sink, pkeyIndex uint16, buffers int64) error {
+// Connect adds a sink.
+func (s *Source) Connect(sink *Sink, flow Flow) error {
 	var qp *hca.QP
 	if s.Transport == wire.UD && len(s.targets) > 0 {
 		qp = s.targets[0].qp
 	} else {
 		qp = s.newQP(s.cq, s.stream.Depth, 0)
 	}
-	sink.PKeyIndex = pkeyIndex
-	s.targets = append(s.targets, s.aim(qp, &sink.process, sink.accept(&s.process, qp, buffers)))
+	s.targets = append(s.targets, s.connect(qp, &sink.process, sink.accept(&s.process, qp, flow), flow.Path))
 	return s.err
 }
 

@@ -62,7 +62,7 @@ func Bandwidth(ctx context.Context, o Options) (rates Rates, err error) {
 	for i := range directions {
 		source, sink := stream.NewSource(ends[i]), stream.NewSink(ends[1-i])
 		for range o.QPCount {
-			if err := source.Connect(sink, 0, workload.UsualReceives); err != nil {
+			if err := source.Connect(sink, workload.Flow{Path: stream.Path(), Buffers: workload.UsualReceives}); err != nil {
 				return rates, err
 			}
 		}

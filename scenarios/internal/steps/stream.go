@@ -107,7 +107,8 @@ func (st *streamStep) connect(t *Task, from topo.Endpoint, plan workload.Plan) *
 			}
 			st.sinks[i] = st.stream.NewSink(end)
 		}
-		if err := source.Connect(st.sinks[i], st.receiverIndex(t, sender, from, to), plan.Burst); err != nil {
+		flow := workload.Flow{Path: st.message.Path(), PKeyIndex: st.receiverIndex(t, sender, from, to), Buffers: plan.Burst}
+		if err := source.Connect(st.sinks[i], flow); err != nil {
 			t.Fail("%v", err)
 			return nil
 		}
