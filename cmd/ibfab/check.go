@@ -6,11 +6,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ibfab/ibfab/cmd/internal/cli"
+	"github.com/ibfab/ibfab/cmd/internal/output"
 	"github.com/ibfab/ibfab/cmd/internal/report"
 )
 
-func init() {
-	var flags loadFlags
+func checkCommand() *cobra.Command {
+	var flags cli.LoadFlags
 	cmd := &cobra.Command{
 		Use:   "check FILE|DIR|NAME...",
 		Short: "Validate scenarios without running them",
@@ -18,10 +20,10 @@ func init() {
 
 It reads every point of each sweep with the files that it names. It starts no program.`,
 		Example:           "  ibfab check large-transfer --set size=8MiB",
-		Args:              needs("a scenario: a file, a folder or a name from \"ibfab list\"", cobra.MinimumNArgs(1)),
-		ValidArgsFunction: completeScenario,
+		Args:              cli.Needs("a scenario: a file, a folder or a name from \"ibfab list\"", cobra.MinimumNArgs(1)),
+		ValidArgsFunction: cli.CompleteScenario,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			loaded, err := flags.scenarios(cmd, args)
+			loaded, err := flags.Load(cmd, args)
 			if err != nil {
 				return err
 			}
@@ -29,9 +31,9 @@ It reads every point of each sweep with the files that it names. It starts no pr
 			for _, scenario := range loaded {
 				fmt.Fprintf(&valid, "%s: ok, %s\n", report.Plain(scenario.Files()[0]), report.Counted(len(scenario.Points()), "run"))
 			}
-			return writeText("-", valid.String())
+			return output.PrintText(valid.String())
 		},
 	}
-	flags.add(cmd)
-	root.AddCommand(cmd)
+	flags.Add(cmd)
+	return cmd
 }

@@ -1,19 +1,17 @@
 package main
 
 import (
-	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
+	"github.com/ibfab/ibfab/cmd/internal/cli"
+	"github.com/ibfab/ibfab/cmd/internal/exit"
 	"github.com/ibfab/ibfab/cmd/internal/experiment"
+	"github.com/ibfab/ibfab/cmd/internal/output"
 	"github.com/ibfab/ibfab/cmd/internal/report"
 	"github.com/ibfab/ibfab/scenarios"
 )
@@ -23,7 +21,7 @@ type compareFlags struct {
 	all, json  bool
 }
 
-func init() {
+func compareCommand() *cobra.Command {
 	var flags compareFlags
 	cmd := &cobra.Command{
 		Use:   "compare A B",
@@ -34,65 +32,48 @@ Results are what "ibfab run --json" prints. Runs that differ only in their seed 
 The exit status is 1 if a metric has worsened by more than its threshold, or if two traces differ.`,
 		Example: `  ibfab compare old.json new.json --threshold duration=5% --threshold 'latency.*=10%'
   ibfab compare old.trace new.trace`,
-		Args: needs("two results, or two traces", cobra.ExactArgs(2)),
+		Args: cli.Needs("two results, or two traces", cobra.ExactArgs(2)),
 		RunE: func(cmd *cobra.Command, args []string) error { return flags.run(cmd, [2]string(args)) },
 	}
 	cmd.Flags().StringArrayVar(&flags.thresholds, "threshold", nil, "fail if a metric worsens by more, as in `METRIC=5%` or STEP.METRIC=5%; may be repeated")
 	cmd.Flags().BoolVar(&flags.all, "all", false, "show the metrics that have not changed too")
 	cmd.Flags().BoolVar(&flags.json, "json", false, "print JSON in place of tables")
-	root.AddCommand(cmd)
+	return cmd
 }
 
 func (f *compareFlags) run(cmd *cobra.Command, names [2]string) error {
 	if names == [2]string{"-", "-"} {
-		return usageError(cmd, errors.New("only one of the two can be standard input"))
+		return cli.UsageError(cmd, errors.New("only one of the two can be standard input"))
 	}
 	var files [2]io.Reader
 	var isTrace [2]bool
 	for i, name := range names {
-		file, err := openInput(cmd, name)
+		file, err := cli.Open(name)
 		if err != nil {
 			return err
 		}
 		defer func() { _ = file.Close() }() // It was only read.
-		files[i], isTrace[i] = sniffTrace(file)
+		files[i], isTrace[i] = experiment.SniffTrace(file)
 	}
 	switch {
 	case isTrace[0] != isTrace[1]:
 		return fmt.Errorf("%s is a trace, and %s is not; give two traces or two results", names[slices.Index(isTrace[:], true)], names[slices.Index(isTrace[:], false)])
 	case !isTrace[0]:
-		return f.compareResults(cmd, names, files)
+		return f.compareResults(names, files)
 	case cmd.Flags().NFlag() > 0:
-		return usageError(cmd, errors.New("the flags are for results, and these are traces"))
+		return cli.UsageError(cmd, errors.New("the flags are for results, and these are traces"))
 	}
 	parting, err := experiment.FirstDifference(files[0], files[1])
 	switch {
 	case err != nil:
 		return fmt.Errorf("cannot read the traces: %w", err)
 	case parting == nil:
-		return writeText("-", "The traces hold the same events.\n")
+		return output.PrintText("The traces hold the same events.\n")
 	}
-	return failedUnless(false, writeWhole("-", func(w io.Writer) error { return report.Parting(w, names, parting) }))
+	return exit.FailedUnless(false, output.Print(func(w io.Writer) error { return report.Parting(w, names, parting) }))
 }
 
-// A trace starts with the name of a run, or with an event if it has been through grep.
-var traceStart = regexp.MustCompile(`^\s*(# "|-?\d+\.\d+ [a-z])`)
-
-// sniffTrace tells a trace from a result, and returns the whole file. A trace may be too large to hold, so it is
-// decoded as it is read.
-func sniffTrace(file io.Reader) (whole io.Reader, isTrace bool) {
-	const ample = 128
-	decoded := func(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) }
-	buffered := bufio.NewReader(file)
-	start, _ := buffered.Peek(ample)                       // Whoever reads on meets the error again.
-	start, _ = io.ReadAll(decoded(bytes.NewReader(start))) // Likewise.
-	if traceStart.Match(start) {
-		return decoded(buffered), true
-	}
-	return buffered, false
-}
-
-func (f *compareFlags) compareResults(cmd *cobra.Command, names [2]string, files [2]io.Reader) error {
+func (f *compareFlags) compareResults(names [2]string, files [2]io.Reader) error {
 	var runs [2][]*scenarios.Result
 	for i, name := range names {
 		r, err := experiment.ReadReport(name, files[i])
@@ -100,7 +81,7 @@ func (f *compareFlags) compareResults(cmd *cobra.Command, names [2]string, files
 			return err
 		}
 		if runs[i] = r.Runs; r.Partial {
-			printWarnings(cmd, []error{fmt.Errorf("%s is partial; its interrupted runs are left out", name)})
+			output.Warn(fmt.Errorf("%s is partial; its interrupted runs are left out", name))
 		}
 	}
 	differences := experiment.Compare(runs[0], runs[1])
@@ -119,7 +100,7 @@ func (f *compareFlags) compareResults(cmd *cobra.Command, names [2]string, files
 		}
 		passed = passed && exceeded == 0
 	}
-	return failedUnless(passed, writeWhole("-", func(w io.Writer) error {
+	return exit.FailedUnless(passed, output.Print(func(w io.Writer) error {
 		if !f.json {
 			return report.Differences(w, names, differences, f.all)
 		}

@@ -25,7 +25,7 @@ func TestHelpExamplesWork(t *testing.T) {
 	printed, status := shell(t, given, fmt.Sprintf("sh prepare.sh %q", testenv.Root(t)))
 	require.Zero(t, status, printed)
 
-	for _, cmd := range ownCommands(root) {
+	for _, cmd := range ownCommands(rootCommand()) {
 		t.Run(cmd.CommandPath(), func(t *testing.T) {
 			t.Parallel()
 			require.NotEmpty(t, cmd.Example)

@@ -3,19 +3,19 @@ package main
 import (
 	"fmt"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/ibfab/ibfab/bridge"
+	"github.com/ibfab/ibfab/cmd/internal/cli"
+	"github.com/ibfab/ibfab/cmd/internal/served"
 )
 
-func init() {
+func execCommand() *cobra.Command {
 	var (
-		flags  servedFlags
-		socket string
+		flags  served.Flags
+		socket served.Socket
 	)
 	cmd := &cobra.Command{
 		Use:   "exec [flags] [--] COMMAND...",
@@ -30,62 +30,40 @@ Its output and its exit status are passed on.`,
 		Example: `  ibfab exec --topology fabric.topo -- ibnetdiscover
   ibfab exec --topology fabric.topo --bring-up opensm --node ca.last -- saquery NR
   ibfab exec iblinkinfo`,
-		Args: needs("a command to run", cobra.MinimumNArgs(1)),
+		Args: cli.Needs("a command to run", cobra.MinimumNArgs(1)),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			program := bridge.Program{Node: flags.node, Command: args, Env: os.Environ()}
-			if flags.topology == "" && flags.scenario == "" {
+			program := bridge.Program{Node: flags.Node, Command: args, Env: os.Environ()}
+			if flags.Topology == "" && flags.Scenario == "" {
 				return execOnServed(cmd, socket, program)
 			}
 			if socket != "" {
-				return usageError(cmd, fmt.Errorf("--socket %s names a served fabric, so it goes with neither --topology nor --scenario", socket))
+				return cli.UsageError(cmd, fmt.Errorf("--socket %s names a served fabric, so it goes with neither --topology nor --scenario", socket))
 			}
-			status, err := execOnPrivate(cmd, &flags, program)
-			if err == nil && status != 0 {
-				os.Exit(status)
+			fabric, err := flags.Load(cmd)
+			if err != nil {
+				return err
 			}
-			return err
+			return fabric.Exec(cmd.Context(), program)
 		},
 	}
 	cmd.Flags().SetInterspersed(false)
-	flags.addTo(cmd)
-	addSocketFlag(cmd, &socket)
-	root.AddCommand(cmd)
+	flags.Add(cmd)
+	socket.Add(cmd)
+	return cmd
 }
 
-func execOnServed(cmd *cobra.Command, socket string, program bridge.Program) (err error) {
+func execOnServed(cmd *cobra.Command, socket served.Socket, program bridge.Program) (err error) {
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
 		if flag.Name != "node" && flag.Name != "socket" {
 			err = fmt.Errorf(`--%s needs --topology or --scenario; for a served fabric give it to "ibfab serve"`, flag.Name)
 		}
 	})
 	if err != nil {
-		return usageError(cmd, err)
+		return cli.UsageError(cmd, err)
 	}
-	client, err := dialFabric(cmd.Context(), socket)
+	client, err := socket.Dial(cmd.Context())
 	if err != nil {
 		return err
 	}
 	return client.Exec(program)
-}
-
-func execOnPrivate(cmd *cobra.Command, flags *servedFlags, program bridge.Program) (status int, err error) {
-	program.Stdin, program.Stdout, program.Stderr = os.Stdin, os.Stdout, os.Stderr
-	if terminal, err := os.Open("/dev/tty"); err == nil {
-		program.Foreground = terminal.Close() == nil
-	}
-	// Until the program runs, a signal ends the bring-up. From then on it is the program's to heed or not.
-	ending := []os.Signal{os.Interrupt, syscall.SIGTERM}
-	if !signal.Ignored(syscall.SIGHUP) {
-		ending = append(ending, syscall.SIGHUP)
-	}
-	starting, started := signal.NotifyContext(cmd.Context(), ending...)
-	defer started()
-	err = flags.withFabric(starting, cmd, "", func(server *bridge.Server) (err error) {
-		signals := make(chan os.Signal, len(ending)+1)
-		signal.Notify(signals, append(ending, syscall.SIGQUIT)...)
-		program.Signals = signals
-		status, err = server.Run(cmd.Context(), program)
-		return err
-	})
-	return status, err
 }

@@ -6,11 +6,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ibfab/ibfab/cmd/internal/cli"
+	"github.com/ibfab/ibfab/cmd/internal/output"
 	"github.com/ibfab/ibfab/internal/input"
 	"github.com/ibfab/ibfab/scenarios/library"
 )
 
-func init() {
+func initCommand() *cobra.Command {
 	var force bool
 	cmd := &cobra.Command{
 		Use:   "init [NAME] [FILE]",
@@ -20,18 +22,18 @@ func init() {
 NAME is large-transfer unless given. FILE is NAME.yaml unless given; "-" is standard output.`,
 		Example: `  ibfab init
   ibfab init lost-ack mine.yaml`,
-		Args:              needs("at most a name and a file", cobra.MaximumNArgs(2)),
-		ValidArgsFunction: completeScenario,
+		Args:              cli.Needs("at most a name and a file", cobra.MaximumNArgs(2)),
+		ValidArgsFunction: cli.CompleteScenario,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			name, path := initTarget(args)
 			text, ok := library.Text(name)
 			if !ok {
 				return fmt.Errorf("the library has no scenario %q; %s", name, input.Suggest(name, library.Names()))
 			}
-			if path != "-" && standardStream(path) == nil && isRegular(path) && !force {
+			if output.StandardStream(path) == nil && cli.IsFile(path) && !force {
 				return input.Position{File: path}.Errorf("the file exists").Remedy("name another, or pass --force to replace it")
 			}
-			if err := writeText(path, string(text)); err != nil || standardStream(path) != nil {
+			if err := output.NewGuard().Write(output.Destination{Path: path}, output.Text(string(text))); err != nil || output.StandardStream(path) != nil {
 				return err
 			}
 			cmd.PrintErrf("Wrote %s. Edit it, and pass it to \"ibfab run\".\n", path)
@@ -39,7 +41,7 @@ NAME is large-transfer unless given. FILE is NAME.yaml unless given; "-" is stan
 		},
 	}
 	cmd.Flags().BoolVar(&force, "force", false, "replace the file if it exists")
-	root.AddCommand(cmd)
+	return cmd
 }
 
 func initTarget(args []string) (name, path string) {

@@ -10,9 +10,20 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/spf13/cobra"
 
+	"github.com/ibfab/ibfab/cmd/internal/cli"
 	"github.com/ibfab/ibfab/scenarios"
 	"github.com/ibfab/ibfab/scenarios/testbed"
 	"github.com/ibfab/ibfab/sim"
+)
+
+// exitStatus is one of those that the manual gives.
+type exitStatus int
+
+const (
+	exitPassed      exitStatus = 0
+	exitFailed      exitStatus = 1
+	exitBadInput    exitStatus = 2
+	exitInterrupted exitStatus = 130
 )
 
 func TestMain(m *testing.M) {
@@ -21,7 +32,7 @@ func TestMain(m *testing.M) {
 
 // mainWithABug breaks an invariant in each run of the seed 2, and has a command that panics.
 func mainWithABug() {
-	runPoint = func(p *scenarios.Point, ctx context.Context, options scenarios.RunOptions) (*scenarios.Result, error) {
+	runPoint := func(p *scenarios.Point, ctx context.Context, options scenarios.RunOptions) (*scenarios.Result, error) {
 		if p.Seed() == 2 {
 			options.Attach = func(bed *testbed.Testbed) {
 				bed.Engine().At(sim.Time(3*sim.Millisecond), func() { sim.Broken("a credit is missing") })
@@ -29,8 +40,9 @@ func mainWithABug() {
 		}
 		return p.Run(ctx, options)
 	}
-	root.AddCommand(&cobra.Command{Use: "panic", Run: func(*cobra.Command, []string) { panic("on purpose") }})
-	main()
+	root := &cobra.Command{Use: "ibfab"}
+	root.AddCommand(runCommand(runPoint), &cobra.Command{Use: "panic", Run: func(*cobra.Command, []string) { panic("on purpose") }})
+	cli.Main(root)
 }
 
 func TestScripts(t *testing.T) {

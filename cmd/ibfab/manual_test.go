@@ -142,7 +142,7 @@ func TestCommandsInTheTextOfTheManualExist(t *testing.T) {
 
 // knowsFlags fails unless the words start with a command that has each long flag among them.
 func knowsFlags(words []string) error {
-	cmd, _, err := root.Find(words)
+	cmd, _, err := rootCommand().Find(words)
 	for _, word := range words {
 		if err != nil || word == "--" {
 			break
@@ -165,7 +165,7 @@ func ownCommands(parents ...*cobra.Command) (commands []*cobra.Command) {
 }
 
 func TestCommandsPageHasEveryCommandAndFlagOfRun(t *testing.T) {
-	page := readPage(t, "docs/commands.md").text
+	page, root := readPage(t, "docs/commands.md").text, rootCommand()
 	for _, cmd := range ownCommands(root.Commands()...) {
 		if cmd.Parent() == root {
 			assert.Contains(t, page, "`ibfab "+cmd.Name())

@@ -9,6 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ibfab/ibfab/cmd/internal/cli"
+	"github.com/ibfab/ibfab/cmd/internal/exit"
+	"github.com/ibfab/ibfab/cmd/internal/output"
 	"github.com/ibfab/ibfab/cmd/internal/perf"
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
@@ -30,8 +33,6 @@ type perfFlags struct {
 // ignoredByPerf is the help of the flags by which perftest finds its way round a real host.
 const ignoredByPerf = "ignored, so that a perftest command can be pasted"
 
-func init() { root.AddCommand(perfCommand(new(perfFlags))) }
-
 func perfCommand(f *perfFlags) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "perf TEST",
@@ -43,17 +44,17 @@ The hosts are joined by one switch, unless --switches or --topology says otherwi
 		Example: `  ibfab perf write_lat -a --link 4xQDR -m 2048
   ibfab perf send_bw -c UD --report_gbits
   ibfab perf write_lat -s 256 --explain`,
-		Args: needs("the name of one test, such as write_lat", cobra.ExactArgs(1)),
+		Args: cli.Needs("the name of one test, such as write_lat", cobra.ExactArgs(1)),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			o, err := f.options(cmd, args[0])
 			if err != nil {
 				return err
 			}
 			warnOfIgnoredFlags(cmd)
-			ctx, stop := interruptible(cmd.Context())
+			ctx, stop := cli.Interruptible(cmd.Context())
 			defer stop()
 			if err = f.run(ctx, cmd, o); errors.Is(err, context.Canceled) {
-				return errInterrupted
+				return exit.ErrInterrupted
 			}
 			return err
 		},
@@ -95,7 +96,7 @@ The hosts are joined by one switch, unless --switches or --topology says otherwi
 func warnOfIgnoredFlags(cmd *cobra.Command) {
 	for _, short := range []string{"F", "d", "i", "x", "R"} {
 		if cmd.Flags().ShorthandLookup(short).Changed {
-			printWarnings(cmd, []error{fmt.Errorf("-%s means nothing on a simulated host, and is ignored", short)})
+			output.Warn(fmt.Errorf("-%s means nothing on a simulated host, and is ignored", short))
 		}
 	}
 }

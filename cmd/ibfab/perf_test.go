@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/ibfab/ibfab/cmd/internal/cli"
 )
 
 // FuzzPerfFlags holds "ibfab perf" to this: a command line is refused before anything is printed, or its test runs to the
@@ -20,7 +22,7 @@ func FuzzPerfFlags(f *testing.F) {
 		var flags perfFlags
 		cmd, printed := perfCommand(&flags), new(strings.Builder)
 		cmd.SetOut(printed)
-		refuseOctal(cmd)
+		cli.RefuseOctal(cmd)
 		if cmd.ParseFlags(strings.Fields(line)) != nil || cmd.Flags().NArg() != 1 || flags.topology != "" || flags.all {
 			return
 		}

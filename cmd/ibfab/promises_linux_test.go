@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/ibfab/ibfab/cmd/internal/exit"
 	"github.com/ibfab/ibfab/cmd/internal/experiment"
 	"github.com/ibfab/ibfab/cmd/internal/report"
 	"github.com/ibfab/ibfab/scenarios"
@@ -62,8 +63,8 @@ func (p promises) without(others promises) []string {
 }
 
 func (p promises) addCommands() {
-	p.add(fmt.Sprintf("exit passed=%d failed=%d bad_input=%d bug=%d interrupted=%d", exitPassed, exitFailed, exitBadInput, exitBug, exitInterrupted))
-	for _, cmd := range ownCommands(root) {
+	p.add(fmt.Sprintf("exit passed=%d failed=%d bad_input=%d bug=%d interrupted=%d", exit.Passed, exit.Failed, exit.BadInput, exit.Bug, exit.Interrupted))
+	for _, cmd := range ownCommands(rootCommand()) {
 		p.add("command", cmd.CommandPath())
 		cmd.Flags().VisitAll(func(f *pflag.Flag) {
 			if f.Name == "help" || f.Name == "version" { // The library adds them when it pleases.

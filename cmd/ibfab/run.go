@@ -1,27 +1,27 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"runtime"
+	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/ibfab/ibfab/scenarios"
+	"github.com/ibfab/ibfab/cmd/internal/campaign"
+	"github.com/ibfab/ibfab/cmd/internal/cli"
+	"github.com/ibfab/ibfab/cmd/internal/experiment"
 )
 
-// runFlags are those of "ibfab run".
 type runFlags struct {
-	load    loadFlags
-	watch   watchFlags
-	sweep   sweepFlags
-	options scenarios.RunOptions
-	json    bool
-	jobs    int
+	load    cli.LoadFlags
+	options campaign.Options
+	cluster campaign.Cluster
+	shard   string
 }
 
-func init() {
-	var flags runFlags
+func runCommand(runPoint campaign.RunFunc) *cobra.Command {
+	flags := runFlags{options: campaign.Options{RunPoint: runPoint}}
 	cmd := &cobra.Command{
 		Use:   "run FILE|DIR|NAME...",
 		Short: "Run scenarios and judge their expectations",
@@ -33,81 +33,91 @@ Each point of a sweep is a run of its own. In place of an output FILE, "-" is st
   ibfab run ack-window --json --junit results.xml
   ibfab run lost-ack --pcap lost-ack.pcapng
   ibfab run lost-ack --trace - --match '{event: [drop, timeout]}'`,
-		Args:              needs("a scenario: a file, a folder or a name from \"ibfab list\"", cobra.MinimumNArgs(1)),
-		ValidArgsFunction: completeScenario,
+		Args:              cli.Needs("a scenario: a file, a folder or a name from \"ibfab list\"", cobra.MinimumNArgs(1)),
+		ValidArgsFunction: cli.CompleteScenario,
 		RunE:              flags.run,
 	}
-	flags.load.add(cmd)
-	flags.watch.add(cmd)
-	flags.sweep.add(cmd)
-	addResultFlags(cmd)
-	set := cmd.Flags()
-	set.BoolVar(&flags.json, "json", false, "print the results as JSON in place of tables")
-	set.BoolVar(&flags.options.Twice, "twice", false, "do each run twice, and fail unless the results are the same")
-	set.BoolVar(&flags.options.AllowExec, "allow-exec", false, "let scenarios run real programs on this machine")
-	set.IntVar(&flags.jobs, "jobs", 0, "do `N` runs at once (default: as many as processors and memory allow)")
-	set.IntVar(&flags.options.Threads, "threads", 1, "use `N` threads within a run")
-	root.AddCommand(cmd)
-}
-
-func (f *runFlags) check(cmd *cobra.Command) error {
-	const mostThreads = 1024
-	switch {
-	case f.options.Threads < 1 || f.options.Threads > mostThreads:
-		return usageError(cmd, fmt.Errorf("--threads must be 1 to %d", mostThreads))
-	case !cmd.Flags().Changed("jobs"):
-		f.jobs = max(1, runtime.GOMAXPROCS(0)/f.options.Threads)
-	case f.jobs < 1:
-		return usageError(cmd, errors.New("--jobs must be 1 or more"))
-	}
-	return f.watch.check(cmd)
+	flags.load.Add(cmd)
+	set, o := cmd.Flags(), &flags.options
+	o.Outputs.Flags = set
+	campaign.AddResultFlags(set)
+	set.BoolVar(&o.Outputs.JSON, "json", false, "print the results as JSON in place of tables")
+	set.String("trace", "", "write a line for each event to `FILE`")
+	set.String("pcap", "", "write the packets to `FILE` as pcapng")
+	set.BoolVar(&o.Run.CaptureEveryHop, "pcap-hops", false, "capture a packet on each link that it crosses, not once")
+	set.StringVar(&o.Run.Match, "match", "", "trace and capture only what fits `MATCHER`, such as '{node: a, rmpp.type: ack}'")
+	set.BoolVar(&o.Run.Twice, "twice", false, "do each run twice, and fail unless the results are the same")
+	set.BoolVar(&o.Run.AllowExec, "allow-exec", false, "let scenarios run real programs on this machine")
+	set.IntVar(&o.Jobs, "jobs", 0, "do `N` runs at once (default: as many as processors and memory allow)")
+	set.IntVar(&o.Run.Threads, "threads", 1, "use `N` threads within a run")
+	set.BoolVar(&o.Fresh, "fresh", false, "start over, where an interrupted sweep would be resumed")
+	set.StringVar(&flags.shard, "shard", "", "do only share `I/N` of the runs, for \"ibfab merge\" to join")
+	set.IntVar(&flags.cluster.Shards, "slurm", 0, "do the runs as a Slurm job array of `N` shards, and wait for it")
+	set.StringVar(&flags.cluster.Dir, "slurm-dir", ".", "keep the shards' results and logs below `DIR`, which the nodes must see")
+	set.StringArrayVar(&flags.cluster.Sbatch, "sbatch", nil, "pass `OPTION` to sbatch, as in --sbatch=--time=10; may be repeated")
+	return cmd
 }
 
 func (f *runFlags) run(cmd *cobra.Command, args []string) error {
-	if err := f.check(cmd); err != nil {
-		return err
+	given := cmd.Flags().Changed
+	if err := cmp.Or(f.checkSlurm(given), f.check(given)); err != nil {
+		return cli.UsageError(cmd, err)
 	}
-	loaded, err := f.load.scenarios(cmd, args)
+	loaded, err := f.load.Load(cmd, args)
 	if err != nil {
 		return err
 	}
-	c := &campaign{cmd: cmd, args: args, scenarios: loaded, options: f.options, json: f.json, workers: f.jobs}
-	c.run = c.runJob
-	c.options.Warn = warnOnce(cmd)
-	for _, scenario := range loaded {
-		fitting, err := scenario.Admit(f.options)
-		if err != nil {
-			return err
-		}
-		if !cmd.Flags().Changed("jobs") {
-			c.workers = min(c.workers, fitting)
-		}
-		for _, point := range scenario.Points() {
-			c.jobs = append(c.jobs, job{index: len(c.jobs), point: point})
-		}
-	}
-	defer c.discard()
-	if err := f.sweep.prepare(c); err != nil {
+	runs, err := campaign.New(loaded, f.options)
+	if err != nil {
 		return err
 	}
-	if cmd.Flags().Changed("slurm") {
-		return f.sweep.slurm.run(c, f.sweep.fresh)
+	if given("slurm") {
+		return runs.RunOnSlurm(cmd.Context(), f.cluster)
 	}
-	if cmd.Flags().Changed("html") {
-		illustrations.watch(c)
-	}
-	settle := c.keepJournal(f.sweep.fresh)
-	err = f.runHere(c)
-	settle(err)
-	return err
+	return runs.Run(cmd.Context())
 }
 
-// runHere does the campaign on this machine.
-func (f *runFlags) runHere(c *campaign) error {
-	ctx, stop := interruptible(c.cmd.Context())
-	defer stop()
-	if err := errors.Join(c.openResultFiles(), f.watch.open(c)); err != nil {
-		return err
+// check refuses flags that do not go together, and reads --shard.
+func (f *runFlags) check(given func(flag string) bool) error {
+	const mostThreads = 1024
+	switch o := &f.options; {
+	case o.Run.Threads < 1 || o.Run.Threads > mostThreads:
+		return fmt.Errorf("--threads must be 1 to %d", mostThreads)
+	case given("jobs") && o.Jobs < 1:
+		return errors.New("--jobs must be 1 or more")
+	case given("match") && !given("trace") && !given("pcap"):
+		return errors.New("--match filters a trace or a capture, so it needs --trace or --pcap")
+	case o.Run.CaptureEveryHop && !given("pcap"):
+		return errors.New("--pcap-hops needs --pcap")
+	case given("shard"):
+		shard, err := experiment.ParseShard(f.shard)
+		if err != nil {
+			return fmt.Errorf("--shard: %w", err)
+		}
+		o.Shard = &shard
 	}
-	return c.conduct(ctx)
+	return nil
+}
+
+func (f *runFlags) checkSlurm(given func(flag string) bool) error {
+	if !given("slurm") {
+		if given("slurm-dir") || given("sbatch") {
+			return errors.New("--slurm-dir and --sbatch need --slurm")
+		}
+		return nil
+	}
+	for _, flag := range []string{"shard", "trace", "pcap"} {
+		if given(flag) {
+			return fmt.Errorf("--slurm does not go with --%s; leave one out", flag)
+		}
+	}
+	if f.cluster.Shards < 1 || f.cluster.Shards > experiment.MaxShards {
+		return fmt.Errorf("--slurm needs from 1 to %d shards", experiment.MaxShards)
+	}
+	for _, option := range f.cluster.Sbatch {
+		if !strings.HasPrefix(option, "-") {
+			return fmt.Errorf("--sbatch %q is no option; write each as one word, as in --sbatch=--partition=short", option)
+		}
+	}
+	return nil
 }

@@ -3,11 +3,13 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/ibfab/ibfab/cmd/internal/cli"
+	"github.com/ibfab/ibfab/cmd/internal/output"
 	"github.com/ibfab/ibfab/scenarios"
 )
 
-func init() {
-	root.AddCommand(&cobra.Command{
+func schemaCommand() *cobra.Command {
+	return &cobra.Command{
 		Use:   "schema",
 		Short: "Print the JSON Schema of scenario files, for editors",
 		Long: `Print the JSON Schema of scenario files, for editors.
@@ -15,9 +17,9 @@ func init() {
 Save it, and start a scenario with the line
   # yaml-language-server: $schema=ibfab.schema.json`,
 		Example: "  ibfab schema > ibfab.schema.json",
-		Args:    needs("no arguments", cobra.NoArgs),
+		Args:    cli.Needs("no arguments", cobra.NoArgs),
 		RunE: func(*cobra.Command, []string) error {
-			return writeWhole("-", scenarios.WriteSchema)
+			return output.Print(scenarios.WriteSchema)
 		},
-	})
+	}
 }

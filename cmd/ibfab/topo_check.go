@@ -6,6 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ibfab/ibfab/cmd/internal/cli"
+	"github.com/ibfab/ibfab/cmd/internal/exit"
+	"github.com/ibfab/ibfab/cmd/internal/output"
 	"github.com/ibfab/ibfab/cmd/internal/report"
 	"github.com/ibfab/ibfab/fabric/route"
 	"github.com/ibfab/ibfab/fabric/topo"
@@ -21,19 +24,19 @@ func topoCheckCommand() *cobra.Command {
 		Long:  "Route a topology, and look for unreachable ports and credit loops. The exit status is 1 if there are any.",
 		Example: `  ibfab topo check site.topo
   ibfab topo check site.topo --routing updn --root 'spine-*'`,
-	}, func(cmd *cobra.Command, t *topo.Topology) error {
+	}, func(cmd *cobra.Command, t *topo.Topology, _ *output.Guard) error {
 		options, err := routeOptions(t, routing, roots)
 		if err != nil {
-			return usageError(cmd, err)
+			return cli.UsageError(cmd, err)
 		}
 		plan, err := route.New(t, options)
 		if err != nil {
 			return err
 		}
-		printWarnings(cmd, plan.Warnings())
+		output.Warn(plan.Warnings()...)
 		findings := plan.Check()
 		passed := findings.Unreachable == 0 && len(findings.CreditLoop) == 0
-		return failedUnless(passed, writeText("-", describeFindings(t, options.Engine, findings)))
+		return exit.FailedUnless(passed, output.PrintText(describeFindings(t, options.Engine, findings)))
 	})
 	command.Flags().StringVar(&routing, "routing", "minhop", "the routing `ENGINE`: minhop, updn or ftree")
 	command.Flags().StringArrayVar(&roots, "root", nil, "the top `SWITCHES` for updn and ftree, by name, GUID or glob; may be repeated")

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ibfab/ibfab/cmd/internal/output"
 	"github.com/ibfab/ibfab/cmd/internal/report"
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
@@ -28,12 +29,12 @@ func topoInfoCommand() *cobra.Command {
 		Use:     "info FILE",
 		Short:   "Count a topology's nodes, and its links by rate",
 		Example: "  ibfab topo info site.topo --json",
-	}, func(_ *cobra.Command, t *topo.Topology) error {
+	}, func(_ *cobra.Command, t *topo.Topology, _ *output.Guard) error {
 		counts := countTopology(t)
 		if !asJSON {
-			return writeText("-", counts.String())
+			return output.PrintText(counts.String())
 		}
-		return writeWhole("-", func(w io.Writer) error { return report.JSON(w, counts) })
+		return output.Print(func(w io.Writer) error { return report.JSON(w, counts) })
 	})
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return command

@@ -5,6 +5,10 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"regexp"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // linesAround is how many lines a [Parting] shows on each side.
@@ -76,4 +80,21 @@ func (t *traceReader) eventsFrom(more bool) (events []string) {
 		events = append(events, t.Text())
 	}
 	return events
+}
+
+// A trace starts with the name of a run, or with an event if it has been through grep.
+var traceStart = regexp.MustCompile(`^\s*(# "|-?\d+\.\d+ [a-z])`)
+
+// SniffTrace tells a trace from a result, and returns the whole file. A trace may be too large to hold, so it is
+// decoded as it is read.
+func SniffTrace(file io.Reader) (whole io.Reader, isTrace bool) {
+	const ample = 128
+	decoded := func(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) }
+	buffered := bufio.NewReader(file)
+	start, _ := buffered.Peek(ample)                       // Whoever reads on meets the error again.
+	start, _ = io.ReadAll(decoded(bytes.NewReader(start))) // Likewise.
+	if traceStart.Match(start) {
+		return decoded(buffered), true
+	}
+	return buffered, false
 }

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"errors"
@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// plainNumber is a flag for a whole number that refuses a leading zero, by which the flag library would read 010 as 8,
-// and whose errors do not speak of Go.
+// plainNumber is a flag for a whole number. It refuses a leading zero, because the flag library would read 010 as 8.
+// It also replaces the library's errors, which name Go's functions.
 type plainNumber struct{ pflag.Value }
 
 var leadingZero = regexp.MustCompile(`^[-+]?0[\d_]`)
@@ -30,14 +30,14 @@ func (n plainNumber) Set(text string) error {
 	return nil
 }
 
-// refuseOctal makes each whole number among the flags of a command, and of those below it, a [plainNumber].
-func refuseOctal(cmd *cobra.Command) {
+// RefuseOctal has the whole-number flags of a command, and of those below it, refuse a leading zero.
+func RefuseOctal(cmd *cobra.Command) {
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
 		if kind := strings.TrimRight(flag.Value.Type(), "123468"); kind == "int" || kind == "uint" {
 			flag.Value = plainNumber{flag.Value}
 		}
 	})
 	for _, below := range cmd.Commands() {
-		refuseOctal(below)
+		RefuseOctal(below)
 	}
 }

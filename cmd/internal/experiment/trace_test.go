@@ -1,4 +1,4 @@
-package main
+package experiment
 
 import (
 	"io"
@@ -18,7 +18,7 @@ func TestATraceIsReadHoweverAShellSavedIt(t *testing.T) {
 	} {
 		file, err := saved.NewEncoder().String(trace)
 		require.NoError(t, err)
-		whole, isTrace := sniffTrace(strings.NewReader(file))
+		whole, isTrace := SniffTrace(strings.NewReader(file))
 		assert.True(t, isTrace, saved)
 		read, err := io.ReadAll(whole)
 		require.NoError(t, err)

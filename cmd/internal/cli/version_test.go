@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"runtime/debug"
@@ -16,6 +16,6 @@ func TestVersionNamesTheCommit(t *testing.T) {
 		pseudo + ", commit 0f972db1c2d3":    {Main: debug.Module{Version: pseudo}},
 		"(devel), commit unknown":           {},
 	} {
-		assert.Equal(t, want, buildFrom(&info, true).release())
+		assert.Equal(t, want, buildFrom(&info, true).Release())
 	}
 }

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"errors"
@@ -7,30 +7,34 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ibfab/ibfab/cmd/internal/output"
 	"github.com/ibfab/ibfab/scenarios"
 	"github.com/ibfab/ibfab/scenarios/library"
 	"github.com/ibfab/ibfab/sim"
 	"github.com/ibfab/ibfab/sim/unit"
 )
 
-// loadFlags are the flags that change scenarios as they are loaded.
-type loadFlags struct {
+// LoadFlags are the flags that change scenarios as they are loaded.
+type LoadFlags struct {
+	// Set holds each VAR=VALUE of --set.
+	Set            []string
 	seed, topology string
-	set            []string
 }
 
-func (f *loadFlags) add(cmd *cobra.Command) {
+// Add gives a command --seed, --set and --topology.
+func (f *LoadFlags) Add(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.seed, "seed", "", "use the seed `N` in place of the scenario's")
-	cmd.Flags().StringArrayVar(&f.set, "set", nil, "pin a variable, as in `VAR=VALUE`; may be repeated")
+	cmd.Flags().StringArrayVar(&f.Set, "set", nil, "pin a variable, as in `VAR=VALUE`; may be repeated")
 	cmd.Flags().StringVar(&f.topology, "topology", "", "use the topology in `FILE` in place of the scenario's")
 }
 
-func (f *loadFlags) options(cmd *cobra.Command) (scenarios.Options, error) {
+// Options checks the flags, and returns what they ask for.
+func (f *LoadFlags) Options(cmd *cobra.Command) (scenarios.Options, error) {
 	options := scenarios.Options{Topology: f.topology, Set: map[string]string{}}
 	if cmd.Flags().Changed("topology") && f.topology == "" {
 		return options, errors.New("--topology needs a file")
 	}
-	for _, pin := range f.set {
+	for _, pin := range f.Set {
 		name, value, ok := strings.Cut(pin, "=")
 		if !ok || name == "" {
 			return options, fmt.Errorf("--set %q is not of the form VAR=VALUE", pin)
@@ -54,25 +58,25 @@ func (f *loadFlags) options(cmd *cobra.Command) (scenarios.Options, error) {
 	return options, nil
 }
 
-// scenarios loads the scenarios that args name, and prints their warnings.
-func (f *loadFlags) scenarios(cmd *cobra.Command, args []string) ([]*scenarios.Scenario, error) {
-	options, err := f.options(cmd)
+// Load loads the scenarios that args name, and prints their warnings.
+func (f *LoadFlags) Load(cmd *cobra.Command, args []string) ([]*scenarios.Scenario, error) {
+	options, err := f.Options(cmd)
 	if err != nil {
-		return nil, usageError(cmd, err)
+		return nil, UsageError(cmd, err)
 	}
 	paths := make([]string, len(args))
 	for i, arg := range args {
-		paths[i] = inputPath(arg)
+		paths[i] = InputPath(arg)
 	}
 	loaded, err := scenarios.LoadAll(paths, options)
 	for _, scenario := range loaded {
-		printWarnings(cmd, scenario.Warnings())
+		output.Warn(scenario.Warnings()...)
 	}
 	return loaded, err
 }
 
-// completeScenario offers the library's names, and leaves the shell to offer files if none fits.
-func completeScenario(_ *cobra.Command, _ []string, typed string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
+// CompleteScenario offers the library's names, and leaves the shell to offer files if none fits.
+func CompleteScenario(_ *cobra.Command, _ []string, typed string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
 	for _, name := range library.Names() {
 		if strings.HasPrefix(name, typed) {
 			names = append(names, name)

@@ -1,4 +1,5 @@
-package main
+// Package progress shows on a terminal how far some work has come.
+package progress
 
 import (
 	"os"
@@ -9,29 +10,30 @@ import (
 	"golang.org/x/term"
 )
 
-// Work that is over within progressDelay shows no progress.
+// Work that is over within the delay shows no bar. After it, the bar is drawn at intervals.
 const (
-	progressDelay    = 500 * time.Millisecond
-	progressInterval = 100 * time.Millisecond
+	delay    = 500 * time.Millisecond
+	interval = 100 * time.Millisecond
 )
 
-// progress shows on a terminal how many of some things are done, and the time left. Elsewhere it is nil, and does nothing.
+// Bar shows how many of some things are done, and the time left. A nil bar does nothing.
 // It may be used by several goroutines.
-type progress struct {
+type Bar struct {
 	mutex sync.Mutex
 	bar   *progressbar.ProgressBar
 	next  time.Time
 }
 
-func newProgress() *progress {
+// New returns a bar on standard error, or nil if that is no terminal.
+func New() *Bar {
 	if !term.IsTerminal(int(os.Stderr.Fd())) {
 		return nil
 	}
-	return &progress{next: time.Now().Add(progressDelay)}
+	return &Bar{next: time.Now().Add(delay)}
 }
 
-// show draws the bar if that is due. The total must be the same each time. An empty description leaves the last one.
-func (p *progress) show(done, total int, description string) {
+// Show draws the bar if that is due. The total must be the same each time. An empty description leaves the last one.
+func (p *Bar) Show(done, total int, description string) {
 	if p == nil {
 		return
 	}
@@ -41,7 +43,7 @@ func (p *progress) show(done, total int, description string) {
 	if now.Before(p.next) || done >= total {
 		return
 	}
-	if p.next = now.Add(progressInterval); p.bar == nil {
+	if p.next = now.Add(interval); p.bar == nil {
 		p.bar = newBar(total)
 	}
 	if description != "" {
@@ -58,9 +60,9 @@ func newBar(total int) *progressbar.ProgressBar {
 	return progressbar.NewOptions(total, append(options, progressbar.OptionShowCount(), progressbar.OptionSetWidth(10))...)
 }
 
-// clear is for when no goroutine shows any more.
-func (p *progress) clear() {
+// Clear takes the bar off the screen. No other goroutine may be using it.
+func (p *Bar) Clear() {
 	if p != nil && p.bar != nil {
-		_ = p.bar.Clear() // As in show.
+		_ = p.bar.Clear() // As in Show.
 	}
 }

@@ -1,0 +1,59 @@
+package cli
+
+import (
+	"errors"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ibfab/ibfab/cmd/internal/output"
+	"github.com/ibfab/ibfab/fabric/topo"
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/input"
+	"github.com/ibfab/ibfab/scenarios/library"
+)
+
+// Topology reads the argument of a "topo" command, which is a topology file or a scenario. It also returns the files that it has read.
+func (f *LoadFlags) Topology(cmd *cobra.Command, path string) (t *topo.Topology, files []string, err error) {
+	_, inLibrary := library.Text(path)
+	switch extension := strings.ToLower(filepath.Ext(path)); {
+	case extension == ".yaml" || extension == ".yml" || inLibrary && !IsFile(path):
+		return f.scenarioTopology(cmd, path)
+	case len(f.Set) > 0:
+		return nil, nil, UsageError(cmd, errors.New("--set is for a scenario, and this is a topology file"))
+	case path == "-":
+		t, err = topo.Read("standard input", cmd.InOrStdin())
+	default:
+		t, err = topo.ReadFile(path)
+	}
+	if err == nil {
+		output.Warn(t.Warnings()...)
+	}
+	return t, []string{InputPath(path)}, err
+}
+
+// scenarioTopology returns the topology that all points of a scenario share. Its "link" becomes the default of --link.
+func (f *LoadFlags) scenarioTopology(cmd *cobra.Command, path string) (*topo.Topology, []string, error) {
+	loaded, err := f.Load(cmd, []string{path})
+	if err != nil {
+		return nil, nil, err
+	}
+	link := cmd.Flags().Lookup("link")
+	var shared *topo.Topology
+	var sharedRate wire.LinkRate
+	for i, point := range loaded[0].Points() {
+		t, rate, err := point.Topology()
+		if err != nil {
+			return nil, nil, err
+		}
+		if i > 0 && (t != shared || rate != sharedRate && link != nil && !link.Changed) {
+			return nil, nil, input.Position{File: path}.Errorf("the sweep has several topologies").Remedy("pin one with --set")
+		}
+		shared, sharedRate = t, rate
+	}
+	if link != nil && !link.Changed {
+		err = link.Value.Set(sharedRate.String())
+	}
+	return shared, loaded[0].Files(), err
+}

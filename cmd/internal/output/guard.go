@@ -1,0 +1,107 @@
+package output
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+// Destination is where the user has asked for an output.
+type Destination struct {
+	// Flag is the name of the flag that gave the path, without dashes. It is empty for an argument.
+	Flag string
+	// Path is "-" for standard output.
+	Path string
+}
+
+func (d Destination) String() string {
+	if d.Flag == "" {
+		return d.Path
+	}
+	return "--" + d.Flag + " " + d.Path
+}
+
+// Guard opens the outputs of one command. It refuses one that would replace an input of the command, or another output.
+type Guard struct {
+	inputs []string
+	opened []Destination
+}
+
+// NewGuard returns the guard of a command that reads the given files.
+func NewGuard(inputs ...string) *Guard { return &Guard{inputs: inputs} }
+
+// Check returns the error that the guard would refuse an output with.
+func (g *Guard) Check(to Destination) error {
+	stream, existing := StandardStream(to.Path), stat(to.Path)
+	if stream == nil && existing != nil && !existing.Mode().IsRegular() {
+		return nil // Writing to a device or a pipe replaces nothing.
+	}
+	if i := slices.IndexFunc(g.opened, func(other Destination) bool { return samePlace(other.Path, to.Path) }); i >= 0 {
+		return fmt.Errorf("--%s and --%s would both write to %s; give each its own file", g.opened[i].Flag, to.Flag, to.Path)
+	}
+	if stream == nil && slices.ContainsFunc(g.inputs, func(path string) bool { return os.SameFile(stat(path), existing) }) {
+		return fmt.Errorf("%v would replace an input of this command; name another file", to)
+	}
+	return nil
+}
+
+// Create opens a file that takes its place once it is whole.
+func (g *Guard) Create(to Destination) (*File, error) {
+	if err := g.Check(to); err != nil {
+		return nil, err
+	}
+	g.opened = append(g.opened, to)
+	file, err := create(to.Path)
+	if err != nil && to.Flag != "" {
+		err = fmt.Errorf("--%s: %w", to.Flag, err)
+	}
+	return file, err
+}
+
+// CreateLog opens a file that is written in place, and so empties it at once.
+func (g *Guard) CreateLog(to Destination) (*Log, error) {
+	if err := g.Check(to); err != nil {
+		return nil, err
+	}
+	if StandardStream(to.Path) == nil { // Logs can share a stream, since each writes whole lines at once.
+		g.opened = append(g.opened, to)
+	}
+	return createLog(to.Path)
+}
+
+// Write gives write a file that appears only if all goes well.
+func (g *Guard) Write(to Destination, write func(io.Writer) error) error {
+	if err := g.Check(to); err != nil {
+		return err
+	}
+	return writeWhole(to.Path, write)
+}
+
+// CheckWritable refuses now what [Guard.Write] would refuse later, once the missing folders above the file have been made.
+// It leaves nothing behind.
+func (g *Guard) CheckWritable(to Destination) error {
+	if err := g.Check(to); err != nil {
+		return err
+	}
+	path := to.Path
+	for parent := filepath.Dir(path); parent != path && stat(parent) == nil; {
+		path, parent = parent, filepath.Dir(parent)
+	}
+	probe, err := create(path)
+	if err == nil {
+		probe.Discard()
+	}
+	return err
+}
+
+// samePlace reports whether two paths lead to one stream or one file, which need not exist yet.
+func samePlace(a, b string) bool {
+	if streamA, streamB := StandardStream(a), StandardStream(b); streamA != nil || streamB != nil {
+		return streamA == streamB
+	}
+	folderA, nameA := filepath.Split(a)
+	folderB, nameB := filepath.Split(b)
+	return os.SameFile(stat(a), stat(b)) || nameA == nameB && os.SameFile(stat(folderA+"."), stat(folderB+"."))
+}
