@@ -1,6 +1,8 @@
 package route
 
 import (
+	"math/bits"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,8 +19,10 @@ var (
 // cutSetting splits NAME=VALUE.
 func cutSetting(text string) (name, value string, valued bool) {
 	name, value, valued = strings.Cut(text, "=")
-	return strings.TrimSpace(name), strings.TrimSpace(value), valued
+	return trimBlanks(name), trimBlanks(value), valued
 }
+
+func trimBlanks(text string) string { return strings.Trim(text, blanks) }
 
 // expand returns the first word that begins with start, or "".
 func expand(start string, words []string) string {
@@ -30,15 +34,24 @@ func expand(start string, words []string) string {
 	return ""
 }
 
-// parseNumber reads a number as C writes it: decimal, hexadecimal after 0x, or octal after 0.
+// parseNumber reads a number as C's strtoull does: decimal, hexadecimal after 0x, or octal after 0. A negative number wraps
+// around, and one that is too long counts as the highest. It fails if the result has more than width bits.
 func parseNumber(text string, width int) (uint64, bool) {
-	text = strings.ToLower(strings.TrimPrefix(text, "+"))
-	if strings.Contains(text, "_") || strings.HasPrefix(text, "0b") || strings.HasPrefix(text, "0o") {
+	text, negative := strings.CutPrefix(strings.ToLower(strings.TrimLeft(text, " \t\n\r\v\f")), "-")
+	if !negative {
+		text = strings.TrimPrefix(text, "+")
+	}
+	if !cNumber.MatchString(text) {
 		return 0, false
 	}
-	number, err := strconv.ParseUint(text, 0, width)
-	return number, err == nil
+	number, tooLong := strconv.ParseUint(text, 0, 64)
+	if negative && tooLong == nil {
+		number = -number
+	}
+	return number, bits.Len64(number) <= width
 }
+
+var cNumber = regexp.MustCompile(`^(?:0(?:x[0-9a-f]+|[0-7]*)|[1-9][0-9]*)$`)
 
 // isOctal reports whether [parseNumber] takes a text for octal.
 func isOctal(text string) bool {

@@ -21,7 +21,7 @@ func (d definition) write(text *strings.Builder) {
 			return '_'
 		}
 		return r
-	}, d.name)
+	}, clipped(d.name))
 	fmt.Fprintf(text, "%s=%v", name, d.key)
 	if d.first {
 		text.WriteString(", indx0")

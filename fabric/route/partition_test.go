@@ -38,46 +38,71 @@ func TestKeysTakeSlotsAsWritten(t *testing.T) {
 		"x=0x30 : $b; y=0x10 : $a; x=0x30 : $a;":                    {0x7fff, 0x0030, 0x0010},
 		"x=0x30 : $a; y=0x10, indx0 : $a=full;":                     {0x8010, 0x7fff, 0x0030},
 		"y=0x10, indx0 : $a; y=0x10 : $a;":                          {0x7fff, 0x0010},
-		"\ufeffx=0x30 : $a=full;\r\ny=0x10 :\r\n $a\r\n;\r\n":       {0x7fff, 0x8030, 0x0010},
 	} {
 		assert.Equal(t, want, planStar(must(readConf(text))).PKeys(portOf("a")), text)
 	}
 }
 
+const consequence = ", so OpenSM would discard the whole file and make every port a full member of 0x7fff alone"
+
+// discardedConfs look right in an editor, and OpenSM discards them. Each has the message that it is refused with.
+var discardedConfs = map[string]struct{ text, want string }{
+	"CRLF":            {"x=1 : ALL ;\r\ny=2 : $a ;\r\n", `^p.conf:1: the line ends in a carriage return.*; save the file with Unix line ends`},
+	"byte order mark": {"\ufeff# tenants\nx=1 : ALL ;\n", `^p.conf:1: the line begins with a byte order mark.*; save the file as UTF-8 without`},
+	"UTF-16":          {"\xff\xfex\x00:\x00;\x00\n\x00", `^p.conf:1: the file is UTF-16.*; save the file as UTF-8`},
+	"no-break space":  {"x=1 :\u00a0ALL ;\n", `^p.conf:1: the line holds a no-break space.*; replace`},
+	"lone semicolon":  {"x=1 :\n  $a=full,\n  $b=full\n;\n", `^p.conf:4: a semicolon that begins its line .*; move it up`},
+	"bare group":      {"x=1 : ALL, $a, $b\n  mgid=ff12::1;\n", `^p.conf:2: a semicolon straight after an mgid .*; put the members last`},
+	"long line":       {"\ntenant=0x10, ipoib :    " + strings.Repeat("$a=full, ", 200) + "$b ;\n", `^p.conf:2: the line is longer than the 4094 bytes.*; break it`},
+	"long comment":    {"# " + strings.Repeat("word ", 1000) + "\nx=1 : ALL ;\n", `^p.conf:1: the line is longer`},
+}
+
+func TestAFileThatOpenSMWouldDiscardIsRefusedByItsCause(t *testing.T) {
+	for name, conf := range discardedConfs {
+		_, err := readConf(conf.text)
+		require.ErrorContains(t, err, consequence, name)
+		assert.Regexp(t, conf.want, err.Error(), name)
+	}
+}
+
 func TestSyntaxErrorsNameTheirLine(t *testing.T) {
 	for text, want := range map[string]string{
-		"x=1 : ALL;\ny=2 ALL;":               `p.conf:2: "y=2 ALL" does not begin a partition`,
-		"x=1 : ALL;;":                        `p.conf:1: "" does not begin a partition`,
-		"\n\nx=0xg : ALL;":                   `p.conf:3: "0xg" is not a P_Key`,
-		"x=1 ipoib : ALL;":                   "a comma before each flag",
-		"x=1 : ALL\ny=2 : ALL;":              "p.conf:2: \"y\" is not a port GUID; if a partition begins here, end the one before",
-		"x=1 : defmember=full : $a;":         "put flags before the colon",
-		"x=1 :\n  $a,\n  all_cas;":           `p.conf:3: "all_cas" is not a port GUID; did you mean "ALL_CAS"?`,
-		"x=1 : 0;":                           `"0" is not a port GUID`,
-		"x=1 : $a $b;":                       "with commas between members",
-		"x=1 : 0x10000000000000000000000 ; ": "is not a port GUID",
+		"x=1 : ALL;\ny=2 ALL;":       `p.conf:2: "y=2 ALL" does not begin a partition`,
+		"x=1 : ALL;;":                `p.conf:1: "" does not begin a partition`,
+		"\n\nx=0xg : ALL;":           `p.conf:3: "0xg" is not a P_Key`,
+		"x=1 ipoib : ALL;":           "a comma before each flag",
+		"x=1 : ALL\ny=2 : ALL;":      "p.conf:2: \"y\" is not a port GUID; if a partition begins here, end the one before",
+		"x=1 : defmember=full : $a;": "put flags before the colon",
+		"x=1 :\n  $a,\n  all_cas;":   `p.conf:3: "all_cas" is not a port GUID; did you mean "ALL_CAS"?`,
+		"x=1 : 0;":                   `"0" is not a port GUID`,
+		"x=1 : $a $b;":               "with commas between members",
 	} {
 		_, err := readConf(text)
-		assert.ErrorContains(t, err, want, text)
+		require.Error(t, err, text)
+		assert.Contains(t, strings.Replace(err.Error(), consequence, "", 1), want, text)
+		assert.ErrorContains(t, err, consequence, text)
 	}
 }
 
 func TestOdditiesAreWarnings(t *testing.T) {
 	node := must(star.SelectOne("a")).GUID()
 	for text, want := range map[string]string{
-		"x=1 : ALL;\ny=2 : 0x99;":       "p.conf:2: no port of the fabric has the GUID 0x0000000000000099",
-		fmt.Sprintf("x=1 : %v;", node):  `it is the node GUID of "a", whose port 1 is ` + guidOf("a").String(),
-		"x=1 : ALL=fulll;":              `counts as limited; did you mean "full"?`,
-		"x=1, ipob : ALL;":              `the flag "ipob" is unknown`,
-		"x=1, sl=16 : ALL;":             "sl=16 is ignored; write a number up to 15",
-		"x=1, defmember=all : ALL;":     "defmember=all is ignored",
-		"x=010 : ALL;":                  "010 starts with 0, so as in OpenSM it is octal, and counts as 0x8",
-		"x=1, sl=010 : ALL;":            "it is octal",
-		"x=0x12345 : ALL;":              "counts as 0x2345",
-		"x : $a;\ny=1 : $b;":            `p.conf:2: the key 0x0001 went to "x"`,
-		"x=1 : mgid=fe80::1\n ALL;":     "is not a multicast GID",
-		"x=1 : mgid=ff12::1, ALL=full;": "begin members on a new line",
-		"# nothing":                     "no partition is defined",
+		"x=1 : ALL;\ny=2 : 0x99;":                    "p.conf:2: no port of the fabric has the GUID 0x0000000000000099",
+		fmt.Sprintf("x=1 : %v;", node):               `it is the node GUID of "a", whose port 1 is ` + guidOf("a").String(),
+		"x=1 : ALL=fulll;":                           `counts as limited; did you mean "full"?`,
+		"x=1, ipob : ALL;":                           `the flag "ipob" is unknown`,
+		"x=1, sl=16 : ALL;":                          "sl=16 is ignored; write a number up to 15",
+		"x=1, defmember=all : ALL;":                  "defmember=all is ignored",
+		"x=010 : ALL;":                               "010 starts with 0, so as in OpenSM it is octal, and counts as 0x8",
+		"x=1, sl=010 : ALL;":                         "it is octal",
+		"x=0x12345 : ALL;":                           "counts as 0x2345",
+		"x : $a;\ny=1 : $b;":                         `p.conf:2: the key 0x0001 went to "x"`,
+		"x=1 : mgid=fe80::1\n ALL;":                  "is not a multicast GID",
+		"x=1 : mgid=ff12::1, ALL=full;":              "begin members on a new line",
+		"\ufeffx=1 : ALL;":                           "p.conf:1: OpenSM takes the byte order mark for a part of the first name",
+		"x=1 :\n  ALL=full\n  ;\n":                   "p.conf:3: a semicolon that begins its line makes OpenSM read past the end of the line, and only by chance",
+		"x=1 :" + strings.Repeat(" ", 5000) + "ALL;": "p.conf:1: OpenSM breaks this line after every 4094 bytes",
+		"# nothing":                                  "no partition is defined",
 	} {
 		warnings := planStar(must(readConf(text))).Warnings()
 		require.Len(t, warnings, 1, text)

@@ -1,6 +1,7 @@
 package route
 
 import (
+	"fmt"
 	"io"
 	"net/netip"
 	"slices"
@@ -23,12 +24,13 @@ const (
 )
 
 // ReadPartitionsFile reads OpenSM's partitions.conf. What OpenSM passes over goes to [Partitions.Warnings]. What would
-// make it discard the whole file is an error, with the line and a remedy.
+// make it discard the whole file is an error, with the line and a remedy. The file is judged as it was saved, because
+// OpenSM knows nothing of CRLF or byte order marks.
 //
 // The membership "both" counts as "full", as it does unless OpenSM is given allow_both_pkeys.
 // Multicast groups are checked, but not created.
 func ReadPartitionsFile(path string) (*Partitions, error) {
-	text, err := input.ReadFile(path, maxPartitionsFile)
+	text, err := input.ReadFileBytes(path, maxPartitionsFile)
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +39,7 @@ func ReadPartitionsFile(path string) (*Partitions, error) {
 
 // ReadPartitions is [ReadPartitionsFile] for a stream, which messages call by name.
 func ReadPartitions(name string, r io.Reader) (*Partitions, error) {
-	text, err := input.Read(name, r, maxPartitionsFile)
+	text, err := input.ReadBytes(name, r, maxPartitionsFile)
 	if err != nil {
 		return nil, err
 	}
@@ -47,6 +49,8 @@ func ReadPartitions(name string, r io.Reader) (*Partitions, error) {
 // confReader holds what has been read of a partitions.conf so far.
 type confReader struct {
 	at               input.Position
+	line             string
+	buffer           lineBuffer
 	definitions      []definition
 	warnings         input.Warnings
 	items, wildcards int
@@ -67,12 +71,8 @@ func parsePartitions(name, text string) (*Partitions, error) {
 		keyOf:     map[string]wire.PKey{defaultName: wire.DefaultPartition},
 		generated: make(map[wire.PKey]bool),
 	}
-	for line := range strings.Lines(text) {
-		r.at.Line++
-		line, _, _ = strings.Cut(line, "#")
-		if err := r.readLine(line); err != nil {
-			return nil, err
-		}
+	if err := r.readLines(text); err != nil {
+		return nil, err
 	}
 	if len(r.definitions) == 0 {
 		r.warnings.Add(input.Position{File: name}.Errorf("no partition is defined, so every port is a full member of the default one").
@@ -82,26 +82,38 @@ func parsePartitions(name, text string) (*Partitions, error) {
 	return &Partitions{definitions: r.definitions, warnings: r.warnings.List()}, nil
 }
 
+// readLine reads the statements of a line that has no comment.
 func (r *confReader) readLine(rest string) error {
-	for strings.TrimSpace(rest) != "" {
+	for trimBlanks(rest) != "" {
 		var statement string
 		var ended bool
 		statement, rest, ended = strings.Cut(rest, ";")
+		if r.open && trimBlanks(statement) == "" {
+			r.open = false
+			return r.overrun(rest, "a semicolon that begins its line", "move it up, to follow the last member")
+		}
 		if !r.open {
 			header, members, found := strings.Cut(statement, ":")
 			if !found {
-				return r.at.Errorf("%q does not begin a partition", clipped(strings.TrimSpace(statement))).
-					Remedy("write NAME=PKEY : MEMBERS ; with all up to the colon on one line, and one semicolon at the end")
+				return r.discard(statement, r.at.Errorf("%q does not begin a partition", clipped(trimBlanks(statement))).
+					Remedy("write NAME=PKEY : MEMBERS ; with all up to the colon on one line, and one semicolon at the end"))
 			}
 			if err := r.readHeader(header); err != nil {
 				return err
 			}
 			statement = members
 		}
-		if err := r.readMembers(statement); err != nil {
+		group, err := r.readMembers(statement)
+		if err != nil {
 			return err
 		}
 		r.open = !ended
+		switch {
+		case ended && group == bareGroup:
+			return r.overrun(rest, "a semicolon straight after an mgid", "put the members last, or NONE on a line below the mgid")
+		case ended && group == badGroupWithFlags:
+			return r.discard(statement, r.at.Errorf("a semicolon follows the flags of a group that has no multicast GID").Remedy(groupExample))
+		}
 	}
 	return nil
 }
@@ -121,7 +133,7 @@ func (r *confReader) readHeader(header string) error {
 	if numbered {
 		var ok bool
 		if stated, ok = r.number(number, 64); !ok {
-			return r.at.Errorf("%q is not a P_Key", clipped(number)).Remedy("write a number up to 0x7fff, and a comma before each flag")
+			return r.discard(number, r.at.Errorf("%q is not a P_Key", clipped(number)).Remedy("write a number up to 0x7fff, and a comma before each flag"))
 		}
 		if stated > 0xffff {
 			r.warnings.Add(r.at.Errorf("the P_Key %s is too long, and counts as %v", clipped(number), wire.PKey(stated).Partition()).
@@ -132,7 +144,7 @@ func (r *confReader) readHeader(header string) error {
 	if err != nil {
 		return err
 	}
-	r.definitions, r.defaultFull = append(r.definitions, definition{name: name, key: key}), false
+	r.definitions, r.defaultFull = append(r.definitions, definition{name: strings.TrimPrefix(name, byteOrderMark), key: key}), false
 	for flag := range strings.SplitSeq(flags, ",") {
 		if err := r.countItem(flag); err != nil {
 			return err
@@ -144,7 +156,7 @@ func (r *confReader) readHeader(header string) error {
 
 // countItem notes a member or a flag, and ends the reading at a limit.
 func (r *confReader) countItem(item string) error {
-	if strings.TrimSpace(item) != "" {
+	if trimBlanks(item) != "" {
 		r.items++
 	}
 	switch {
@@ -166,6 +178,9 @@ func (r *confReader) number(text string, width int) (uint64, bool) {
 	return number, ok
 }
 
+// maxKeptName is the longest name that OpenSM keeps whole, and so can find again.
+const maxKeptName = 31
+
 // settleKey gives a definition without a key that of an earlier one of its name, or else the lowest that is free so far.
 func (r *confReader) settleKey(name string, key wire.PKey) (wire.PKey, error) {
 	if r.generated[key] && r.firstName[key] != name {
@@ -177,7 +192,7 @@ func (r *confReader) settleKey(name string, key wire.PKey) (wire.PKey, error) {
 	}
 	for !key.Valid() {
 		if r.lastMade++; r.lastMade == wire.DefaultPartition {
-			return 0, r.at.Errorf("no P_Key is left for this partition").Remedy("define fewer")
+			return 0, r.discard("", r.at.Errorf("no P_Key is left for this partition").Remedy("define fewer"))
 		}
 		if _, taken := r.firstName[r.lastMade]; !taken {
 			key, r.generated[r.lastMade] = r.lastMade, true
@@ -185,7 +200,7 @@ func (r *confReader) settleKey(name string, key wire.PKey) (wire.PKey, error) {
 	}
 	if _, known := r.firstName[key]; !known {
 		r.firstName[key] = name
-		if other, shared := r.keyOf[name]; name != "" && (!shared || attr.OpenSMOrder(key) < attr.OpenSMOrder(other)) {
+		if other, shared := r.keyOf[name]; name != "" && len(name) <= maxKeptName && (!shared || attr.OpenSMOrder(key) < attr.OpenSMOrder(other)) {
 			r.keyOf[name] = key
 		}
 	}
@@ -212,7 +227,7 @@ func (r *confReader) readFlag(flag string) {
 			Remedy("%s", input.Suggest(name, append(slices.Clip(partitionFlags), "indx0"))))
 	default:
 		if number, ok := r.groupValue(word, value); ok {
-			d.multicast = append(d.multicast, word+"="+value)
+			d.multicast = append(d.multicast, fmt.Sprintf("%s=%d", word, number))
 			if word == "sl" {
 				d.sl = wire.SL(number)
 			}
@@ -223,23 +238,38 @@ func (r *confReader) readFlag(flag string) {
 // groupValue reads the value of one of groupFlags.
 func (r *confReader) groupValue(flag, value string) (uint64, bool) {
 	width := groupFlagBits[flag]
-	number, ok := r.number(value, width)
+	number, ok := r.number(strings.TrimSpace(value), width)
 	if !ok {
 		r.warnings.Add(r.at.Errorf("%s=%s is ignored", flag, clipped(value)).Remedy("write a number up to %d", uint64(1)<<width-1))
 	}
 	return number, ok
 }
 
-func (r *confReader) readMembers(list string) error {
+// lastGroup tells how a list of members ends. After some multicast groups OpenSM misreads what follows a semicolon.
+type lastGroup uint8
+
+const (
+	noGroup           lastGroup = iota // Or one that does no harm.
+	bareGroup                          // A group without flags.
+	badGroupWithFlags                  // A group whose GID is wrong.
+)
+
+const groupExample = "write one such as mgid=ff12:401b::1"
+
+func (r *confReader) readMembers(list string) (lastGroup, error) {
 	for rest := list; rest != ""; {
 		var item string
-		item, rest, _ = strings.Cut(rest, ",")
+		var more bool
+		item, rest, more = strings.Cut(rest, ",")
 		if err := r.countItem(item); err != nil {
-			return err
+			return noGroup, err
 		}
 		name, value, valued := cutSetting(item)
 		if name == "mgid" {
-			return r.readGroup(value, rest)
+			if !valued {
+				return noGroup, r.at.Errorf("mgid has no value, at which OpenSM would crash").Remedy(groupExample)
+			}
+			return r.readGroup(value, rest, more)
 		}
 		m := member{scope: onePort, full: r.defaultFull, at: r.at}
 		if word := expand(name, scopeNames); word != "" {
@@ -247,14 +277,14 @@ func (r *confReader) readMembers(list string) error {
 		} else if guid, ok := r.number(name, 64); ok && guid != 0 {
 			m.guid = wire.GUID(guid)
 		} else {
-			return r.badMember(name, list)
+			return noGroup, r.discard(name, r.badMember(name, list))
 		}
 		switch m.scope {
 		case noPorts:
 			continue
 		case allPorts, allCAs, allSwitches, allRouters:
 			if r.wildcards++; r.wildcards > maxWildcards {
-				return r.at.Errorf("the file is beyond the limit of %d members such as ALL", maxWildcards).
+				return noGroup, r.at.Errorf("the file is beyond the limit of %d members such as ALL", maxWildcards).
 					Remedy("list ports by their GUIDs: no table has room for so many keys")
 			}
 		}
@@ -263,7 +293,7 @@ func (r *confReader) readMembers(list string) error {
 		}
 		r.current().members = append(r.current().members, m)
 	}
-	return nil
+	return noGroup, nil
 }
 
 func (r *confReader) isFull(value string) bool {
@@ -275,7 +305,7 @@ func (r *confReader) isFull(value string) bool {
 	return membership == "full" || membership == "both"
 }
 
-func (r *confReader) badMember(name, list string) error {
+func (r *confReader) badMember(name, list string) *input.Error {
 	err := r.at.Errorf("%q is not a port GUID", clipped(name))
 	switch nearest, near := input.Nearest(name, scopeNames); {
 	case expand(name, partitionFlags) != "":
@@ -289,15 +319,18 @@ func (r *confReader) badMember(name, list string) error {
 }
 
 // readGroup checks a multicast group, whose flags take the rest of the line.
-func (r *confReader) readGroup(gid, flags string) error {
-	if address, err := netip.ParseAddr(gid); err != nil || !address.Is6() || !address.IsMulticast() {
-		r.warnings.Add(r.at.Errorf("%q is not a multicast GID, and is ignored", clipped(gid)).Remedy("write one such as ff12:401b::1"))
-		return nil
+func (r *confReader) readGroup(gid, flags string, flagged bool) (lastGroup, error) {
+	if address, err := netip.ParseAddr(gid); err != nil || !address.Is6() || address.Zone() != "" || !address.IsMulticast() {
+		r.warnings.Add(r.at.Errorf("%q is not a multicast GID, and is ignored", clipped(gid)).Remedy(groupExample))
+		if flagged {
+			return badGroupWithFlags, nil
+		}
+		return noGroup, nil
 	}
 	line := []string{"mgid=" + gid}
 	for flag := range strings.SplitSeq(flags, ",") {
 		if err := r.countItem(flag); err != nil {
-			return err
+			return noGroup, err
 		}
 		name, value, _ := cutSetting(flag)
 		if name == "" {
@@ -306,10 +339,13 @@ func (r *confReader) readGroup(gid, flags string) error {
 		if word := expand(name, groupFlags); word == "" {
 			r.warnings.Add(r.at.Errorf("%q is not a flag of a multicast group, and is ignored", clipped(name)).
 				Remedy("begin members on a new line; the flags are %s", input.List(groupFlags)))
-		} else if _, ok := r.groupValue(word, value); ok {
-			line = append(line, word+"="+value)
+		} else if number, ok := r.groupValue(word, value); ok {
+			line = append(line, fmt.Sprintf("%s=%d", word, number))
 		}
 	}
 	r.current().groups = append(r.current().groups, strings.Join(line, ","))
-	return nil
+	if !flagged {
+		return bareGroup, nil
+	}
+	return noGroup, nil
 }

@@ -13,6 +13,25 @@ import (
 
 // ReadFile reads a text file of at most limit bytes and gives it with plain newlines however it was saved.
 func ReadFile(path string, limit int64) ([]byte, error) {
+	raw, err := ReadFileBytes(path, limit)
+	if err != nil {
+		return nil, err
+	}
+	return decode(path, raw)
+}
+
+// Read is [ReadFile] for a stream, which errors call by name.
+func Read(name string, r io.Reader, limit int64) ([]byte, error) {
+	raw, err := ReadBytes(name, r, limit)
+	if err != nil {
+		return nil, err
+	}
+	return decode(name, raw)
+}
+
+// ReadFileBytes reads a file of at most limit bytes exactly as it was saved. It is for a file that has to be judged
+// as another program would read it.
+func ReadFileBytes(path string, limit int64) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, unreadable(path, err)
@@ -21,11 +40,11 @@ func ReadFile(path string, limit int64) ([]byte, error) {
 	if info, err := file.Stat(); err == nil && info.Size() > limit {
 		return nil, tooLarge(path, limit)
 	}
-	return Read(path, file, limit)
+	return ReadBytes(path, file, limit)
 }
 
-// Read is [ReadFile] for a stream, which errors call by name.
-func Read(name string, r io.Reader, limit int64) ([]byte, error) {
+// ReadBytes is [ReadFileBytes] for a stream, which errors call by name.
+func ReadBytes(name string, r io.Reader, limit int64) ([]byte, error) {
 	raw, err := io.ReadAll(io.LimitReader(r, limit+1))
 	if err != nil {
 		return nil, unreadable(name, err)
@@ -33,7 +52,7 @@ func Read(name string, r io.Reader, limit int64) ([]byte, error) {
 	if int64(len(raw)) > limit {
 		return nil, tooLarge(name, limit)
 	}
-	return decode(name, raw)
+	return raw, nil
 }
 
 func tooLarge(name string, limit int64) error {
