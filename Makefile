@@ -116,7 +116,7 @@ bench-subnet:
 
 # Longer runs of the tests that draw partition files for OpenSM, and faults for the subnet manager.
 check-subnet:
-	IBFAB_REQUIRE=programs go test -run KeysThatOpenSMGives ./fabric/route -confs 200
+	IBFAB_REQUIRE=programs go test -run RandomFilesAreRefused ./fabric/route -confs 600
 	go test -timeout 1h -run RecoversFromAnyFaults ./mad/sm -rapid.checks 5000
 
 .PHONY: dist check-portable check-digests

@@ -32,7 +32,7 @@ type Fabric struct {
 // loadPartitions reads the file that the server's own OpenSM is given.
 func (f *Fabric) loadPartitions() (err error) {
 	const largest = 64 << 20
-	if f.openSM.Partitions, err = input.ReadFile(f.flags.partitions, largest); err != nil {
+	if f.openSM.Partitions, err = input.ReadFileBytes(f.flags.partitions, largest); err != nil {
 		return err
 	}
 	// We check the file here, because OpenSM would only log a mistake and go on without any partitions.
