@@ -19,6 +19,8 @@ type Difference struct {
 	Digests int `json:"digests_changed"`
 	// Statuses has an entry for each step of both that ends otherwise than it did.
 	Statuses []StatusChange `json:"statuses"`
+	// Verdicts has an entry for each expectation that fails in another share of the runs than it did.
+	Verdicts []VerdictChange `json:"verdicts"`
 	// Changes has an entry for each metric that either has.
 	Changes []Change `json:"changes"`
 }
@@ -28,6 +30,17 @@ type StatusChange struct {
 	Step   string         `json:"step"`
 	Before map[string]int `json:"before"`
 	After  map[string]int `json:"after"`
+	// Exceeded is a threshold, if one was given and the step is ok in a smaller share of the runs.
+	Exceeded string `json:"exceeded,omitempty"`
+}
+
+// VerdictChange counts the runs that fail one expectation.
+type VerdictChange struct {
+	Text   string `json:"text"`
+	Before int    `json:"failed_before"`
+	After  int    `json:"failed_after"`
+	// Exceeded is a threshold, if one was given and a larger share of the runs fails.
+	Exceeded string `json:"exceeded,omitempty"`
 }
 
 // Change sets a metric's statistics before beside those after.
@@ -37,7 +50,8 @@ type Change struct {
 	// Before or After is nil if it was not measured then.
 	Before *Statistics `json:"-"`
 	After  *Statistics `json:"-"`
-	// Delta is the change of the mean, as a fraction of the mean before. It is nil if either is missing, or for a change from 0.
+	// Delta is the change of the [Statistics.Average], as a fraction of that before. It is nil if either is missing, or for
+	// a change from 0.
 	Delta *float64 `json:"delta"`
 	// P is the chance of so large a change between sets of seeds of one model, by Welch's t-test. It is nil unless both
 	// have several runs, and some of those differ.
@@ -46,7 +60,7 @@ type Change struct {
 	Exceeded string `json:"exceeded,omitempty"`
 }
 
-// Changed reports whether the mean differs.
+// Changed reports whether the average differs.
 func (c Change) Changed() bool { return c.Delta == nil || *c.Delta != 0 }
 
 // Compare pairs the points of two results. They are matched by scenario and by those variables that either result sweeps,
@@ -118,7 +132,7 @@ func (m matching) key(run *scenarios.Result) string {
 }
 
 func differ(before, after []*scenarios.Result) Difference {
-	d := Difference{Statuses: statusChanges(before, after), Changes: []Change{}}
+	d := Difference{Statuses: statusChanges(before, after), Verdicts: verdictChanges(before, after), Changes: []Change{}}
 	var was, is Summary
 	if before != nil {
 		was, d.Before = summarize(before), &was
@@ -152,10 +166,11 @@ func statusChanges(before, after []*scenarios.Result) []StatusChange {
 	if before == nil {
 		return changes
 	}
-	for _, step := range before[0].Steps {
+	// A run that broke down has no steps, so we take the list from one that has the most.
+	for _, step := range slices.MaxFunc(before, func(a, b *scenarios.Result) int { return len(a.Steps) - len(b.Steps) }).Steps {
 		was, is := countStatuses(before, step.ID), countStatuses(after, step.ID)
 		if len(is) > 0 && !maps.EqualFunc(was, is, func(a, b int) bool { return a*len(after) == b*len(before) }) {
-			changes = append(changes, StatusChange{step.ID, was, is})
+			changes = append(changes, StatusChange{Step: step.ID, Before: was, After: is})
 		}
 	}
 	return changes
@@ -171,27 +186,63 @@ func countStatuses(runs []*scenarios.Result, id string) map[string]int {
 	return counts
 }
 
+// verdictChanges compares shares too. Failures are told apart by their text, so an expectation may move within its file.
+func verdictChanges(before, after []*scenarios.Result) []VerdictChange {
+	changes := []VerdictChange{}
+	if before == nil || after == nil {
+		return changes
+	}
+	was, is := countFailures(before), countFailures(after)
+	texts := slices.Concat(slices.Collect(maps.Keys(was)), slices.Collect(maps.Keys(is)))
+	slices.Sort(texts)
+	for _, text := range slices.Compact(texts) {
+		if was[text]*len(after) != is[text]*len(before) {
+			changes = append(changes, VerdictChange{Text: text, Before: was[text], After: is[text]})
+		}
+	}
+	return changes
+}
+
+// countFailures counts the runs that fail each expectation, and those that fail in any way.
+func countFailures(runs []*scenarios.Result) map[string]int {
+	counts := make(map[string]int)
+	for _, run := range runs {
+		failed := map[string]bool{"the run to pass": !run.Passed, "the run to reach its end": run.Error != ""}
+		for _, v := range run.Failures() {
+			failed[v.Text] = true
+		}
+		for text, yes := range failed {
+			if yes {
+				counts[text]++
+			}
+		}
+	}
+	return counts
+}
+
 func newChange(of Statistics, before, after *Statistics) Change {
 	c := Change{Step: of.Step, Metric: of.Metric, Before: before, After: after}
-	switch {
-	case before == nil || after == nil:
+	if before == nil || after == nil {
 		return c
-	case before.Mean == after.Mean:
-		c.Delta = new(0.0)
-	case before.Mean != 0:
-		c.Delta = new(tidy((after.Mean - before.Mean) / math.Abs(before.Mean)))
 	}
-	c.P = welch(before, after)
+	was, _ := before.Average()
+	switch is, _ := after.Average(); {
+	case was == is:
+		c.Delta = new(0.0)
+	case was != 0:
+		c.Delta = new(tidy((is - was) / math.Abs(was)))
+	}
+	c.P = welch(before.tested, after.tested)
 	return c
 }
 
-func welch(a, b *Statistics) *float64 {
-	if a.Stdev == nil || b.Stdev == nil || *a.Stdev == 0 && *b.Stdev == 0 {
+func welch(a, b sample) *float64 {
+	if a.n < 2 || b.n < 2 || a.stdev == 0 && b.stdev == 0 {
 		return nil
 	}
-	varianceOfMean := func(s *Statistics) float64 { return *s.Stdev * *s.Stdev / float64(s.N) }
+	varianceOfMean := func(s sample) float64 { return s.stdev * s.stdev / float64(s.n) }
 	va, vb := varianceOfMean(a), varianceOfMean(b)
-	freedom := (va + vb) * (va + vb) / (va*va/float64(a.N-1) + vb*vb/float64(b.N-1))
-	t := math.Abs(a.Mean-b.Mean) / math.Sqrt(va+vb)
+	freedom := (va + vb) * (va + vb) / (va*va/float64(a.n-1) + vb*vb/float64(b.n-1))
+	t := math.Abs(a.mean-b.mean) / math.Sqrt(va+vb)
 	return new(tidy(2 * distuv.StudentsT{Sigma: 1, Nu: freedom}.Survival(t)))
 }

@@ -73,6 +73,58 @@ func TestAThresholdCannotPassForWantOfItsMetric(t *testing.T) {
 	}
 }
 
+func TestAnyThresholdIsExceededByAWorseStatusOrVerdict(t *testing.T) {
+	type change func(*scenarios.Result)
+	ending := func(status string) change { return func(r *scenarios.Result) { r.Steps[0].Status = status } }
+	failing := func(texts ...string) change {
+		return func(r *scenarios.Result) {
+			r.Passed = false
+			for _, text := range texts {
+				r.Expectations = append(r.Expectations, scenarios.Verdict{Text: text})
+			}
+		}
+	}
+	brokenDown := func(r *scenarios.Result) { r.Passed, r.Error, r.Steps = false, "no OpenSM", nil }
+	runs := func(changes []change) []*scenarios.Result {
+		runs := runsOf("1B", "duration", slices.Repeat([]float64{1}, len(changes))...)
+		for i, change := range changes {
+			change(runs[i])
+		}
+		return runs
+	}
+	ok := ending("ok")
+	for name, tc := range map[string]struct {
+		before, after []change
+		worse         bool
+	}{
+		"a step fails":                       {[]change{ok}, []change{ending("failed")}, true},
+		"a step fails with one seed":         {[]change{ok, ok}, []change{ok, ok, ending("timeout")}, true},
+		"a step recovers":                    {[]change{ending("failed")}, []change{ok}, false},
+		"a step fails in another way":        {[]change{ending("timeout")}, []change{ending("aborted")}, false},
+		"the same share of more seeds fails": {[]change{ok, failing("x")}, []change{failing("x"), ok, ok, failing("x")}, false},
+		"an expectation fails":               {[]change{ok}, []change{failing("x")}, true},
+		"another expectation fails":          {[]change{failing("x")}, []change{failing("y")}, true},
+		"one expectation fewer fails":        {[]change{failing("x", "y")}, []change{failing("y")}, false},
+		"the failures spread over more runs": {[]change{ok, failing("x", "y")}, []change{failing("x"), failing("y")}, true},
+		"a run breaks down":                  {[]change{ok, failing("x")}, []change{ok, brokenDown}, true},
+	} {
+		differences := experiment.Compare(runs(tc.before), runs(tc.after))
+		assert.Equal(t, tc.worse, must(must(experiment.ParseThreshold("duration=5%")).Apply(differences)) > 0, name)
+	}
+}
+
+// One run in ten takes 100 times as long. All ten then take 10.9 times as long, while the mean rate falls by just a tenth.
+func TestRatesAreComparedByTheirHarmonicMeans(t *testing.T) {
+	steady := slices.Repeat([]float64{100}, 10)
+	differences := experiment.Compare(runsOf("1B", "throughput", steady...), runsOf("1B", "throughput", append([]float64{1}, steady[1:]...)...))
+	assert.InDelta(t, 1/10.9-1, *differences[0].Changes[0].Delta, 1e-9)
+	assert.Equal(t, 1, must(must(experiment.ParseThreshold("throughput=50%")).Apply(differences)))
+
+	// The test is on the time that a unit of work takes. Shifting both samples leaves R's p-value as it is.
+	p := experiment.Compare(runsOf("1B", "throughput", ratesOf(sleep1)...), runsOf("1B", "throughput", ratesOf(sleep2)...))[0].Changes[0].P
+	assert.InDelta(t, 0.07939, *p, 1e-5)
+}
+
 func TestFirstDifference(t *testing.T) {
 	part := func(a, b string) *experiment.Parting {
 		lines := strings.NewReplacer(" ", "\n")

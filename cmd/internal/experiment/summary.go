@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
@@ -38,6 +39,10 @@ type Statistics struct {
 	// by Student's t. Both are nil for a single run.
 	Stdev *float64 `json:"stdev"`
 	CI95  *float64 `json:"ci95"`
+	// HarmonicMean is nil unless the metric is a rate. It is the rate of all runs together if each did the same work,
+	// and 0 if any run's rate is. HarmonicCI95 is half the width of its 95% confidence interval, where it has one.
+	HarmonicMean *float64 `json:"harmonic_mean,omitempty"`
+	HarmonicCI95 *float64 `json:"harmonic_ci95,omitempty"`
 	// Percentiles are by nearest rank, so each is a value that some run had.
 	Min float64 `json:"min"`
 	P5  float64 `json:"p5"`
@@ -45,6 +50,39 @@ type Statistics struct {
 	P95 float64 `json:"p95"`
 	P99 float64 `json:"p99"`
 	Max float64 `json:"max"`
+
+	// tested is what intervals and t-tests are worked out on: the values, or for a rate their reciprocals.
+	tested sample
+}
+
+// Average returns the figure that tables, plots and comparisons use, and half the width of its 95% confidence interval
+// if it has one. That is the harmonic mean of a rate, and the mean of any other metric. The mean of a rate would hide
+// the slow runs, in which most of the time is spent.
+func (s *Statistics) Average() (average float64, ci95 *float64) {
+	if s.HarmonicMean != nil {
+		return *s.HarmonicMean, s.HarmonicCI95
+	}
+	return s.Mean, s.CI95
+}
+
+// sample describes some values. The zero value stands for none.
+type sample struct {
+	n           int
+	mean, stdev float64
+}
+
+// newSample is exact for values that are all the same.
+func newSample(values []float64) sample {
+	if slices.Min(values) == slices.Max(values) {
+		return sample{n: len(values), mean: values[0]}
+	}
+	mean, stdev := stat.MeanStdDev(values, nil)
+	return sample{len(values), mean, stdev}
+}
+
+// ci95 returns half the width of the mean's 95% confidence interval, by Student's t. It needs several values.
+func (s sample) ci95() float64 {
+	return distuv.StudentsT{Sigma: 1, Nu: float64(s.n - 1)}.Quantile(0.975) * s.stdev / math.Sqrt(float64(s.n))
 }
 
 // Find returns the statistics of a step's metric in a summary that this package has made, or nil.
@@ -80,11 +118,11 @@ func keyOf(scenario string, vars scenarios.Vars) string {
 }
 
 func groupBySeed(runs []*scenarios.Result) (groups [][]*scenarios.Result) {
-	type sample struct {
+	type seedOfGroup struct {
 		group int
 		seed  sim.Seed
 	}
-	open, taken := make(map[string]int), make(map[sample]bool)
+	open, taken := make(map[string]int), make(map[seedOfGroup]bool)
 	for _, run := range runs {
 		if run.Partial {
 			continue
@@ -92,10 +130,10 @@ func groupBySeed(runs []*scenarios.Result) (groups [][]*scenarios.Result) {
 		key := keyOf(run.Scenario, withoutSeed(run.Vars))
 		group, known := open[key]
 		// A seed that comes again is no new sample: it is from another file of the same name, or was listed twice.
-		if !known || taken[sample{group, run.Seed}] {
+		if !known || taken[seedOfGroup{group, run.Seed}] {
 			group, groups = len(groups), append(groups, nil)
 		}
-		open[key], taken[sample{group, run.Seed}] = group, true
+		open[key], taken[seedOfGroup{group, run.Seed}] = group, true
 		groups[group] = append(groups[group], run)
 	}
 	return groups
@@ -131,19 +169,39 @@ func describe(step, metric string, values []float64) Statistics {
 	n := len(values)
 	percentile := func(p float64) float64 { return stat.Quantile(p/100, stat.Empirical, values, nil) }
 	s := Statistics{
-		Step: step, Metric: metric, N: n, Mean: values[0],
+		Step: step, Metric: metric, N: n, Mean: values[0], tested: newSample(values),
 		Min: values[0], P5: percentile(5), P50: percentile(50), P95: percentile(95), P99: percentile(99), Max: values[n-1],
 	}
-	var stdev float64
 	if s.Min != s.Max {
-		s.Mean, stdev = stat.MeanStdDev(values, nil)
-		s.Mean = tidy(s.Mean)
+		s.Mean = tidy(s.tested.mean)
 	}
 	if n > 1 {
-		t := distuv.StudentsT{Sigma: 1, Nu: float64(n - 1)}.Quantile(0.975)
-		s.Stdev, s.CI95 = new(tidy(stdev)), new(tidy(t*stdev/math.Sqrt(float64(n))))
+		s.Stdev, s.CI95 = new(tidy(s.tested.stdev)), new(tidy(s.tested.ci95()))
+	}
+	if strings.HasSuffix(scenarios.Metric{Name: metric}.Unit(), "/s") {
+		s.describeRate(values)
 	}
 	return s
+}
+
+func (s *Statistics) describeRate(values []float64) {
+	switch {
+	case s.Min <= 0:
+		s.HarmonicMean, s.tested = new(0.0), sample{}
+		return
+	case s.Min == s.Max:
+		s.HarmonicMean = new(s.Min)
+	default:
+		s.HarmonicMean = new(tidy(stat.HarmonicMean(values, nil)))
+	}
+	reciprocals := make([]float64, len(values))
+	for i, value := range values {
+		reciprocals[i] = 1 / value
+	}
+	// To first order, the harmonic mean has the same relative error as the mean of the reciprocals.
+	if s.tested = newSample(reciprocals); s.N > 1 {
+		s.HarmonicCI95 = new(tidy(*s.HarmonicMean * s.tested.ci95() / s.tested.mean))
+	}
 }
 
 // tidy drops the last digits, in which processors differ.

@@ -49,6 +49,34 @@ func TestSummaryHasStudentsInterval(t *testing.T) {
 	assert.Equal(t, []float64{-1.6, -1.6, 0, 3.7, 3.7}, []float64{m.Min, m.P5, m.P50, m.P95, m.Max})
 }
 
+// ratesOf returns the rates of runs that took 10 s longer than the given times for one unit of work.
+func ratesOf(times []float64) (rates []float64) {
+	for _, time := range times {
+		rates = append(rates, 1/(10+time))
+	}
+	return rates
+}
+
+func TestARateIsAveragedByItsHarmonicMean(t *testing.T) {
+	describe := func(metric string, values ...float64) *experiment.Statistics {
+		return experiment.Summarize(runsOf("1B", metric, values...))[0].Find("bulk", metric)
+	}
+	for _, rate := range []string{"throughput", "message_rate"} {
+		m := describe(rate, 40, 60)
+		average, _ := m.Average()
+		assert.InDelta(t, 48, average, 1e-9, "there at 40 and back at 60")
+		assert.InDelta(t, 50, m.Mean, 0)
+	}
+	average, ci95 := describe("throughput", ratesOf(sleep1)...).Average()
+	assert.InDelta(t, 1/10.75, average, 1e-9)
+	assert.InDelta(t, (2.0297804-0.75)/(10.75*10.75), *ci95, 1e-9)
+
+	average, ci95 = describe("throughput", 0, 60).Average()
+	assert.Zero(t, average, "a run that never gets its work done")
+	assert.Nil(t, ci95)
+	assert.Nil(t, describe("duration", 40, 60).HarmonicMean)
+}
+
 func TestSummariesJoinOnlyRunsThatDifferInSeed(t *testing.T) {
 	small, large := runsOf("1B", "duration", 1, 2, 3), runsOf("2B", "duration", 10, 20, 30)
 	small[1].Passed, small[1].Steps[0].Metrics = false, nil

@@ -40,11 +40,15 @@ func (t Threshold) covers(c Change) bool {
 }
 
 // Apply marks the changes that have worsened beyond the threshold, and counts them. A metric that is no longer measured
-// has. It is an error if the earlier result has no such metric, since the threshold could then never be exceeded.
+// has, and so has any worse status or verdict, whichever metric the threshold names: a step that fails early would
+// otherwise pass for a fast one.
+//
+// It is an error if the earlier result has no such metric, since the threshold could then never be exceeded.
 func (t Threshold) Apply(differences []Difference) (exceeded int, err error) {
 	var others []string
 	covered := false
 	for _, d := range differences {
+		exceeded += t.markFailures(d)
 		for i, c := range d.Changes {
 			switch {
 			case c.Before == nil:
@@ -65,6 +69,23 @@ func (t Threshold) Apply(differences []Difference) (exceeded int, err error) {
 	return exceeded, nil
 }
 
+// markFailures marks and counts the statuses and verdicts of a point that have worsened.
+func (t Threshold) markFailures(d Difference) (exceeded int) {
+	for i, s := range d.Statuses {
+		if s.After["ok"]*d.Before.Runs < s.Before["ok"]*d.After.Runs {
+			d.Statuses[i].Exceeded = t.text
+			exceeded++
+		}
+	}
+	for i, v := range d.Verdicts {
+		if v.After*d.Before.Runs > v.Before*d.After.Runs {
+			d.Verdicts[i].Exceeded = t.text
+			exceeded++
+		}
+	}
+	return exceeded
+}
+
 func (t Threshold) isExceededBy(c Change) bool {
 	worse := 1.0
 	if slices.Contains(moreIsBetter, c.Metric) {
@@ -74,7 +95,8 @@ func (t Threshold) isExceededBy(c Change) bool {
 	case c.After == nil:
 		return true
 	case c.Delta == nil: // From 0, any change is beyond every percentage.
-		return worse*c.After.Mean > 0
+		average, _ := c.After.Average()
+		return worse*average > 0
 	}
 	return worse**c.Delta > t.fraction
 }

@@ -1,6 +1,7 @@
 package page
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -74,7 +75,7 @@ func curveFigures(summaries []experiment.Summary) (figures []figure, note string
 		return nil, ""
 	}
 	if experiment.HasSeeds(summaries) {
-		note = "Points are means over seeds, and bars 95% confidence intervals (cut off at the axis). "
+		note = "Points are means over seeds (harmonic means for rates), and bars 95% confidence intervals (cut off at the axis). "
 	}
 	if len(g.curves) > len(seriesColors) {
 		note += fmt.Sprintf("These are the first %d of %d curves. ", len(seriesColors), len(g.curves))
@@ -113,11 +114,9 @@ func (g grid) series(curve int, step, metric string) (bars errorBars) {
 			continue
 		}
 		if m := point.Find(step, metric); m != nil {
-			half := 0.0
-			if m.CI95 != nil {
-				half = *m.CI95
-			}
-			bars.XYs = append(bars.XYs, plotter.XY{X: float64(x) + shift, Y: m.Mean})
+			average, ci95 := m.Average()
+			half := *cmp.Or(ci95, new(0.0))
+			bars.XYs = append(bars.XYs, plotter.XY{X: float64(x) + shift, Y: average})
 			bars.YErrors = append(bars.YErrors, struct{ Low, High float64 }{half, half})
 		}
 	}

@@ -30,6 +30,10 @@ func Differences(w io.Writer, names [2]string, differences []experiment.Differen
 				return err
 			}
 		}
+		for _, v := range d.Verdicts {
+			_, _ = fmt.Fprintf(out, "  expected %s; that failed in %d of %d runs, and then in %d of %d%s\n",
+				Plain(v.Text), v.Before, d.Before.Runs, v.After, d.After.Runs, Plain(failedBy(v.Exceeded)))
+		}
 		_, _ = fmt.Fprintln(out)
 	}
 	_, _ = fmt.Fprintf(out, "%d of %s changed.\n", changed, Counted(len(differences), "point"))
@@ -40,7 +44,7 @@ func Differences(w io.Writer, names [2]string, differences []experiment.Differen
 }
 
 func hasChanged(d experiment.Difference) bool {
-	return d.Before == nil || d.After == nil || d.Digests > 0 || verdictChanged(d) || len(d.Statuses) > 0 ||
+	return d.Before == nil || d.After == nil || d.Digests > 0 || len(d.Verdicts) > 0 || len(d.Statuses) > 0 ||
 		slices.ContainsFunc(d.Changes, experiment.Change.Changed)
 }
 
@@ -74,19 +78,23 @@ func heading(d experiment.Difference, names [2]string) string {
 
 func changeRows(d experiment.Difference, all bool) (rows [][]string) {
 	for _, s := range d.Statuses {
-		rows = append(rows, []string{s.Step, "status", statuses(s.Before), statuses(s.After), "differs"})
+		rows = append(rows, []string{s.Step, "status", statuses(s.Before), statuses(s.After), "differs" + failedBy(s.Exceeded)})
 	}
 	for _, c := range d.Changes {
 		if c.Exceeded == "" && (d.Before == nil || d.After == nil || !all && !c.Changed()) {
 			continue
 		}
-		row := []string{c.Step, c.Metric, meanOf(c.Before), meanOf(c.After), deltaOf(c)}
-		if c.Exceeded != "" {
-			row[len(row)-1] += "  FAILED " + c.Exceeded
-		}
-		rows = append(rows, row)
+		rows = append(rows, []string{c.Step, c.Metric, averageOf(c.Before), averageOf(c.After), deltaOf(c) + failedBy(c.Exceeded)})
 	}
 	return rows
+}
+
+// failedBy marks what has exceeded a threshold, if there is one.
+func failedBy(threshold string) string {
+	if threshold == "" {
+		return ""
+	}
+	return "  FAILED " + threshold
 }
 
 func statuses(counts map[string]int) string {
@@ -99,14 +107,15 @@ func statuses(counts map[string]int) string {
 	return strings.Join(words, ", ")
 }
 
-func meanOf(m *experiment.Statistics) string {
-	switch {
-	case m == nil:
+func averageOf(m *experiment.Statistics) string {
+	if m == nil {
 		return "-"
-	case m.CI95 == nil || *m.CI95 == 0:
-		return estimate(m.Metric, m.Mean)
 	}
-	return estimate(m.Metric, m.Mean) + " " + interval(m)
+	average, ci95 := m.Average()
+	if ci95 == nil || *ci95 == 0 {
+		return estimate(m.Metric, average)
+	}
+	return estimate(m.Metric, average) + " " + interval(m.Metric, ci95)
 }
 
 // deltaOf marks with ~ a change that other seeds could well have brought about.

@@ -34,7 +34,7 @@ func CSV(w io.Writer, r *experiment.Report) error {
 
 // SummaryCSV writes a row for each metric of each set of runs that differ only in their seed.
 func SummaryCSV(w io.Writer, r *experiment.Report) error {
-	numbers := []string{"seeds", "seeds_passed", "n", "mean", "stdev", "ci95", "min", "p5", "p50", "p95", "p99", "max"}
+	numbers := []string{"seeds", "seeds_passed", "n", "mean", "stdev", "ci95", "min", "p5", "p50", "p95", "p99", "max", "harmonic_mean", "harmonic_ci95"}
 	s := newSheet([]string{"scenario"}, append([]string{"step", "metric"}, numbers...)...)
 	var summaries []experiment.Summary
 	for _, runs := range RunsByScenario(r.Runs) {
@@ -47,7 +47,7 @@ func SummaryCSV(w io.Writer, r *experiment.Report) error {
 			s.set("metric", m.Metric)
 			for i, value := range []*float64{
 				new(float64(summary.Runs)), new(float64(summary.Passed)), new(float64(m.N)),
-				&m.Mean, m.Stdev, m.CI95, &m.Min, &m.P5, &m.P50, &m.P95, &m.P99, &m.Max,
+				&m.Mean, m.Stdev, m.CI95, &m.Min, &m.P5, &m.P50, &m.P95, &m.P99, &m.Max, m.HarmonicMean, m.HarmonicCI95,
 			} {
 				s.setNumber(numbers[i], value)
 			}

@@ -26,6 +26,9 @@ func writeSummaries(out *bufio.Writer, r *experiment.Report) error {
 		if err := Grid(out, "  ", append([][]string{head}, rows...)); err != nil {
 			return err
 		}
+		if slices.ContainsFunc(Changing(summaries), func(m experiment.Statistics) bool { return m.HarmonicMean != nil }) {
+			_, _ = out.WriteString("\n  The mean of a rate is its harmonic mean.\n")
+		}
 	}
 	return nil
 }
@@ -68,7 +71,8 @@ func SummaryRows(summaries []experiment.Summary) (head []string, rows [][]string
 				value, _ := s.Vars.Get(name)
 				row = append(row, value)
 			}
-			row = append(row, fmt.Sprintf("%d/%d", s.Passed, s.Runs), strconv.Itoa(m.N), estimate(m.Metric, m.Mean), interval(m))
+			average, ci95 := m.Average()
+			row = append(row, fmt.Sprintf("%d/%d", s.Passed, s.Runs), strconv.Itoa(m.N), estimate(m.Metric, average), interval(m.Metric, ci95))
 			for _, value := range []float64{m.P5, m.P50, m.P95} {
 				row = append(row, Metric(m.Metric, value))
 			}
@@ -86,9 +90,9 @@ func estimate(metric string, value float64) string {
 	return Metric(metric, value)
 }
 
-func interval(m *experiment.Statistics) string {
-	if m.CI95 == nil {
+func interval(metric string, ci95 *float64) string {
+	if ci95 == nil {
 		return ""
 	}
-	return "±" + estimate(m.Metric, *m.CI95)
+	return "±" + estimate(metric, *ci95)
 }
