@@ -98,7 +98,7 @@ func New(topology *topo.Topology, config Config) (*Fabric, error) {
 	f.partitions = make([]partition, f.engine.Partitions())
 	f.actions = actions{
 		credit:  f.engine.NewAction(kindCredit, f.onCredit),
-		head:    f.engine.NewAction(kindHead, f.onHead),
+		head:    f.engine.NewAction(kindHead, f.onTail),
 		tail:    f.engine.NewAction(kindTail, f.onTail),
 		deliver: f.engine.NewAction(kindResume, f.onDelivery),
 		requeue: f.engine.NewAction(kindResume, f.onRequeue),

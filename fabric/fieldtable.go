@@ -60,7 +60,7 @@ var fields = [fieldCount]fieldInfo{
 		get: func(e *Event) uint64 { return uint64(e.Reason) }},
 	MethodField: {name: "method", bits: 8, words: postMethodNames, has: ofKinds(1 << Post),
 		get: func(e *Event) uint64 { return uint64(e.Method) }},
-	PointField: {name: "point", bits: 8, words: snoopPointNames, has: ofKinds(1 << Snoop),
+	PointField: {name: "point", bits: 8, words: wire.SnoopPointNames(), has: ofKinds(1 << Snoop),
 		get: func(e *Event) uint64 { return uint64(e.Point) }},
 	StateField: {name: "state", bits: 4, words: stateNames, has: ofKinds(1 << PortState),
 		get: func(e *Event) uint64 { return uint64(e.State) }},

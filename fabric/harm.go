@@ -11,7 +11,7 @@ type strike struct {
 // witness shows a packet that leaves to observers and faults, and reports whether it goes on its way now.
 func (p *Port) witness(packet *Packet, madeHere bool, tailAt sim.Time) bool {
 	n, kind := p.node, Forward
-	if madeHere && !n.passesOn(packet) {
+	if madeHere {
 		kind = Tx
 	}
 	e := n.stamp(Event{Kind: kind, Port: p.number}, packet)

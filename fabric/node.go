@@ -9,15 +9,14 @@ import (
 // Node is a CA, switch or router as its links see it.
 type Node struct {
 	// The first cache line is all that a packet needs of a switch.
-	sim        sim.Node
-	fabric     *Fabric
-	forwarding []wire.PortNum
-	dataHops   uint64
-	firstPort  uint32 // The index of port 0 among the fabric's ports.
-	lastPort   wire.PortNum
-	isSwitch   bool
-	stalled    bool
-	off        bool
+	sim       sim.Node
+	fabric    *Fabric
+	dataHops  uint64
+	firstPort uint32 // The index of port 0 among the fabric's ports.
+	lastPort  wire.PortNum
+	isSwitch  bool
+	stalled   bool
+	off       bool
 
 	// An end node needs the second too.
 	partition  *partition
@@ -32,15 +31,15 @@ type Node struct {
 	vl15Buffer int
 	parked     []parkedPacket
 	faults     []faultState
-	inTransit  map[transitKey]transit
-	_          [88]byte // Makes it five whole cache lines. With four, all first lines would crowd into a quarter of the cache.
+	_          [104]byte // Makes it five whole cache lines. With four, all first lines would crowd into a quarter of the cache.
 }
 
 // Hooks are how a node's model hears from its ports. Any may be nil.
 type Hooks struct {
-	// Relay is given a packet whose head has come through a switch's pipeline, unless the forwarding table has sent it on.
-	// It must call one of [Port.Forward], [Port.Deliver] and [Port.Drop] on in.
-	Relay func(in *Port, packet *Packet)
+	Relay Relay
+	// LikelyExits points to a table of the port by which a packet for each LID will most likely leave a switch.
+	// It is used only to load that port into the cache early, and so affects only speed.
+	LikelyExits *[]wire.PortNum
 	// Arrive is given a whole and sound packet that is for this node. It must call [Port.Consume] or [Port.Drop]
 	// on in, before it returns or from an event that it schedules.
 	Arrive func(in *Port, packet *Packet)
@@ -49,6 +48,13 @@ type Hooks struct {
 	Leave func(out *Port, packet *Packet, tailAt sim.Time)
 	// StateChanged is called when a port has entered another logical state.
 	StateChanged func(port *Port)
+}
+
+// Relay is the part of a switch that decides where packets go.
+type Relay interface {
+	// Relay is given each packet whose head has come through the switch's pipeline.
+	// It must call one of [Port.Forward], [Port.Deliver] and [Port.Drop].
+	Relay(in *Port, packet *Packet)
 }
 
 // defaultVL15Buffer is how many subnet management packets a port can hold, unless [Node.SetVL15Buffer] says otherwise.
@@ -109,12 +115,6 @@ func (n *Node) Rand() *sim.Rand {
 	}
 	return n.rand
 }
-
-// Forwarding returns a switch's linear forwarding table: the exit port for each LID up to the table's top.
-func (n *Node) Forwarding() []wire.PortNum { return n.forwarding }
-
-// SetForwarding makes table a switch's forwarding table. It is not copied.
-func (n *Node) SetForwarding(table []wire.PortNum) { n.forwarding = table }
 
 // SetVL15Buffer sets how many subnet management packets each of the node's ports can hold.
 func (n *Node) SetVL15Buffer(packets int) { n.vl15Buffer = packets }

@@ -10,7 +10,6 @@ import (
 // watchers is who looks at events. Only the director changes it.
 type watchers struct {
 	watchHops bool // An observer or a fault needs to see packets leave ports.
-	watchEnds bool // An observer needs to see packets, or faults need to follow them.
 	kinds     kindSet
 	observers []*observer
 	merged    []*bufferedEvent
@@ -42,7 +41,6 @@ func (f *Fabric) reviewWatchers() {
 	}
 	faulty := slices.ContainsFunc(f.faults, func(fault *Fault) bool { return fault.active })
 	w.watchHops = faulty || w.kinds&(1<<Tx|1<<Forward) != 0
-	w.watchEnds = w.watchHops || w.kinds.has(Rx)
 }
 
 // Observed reports whether anybody looks at events of a kind, so that a model can save the making of one.

@@ -27,16 +27,32 @@ type Packet struct {
 
 	stamp sim.Time
 	tag   uint32
-	identity
+	provenance
 	bytes []byte   // Stays with the packet in the pool.
 	_     [32]byte // Makes it three whole cache lines.
 }
 
-// identity follows a packet from end to end.
-type identity struct {
+// provenance says where a packet came from, and what has happened to it on its way.
+type provenance struct {
 	origin topo.NodeIndex
 	serial uint32
 	fault  faultNumber // The last that acted on it.
+}
+
+// Identity is what makes two packets the same one to observers and faults.
+type Identity struct {
+	provenance
+	isCopy bool
+}
+
+// Continue makes a new packet the continuation of one that [Port.ConsumeInTransit] has ended.
+// When it leaves, observers and faults see a Forward event.
+func (p *Packet) Continue(identity Identity) {
+	p.provenance = identity.provenance
+	p.flags |= continued
+	if identity.isCopy {
+		p.flags |= duplicated
+	}
 }
 
 type packetFlags uint16
@@ -52,6 +68,7 @@ const (
 	corrupted              // A bit is flipped.
 	markedBad              // A switch has noticed that, and ended it with a bad-packet delimiter.
 	duplicated             // It is a fault's copy.
+	continued              // It carries on a packet that this node has consumed in transit.
 	requeued               // A fault held it back at this port, and observers have seen it leave already.
 )
 

@@ -104,7 +104,10 @@ func (r *reader) readPorts(f *Fabric, g *readGroup, events []sim.Upcoming) {
 func (r *reader) readRoutes(heads []headAtSwitch) {
 	for i := range heads {
 		h := &heads[i]
-		if table, lid := h.node.forwarding, int(h.packet.LRH.DLID); lid < len(table) {
+		if h.node.hooks.LikelyExits == nil {
+			continue
+		}
+		if table, lid := *h.node.hooks.LikelyExits, int(h.packet.LRH.DLID); lid < len(table) {
 			h.route = &table[lid]
 			r.lines.Add(prefetch.Of(h.route))
 		}

@@ -84,7 +84,7 @@ func (n *Node) take(packet parkedPacket) {
 	case n.stalled:
 		n.parked = append(n.parked, packet)
 	case !packet.forThisNode && n.hooks.Relay != nil:
-		n.hooks.Relay(in, packet.Packet)
+		n.hooks.Relay.Relay(in, packet.Packet)
 	case packet.isCorrupted():
 		in.Drop(packet.Packet, BadCRC)
 	case !packet.forThisNode || n.hooks.Arrive == nil || !n.isSwitch && !in.Accepts(&packet.LRH):
@@ -110,14 +110,19 @@ func (f *Fabric) onDelivery(e sim.Event) {
 
 // Consume ends a packet that has reached the node it is for. Its room in the port's buffer is free from doneAt.
 func (p *Port) Consume(packet *Packet, doneAt sim.Time) {
-	n := p.node
+	p.emit(Event{Kind: Rx}, packet)
+	p.ConsumeInTransit(packet, doneAt)
+}
+
+// ConsumeInTransit is [Port.Consume] for a packet whose contents the node will send on in a new one. Observers see
+// no Rx event. The node gives the identity that is returned to [Packet.Continue].
+func (p *Port) ConsumeInTransit(packet *Packet, doneAt sim.Time) Identity {
+	n, identity := p.node, Identity{packet.provenance, packet.IsCopy()}
 	now := n.sim.Now()
 	n.digest.add(Rx, now, packet)
-	if n.fabric.watchers.watchEnds && !n.holdsInTransit(packet) {
-		p.emit(Event{Kind: Rx}, packet)
-	}
 	n.release(packet, max(now, doneAt))
 	n.Discard(packet)
+	return identity
 }
 
 // Drop ends a packet that has come to this port's node, and that the node will neither accept nor send on.

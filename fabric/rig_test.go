@@ -57,8 +57,7 @@ func newRig(t require.TestingT, topology *topo.Topology, config fabric.Config) *
 			node.Port(end.Port).SetLID(r.plan.LID(end), 0)
 		}
 		if spec.Type() == wire.Switch {
-			ibswitch.New(node, ibswitch.Config{})
-			node.SetForwarding(r.plan.ForwardingTable(spec.Index()))
+			ibswitch.New(node, ibswitch.Config{}).SetForwarding(r.plan.ForwardingTable(spec.Index()))
 			continue
 		}
 		h := &host{rig: r, node: node, port: node.Port(1)}

@@ -35,7 +35,9 @@ func (p *Port) Withhold(packet *Packet, reason DropReason) {
 
 func (n *Node) finish(packet *Packet) {
 	n.serial++
-	packet.identity = identity{origin: n.Index(), serial: n.serial}
+	if packet.flags&continued == 0 {
+		packet.provenance = provenance{origin: n.Index(), serial: n.serial}
+	}
 	packet.size = uint16(packet.PacketSize(packet.Len()))
 }
 
@@ -95,8 +97,6 @@ func (p *Port) serve(now sim.Time) {
 		case start > now:
 			p.wake(start)
 			return
-		case head.flags&buffered != 0 && head.LRH.VL == 0 && p.isOpen():
-			p.relay(p.node.port(head.inPort), p.dequeue(&p.lane0, 0, now), now)
 		default:
 			p.transmit(0, now)
 		}
@@ -163,7 +163,7 @@ func (p *Port) depart(packet *Packet, tailAt sim.Time) bool {
 		p.Drop(packet, reason)
 		return false
 	}
-	if n.fabric.watchers.watchHops && flags&requeued == 0 && !p.witness(packet, flags&unsent != 0, tailAt) {
+	if n.fabric.watchers.watchHops && flags&requeued == 0 && !p.witness(packet, flags&(unsent|continued) == unsent, tailAt) {
 		return false
 	}
 	if flags&loopsBack != 0 {

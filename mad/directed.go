@@ -88,6 +88,17 @@ func (l *Layer) leaveByLID(end wire.LID, to *Address) way {
 	return onward
 }
 
+// Relays reports whether [Layer.Receive] would only send a MAD on along its directed route, as a switch does,
+// and returns the header that it would then be posted with.
+func (l *Layer) Relays(qp wire.QPN, m *wire.MAD) (wire.MADHeader, bool) {
+	if !l.isSwitch() || m.Class() != wire.ClassSubnDirected || !acceptable(qp, m) {
+		return wire.MADHeader{}, false
+	}
+	advanced := *m
+	next := l.advance(&advanced, new(Address))
+	return advanced.Header(), next == onward
+}
+
 func (l *Layer) receiveDirected(from Address, m *wire.MAD) {
 	p := l.newPacket(from)
 	p.mad, p.to.Port = *m, 0

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/rmpp"
 )
@@ -29,7 +28,7 @@ const (
 // String joins the names that scenarios know the points by with commas.
 func (p SnoopPoints) String() string {
 	var names []string
-	for name, point := range fabric.PointField.Words() {
+	for point, name := range wire.SnoopPointNames() {
 		if p&(1<<point) != 0 {
 			names = append(names, name)
 		}

@@ -22,24 +22,26 @@ type Config struct {
 
 // Switch is the model of a node that is a switch.
 type Switch struct {
-	node    *fabric.Node
-	manager *manager // Made at first use.
-	config  Config
+	node *fabric.Node
+	tables
+	port0  *managementPort // Made at first use.
+	config Config
 }
 
 // New makes a switch the model of a node.
 func New(node *fabric.Node, config Config) *Switch {
 	s := &Switch{node: node, config: config}
 	node.Attach(fabric.Hooks{
-		Relay:        s.relay,
-		Arrive:       func(in *fabric.Port, packet *fabric.Packet) { s.manage().arrive(in, packet) },
-		StateChanged: func(port *fabric.Port) { s.portChanged(port.Number()) },
+		Relay:        s,
+		LikelyExits:  &s.linear,
+		Arrive:       func(in *fabric.Port, packet *fabric.Packet) { s.management().arrive(in, packet) },
+		StateChanged: func(port *fabric.Port) { s.SMA().StateChanged(port.Number()) },
 	})
 	return s
 }
 
-// relay is given the packets that the fabric does not pass on by the table alone.
-func (s *Switch) relay(in *fabric.Port, packet *fabric.Packet) {
+// Relay implements [fabric.Relay]. It decides the way of every packet that enters the switch.
+func (s *Switch) Relay(in *fabric.Port, packet *fabric.Packet) {
 	key, isData := packet.BTH.PKey, packet.LRH.VL != wire.VL15
 	if isData && !in.AdmitsInbound(key) {
 		s.refuseKey(in, packet, wire.PerfRcvConstraintErrors)
@@ -63,8 +65,8 @@ func (s *Switch) relay(in *fabric.Port, packet *fabric.Packet) {
 
 // route returns the port that leads to a packet's destination, or nil.
 func (s *Switch) route(header *wire.LRH) *fabric.Port {
-	if table := s.node.Forwarding(); int(header.DLID) < len(table) {
-		if exit := table[header.DLID]; exit != 0 && exit != wire.NoPort {
+	if int(header.DLID) < len(s.linear) {
+		if exit := s.linear[header.DLID]; exit != 0 && exit != wire.NoPort {
 			return s.node.Port(exit)
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/internal/testenv"
 	"github.com/ibfab/ibfab/sim"
+	ibswitch "github.com/ibfab/ibfab/switch"
 )
 
 func must[T any](value T, err error) T {
@@ -40,7 +41,7 @@ func newRig(options capture.Options) *rig {
 	r := &rig{fabric: must(fabric.New(must(topo.Star("a", "b")), fabric.Config{Threads: 1}))}
 	r.fabric.Node(b).Port(1).SetLID(2, 0)
 	r.fabric.Node(b).Attach(fabric.Hooks{Arrive: func(in *fabric.Port, p *fabric.Packet) { in.Consume(p, 0) }})
-	r.fabric.Node(hub).Attach(fabric.Hooks{Relay: func(in *fabric.Port, p *fabric.Packet) { in.Forward(p, in.Node().Port(2)) }})
+	ibswitch.New(r.fabric.Node(hub), ibswitch.Config{}).SetForwarding([]wire.PortNum{2: 2})
 	r.fabric.Activate()
 	r.capture = capture.New(&r.file, r.fabric, options)
 	return r

@@ -29,7 +29,7 @@ func TestRoutesAroundADeadLinkAndBack(t *testing.T) {
 		r := upRig(t, must(topo.FatTree(8)), testbed.Options{Route: route.Options{Engine: engine}})
 		var before [][]wire.PortNum
 		for node := range r.Topology().Nodes() {
-			before = append(before, slices.Clone(r.Fabric().Node(node.Index()).Forwarding()))
+			before = append(before, slices.Clone(r.SMA(node.Index()).Forwarding()))
 		}
 		written := r.record(sets(wire.AttrLinearForwardingTable))
 
@@ -38,7 +38,7 @@ func TestRoutesAroundADeadLinkAndBack(t *testing.T) {
 		r.requireAllDeliver("*")
 		changed := 0
 		for node, old := range before {
-			now := slices.Collect(slices.Chunk(r.Fabric().Node(topo.NodeIndex(node)).Forwarding(), attr.LIDsPerBlock))
+			now := slices.Collect(slices.Chunk(r.SMA(topo.NodeIndex(node)).Forwarding(), attr.LIDsPerBlock))
 			for i, block := range slices.Collect(slices.Chunk(old, attr.LIDsPerBlock)) {
 				if !slices.Equal(block, now[i]) {
 					changed++
@@ -63,7 +63,7 @@ func TestRoutesAroundASwitchThatFallsSilent(t *testing.T) {
 	hosts := must(r.Topology().Select("ca.*"))
 	for _, node := range must(r.Topology().Select("edge-0-*", "core-0-*")) {
 		for _, host := range hosts {
-			next, _ := node.Peer(r.Fabric().Node(node.Index()).Forwarding()[r.LID(r.EndPort(host.Index()))])
+			next, _ := node.Peer(r.SMA(node.Index()).Forwarding()[r.LID(r.EndPort(host.Index()))])
 			require.NotEqual(t, r.port("agg-0-0").Node, next.Node)
 		}
 	}
@@ -96,7 +96,7 @@ func TestAHostThatReturnsElsewhereKeepsItsLID(t *testing.T) {
 	r.Fabric().Unplug(r.port("a"))
 	r.Fabric().Unplug(r.at("s1", 1))
 	r.RunFor(sim.Millisecond)
-	assert.Equal(t, wire.NoPort, r.Fabric().Node(r.port("s1").Node).Forwarding()[lid])
+	assert.Equal(t, wire.NoPort, r.SMA(r.port("s1").Node).Forwarding()[lid])
 	require.NoError(t, r.Fabric().Plug(r.port("a"), r.at("s1", 2), wire.LinkRate{Width: 4, Speed: wire.QDR}))
 	r.RunFor(10 * sim.Millisecond)
 	assert.Equal(t, lid, r.lid("a"))

@@ -119,7 +119,7 @@ func tablesAt(bed *testbed.Testbed, at topo.Endpoint) portTables {
 	p := bed.Fabric().Port(at)
 	tables := portTables{State: p.State(), LID: p.LID(), LMC: p.LMC(), PKeys: trimmed(bed.PKeys(at))}
 	if at.Port == 0 {
-		tables.ForwardingTable = p.Node().Forwarding()
+		tables.ForwardingTable = bed.SMA(at.Node).Forwarding()
 		return tables
 	}
 	tables.Inbound, tables.Out = p.Enforcement()
@@ -155,7 +155,7 @@ func (r *rig) requireInstantTables() {
 func (r *rig) delivers(from, to topo.Endpoint) bool {
 	at := from
 	for range r.Topology().Len() + 1 {
-		if table := r.Fabric().Node(at.Node).Forwarding(); table != nil && int(r.LID(to)) < len(table) {
+		if table := r.SMA(at.Node).Forwarding(); table != nil && int(r.LID(to)) < len(table) {
 			at.Port = table[r.LID(to)]
 		}
 		if at == to {

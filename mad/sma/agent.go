@@ -13,8 +13,8 @@ type Agent struct {
 	layer       func(wire.PortNum) *mad.Layer
 	guid        wire.GUID
 	description attr.NodeDescription
-	ports       []*port // By number; each is made at first use.
-	relay       *relay  // Nil until a switch needs it.
+	ports       []*port      // By number; each is made at first use.
+	relay       *switchState // Nil unless the node is a switch.
 }
 
 // port is what the agent knows of a port beyond what the data path does.
@@ -30,7 +30,7 @@ type port struct {
 	counters *counterMarks
 }
 
-// New returns the agent of a node. Its traps leave through the MAD layer that layer gives for an end port.
+// New returns the agent of a CA or a router. Its traps leave through the MAD layer that layer gives for an end port.
 func New(node *fabric.Node, layer func(wire.PortNum) *mad.Layer) *Agent {
 	return &Agent{
 		node: node, layer: layer, guid: node.Spec().GUID(), description: attr.NewNodeDescription(node.Spec().Description()),

@@ -1,10 +1,10 @@
 package sma
 
 import (
-	"slices"
-
+	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/fabric/wire/attr"
+	"github.com/ibfab/ibfab/mad"
 )
 
 const (
@@ -14,13 +14,37 @@ const (
 	portsPerMask      = 16
 )
 
-// relay is what the agent knows of a switch beyond what the data path does.
-type relay struct {
-	// stored has the fields of SwitchInfo that can be set, but for the top of the linear table.
+// SwitchTables is how the agent of a switch reads and writes the forwarding tables, which the switch owns.
+type SwitchTables interface {
+	// Forwarding returns the exit port for each LID up to LinearFDBTop.
+	Forwarding() []wire.PortNum
+	SetLinearTop(top wire.LID)
+	LinearBlock(first wire.LID) attr.LinearBlock
+	SetLinearBlock(first wire.LID, block attr.LinearBlock)
+	MulticastBlock(modifier uint32) attr.MulticastBlock
+	SetMulticastBlock(modifier uint32, block attr.MulticastBlock)
+}
+
+// switchState is what only the agent of a switch has.
+type switchState struct {
+	SwitchTables
+	// stored has the fields of SwitchInfo that can be set, and that the data path does not hold.
 	stored attr.SwitchInfo
-	// linear is the whole forwarding table, if an SMP has written it. The data path has the part up to LinearFDBTop.
-	linear    []wire.PortNum
-	multicast map[uint32]attr.MulticastBlock // By modifier.
+}
+
+// NewForSwitch returns the agent of a switch. Its traps leave through layer, which is that of port 0.
+func NewForSwitch(node *fabric.Node, layer *mad.Layer, tables SwitchTables) *Agent {
+	a := New(node, func(wire.PortNum) *mad.Layer { return layer })
+	a.relay = &switchState{SwitchTables: tables}
+	return a
+}
+
+// Forwarding returns a switch's linear forwarding table up to LinearFDBTop, or nil for any other node.
+func (a *Agent) Forwarding() []wire.PortNum {
+	if !a.isSwitch() {
+		return nil
+	}
+	return a.relay.Forwarding()
 }
 
 func (a *Agent) serveSwitch(r *request) wire.MADStatus {
@@ -48,16 +72,16 @@ func (a *Agent) serveSwitchInfo(r *request) wire.MADStatus {
 // switchInfo returns the attribute of a switch.
 func (a *Agent) switchInfo() attr.SwitchInfo {
 	const anyPorts = 1 // An SL-to-VL Set may name all inputs, all outputs or both.
-	info := made(&a.relay).stored
+	info := a.relay.stored
 	info.LinearFDBCap, info.MulticastFDBCap = uint16(linearCapacity), multicastCapacity
-	info.LinearFDBTop = wire.LID(max(len(a.node.Forwarding())-1, 0))
+	info.LinearFDBTop = wire.LID(max(len(a.Forwarding())-1, 0))
 	info.OptimizedSLToVL, info.EnhancedPort0 = anyPorts, a.node.Spec().EnhancedPort0()
 	info.PartitionEnforcementCap, info.InboundEnforcementCap, info.OutboundEnforcementCap = enforcementPKeys, true, true
 	return info
 }
 
 // MarkPortStateChange sets that bit of a switch's SwitchInfo, so that an SM's next light sweep looks closer.
-func (a *Agent) MarkPortStateChange() { made(&a.relay).stored.PortStateChange = true }
+func (a *Agent) MarkPortStateChange() { a.relay.stored.PortStateChange = true }
 
 func (a *Agent) setSwitchInfo(r *request) wire.MADStatus {
 	var given attr.SwitchInfo
@@ -67,39 +91,13 @@ func (a *Agent) setSwitchInfo(r *request) wire.MADStatus {
 		top != 0 && (top < firstMulticastLID-1 || top >= firstMulticastLID+multicastCapacity) {
 		return wire.StatusInvalidField
 	}
-	info := &made(&a.relay).stored
+	info := &a.relay.stored
 	info.DefaultPort, info.LifeTime, info.MulticastFDBTop = given.DefaultPort, given.LifeTime, given.MulticastFDBTop
 	info.DefaultMulticastPrimaryPort = given.DefaultMulticastPrimaryPort
 	info.DefaultMulticastNotPrimaryPort = given.DefaultMulticastNotPrimaryPort
 	info.PortStateChange = info.PortStateChange && !given.PortStateChange
-	if size := int(given.LinearFDBTop) + 1; size != len(a.node.Forwarding()) {
-		a.node.SetForwarding(a.writableLinear(size)[:size])
-	}
+	a.relay.SetLinearTop(given.LinearFDBTop)
 	return success
-}
-
-// linear returns the whole forwarding table, and whether it is the agent's own. One that was installed without SMPs
-// belongs to a plan.
-func (a *Agent) linear() (table []wire.PortNum, own bool) {
-	installed, whole := a.node.Forwarding(), made(&a.relay).linear
-	if len(installed) > 0 && (len(whole) == 0 || &installed[0] != &whole[0]) {
-		return installed, false
-	}
-	return whole, true
-}
-
-// writableLinear returns the whole forwarding table, with at least so many entries.
-func (a *Agent) writableLinear(size int) []wire.PortNum {
-	table, own := a.linear()
-	if !own {
-		table = slices.Clone(table)
-	}
-	for table = slices.Grow(table, max(0, size-len(table))); len(table) < size; {
-		table = append(table, wire.NoPort)
-	}
-	a.relay.linear = table
-	a.node.SetForwarding(table[:len(a.node.Forwarding())])
-	return table
 }
 
 func (a *Agent) serveLinear(r *request) wire.MADStatus {
@@ -107,15 +105,12 @@ func (a *Agent) serveLinear(r *request) wire.MADStatus {
 		return wire.StatusInvalidField
 	}
 	var block attr.LinearBlock
-	first := int(r.m.Modifier()) * attr.LIDsPerBlock
+	first := wire.LID(r.m.Modifier() * attr.LIDsPerBlock)
 	if r.set {
 		block.Decode(r.given)
-		copy(a.writableLinear(first + len(block))[first:], block[:])
+		a.relay.SetLinearBlock(first, block)
 	} else {
-		table, _ := a.linear()
-		for i := readBlock(block[:], table, first); i < len(block); i++ {
-			block[i] = wire.NoPort
-		}
+		block = a.relay.LinearBlock(first)
 	}
 	block.Encode(r.reply)
 	return success
@@ -128,17 +123,13 @@ func (a *Agent) serveMulticast(r *request) wire.MADStatus {
 	if ports <= 0 || modifier&blockBits >= multicastCapacity/attr.MLIDsPerBlock {
 		return wire.StatusInvalidField
 	}
-	s := made(&a.relay)
-	block := s.multicast[modifier]
+	block := a.relay.MulticastBlock(modifier)
 	if r.set {
 		block.Decode(r.given)
 		for i := range block {
 			block[i] &= uint16(1<<min(ports, portsPerMask) - 1)
 		}
-		if s.multicast == nil {
-			s.multicast = map[uint32]attr.MulticastBlock{}
-		}
-		s.multicast[modifier] = block
+		a.relay.SetMulticastBlock(modifier, block)
 	}
 	block.Encode(r.reply)
 	return success

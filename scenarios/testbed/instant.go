@@ -24,7 +24,7 @@ func (t *Testbed) BringUp() error {
 			node.Port(end.Port).SetPKeys(plan.PKeys(end))
 		}
 		if spec.Type() == wire.Switch {
-			node.SetForwarding(plan.ForwardingTable(spec.Index()))
+			t.switches[spec.Index()].SetForwarding(plan.ForwardingTable(spec.Index()))
 		} else {
 			t.hcas[spec.Index()].ReloadPKeys()
 		}

@@ -91,7 +91,7 @@ func (c *Console) route(r *request) func() error {
 // exit returns the port by which a packet that is not yet home leaves a node.
 func (c *Console) exit(at topo.Endpoint, target wire.LID, visited map[topo.NodeIndex]bool) (topo.Endpoint, error) {
 	node := c.name(at).node
-	switch table := c.fabric.Node(at.Node).Forwarding(); {
+	switch table := c.nodes.SMA(at.Node).Forwarding(); {
 	case node.Type() != wire.Switch && len(visited) > 0:
 		return at, fmt.Errorf("the route ends at %v, which does not have LID %d", c.name(at), target)
 	case node.Type() != wire.Switch:

@@ -113,7 +113,7 @@ To node "b" port 1 lid %d
 	assert.Contains(t, run(t, c, fmt.Sprint("route ", a, s2)), `To node "s2" port 2`)
 
 	failure := func() error { _, _, err := c.Execute(fmt.Sprint("Route ", a, b)); return err }
-	table := c.fabric.Node(3).Forwarding()
+	table := c.nodes.SMA(3).Forwarding()
 	table[b] = 2
 	require.ErrorContains(t, failure(), "goes round in a circle")
 	table[b] = wire.NoPort

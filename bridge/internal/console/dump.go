@@ -46,7 +46,7 @@ func (c *Console) dumpNode(r *request, node *topo.Node) {
 	r.printf("\n%s %d %q\tnodeguid %x\tsysimgguid %x\n",
 		typeWords[node.Type()], node.NumPorts(), node.ID(), uint64(info.NodeGUID), uint64(info.SystemGUID))
 	if node.Type() == wire.Switch {
-		dumpForwarding(r, attr.SwitchInfoOf(agent), c.fabric.Node(node.Index()).Forwarding())
+		dumpForwarding(r, attr.SwitchInfoOf(agent), agent.Forwarding())
 	}
 	for _, end := range (place{node: node}).ports() {
 		c.dumpPort(r, end)

@@ -2,11 +2,11 @@ package ibswitch
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/fabric/wire/attr"
+	"github.com/ibfab/ibfab/internal/fifo"
 	"github.com/ibfab/ibfab/mad"
 	"github.com/ibfab/ibfab/mad/sma"
 	"github.com/ibfab/ibfab/sim"
@@ -16,20 +16,28 @@ import (
 // No measurement of a real one was found.
 const handlingTime = 500 * sim.Nanosecond
 
-// manager is port 0: one processor that serves QP0 and QP1, and passes directed-route SMPs on.
+// managementPort is port 0: one processor that serves QP0 and QP1, and passes directed-route SMPs on.
 //
-// It acts on a MAD as that arrives, and books the time: what it sends leaves, and the SMPs that it has read leave
-// their ports' buffers, when it would have come to them.
-type manager struct {
+// The model handles a MAD at the moment when it arrives, and works out when the processor would have finished with it.
+// Only at that time does a reply leave, and does an SMP free its place in the VL15 buffer of its input port.
+type managementPort struct {
 	owner     *Switch
 	port      *fabric.Port
 	layer     *mad.Layer
 	agent     *sma.Agent
 	busyUntil sim.Time
-	received  wire.MAD   // Lent to the layer, since the packet ends first.
-	unread    []sim.Time // When each MAD in QP1's receive queue will have been read.
-	posted    []posting  // Those not yet completed, oldest first.
+	received  wire.MAD            // A copy for the layer to read, since the packet is consumed first.
+	unread    []sim.Time          // When each MAD in QP1's receive queue will have been read.
+	posted    fifo.Queue[posting] // Those not yet completed, oldest first.
 	completer *sim.Timer
+	inTransit fifo.Queue[relayedSMP] // Those that the layer has received and is yet to post again, oldest first.
+}
+
+// relayedSMP is a directed-route SMP that only passes through. Port 0 sends it on as a new packet, which takes over
+// the old one's identity, so that observers and faults see one packet from end to end.
+type relayedSMP struct {
+	header   wire.MADHeader // As it will be posted.
+	identity fabric.Identity
 }
 
 type posting struct {
@@ -38,31 +46,29 @@ type posting struct {
 }
 
 // MAD returns the MAD layer of port 0.
-func (s *Switch) MAD() *mad.Layer { return s.manage().layer }
+func (s *Switch) MAD() *mad.Layer { return s.management().layer }
 
 // SMA returns the switch's management agents.
-func (s *Switch) SMA() *sma.Agent { return s.manage().agent }
+func (s *Switch) SMA() *sma.Agent { return s.management().agent }
 
-func (s *Switch) portChanged(port wire.PortNum) { s.SMA().StateChanged(port) }
-
-func (s *Switch) manage() *manager {
-	if s.manager == nil {
-		m := &manager{owner: s, port: s.node.Port(0)}
+func (s *Switch) management() *managementPort {
+	if s.port0 == nil {
+		m := &managementPort{owner: s, port: s.node.Port(0)}
 		m.layer = mad.New(s.node.Sim(), m, mad.Place{SwitchPorts: wire.PortNum(s.node.Spec().NumPorts())}, s.config.MAD)
-		m.agent = sma.New(s.node, func(wire.PortNum) *mad.Layer { return m.layer })
+		m.agent = sma.NewForSwitch(s.node, m.layer, &s.tables)
 		m.completer = s.node.Sim().NewTimer(m.complete)
-		s.manager = m
+		s.port0 = m
 	}
-	return s.manager
+	return s.port0
 }
 
-// work books the processor for one MAD, and returns when it will have done.
-func (m *manager) work() sim.Time {
+// work gives the processor one more MAD to handle, and returns when it will have finished.
+func (m *managementPort) work() sim.Time {
 	m.busyUntil = max(m.busyUntil, m.layer.Node().Now()).Add(handlingTime)
 	return m.busyUntil
 }
 
-func (m *manager) arrive(in *fabric.Port, packet *fabric.Packet) {
+func (m *managementPort) arrive(in *fabric.Port, packet *fabric.Packet) {
 	qp, route := packet.BTH.DestQP, packet.LRH
 	if packet.MAD() == nil || (qp == wire.QP0) != (route.VL == wire.VL15) {
 		in.Drop(packet, fabric.NoRoute)
@@ -83,12 +89,16 @@ func (m *manager) arrive(in *fabric.Port, packet *fabric.Packet) {
 	if qp == wire.QP1 { // It waits in the receive queue, and holds no credit.
 		m.unread, freeAt = append(m.unread, freeAt), m.layer.Node().Now()
 	}
-	in.Consume(packet, freeAt)
+	if header, relays := m.layer.Relays(qp, &m.received); relays {
+		m.inTransit.Add(relayedSMP{header, in.ConsumeInTransit(packet, freeAt)})
+	} else {
+		in.Consume(packet, freeAt)
+	}
 	m.layer.Receive(qp, from, &m.received)
 }
 
 // checkGeneral returns why a packet for QP1 is to be dropped, or else 0 and the index of its P_Key.
-func (m *manager) checkGeneral(packet *fabric.Packet, from *mad.Address) fabric.DropReason {
+func (m *managementPort) checkGeneral(packet *fabric.Packet, from *mad.Address) fabric.DropReason {
 	index, member := attr.MatchPKey(m.port.PKeys(), packet.BTH.PKey)
 	_, room := m.layer.QueueSizes()
 	for len(m.unread) > 0 && m.unread[0] <= m.layer.Node().Now() {
@@ -110,46 +120,41 @@ func (m *manager) checkGeneral(packet *fabric.Packet, from *mad.Address) fabric.
 }
 
 // Process implements [mad.Device].
-func (m *manager) Process(from mad.Address, request, reply *wire.MAD) mad.Verdict {
+func (m *managementPort) Process(from mad.Address, request, reply *wire.MAD) mad.Verdict {
 	return m.agent.Process(0, from, request, reply)
 }
 
 // Post implements [mad.Device].
-func (m *manager) Post(qp wire.QPN, to mad.Address, payload *wire.MAD) error {
-	node := m.port.Node()
-	headers := wire.Headers{
-		LRH:  wire.LRH{VL: wire.VL15, SL: to.SL, DLID: to.LID, SLID: m.port.SourceLID(to.PathBits)},
-		BTH:  wire.BTH{Opcode: wire.Datagram, PKey: wire.DefaultPKey, DestQP: to.QP},
-		DETH: wire.DETH{SourceQP: qp},
-	}
-	if to.LID == wire.PermissiveLID {
-		headers.LRH.SLID = wire.PermissiveLID
-	}
+func (m *managementPort) Post(qp wire.QPN, to mad.Address, payload *wire.MAD) error {
+	node, pkey := m.port.Node(), wire.DefaultPKey
 	if qp == wire.QP1 {
 		if capacity := sma.PKeyCapacity(node.Spec(), 0); int(to.PKeyIndex) >= capacity {
 			return fmt.Errorf("%w: port 0 has %d P_Keys, and none of index %d", mad.ErrInvalid, capacity, to.PKeyIndex)
 		}
-		headers.LRH.VL, headers.DETH.QKey, headers.BTH.PKey = 0, wire.QP1QKey, m.port.PKey(to.PKeyIndex)
+		pkey = m.port.PKey(to.PKeyIndex)
 	}
 	packet := node.NewPacket()
-	packet.Headers = headers
+	packet.Headers = to.MADHeaders(qp, m.port.SourceLID(to.PathBits), pkey)
 	copy(packet.Fill(len(payload)), payload[:])
+	if m.inTransit.Len() > 0 && m.inTransit.At(0).header == payload.Header() {
+		packet.Continue(m.inTransit.Pop().identity)
+	}
 	doneAt := m.work()
 	if to.Port != 0 {
 		node.Port(to.Port).Send(packet, doneAt)
 	} else {
 		m.owner.inject(packet, doneAt)
 	}
-	if m.posted = append(m.posted, posting{qp, doneAt}); len(m.posted) == 1 {
+	if m.posted.Add(posting{qp, doneAt}); m.posted.Len() == 1 {
 		m.completer.StartAt(doneAt)
 	}
 	return nil
 }
 
-func (m *manager) complete() {
-	qp := m.posted[0].qp
-	if m.posted = slices.Delete(m.posted, 0, 1); len(m.posted) > 0 {
-		m.completer.StartAt(m.posted[0].doneAt)
+func (m *managementPort) complete() {
+	qp := m.posted.Pop().qp
+	if m.posted.Len() > 0 {
+		m.completer.StartAt(m.posted.At(0).doneAt)
 	}
 	m.layer.Complete(qp, mad.Completion{})
 }
