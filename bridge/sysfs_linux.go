@@ -3,6 +3,7 @@ package bridge
 import (
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"path"
 	"path/filepath"
@@ -75,21 +76,6 @@ var (
 		wire.PhysSleep: "Sleep", wire.PhysPolling: "Polling", wire.PhysDisabled: "Disabled",
 		wire.PhysTraining: "PortConfigurationTraining", wire.PhysLinkUp: "LinkUp",
 	}
-	// counterFiles are in a port's folder "counters", where monitoring programs look.
-	counterFiles = map[string]wire.PerfCounter{
-		"symbol_error": wire.PerfSymbolErrors, "link_error_recovery": wire.PerfLinkErrorRecoveries,
-		"link_downed": wire.PerfLinkDowned, "port_rcv_errors": wire.PerfRcvErrors,
-		"port_rcv_remote_physical_errors": wire.PerfRcvRemotePhysicalErrors,
-		"port_rcv_switch_relay_errors":    wire.PerfRcvSwitchRelayErrors,
-		"port_xmit_constraint_errors":     wire.PerfXmitConstraintErrors,
-		"port_rcv_constraint_errors":      wire.PerfRcvConstraintErrors,
-		"local_link_integrity_errors":     wire.PerfLocalLinkIntegrityErrors,
-		"excessive_buffer_overrun_errors": wire.PerfExcessiveBufferOverruns,
-		"port_xmit_discards":              wire.PerfXmitDiscards, "VL15_dropped": wire.PerfVL15Dropped,
-		"port_xmit_data": wire.PerfXmitData, "port_rcv_data": wire.PerfRcvData,
-		"port_xmit_packets": wire.PerfXmitPackets, "port_rcv_packets": wire.PerfRcvPackets,
-		"port_xmit_wait": wire.PerfXmitWait,
-	}
 )
 
 func (a *adapter) describePort(dir string, port wire.PortNum) {
@@ -117,9 +103,22 @@ func (a *adapter) describePort(dir string, port wire.PortNum) {
 			return wire.PKey(0).String()
 		})
 	}
-	for name, counter := range counterFiles {
-		a.add(dir+"counters/"+name, func() string { return fmt.Sprint(a.agent.Counter(port, counter)) })
+	for counter := range attr.PerfCounters {
+		if name := attr.NamesOf(counter).Sysfs; name != "" {
+			a.add(dir+"counters/"+name, func() string { return fmt.Sprint(min(a.agent.Counter(port, counter), largestInSysfs(counter))) })
+		}
 	}
+}
+
+// largestInSysfs returns the count at which a counter's file sticks. Linux reads the counters of data and packets from
+// PortCountersExtended, and all others from PortCounters, whose fields are narrow.
+func largestInSysfs(counter wire.PerfCounter) uint64 {
+	switch counter {
+	case wire.PerfXmitData, wire.PerfRcvData, wire.PerfXmitPackets, wire.PerfRcvPackets,
+		wire.PerfUnicastXmitPackets, wire.PerfUnicastRcvPackets, wire.PerfMulticastXmitPackets, wire.PerfMulticastRcvPackets:
+		return math.MaxUint64
+	}
+	return attr.NarrowMax(counter)
 }
 
 // rate is the one in PortInfo, but for FDR10, which only the port itself can tell from QDR.

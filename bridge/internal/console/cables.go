@@ -6,6 +6,7 @@ import (
 
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/fabric/wire/attr"
 )
 
 // peer returns the far end of a port's cable, which may be unlinked.
@@ -100,8 +101,8 @@ func (c *Console) clear(r *request) func() error {
 			c.setLinked(end, false)
 			c.stopLoss(end)
 			c.fabric.Port(end).SetLID(0, 0)
-			for _, counter := range counters {
-				c.nodes.SMA(end.Node).Preset(end.Port, counter.id, 0)
+			for counter := range attr.PerfCounters {
+				c.nodes.SMA(end.Node).Preset(end.Port, counter, 0)
 			}
 		}
 		return nil

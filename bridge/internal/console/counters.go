@@ -10,45 +10,6 @@ import (
 	"github.com/ibfab/ibfab/internal/input"
 )
 
-// counters have the specification's names, in the order of their attributes.
-var counters = []struct {
-	name string
-	id   wire.PerfCounter
-}{
-	{"SymbolErrorCounter", wire.PerfSymbolErrors},
-	{"LinkErrorRecoveryCounter", wire.PerfLinkErrorRecoveries},
-	{"LinkDownedCounter", wire.PerfLinkDowned},
-	{"PortRcvErrors", wire.PerfRcvErrors},
-	{"PortRcvRemotePhysicalErrors", wire.PerfRcvRemotePhysicalErrors},
-	{"PortRcvSwitchRelayErrors", wire.PerfRcvSwitchRelayErrors},
-	{"PortXmitDiscards", wire.PerfXmitDiscards},
-	{"PortXmitConstraintErrors", wire.PerfXmitConstraintErrors},
-	{"PortRcvConstraintErrors", wire.PerfRcvConstraintErrors},
-	{"LocalLinkIntegrityErrors", wire.PerfLocalLinkIntegrityErrors},
-	{"ExcessiveBufferOverrunErrors", wire.PerfExcessiveBufferOverruns},
-	{"QP1Dropped", wire.PerfQP1Dropped},
-	{"VL15Dropped", wire.PerfVL15Dropped},
-	{"PortXmitData", wire.PerfXmitData},
-	{"PortRcvData", wire.PerfRcvData},
-	{"PortXmitPkts", wire.PerfXmitPackets},
-	{"PortRcvPkts", wire.PerfRcvPackets},
-	{"PortXmitWait", wire.PerfXmitWait},
-	{"PortUnicastXmitPkts", wire.PerfUnicastXmitPackets},
-	{"PortUnicastRcvPkts", wire.PerfUnicastRcvPackets},
-	{"PortMulticastXmitPkts", wire.PerfMulticastXmitPackets},
-	{"PortMulticastRcvPkts", wire.PerfMulticastRcvPackets},
-	{"PortLocalPhysicalErrors", wire.PerfLocalPhysicalErrors},
-	{"PortMalformedPacketErrors", wire.PerfMalformedPackets},
-	{"PortBufferOverrunErrors", wire.PerfBufferOverruns},
-	{"PortDLIDMappingErrors", wire.PerfDLIDMappingErrors},
-	{"PortVLMappingErrors", wire.PerfVLMappingErrors},
-	{"PortLoopingErrors", wire.PerfLoopingErrors},
-	{"PortInactiveDiscards", wire.PerfInactiveDiscards},
-	{"PortNeighborMTUDiscards", wire.PerfNeighborMTUDiscards},
-	{"PortSwLifetimeLimitDiscards", wire.PerfSwitchLifeDiscards},
-	{"PortSwHOQLifetimeLimitDiscards", wire.PerfHOQLifeDiscards},
-}
-
 // largestCounts returns the most that an attribute can carry of each counter, which is 0 for one that it lacks.
 func largestCounts(attribute string) (attr.PortCounters, error) {
 	var counts attr.PortCounters
@@ -82,13 +43,13 @@ func findCounter(attribute, field string) (id wire.PerfCounter, most uint64, err
 		return 0, 0, err
 	}
 	var names []string
-	for _, c := range counters {
-		switch most := largest.Counts[c.id]; {
+	for counter := range attr.PerfCounters {
+		switch most, name := largest.Counts[counter], attr.NamesOf(counter).Field; {
 		case most == 0:
-		case strings.EqualFold(field, c.name):
-			return c.id, most, nil
+		case strings.EqualFold(field, name):
+			return counter, most, nil
 		default:
-			names = append(names, c.name)
+			names = append(names, name)
 		}
 	}
 	return 0, 0, fmt.Errorf("%s has no field %q; %s", attribute, field, input.Suggest(field, names))
@@ -113,9 +74,9 @@ func (c *Console) setCounter(r *request) func() error {
 
 func (c *Console) showCounters(r *request) func() error {
 	for _, end := range r.place().ports() {
-		for _, counter := range counters {
-			if count := c.nodes.SMA(end.Node).Counter(end.Port, counter.id); count != 0 {
-				r.printf("%v %s=%d\n", c.name(end), counter.name, count)
+		for counter := range attr.PerfCounters {
+			if count := c.nodes.SMA(end.Node).Counter(end.Port, counter); count != 0 {
+				r.printf("%v %s=%d\n", c.name(end), attr.NamesOf(counter).Field, count)
 			}
 		}
 	}

@@ -2,6 +2,7 @@ package steps
 
 import (
 	"math"
+	"strings"
 
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
@@ -10,26 +11,34 @@ import (
 	"github.com/ibfab/ibfab/sim/unit"
 )
 
-// portCounters has the counters of performance management, by the names that Linux gives them in sysfs.
-var portCounters = [...]struct{ name, help string }{
-	wire.PerfSymbolErrors:             {"symbol_error", "Packets that a link's bit errors have spoilt."},
-	wire.PerfLinkErrorRecoveries:      {"link_error_recovery", "Only a preset raises it."},
-	wire.PerfLinkDowned:               {"link_downed", "Times that the link has gone down."},
-	wire.PerfRcvErrors:                {"port_rcv_errors", "Packets with a bad CRC, at the first port that saw it."},
-	wire.PerfRcvRemotePhysicalErrors:  {"port_rcv_remote_physical_errors", "Packets that a switch on the way had marked as bad."},
-	wire.PerfRcvSwitchRelayErrors:     {"port_rcv_switch_relay_errors", "Packets for which a switch had no route or lane."},
-	wire.PerfXmitDiscards:             {"port_xmit_discards", "Packets not sent because the port was down or congested."},
-	wire.PerfXmitConstraintErrors:     {"port_xmit_constraint_errors", "Packets that a switch port's P_Key table kept from leaving."},
-	wire.PerfRcvConstraintErrors:      {"port_rcv_constraint_errors", "Packets that a switch port's P_Key table kept from entering."},
-	wire.PerfLocalLinkIntegrityErrors: {"local_link_integrity_errors", "Only a preset raises it."},
-	wire.PerfExcessiveBufferOverruns:  {"excessive_buffer_overrun_errors", "Only a preset raises it."},
-	wire.PerfVL15Dropped:              {"vl15_dropped", "SMPs that found no buffer."},
-	wire.PerfXmitData:                 {"port_xmit_data", "Words of 4 bytes sent, headers included."},
-	wire.PerfRcvData:                  {"port_rcv_data", "Words of 4 bytes received, headers included."},
-	wire.PerfXmitPackets:              {"port_xmit_packets", "Packets sent."},
-	wire.PerfRcvPackets:               {"port_rcv_packets", "Packets received."},
-	wire.PerfXmitWait:                 {"port_xmit_wait", "Ticks of 4 ns in which a packet could not leave for lack of credit."},
-	wire.PerfQP1Dropped:               {"qp1_dropped", "MADs that found QP1's receive queue full."},
+// portCounters describes the counters of performance management that a scenario can read and preset.
+var portCounters = [...]string{
+	wire.PerfSymbolErrors:             "Packets that a link's bit errors have spoilt.",
+	wire.PerfLinkErrorRecoveries:      "Only a preset raises it.",
+	wire.PerfLinkDowned:               "Times that the link has gone down.",
+	wire.PerfRcvErrors:                "Packets with a bad CRC, at the first port that saw it.",
+	wire.PerfRcvRemotePhysicalErrors:  "Packets that a switch on the way had marked as bad.",
+	wire.PerfRcvSwitchRelayErrors:     "Packets for which a switch had no route or lane.",
+	wire.PerfXmitDiscards:             "Packets not sent because the port was down or congested.",
+	wire.PerfXmitConstraintErrors:     "Packets that a switch port's P_Key table kept from leaving.",
+	wire.PerfRcvConstraintErrors:      "Packets that a switch port's P_Key table kept from entering.",
+	wire.PerfLocalLinkIntegrityErrors: "Only a preset raises it.",
+	wire.PerfExcessiveBufferOverruns:  "Only a preset raises it.",
+	wire.PerfVL15Dropped:              "SMPs that found no buffer.",
+	wire.PerfXmitData:                 "Words of 4 bytes sent, headers included.",
+	wire.PerfRcvData:                  "Words of 4 bytes received, headers included.",
+	wire.PerfXmitPackets:              "Packets sent.",
+	wire.PerfRcvPackets:               "Packets received.",
+	wire.PerfXmitWait:                 "Ticks of 4 ns in which a packet could not leave for lack of credit.",
+	wire.PerfQP1Dropped:               "MADs that found QP1's receive queue full.",
+}
+
+// counterKey returns a counter's name in a scenario: that of its file in Linux's sysfs, in lower case.
+func counterKey(counter wire.PerfCounter) string {
+	if counter == wire.PerfQP1Dropped { // Linux has no file for it.
+		return "qp1_dropped"
+	}
+	return strings.ToLower(attr.NamesOf(counter).Sysfs)
 }
 
 const maxVL15Buffer = 1 << 16
@@ -43,8 +52,8 @@ var (
 
 func init() {
 	afterSubnet(checkPresets)
-	for counter, c := range portCounters {
-		portMetric(c.name, c.help, func(r *Run, end topo.Endpoint) uint64 {
+	for counter, help := range portCounters {
+		portMetric(counterKey(wire.PerfCounter(counter)), help, func(r *Run, end topo.Endpoint) uint64 {
 			return r.Bed.SMA(end.Node).Counter(end.Port, wire.PerfCounter(counter))
 		})
 	}
@@ -83,8 +92,8 @@ func (p *presets) keys() spec.Keys {
 		return number.Read(v)
 	}}
 	keys := spec.Keys{spec.NewKey("port", &p.port, port, "The port whose counters these are.").Usually("all")}
-	for counter, c := range portCounters {
-		keys = append(keys, spec.NewKey(c.name, &p.values[counter], spec.Number[uint64](0, math.MaxUint64), c.help).Usually("`0`"))
+	for counter, help := range portCounters {
+		keys = append(keys, spec.NewKey(counterKey(wire.PerfCounter(counter)), &p.values[counter], spec.Number[uint64](0, math.MaxUint64), help).Usually("`0`"))
 	}
 	return keys
 }
