@@ -32,7 +32,7 @@ type adapter struct {
 // adapterOf returns the node that a selector names, or for "" the default one.
 func (s *Server) adapterOf(selector string) (*adapter, error) {
 	if selector = cmp.Or(selector, s.options.Node); selector == "" {
-		selector = s.firstNode()
+		selector = s.defaultNode()
 	}
 	node, err := s.fabric.Topology().SelectOne(selector)
 	if err != nil {
@@ -44,9 +44,18 @@ func (s *Server) adapterOf(selector string) (*adapter, error) {
 	return s.adapters[node.Index()], nil
 }
 
-// firstNode selects the first CA, or in a fabric without any the first node.
+// defaultNode selects the node on which the topology's file was made, so that tools print what they did there.
+// If the file does not say, it selects the first host.
+func (s *Server) defaultNode() string {
+	if end, ok := s.fabric.Topology().InitiatedFrom(); ok {
+		return s.fabric.Topology().Node(end.Node).ID()
+	}
+	return s.firstNode()
+}
+
+// firstNode selects the first host, or in a fabric without any the first node.
 func (s *Server) firstNode() string {
-	if cas := s.fabric.Topology().OfType(wire.CA); len(cas) > 0 {
+	if cas := s.fabric.Topology().HCAs(); len(cas) > 0 {
 		return cas[0].ID()
 	}
 	return s.fabric.Topology().Node(0).ID()

@@ -30,8 +30,13 @@ func TestDeviceLibraryCompilesWithoutWarnings(t *testing.T) {
 
 func buildProbe(t *testing.T, flags ...string) string {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "probe")
-	output, err := exec.Command(testenv.Program(t, "gcc", "gcc"), append(flags, "-pthread", "-o", path, "testdata/device/probe.c")...).CombinedOutput()
+	return buildProgram(t, "probe", flags...)
+}
+
+func buildProgram(t *testing.T, name string, flags ...string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	output, err := exec.Command(testenv.Program(t, "gcc", "gcc"), append(flags, "-pthread", "-o", path, "testdata/device/"+name+".c")...).CombinedOutput()
 	require.NoError(t, err, "%s", output)
 	return path
 }

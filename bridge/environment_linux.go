@@ -10,7 +10,7 @@ import (
 	simclock "github.com/ibfab/ibfab/bridge/internal/clock"
 )
 
-// The variables that choose a program's node, strongest first. preload/path.c reads the same.
+// The variables that choose a program's node, strongest first. preload/environment.c reads the same.
 const (
 	nodeVariable        = "IBFAB_NODE"
 	ibsimNodeVariable   = "SIM_HOST"

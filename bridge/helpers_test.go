@@ -70,6 +70,17 @@ func newRigWith(tb testing.TB, topology *topo.Topology, bedOptions testbed.Optio
 	return &rig{Server: server, bed: bed, tb: tb, ctx: ctx}
 }
 
+// onBothClocks runs a test on each clock, with the fabric twoSwitches at power-on.
+func onBothClocks(t *testing.T, test func(t *testing.T, r *rig)) {
+	t.Helper()
+	for name, clock := range map[string]Clock{"real": Real, "virtual": Virtual} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, newRigWith(t, readTopology(t, twoSwitches), testbed.Options{}, Options{Clock: clock}))
+		})
+	}
+}
+
 func (r *rig) instantly() *rig {
 	r.tb.Helper()
 	require.NoError(r.tb, r.bed.BringUp())
@@ -107,6 +118,9 @@ func (r *rig) lidOf(selector string) string { return strconv.Itoa(int(r.lid(sele
 // until serves until a condition holds.
 func (r *rig) until(holds func() bool) {
 	r.tb.Helper()
+	if r.options.Clock == Virtual { // The end of a context would halt it.
+		require.NoError(r.tb, r.serve(r.ctx, holds))
+	}
 	for !holds() {
 		// A condition may also be about what the loop does not watch, such as a program's output.
 		ctx, cancel := context.WithTimeout(r.ctx, 20*time.Millisecond)

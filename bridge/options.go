@@ -38,7 +38,8 @@ type Options struct {
 	// Name is how a [Client] finds the server. Without one, only the programs that it starts can.
 	Name  string
 	Clock Clock
-	// Node selects the node of a program that names none. By default it is the first CA.
+	// Node selects the node of a program that names none. By default it is the one that the topology's file was
+	// "Initiated from", or else the first host.
 	Node string
 	// ArmFault starts a fault that the console was given as the YAML of a scenario, and returns what ends it.
 	// It may be nil.

@@ -2,6 +2,13 @@
  * The preload library gives a program the devices and the sysfs tree of a simulated node. It only carries calls to
  * the simulator; what they mean is decided there. protocol_linux.go describes the messages.
  *
+ * A file calls only those on lower floors. A test holds the compiled files to this table:
+ *
+ *   floor 4: device.c path.c
+ *   floor 3: execl.c pass.c
+ *   floor 2: call.c exec.c
+ *   floor 1: environment.c
+ *
  * Include this file first: it decides which variants of libc's functions the headers declare.
  */
 #ifndef IBFAB_BRIDGE_H
@@ -14,6 +21,7 @@
 #undef _FILE_OFFSET_BITS
 #undef _TIME_BITS
 
+#include <alloca.h>
 #include <dlfcn.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -50,6 +58,27 @@ enum ibfab_op {
 	IBFAB_IOCTL,
 	IBFAB_SYNC,
 };
+
+/*
+ * environment.c
+ */
+
+/* ibfab_folder returns the path of the simulator's folder, or "". */
+const char *ibfab_folder(void);
+
+/* ibfab_node returns the selector of the process's node, or "" for the default one. The clock's library calls it too. */
+const char *ibfab_node(void);
+
+/*
+ * IBFAB_COMPLETE copies an environment and adds what a program needs to stay in the simulation. The copy is on the
+ * caller's stack, because a child of vfork must not allocate.
+ */
+#define IBFAB_COMPLETE(wanted) ibfab_complete_environment(wanted, alloca(ibfab_environment_slots(wanted) * sizeof(char *)))
+size_t ibfab_environment_slots(char *const *wanted);
+char **ibfab_complete_environment(char *const *wanted, char **slots);
+
+/* ibfab_restore_environment completes the process's own environment. It fails if memory is short. */
+bool ibfab_restore_environment(void);
 
 /*
  * call.c. These use system calls alone: they take no lock, are not cancellation points, and wait in real time.

@@ -6,8 +6,6 @@
 #include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -30,7 +28,6 @@ static IBFAB_THREAD_LOCAL struct {
 } own;
 
 static pthread_key_t thread_end;
-static char folder[4096];
 
 int ibfab_fail(int error)
 {
@@ -42,15 +39,6 @@ uint64_t ibfab_inode(int fd)
 {
 	struct stat status;
 	return fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
-}
-
-/* The folder is remembered, because some programs clear their environment. */
-static const char *simulator_folder(void)
-{
-	const char *name = folder[0] ? NULL : getenv("IBFAB_DIR");
-	if (name && strlen(name) < sizeof folder)
-		strcpy(folder, name);
-	return folder;
 }
 
 /* connect_in names the socket through a descriptor of its folder if the whole path is too long for an address. */
@@ -73,7 +61,7 @@ static bool connect_in(int fd, const char *dir)
 
 int ibfab_connect(void)
 {
-	const char *dir = simulator_folder();
+	const char *dir = ibfab_folder();
 	if (!dir[0])
 		return ibfab_fail(ENODEV);
 	int fd = syscall(SYS_socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
@@ -169,7 +157,6 @@ static void close_own(void *unused)
 
 __attribute__((constructor(101))) static void prepare_calls(void)
 {
-	simulator_folder();
 	pthread_key_create(&thread_end, close_own);
 }
 

@@ -14,7 +14,6 @@
 #include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -45,17 +44,6 @@ static bool is_simulated(const char *path)
 	return path && (starts_with(path, CLASSES) || starts_with(path, DEVICES));
 }
 
-static const char *node_name(void)
-{
-	static const char *const variables[] = {"IBFAB_NODE", "SIM_HOST", "IBFAB_DEFAULT_NODE"};
-	for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {
-		const char *name = getenv(variables[i]);
-		if (name && name[0])
-			return name;
-	}
-	return "";
-}
-
 /*
  * ask makes a call about a path: on a device's new socket, or on the thread's connection if that is -1.
  * An error that comes with a text is one that the program could not explain to its user, so the first is printed.
@@ -63,7 +51,7 @@ static const char *node_name(void)
 static int ask(int device, enum ibfab_op op, const char *path, char *reply, size_t *size)
 {
 	static bool explained;
-	const char *node = node_name();
+	const char *node = ibfab_node();
 	uint64_t inode = device < 0 ? 0 : ibfab_inode(device);
 	struct iovec request[] = {{&inode, sizeof inode}, {(void *)node, strlen(node) + 1}, {(void *)path, strlen(path)}};
 	int error = device < 0 ? ibfab_call(op, request, 3, reply, size) : ibfab_call_on(device, op, request, 3, reply, size);

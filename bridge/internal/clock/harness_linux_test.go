@@ -57,9 +57,11 @@ func newRig(t *testing.T, seed sim.Seed) *rig {
 	t.Helper()
 	testenv.Program(t, "cc", "gcc")
 	r := &rig{t: t}
-	var err error
-	r.library, err = cc.Build("clock", Source(), t.TempDir())
+	clock, err := cc.Build("clock", Source(), t.TempDir())
 	require.NoError(t, err)
+	device, err := cc.Build("device", os.DirFS("../../preload"), t.TempDir())
+	require.NoError(t, err)
+	r.library = clock + ":" + device
 	r.Clock, err = New(Config{
 		Engine: sim.NewEngine(1, sim.Nanosecond), Loop: pollLoop{}, Folder: t.TempDir(), Seed: seed, Patience: time.Minute,
 		Halted: func(cause error) { r.halted = cause },
@@ -92,7 +94,7 @@ func (r *rig) start(stdin *os.File, command ...string) *outcome {
 	if stdin != nil {
 		program.Stdin = stdin
 	}
-	program.Env = []string{"PATH=/usr/bin:/bin", "LD_PRELOAD=" + r.library, Variable + "=" + r.Socket(), "TZ=UTC"}
+	program.Env = []string{"PATH=/usr/bin:/bin", "LD_PRELOAD=" + r.library, "IBFAB_PRELOAD=" + r.library, Variable + "=" + r.Socket(), "TZ=UTC"}
 	program.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	require.NoError(r.t, errors.Join(WithFixedAddresses(program.Start), output.Close()))
 

@@ -33,7 +33,7 @@ type Job struct {
 func (c *Clock) Adopt(realPID int) *Job {
 	j := c.newJob(realPID)
 	p := c.add(realPID, j, nil)
-	if _, err := inspect(p.proc("exe")); err != nil {
+	if err := checkProgram(p.proc("exe")); err != nil {
 		j.stop(err)
 	}
 	c.runSoon()

@@ -130,7 +130,11 @@ func (p *process) serve(r request) bool {
 		p.yield(reply{})
 		p.answer.value = int64(p.kill(r.id, unix.Signal(r.signal)))
 	case opExec:
-		p.inspect(string(r.tail))
+		if err := checkProgram(string(r.tail)); err != nil {
+			p.job.stop(err)
+		} else {
+			p.line.send(reply{})
+		}
 	case opTimer:
 		if r.id < 0 || r.id >= maxTimers {
 			return false

@@ -17,8 +17,6 @@ import (
 // Info describes what would run: a program, or the interpreter of a script. Of one that cannot start it says nothing.
 type Info struct {
 	Path string
-	// Simulator says that it is ibfab itself, which needs no library.
-	Simulator bool
 	// Obstacle, which follows the word "is", says why no library would be loaded into it, and what to do.
 	Obstacle string
 	InGo     bool
@@ -27,7 +25,7 @@ type Info struct {
 // Inspect looks at the program or script at path.
 func Inspect(path string) Info {
 	info := Info{Path: interpreterOf(path)}
-	if info.Simulator = IsSimulator(info.Path); info.Simulator {
+	if IsSimulator(info.Path) { // It needs no library.
 		return info
 	}
 	file, status := openRegular(info.Path)

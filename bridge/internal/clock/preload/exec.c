@@ -1,44 +1,14 @@
-/* Starting another program, which must load this library too, whatever environment it is given. */
+/*
+ * Starting another program, which the simulator must first approve. The device library turns the rest of the exec
+ * family into these calls, and sees to it that the new program loads both libraries.
+ */
 #include "clock.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <spawn.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <sys/stat.h>
-
-#define PRELOAD "LD_PRELOAD="
-#define MAX_KEPT 16
-
-/* What this process was started with: LD_PRELOAD's entry, and ibfab's own. */
-static char *preload, *kept[MAX_KEPT + 1];
-
-static bool starts_with(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
-void remember_environment(void)
-{
-	size_t count = 0;
-
-	for (char **entry = environ; entry && *entry; entry++) {
-		if (starts_with(*entry, PRELOAD))
-			preload = strdup(*entry);
-		else if (starts_with(*entry, "IBFAB_") && count < MAX_KEPT)
-			kept[count++] = strdup(*entry);
-	}
-}
-
-static const char *find_entry(char *const *entries, const char *like)
-{
-	size_t name = strcspn(like, "=") + 1;
-
-	for (; entries && *entries; entries++)
-		if (strncmp(*entries, like, name) == 0)
-			return *entries;
-	return NULL;
-}
 
 static bool is_program(const char *path)
 {
@@ -63,112 +33,61 @@ static bool locate(const char *name, bool search, char found[PATH_MAX])
 	}
 }
 
-/*
- * Has the simulator look at a program, and returns the environment to run it with, in one block to free.
- * If the program cannot be simulated, there is no return. ibfab itself runs without our libraries.
- */
-static char **prepare(const char *name, bool search, char *const *wanted)
+/* If the program cannot run on simulated time, the simulator kills this process, and the call does not return. */
+static void check_program(const char *name, bool search)
 {
 	char path[PATH_MAX];
-	size_t count = 0;
 
 	join_clock();
-	bool native = locate(name, search, path) && ask((struct request){.op = OP_EXEC}, path).value;
-	const char *theirs = find_entry(wanted, PRELOAD);
-	while (wanted && wanted[count])
-		count++;
-	size_t slots = count + MAX_KEPT + 2;
-	char **entries = malloc(slots * sizeof *entries + strlen(preload) + (theirs ? strlen(theirs) : 0) + 2), **end = entries;
-	if (!entries)
-		give_up("is out of memory");
-	for (size_t i = 0; i < count; i++)
-		if (!starts_with(wanted[i], PRELOAD))
-			*end++ = wanted[i];
-	if (!find_entry(wanted, "IBFAB_CLOCK=")) /* as after "env -i" */
-		for (char **entry = kept; *entry; entry++)
-			if (!find_entry(wanted, *entry))
-				*end++ = *entry;
-	if (!native) {
-		char *joined = *end++ = strcpy((char *)(entries + slots), preload);
-		if (theirs && strstr(theirs, preload + strlen(PRELOAD)))
-			strcpy(joined, theirs);
-		else if (theirs)
-			strcat(strcat(joined, ":"), theirs + strlen(PRELOAD));
-	}
-	*end = NULL;
-	return entries;
+	if (locate(name, search, path))
+		ask((struct request){.op = OP_EXEC}, path);
 }
 
-static int replace_image(const char *name, bool search, char *const *arguments, char *const *environment)
+/* An empty name stands for the descriptor's own file. */
+static void check_program_at(int fd, const char *name)
 {
-	char **entries = prepare(name, search, environment);
+	char path[PATH_MAX];
 
-	(search ? NEXT(execvpe) : NEXT(execve))(name, arguments, entries);
-	int error = errno;
-	free(entries);
-	return fail(error);
+	snprintf(path, sizeof path, "/proc/self/fd/%d%s%s", fd, name[0] ? "/" : "", name);
+	check_program(name[0] == '/' || fd == AT_FDCWD ? name : path, false);
 }
 
 EXPORT int execve(const char *path, char *const arguments[], char *const environment[])
 {
-	return replace_image(path, false, arguments, environment);
-}
-
-EXPORT int execv(const char *path, char *const arguments[])
-{
-	return replace_image(path, false, arguments, environ);
+	check_program(path, false);
+	return NEXT(execve)(path, arguments, environment);
 }
 
 EXPORT int execvpe(const char *name, char *const arguments[], char *const environment[])
 {
-	return replace_image(name, true, arguments, environment);
+	check_program(name, true);
+	return NEXT(execvpe)(name, arguments, environment);
 }
 
-EXPORT int execvp(const char *name, char *const arguments[])
+EXPORT int fexecve(int fd, char *const arguments[], char *const environment[])
 {
-	return replace_image(name, true, arguments, environ);
+	check_program_at(fd, "");
+	return NEXT(fexecve)(fd, arguments, environment);
 }
 
-static int replace_image_from_list(const char *name, bool search, bool with_environment, const char *first, va_list list)
+#if __GLIBC_PREREQ(2, 34)
+EXPORT int execveat(int dir, const char *path, char *const arguments[], char *const environment[], int flags)
 {
-	size_t count = 1;
-	va_list counting;
-
-	va_copy(counting, list);
-	while (va_arg(counting, char *))
-		count++;
-	va_end(counting);
-	char *arguments[count + 1];
-	arguments[0] = (char *)first;
-	for (size_t i = 1; i <= count; i++)
-		arguments[i] = va_arg(list, char *);
-	return replace_image(name, search, arguments, with_environment ? va_arg(list, char **) : environ);
+	check_program_at(dir, path);
+	return NEXT(execveat)(dir, path, arguments, environment, flags);
 }
-
-#define EXEC_FROM_LIST(function, search, with_environment)                                 \
-	EXPORT int function(const char *name, const char *first, ...)                      \
-	{                                                                                  \
-		va_list list;                                                              \
-		va_start(list, first);                                                     \
-		int result = replace_image_from_list(name, search, with_environment, first, list); \
-		va_end(list);                                                              \
-		return result;                                                             \
-	}
-
-EXEC_FROM_LIST(execl, false, false)
-EXEC_FROM_LIST(execlp, true, false)
-EXEC_FROM_LIST(execle, false, true)
+#endif
 
 static int spawn(pid_t *pid, const char *name, bool search, const posix_spawn_file_actions_t *actions,
 		 const posix_spawnattr_t *attributes, char *const *arguments, char *const *environment)
 {
-	char **entries = prepare(name, search, environment);
 	posix_spawnattr_t masked;
 	sigset_t before;
 	short flags;
 	pid_t child;
 
-	/* Our signals are held from before the child can end, so its mask must be spelled out. */
+	check_program(name, search);
+	/* Signals are blocked until the simulator knows the child, which must not inherit that mask. */
 	if (attributes)
 		masked = *attributes;
 	else
@@ -179,13 +98,12 @@ static int spawn(pid_t *pid, const char *name, bool search, const posix_spawn_fi
 		posix_spawnattr_setsigmask(&masked, &before);
 		posix_spawnattr_setflags(&masked, flags | POSIX_SPAWN_SETSIGMASK);
 	}
-	int error = (search ? NEXT(posix_spawnp) : NEXT(posix_spawn))(&child, name, actions, &masked, arguments, entries);
+	int error = (search ? NEXT(posix_spawnp) : NEXT(posix_spawn))(&child, name, actions, &masked, arguments, environment);
 	if (!error) {
 		child = (pid_t)exchange((struct request){.op = OP_CHILD, .id = child}, NULL).value;
 		if (pid)
 			*pid = child;
 	}
-	free(entries);
 	release_signals(&before);
 	return error;
 }

@@ -14,14 +14,14 @@ nanos now;
 struct identity identity;
 pid_t simulator;
 dev_t pipe_device;
-
-static bool is_simulator; /* this program is ibfab itself */
+bool is_ibfab;
 
 /*
- * Our descriptors. The simulator holds the other ends of the line and the lifeline, and a copy of the watchlist.
- * That is an epoll set, through which it sees the program's descriptors become ready without keeping them open.
+ * This library's descriptors. The simulator holds the other ends of the connection and the kill pipe, and a copy of
+ * the watchlist. That is an epoll set, through which it sees the program's descriptors become ready without keeping
+ * them open.
  */
-enum { LINE, LIFELINE, WATCHLIST, OWN_COUNT };
+enum { CONNECTION, KILL_PIPE, WATCHLIST, OWN_COUNT };
 static int own[OWN_COUNT] = {-1, -1, -1};
 
 static int *watched;
@@ -48,7 +48,7 @@ uint64_t draw(void)
 }
 
 /* Moves a descriptor to a number that programs are unlikely to use. */
-static int tuck_away(int fd)
+static int move_high(int fd)
 {
 	struct rlimit limit;
 
@@ -77,7 +77,7 @@ static void send_request(struct request request, const char *text, const int pas
 		control.header.cmsg_len = CMSG_LEN(2 * sizeof(int));
 		memcpy(CMSG_DATA(&control.header), passed, 2 * sizeof(int));
 	}
-	if (KERNEL(SYS_sendmsg, own[LINE], &message, MSG_NOSIGNAL) < 0)
+	if (KERNEL(SYS_sendmsg, own[CONNECTION], &message, MSG_NOSIGNAL) < 0)
 		give_up("has lost the simulator");
 }
 
@@ -89,13 +89,11 @@ static struct reply receive_reply(void)
 	long size;
 
 	do
-		size = KERNEL(SYS_recvmsg, own[LINE], &message, 0);
+		size = KERNEL(SYS_recvmsg, own[CONNECTION], &message, 0);
 	while (size < 0 && errno == EINTR);
 	if (size < (long)sizeof reply)
 		give_up("has lost the simulator");
 	now = reply.now;
-	if (reply.signalled)
-		route_signals();
 	return reply;
 }
 
@@ -114,26 +112,12 @@ bool watch(int fd, short events)
 	return true;
 }
 
-struct reply exchange(struct request request, const char *text)
+struct reply round_trip(struct request request, const char *text)
 {
-	int error = errno;
-
 	send_request(request, text, NULL);
 	struct reply reply = receive_reply();
 	while (watched_count > 0)
 		epoll_ctl(own[WATCHLIST], EPOLL_CTL_DEL, watched[--watched_count], NULL);
-	errno = error;
-	return reply;
-}
-
-struct reply ask(struct request request, const char *text)
-{
-	sigset_t before;
-
-	join_clock();
-	hold_signals(&before);
-	struct reply reply = exchange(request, text);
-	release_signals(&before);
 	return reply;
 }
 
@@ -155,11 +139,14 @@ static void dial(void)
 		give_up("cannot reach the simulated clock");
 	KERNEL(SYS_close, handle);
 	simulator = peer.pid;
-	own[LINE] = tuck_away(fd);
+	own[CONNECTION] = move_high(fd);
 }
 
-/* Has the kernel kill this process once the returned descriptor is closed, as it is however the simulator ends. */
-static int tie_lifeline(void)
+/*
+ * Returns the far end of a pipe whose closing makes the kernel kill this process. The simulator keeps that end, so
+ * however the simulator ends, no program outlives it.
+ */
+static int open_kill_pipe(void)
 {
 	int ends[2];
 	struct stat status;
@@ -167,74 +154,30 @@ static int tie_lifeline(void)
 	if (pipe2(ends, O_CLOEXEC) < 0 || fstat(ends[0], &status) < 0)
 		give_up("has no descriptor left for the simulated clock");
 	pipe_device = status.st_dev;
-	int lifeline = own[LIFELINE] = tuck_away(ends[0]);
-	fcntl(lifeline, F_SETOWN, (int)KERNEL(SYS_getpid));
-	fcntl(lifeline, F_SETSIG, SIGKILL);
-	fcntl(lifeline, F_SETFL, O_ASYNC);
+	int fd = own[KILL_PIPE] = move_high(ends[0]);
+	fcntl(fd, F_SETOWN, (int)KERNEL(SYS_getpid));
+	fcntl(fd, F_SETSIG, SIGKILL);
+	fcntl(fd, F_SETFL, O_ASYNC);
 	return ends[1];
 }
 
-static const char *node_selector(void)
+bool connect_to_simulator(bool new_image)
 {
-	static const char *const variables[] = {"IBFAB_NODE", "SIM_HOST", "IBFAB_DEFAULT_NODE"};
-
-	for (int i = 0; i < 3; i++) {
-		const char *value = getenv(variables[i]);
-		if (value && value[0])
-			return value;
-	}
-	return "";
-}
-
-/* Returns at the process's first turn. */
-static void introduce(bool fresh)
-{
-	int error = errno;
-	sigset_t before;
-
-	hold_signals(&before);
 	dial();
-	int far_end = tie_lifeline();
-	own[WATCHLIST] = tuck_away(epoll_create1(EPOLL_CLOEXEC));
-	send_request((struct request){.op = OP_HELLO, .flag = fresh}, node_selector(), (int[]){far_end, own[WATCHLIST]});
+	int far_end = open_kill_pipe();
+	own[WATCHLIST] = move_high(epoll_create1(EPOLL_CLOEXEC));
+	send_request((struct request){.op = OP_HELLO, .flag = new_image}, ibfab_node(), (int[]){far_end, own[WATCHLIST]});
 	KERNEL(SYS_close, far_end);
-	is_simulator = receive_reply().value;
-	release_signals(&before);
-	errno = error;
+	struct reply reply = receive_reply();
+	is_ibfab = reply.value;
+	return reply.signalled;
 }
 
-static void introduce_child(void)
+void close_own_descriptors(void)
 {
 	for (int i = 0; i < OWN_COUNT; i++)
 		KERNEL(SYS_close, own[i]);
-	forget_other_threads();
-	introduce(false);
 }
-
-void join_clock(void)
-{
-	static bool joined;
-
-	if (joined)
-		return;
-	joined = true;
-	remember_environment();
-	start_scheduler();
-	hook_stdio();
-	pthread_atfork(NULL, NULL, introduce_child);
-	introduce(true);
-	choose_buffering();
-}
-
-__attribute__((constructor)) static void begin(int count, char **arguments)
-{
-	(void)count;
-	join_clock();
-	if (is_simulator) /* Go's threads cannot be scheduled, and exec.c starts it again without us. */
-		execv("/proc/self/exe", arguments);
-}
-
-/* Daemons and process launchers close or reuse descriptors that they did not open. Ours must outlast that. */
 
 static int *find_own(int fd)
 {
@@ -244,51 +187,25 @@ static int *find_own(int fd)
 	return NULL;
 }
 
-EXPORT int close(int fd)
+bool is_own_descriptor(int fd)
 {
-	return find_own(fd) ? fail(EBADF) : NEXT(close)(fd);
+	return find_own(fd) != NULL;
 }
 
-static void vacate(int fd)
+int highest_own_descriptor(void)
+{
+	int highest = -1;
+
+	for (int i = 0; i < OWN_COUNT; i++)
+		if (own[i] > highest)
+			highest = own[i];
+	return highest;
+}
+
+void vacate_descriptor(int fd)
 {
 	int *ours = find_own(fd);
 
 	if (ours)
-		*ours = tuck_away(fd);
+		*ours = move_high(fd);
 }
-
-EXPORT int dup2(int from, int to)
-{
-	vacate(to);
-	return NEXT(dup2)(from, to);
-}
-
-EXPORT int dup3(int from, int to, int flags)
-{
-	vacate(to);
-	return NEXT(dup3)(from, to, flags);
-}
-
-#if __GLIBC_PREREQ(2, 34)
-/* Closes the program's descriptors from first to last, as far as ours reach, and returns where to go on. */
-static unsigned close_among_own(unsigned first, unsigned last)
-{
-	join_clock();
-	for (int i = 0; i < OWN_COUNT; i++)
-		for (; first <= last && first <= (unsigned)own[i]; first++)
-			close((int)first);
-	return first;
-}
-
-EXPORT int close_range(unsigned first, unsigned last, int flags)
-{
-	if (flags == 0 && first <= last && (first = close_among_own(first, last)) > last)
-		return 0;
-	return NEXT(close_range)(first, last, flags);
-}
-
-EXPORT void closefrom(int first)
-{
-	NEXT(closefrom)((int)close_among_own(first < 0 ? 0 : (unsigned)first, INT_MAX));
-}
-#endif

@@ -8,8 +8,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
-/* Both keep the sign, which marks a process group, and leave the ids of other processes as they are. */
-
+/* Keeps the sign, which marks a process group, and leaves the ids of processes outside the simulation as they are. */
 static pid_t translate(enum op op, pid_t pid)
 {
 	if (pid >= -1 && pid <= 1)
@@ -66,7 +65,7 @@ EXPORT pid_t setsid(void)
 	return simulated(NEXT(setsid)());
 }
 
-/* The child introduces itself from a fork handler (link.c). Which of the two goes on first comes from the seed. */
+/* The child joins the clock in a fork handler (scheduler.c). The seed decides which of the two goes on first. */
 EXPORT pid_t fork(void)
 {
 	sigset_t before;

@@ -14,7 +14,7 @@
 /*
  * Some programs count on time passing while they look again and again: OpenSM re-arms a timer with no delay until the
  * clock is past its deadline. So a wait that is over before it begins takes this long, as does reading the clock so
- * many times on end.
+ * many times without a wait.
  */
 #define BUSY_WAIT MICROSECOND
 #define BUSY_READINGS 1000
@@ -33,7 +33,7 @@ struct thread {
 	bool busy; /* its wait is a BUSY_WAIT */
 	bool timed_out, signalled;
 	int readings;  /* of the clock, since it last waited */
-	int farewells; /* rounds of thread-specific destructors so far */
+	int destructor_rounds; /* how often its thread-specific destructors have run */
 };
 
 const char children;
@@ -77,7 +77,7 @@ static void interrupt(struct thread *t)
 }
 
 /* Signals stay pending in the kernel until a thread that takes them has the turn. Like Linux, try the oldest first. */
-void route_signals(void)
+static void route_signals(void)
 {
 	sigset_t pending;
 	siginfo_t unused;
@@ -95,6 +95,28 @@ void route_signals(void)
 			interrupt(t);
 	}
 	wake_all(&children);
+}
+
+struct reply exchange(struct request request, const char *text)
+{
+	int error = errno;
+	struct reply reply = round_trip(request, text);
+
+	if (reply.signalled)
+		route_signals();
+	errno = error;
+	return reply;
+}
+
+struct reply ask(struct request request, const char *text)
+{
+	sigset_t before;
+
+	join_clock();
+	hold_signals(&before);
+	struct reply reply = exchange(request, text);
+	release_signals(&before);
+	return reply;
 }
 
 /* Says what the pending signals will do to a blocked call once this thread's mask is back. */
@@ -276,7 +298,7 @@ static void end_thread(void *unused)
 	struct thread *ended = self, **link = &threads;
 
 	(void)unused;
-	if (++ended->farewells < PTHREAD_DESTRUCTOR_ITERATIONS) {
+	if (++ended->destructor_rounds < PTHREAD_DESTRUCTOR_ITERATIONS) {
 		pthread_setspecific(ending, ended);
 		return;
 	}
@@ -296,18 +318,40 @@ static void end_thread(void *unused)
 	unpark(next);
 }
 
-void start_scheduler(void)
+static void await_first_turn(bool new_image)
 {
+	int error = errno;
+	sigset_t before;
+
+	hold_signals(&before);
+	if (connect_to_simulator(new_image))
+		route_signals();
+	release_signals(&before);
+	errno = error;
+}
+
+/* A forked child has only the thread that forked, and needs a connection of its own. */
+static void join_as_child(void)
+{
+	close_own_descriptors();
+	threads = self;
+	self->next = NULL;
+	await_first_turn(false);
+}
+
+void join_clock(void)
+{
+	static bool joined;
+
+	if (joined)
+		return;
+	joined = true;
 	self = threads = &first;
 	first.handle = pthread_self();
 	pthread_key_create(&ending, end_thread);
 	pthread_setspecific(ending, self);
-}
-
-void forget_other_threads(void)
-{
-	threads = self;
-	self->next = NULL;
+	pthread_atfork(NULL, NULL, join_as_child);
+	await_first_turn(true);
 }
 
 static void *begin_thread(void *thread)

@@ -1,10 +1,18 @@
-/*
- * The main thread's stack. Several InfiniBand tools send uninitialised variables in the unused fields of a MAD,
- * so what lies about on the stack ends up in captures, and should be the same on every run.
- */
+/* What happens before a program's main function. */
 #include "clock.h"
 
 #include <alloca.h>
+
+__attribute__((constructor)) static void start_library(int count, char **arguments)
+{
+	(void)count;
+	join_clock();
+	hook_stdio();
+	if (is_ibfab) { /* Go's threads cannot be scheduled, so it starts again without any preloaded library. */
+		unsetenv("LD_PRELOAD");
+		KERNEL(SYS_execve, "/proc/self/exe", arguments, environ);
+	}
+}
 
 /* More than the loader has used, and a boundary that the environment's size does not move. */
 #define FRESH_GAP (64 * 1024)
@@ -12,7 +20,11 @@
 
 typedef int main_function(int, char **, char **);
 
-/* It never returns, so no caller checks the old canary. */
+/*
+ * Several InfiniBand tools send uninitialised variables in the unused fields of a MAD, so the leftovers on the main
+ * thread's stack end up in captures. To make them the same on every run, main starts on a part of the stack that is yet
+ * unused, with a canary from the seed. This function never returns, so no caller checks the old canary.
+ */
 EXPORT int __libc_start_main(main_function *run, int count, char **arguments, void (*init)(void), void (*fini)(void),
 			     void (*loader_fini)(void), void *stack_end)
 {

@@ -59,13 +59,6 @@ static void replace(const char *table_name, const void *old, void *replacement)
 	}
 }
 
-/* Called once it is known which streams lead outside. Within a pipeline there is nobody to lose a line. */
-void choose_buffering(void)
-{
-	if (getenv("IBFAB_LINE_BUFFERED") && !is_inside(STDOUT_FILENO))
-		setvbuf(stdout, NULL, _IOLBF, 0);
-}
-
 void hook_stdio(void)
 {
 	static const char *const tables[] = {"_IO_file_jumps", "_IO_wfile_jumps"};
@@ -76,4 +69,7 @@ void hook_stdio(void)
 		replace(tables[i], stream_read, read_stream);
 		replace(tables[i], stream_write, write_stream);
 	}
+	/* Line buffering saves the output of a program that is killed. It is not needed for a pipe to another program. */
+	if (getenv("IBFAB_LINE_BUFFERED") && !is_inside(STDOUT_FILENO))
+		setvbuf(stdout, NULL, _IOLBF, 0);
 }

@@ -6,28 +6,7 @@
 #include <sys/timerfd.h>
 #include <sys/times.h>
 
-/* What the clocks show at power-on: 2025-01-01 00:00:00 UTC, and an uptime that no program takes for "unset". */
-#define START_DATE (1735689600 * SECOND)
-#define START_UPTIME (1000 * SECOND)
-
 #define MAX_TIMERS 32
-
-bool valid_time(const struct timespec *t)
-{
-	return t->tv_nsec >= 0 && t->tv_nsec < SECOND;
-}
-
-nanos to_nanos(const struct timespec *t)
-{
-	if (t->tv_sec < 0)
-		return 0;
-	return t->tv_sec >= NEVER / SECOND ? NEVER : t->tv_sec * SECOND + t->tv_nsec;
-}
-
-struct timespec to_timespec(nanos t)
-{
-	return (struct timespec){t / SECOND, t % SECOND};
-}
 
 static struct timeval to_timeval(nanos t)
 {
@@ -38,14 +17,6 @@ nanos after(nanos delay)
 {
 	join_clock();
 	return delay >= NEVER - now ? NEVER : now + delay;
-}
-
-/* The two clocks are decades apart, so a time shows which it was read from. A condition variable would not tell. */
-nanos deadline_at(const struct timespec *absolute)
-{
-	nanos t = to_nanos(absolute);
-
-	return t == NEVER ? NEVER : t - (t >= START_DATE / 2 ? START_DATE : START_UPTIME);
 }
 
 static nanos reading(clockid_t clock)
