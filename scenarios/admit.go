@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/ibfab/ibfab/internal/memory"
+	"github.com/ibfab/ibfab/scenarios/internal/spec"
 	"github.com/ibfab/ibfab/sim/unit"
 )
 
@@ -12,12 +13,25 @@ func (p *Point) admit(options RunOptions) error {
 	const mebibyte = 1 << 20
 	switch n, limit := p.needs, memory.Limit(); {
 	case n.ExecAt != nil && !options.AllowExec:
-		return n.ExecAt.Errorf("the scenario runs a real program on this machine").Remedy("read it, and pass --allow-exec if you trust it")
+		return refuseProgram(n.ExecAt)
 	case n.Memory > limit:
 		return n.MemoryAt.Errorf("the run needs at least %s of memory, and this process can have %s",
 			unit.Size.Format(n.Memory&-mebibyte), unit.Size.Format(limit&-mebibyte)).Remedy("make it smaller, or use a larger machine")
 	}
 	return nil
+}
+
+// RefuseOwnPrograms returns an error if the scenario itself starts a real program, or gives one its arguments. It is for
+// a caller who has asked for OpenSM by [Options.BringUp], and will allow that and nothing else.
+func (p *Point) RefuseOwnPrograms() error {
+	if at := p.needs.OwnExecAt; at != nil {
+		return refuseProgram(at)
+	}
+	return nil
+}
+
+func refuseProgram(at *spec.Value) error {
+	return at.Errorf("the scenario runs a real program on this machine").Remedy("read it, and pass --allow-exec if you trust it")
 }
 
 // Admit returns how many of the scenario's runs may go on at once without crowding this machine's memory, which is at

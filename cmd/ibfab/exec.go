@@ -25,7 +25,8 @@ func execCommand() *cobra.Command {
 With --topology or --scenario the program gets a fabric of its own, which ends with it.
 Otherwise it joins the one that "ibfab serve" keeps up.
 
-Its node is IBFAB_NODE or SIM_HOST as each of its processes sees it, else --node, else the first CA.
+Its node is IBFAB_NODE or SIM_HOST as each of its processes sees it, else --node,
+else the one that the topology file was "Initiated from", else the first CA.
 Its output and its exit status are passed on.`,
 		Example: `  ibfab exec --topology fabric.topo -- ibnetdiscover
   ibfab exec --topology fabric.topo --bring-up opensm --node ca.last -- saquery NR

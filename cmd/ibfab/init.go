@@ -33,7 +33,7 @@ NAME is large-transfer unless given. FILE is NAME.yaml unless given; "-" is stan
 			if output.StandardStream(path) == nil && cli.IsFile(path) && !force {
 				return input.Position{File: path}.Errorf("the file exists").Remedy("name another, or pass --force to replace it")
 			}
-			if err := output.NewGuard().Write(output.Destination{Path: path}, output.Text(string(text))); err != nil || output.StandardStream(path) != nil {
+			if err := output.Overwrite(path, output.Text(string(text))); err != nil || output.StandardStream(path) != nil {
 				return err
 			}
 			cmd.PrintErrf("Wrote %s. Edit it, and pass it to \"ibfab run\".\n", path)

@@ -8,8 +8,10 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/gopacket/gopacket/pcapgo"
@@ -35,6 +37,16 @@ func folderWith(t *testing.T, name, text string) string {
 }
 
 func TestInterruptLeavesAPartialResultAndAWholeCapture(t *testing.T) {
+	t.Run("Ctrl-C", func(t *testing.T) { testInterrupt(t, os.Interrupt) })
+	t.Run("SIGTERM", func(t *testing.T) { testInterrupt(t, syscall.SIGTERM) })
+	t.Run("SIGHUP from the terminal and from its shell", func(t *testing.T) { testInterrupt(t, syscall.SIGHUP, syscall.SIGHUP) })
+}
+
+func testInterrupt(t *testing.T, signals ...os.Signal) {
+	t.Helper()
+	if signal.Ignored(signals[0]) && signals[0] == syscall.SIGHUP {
+		t.Skip("the tests run under nohup")
+	}
 	dir := folderWith(t, "endless.yaml", endless)
 	cmd := exec.CommandContext(t.Context(), "ibfab", "run", "endless.yaml", "--json", "--pcap", "c.pcapng", "--trace", "/dev/stderr")
 	var printed strings.Builder
@@ -44,7 +56,9 @@ func TestInterruptLeavesAPartialResultAndAWholeCapture(t *testing.T) {
 	require.NoError(t, cmd.Start())
 	_, err = bufio.NewReader(stderr).ReadString('\n') // The trace shows that the run is under way.
 	require.NoError(t, err)
-	require.NoError(t, cmd.Process.Signal(os.Interrupt))
+	for _, each := range signals {
+		require.NoError(t, cmd.Process.Signal(each))
+	}
 	rest, err := io.ReadAll(stderr)
 	require.NoError(t, err)
 	require.Error(t, cmd.Wait())

@@ -134,8 +134,9 @@ steps: [{id: bulk, do: rmpp, from: a, to: b, size: $size}]`)
 	// The first command loses its terminal.
 	first, _, line := start()
 	assert.Contains(t, line, "submitted shards 1-3 of 3 as Slurm job 1")
-	require.NoError(t, first.Process.Kill())
+	require.NoError(t, first.Process.Signal(syscall.SIGHUP))
 	require.Error(t, first.Wait())
+	assert.EqualValues(t, exitInterrupted, first.ProcessState.ExitCode())
 
 	// While the second waits, an operator cancels one shard and lets the others run.
 	second, rest, line := start()
@@ -206,6 +207,35 @@ func TestAKilledSweepResumesUnlessItHasChanged(t *testing.T) {
 	assert.Regexp(t, "resuming after 2 of 3 runs.*\n.*3 of 3 runs are kept", stderr)
 	_, stderr = w.run(exitPassed, append(args, "--fresh")...)
 	assert.Empty(t, stderr)
+}
+
+func TestSweepsOnDifferentFabricsAreNotMixed(t *testing.T) {
+	t.Parallel()
+	const fabric = "Switch 4 \"s\"\n[1] \"a\"[1]\n[2] \"b\"[1]\nHca 1 \"a\"\n[1] \"s\"[1]\nHca 1 \"b\"\n[1] \"s\"[2]\n"
+	w, args := newWorkplace(t), []string{"run", "s.yaml", "--topology", "t.net", "--json"}
+	w.write("s.yaml", strings.ReplaceAll(slowAtTheEnd, "24MiB", "3KiB"))
+	w.write("t.net", `include "rack.net"`+"\n")
+	w.write("rack.net", fabric)
+	w.write("1.json", w.result(append(args, "--shard", "1/2")...))
+	_, stderr := w.run(exitBadInput, append(args, "--csv", "/dev/full")...)
+	require.Contains(t, stderr, "3 of 3 runs are kept")
+
+	w.write("rack.net", strings.ReplaceAll(fabric, "Switch 4", "Switch 8"))
+	_, stderr = w.run(exitPassed, args...)
+	assert.NotContains(t, stderr, "resuming")
+	w.write("2.json", w.result(append(args, "--shard", "2/2")...))
+	_, stderr = w.run(exitBadInput, "merge", "1.json", "2.json")
+	assert.Contains(t, stderr, "their text, files, seed or variables differ")
+
+	w.write("rack.net", fabric)
+	_, stderr = w.run(exitPassed, args...)
+	assert.Contains(t, stderr, "resuming after 3 of 3")
+
+	const piped = " | ibfab run s.yaml --topology /dev/stdin --json --shard "
+	for second, status := range map[string]exitStatus{"cat": exitPassed, "sed s/4/8/": exitBadInput} {
+		printed, got := shell(t, w.dir, "export "+w.settings[0]+"; cat rack.net"+piped+"1/2 > 1.json; "+second+" rack.net"+piped+"2/2 > 2.json; ibfab merge ?.json")
+		assert.EqualValues(t, status, got, printed)
+	}
 }
 
 func TestMinimalScenarioStartsItsProgramsWhereTheOriginalDid(t *testing.T) {

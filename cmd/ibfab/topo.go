@@ -59,7 +59,8 @@ func topoExportCommand() *cobra.Command {
 		if err != nil {
 			return cli.UsageError(cmd, fmt.Errorf("--link: %w", err))
 		}
-		return guard.Write(output.Destination{Flag: "output", Path: path}, func(w io.Writer) error { return t.Export(w, rate) })
+		to := output.Destination{Flag: "output", Path: path, Heading: "#\n# Topology file: written by ibfab\n"}
+		return guard.Write(to, func(w io.Writer) error { return t.Export(w, rate) })
 	})
 	command.Flags().StringVarP(&path, "output", "o", "-", "write to `FILE`")
 	command.Flags().StringVar(&link, "link", topo.DefaultRate().String(), "the `RATE` of cables that state none, unless a scenario gives it")

@@ -23,7 +23,8 @@ func Explore(ctx context.Context, scenario *scenarios.Scenario, options study.Ex
 	if options.Jobs, err = workersFor(scenario, scenarios.RunOptions{AllowExec: options.AllowExec}, options.Jobs); err != nil {
 		return err
 	}
-	guard, minimal := output.NewGuard(scenario.Files()...), output.Destination{Flag: "out", Path: options.Path}
+	guard := output.NewGuard(scenario.Files()...)
+	minimal := output.Destination{Flag: "out", Path: options.Path, Heading: "# Shrunk by ibfab explore "}
 	if err := guard.CheckWritable(minimal); err != nil {
 		return err
 	}

@@ -47,10 +47,14 @@ func (c *Campaign) RunOnSlurm(ctx context.Context, cluster Cluster) error {
 	}
 	ctx, stop := cli.Interruptible(ctx)
 	defer stop()
-	if err := runMissingShards(ctx, array, c.options.Fresh); errors.Is(err, context.Canceled) {
+	switch err := runMissingShards(ctx, array, c.options.Fresh); {
+	case err != nil && errors.Is(context.Cause(ctx), cli.ErrHangup): // A lost connection must not cost the cluster's work.
+		output.Notice("the job goes on, and the same command waits for it again")
+		return exit.ErrInterrupted
+	case err != nil && ctx.Err() != nil:
 		output.Notice("the finished shards are kept, and the same command runs the rest")
-		return errors.Join(exit.ErrInterrupted, err)
-	} else if err != nil {
+		return errors.Join(exit.ErrInterrupted, array.Cancel())
+	case err != nil:
 		return err
 	}
 	var files []string

@@ -27,10 +27,11 @@ func (f *LoadFlags) Topology(cmd *cobra.Command, path string) (t *topo.Topology,
 	default:
 		t, err = topo.ReadFile(path)
 	}
-	if err == nil {
-		output.Warn(t.Warnings()...)
+	if err != nil {
+		return nil, nil, err
 	}
-	return t, []string{InputPath(path)}, err
+	output.Warn(t.Warnings()...)
+	return t, t.Files(), nil
 }
 
 // scenarioTopology returns the topology that all points of a scenario share. Its "link" becomes the default of --link.

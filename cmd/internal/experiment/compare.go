@@ -63,6 +63,13 @@ type Change struct {
 // Changed reports whether the average differs.
 func (c Change) Changed() bool { return c.Delta == nil || *c.Delta != 0 }
 
+// LeavesOutZeros reports whether the metric is a rate that some runs of both results have as 0. Both harmonic means are
+// then 0, so the change is that of the other runs.
+func (c Change) LeavesOutZeros() bool {
+	someAreZero := func(s *Statistics) bool { return s != nil && s.HarmonicMean != nil && s.Min <= 0 && s.Max > 0 }
+	return someAreZero(c.Before) && someAreZero(c.After)
+}
+
 // Compare pairs the points of two results. They are matched by scenario and by those variables that either result sweeps,
 // so that runs with another --set or seed can be compared. If each has just one scenario, their names may differ too.
 func Compare(before, after []*scenarios.Result) []Difference {
@@ -226,13 +233,19 @@ func newChange(of Statistics, before, after *Statistics) Change {
 		return c
 	}
 	was, _ := before.Average()
-	switch is, _ := after.Average(); {
+	is, _ := after.Average()
+	if c.LeavesOutZeros() { // Otherwise one run that delivers nothing would hide any change in the others.
+		was, is = 1/before.tested.mean, 1/after.tested.mean
+	}
+	switch {
 	case was == is:
 		c.Delta = new(0.0)
 	case was != 0:
 		c.Delta = new(tidy((is - was) / math.Abs(was)))
 	}
-	c.P = welch(before.tested, after.tested)
+	if c.Before.HarmonicMean == nil || was > 0 && is > 0 {
+		c.P = welch(before.tested, after.tested)
+	}
 	return c
 }
 

@@ -120,6 +120,9 @@ func TestRatesAreComparedByTheirHarmonicMeans(t *testing.T) {
 	assert.InDelta(t, 1/10.9-1, *differences[0].Changes[0].Delta, 1e-9)
 	assert.Equal(t, 1, must(must(experiment.ParseThreshold("throughput=50%")).Apply(differences)))
 
+	differences = experiment.Compare(runsOf("1B", "throughput", 0, 100), runsOf("1B", "throughput", 0, 25))
+	assert.InDelta(t, -0.75, *differences[0].Changes[0].Delta, 1e-9, "a run that delivers nothing in both hides nothing")
+
 	// The test is on the time that a unit of work takes. Shifting both samples leaves R's p-value as it is.
 	p := experiment.Compare(runsOf("1B", "throughput", ratesOf(sleep1)...), runsOf("1B", "throughput", ratesOf(sleep2)...))[0].Changes[0].P
 	assert.InDelta(t, 0.07939, *p, 1e-5)

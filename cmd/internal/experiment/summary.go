@@ -51,7 +51,7 @@ type Statistics struct {
 	P99 float64 `json:"p99"`
 	Max float64 `json:"max"`
 
-	// tested is what intervals and t-tests are worked out on: the values, or for a rate their reciprocals.
+	// tested is what intervals and t-tests are worked out on: the values, or for a rate the reciprocals of those above 0.
 	tested sample
 }
 
@@ -73,6 +73,9 @@ type sample struct {
 
 // newSample is exact for values that are all the same.
 func newSample(values []float64) sample {
+	if len(values) == 0 {
+		return sample{}
+	}
 	if slices.Min(values) == slices.Max(values) {
 		return sample{n: len(values), mean: values[0]}
 	}
@@ -187,19 +190,20 @@ func describe(step, metric string, values []float64) Statistics {
 func (s *Statistics) describeRate(values []float64) {
 	switch {
 	case s.Min <= 0:
-		s.HarmonicMean, s.tested = new(0.0), sample{}
-		return
+		s.HarmonicMean = new(0.0)
 	case s.Min == s.Max:
 		s.HarmonicMean = new(s.Min)
 	default:
 		s.HarmonicMean = new(tidy(stat.HarmonicMean(values, nil)))
 	}
-	reciprocals := make([]float64, len(values))
-	for i, value := range values {
-		reciprocals[i] = 1 / value
+	var reciprocals []float64
+	for _, value := range values {
+		if value > 0 {
+			reciprocals = append(reciprocals, 1/value)
+		}
 	}
 	// To first order, the harmonic mean has the same relative error as the mean of the reciprocals.
-	if s.tested = newSample(reciprocals); s.N > 1 {
+	if s.tested = newSample(reciprocals); s.N > 1 && s.Min > 0 {
 		s.HarmonicCI95 = new(tidy(*s.HarmonicMean * s.tested.ci95() / s.tested.mean))
 	}
 }

@@ -1,6 +1,6 @@
 // Package output writes all that a command leaves behind: its files, its standard output and its messages.
 //
-// A file can be opened only through a [Guard], which refuses to replace what must not be lost.
+// Files are opened through a [Guard], which refuses to replace what must not be lost.
 package output
 
 import (
@@ -26,7 +26,10 @@ type File struct {
 	path string // As the user gave it.
 	file *os.File
 	// target is where file goes at the commit. It is empty if file is written in place.
+	// Until then file has no name, so that the system deletes it however the process ends.
 	target string
+	// unlinked is set if file once had a name. It cannot be given another, and must be copied.
+	unlinked bool
 }
 
 // create opens path, where "-" is standard output.
@@ -65,25 +68,74 @@ func (f *File) open() error {
 	return f.openBeside(target, info.Mode().Perm())
 }
 
-// openBeside starts a new file in target's folder, from where a rename is atomic.
+// openBeside starts a file without a name in target's folder.
 func (f *File) openBeside(target string, mode fs.FileMode) (err error) {
 	dir, name := filepath.Split(target)
 	if name == "" {
 		return errors.New("it names no file")
 	}
 	f.target = target
-	f.file, err = os.OpenFile(dir+".ibfab-"+rand.Text(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if f.file, err = createUnnamed(dir+".", mode); err != nil {
+		return f.openUnlinked(dir, mode)
+	}
+	return nil
+}
+
+// openUnlinked takes the name away from an ordinary file. It serves NFS and other systems that cannot create a file without one.
+func (f *File) openUnlinked(dir string, mode fs.FileMode) (err error) {
+	if f.file, err = createPartial(dir, mode); err == nil {
+		_ = os.Remove(f.file.Name()) // Windows refuses while the file is open, and so Discard tries again.
+		f.unlinked = true
+	}
 	return err
+}
+
+// partialName returns a new path in a folder. It is not hidden, so that a file that a kill leaves under it is seen.
+func partialName(dir string) string { return dir + "ibfab-" + rand.Text() + ".partial" }
+
+func createPartial(dir string, mode fs.FileMode) (*os.File, error) {
+	return os.OpenFile(partialName(dir), os.O_RDWR|os.O_CREATE|os.O_EXCL, mode)
+}
+
+// putInPlace gives the file a temporary name, from which a rename replaces the target in one step.
+func (f *File) putInPlace() (err error) {
+	dir, _ := filepath.Split(f.target)
+	partial := partialName(dir)
+	if f.unlinked || link(f.file, partial) != nil {
+		partial, err = copyToPartial(f.file, dir)
+	}
+	if err == nil {
+		err = os.Rename(partial, f.target)
+	}
+	if err != nil {
+		_ = os.Remove(partial) // It may never have been made.
+	}
+	return err
+}
+
+func copyToPartial(from *os.File, dir string) (path string, err error) {
+	info, err := from.Stat()
+	if err != nil {
+		return "", err
+	}
+	to, err := createPartial(dir, info.Mode().Perm())
+	if err != nil {
+		return "", err
+	}
+	if _, err = from.Seek(0, io.SeekStart); err == nil {
+		_, err = io.Copy(to, from)
+	}
+	return to.Name(), cmp.Or(err, to.Close())
 }
 
 // Commit finishes the file and puts it in its place.
 func (f *File) Commit() error {
 	err := f.Flush()
+	if err == nil && f.target != "" {
+		err = f.putInPlace()
+	}
 	if err == nil {
 		err = closeUnlessStandard(f.file)
-	}
-	if err == nil && f.target != "" {
-		err = os.Rename(f.file.Name(), f.target)
 	}
 	return unwritable(f.path, err)
 }
@@ -100,7 +152,7 @@ func (f *File) Fill(write func(io.Writer) error) error {
 // Discard drops the file unless it has been committed.
 func (f *File) Discard() {
 	_ = closeUnlessStandard(f.file) // Both fail harmlessly after a commit.
-	if f.target != "" {
+	if f.unlinked {
 		_ = os.Remove(f.file.Name())
 	}
 }

@@ -132,6 +132,9 @@ func deltaOf(c experiment.Change) string {
 	if c.Delta != nil {
 		text = fmt.Sprintf("%+.2f%%", 100**c.Delta)
 	}
+	if c.LeavesOutZeros() {
+		text += " in the runs above 0"
+	}
 	if c.P == nil {
 		return text
 	}

@@ -14,6 +14,7 @@ import (
 // Exec keeps the fabric up for one program, which gets this process's standard streams and signals.
 // If the program exits with a status other than 0, the error is that [exit.Status].
 func (f *Fabric) Exec(ctx context.Context, program bridge.Program) error {
+	f.guard.AddArguments(program.Command...)
 	program.Stdin, program.Stdout, program.Stderr = os.Stdin, os.Stdout, os.Stderr
 	if terminal, err := os.Open("/dev/tty"); err == nil {
 		program.Foreground = terminal.Close() == nil

@@ -4,12 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ibfab/ibfab/bridge"
 	"github.com/ibfab/ibfab/cmd/internal/cli"
 	"github.com/ibfab/ibfab/cmd/internal/output"
+	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/internal/input"
 	"github.com/ibfab/ibfab/scenarios"
 )
@@ -35,7 +37,7 @@ func (f *Flags) Add(cmd *cobra.Command) {
 	flags.StringVar(&f.pcap, "pcap", "", "capture the packets in this pcapng `FILE`")
 	flags.BoolVar(&f.everyHop, "pcap-hops", false, "capture a packet on each link that it crosses, not once")
 	flags.StringVar(&f.clock, "clock", "real", "the `TIME` that programs see: real, or virtual, which repeats exactly")
-	flags.StringVar(&f.Node, "node", "", "the `NODE` of programs without IBFAB_NODE or SIM_HOST (default ca.first)")
+	flags.StringVar(&f.Node, "node", "", "the `NODE` of programs without IBFAB_NODE or SIM_HOST (default: where the topology was discovered from, or ca.first)")
 	flags.BoolVar(&f.allowExec, "allow-exec", false, "let the scenario run the programs that it names")
 	flags.StringArrayVar(&f.openSMArgs, "opensm-arg", nil, "an `ARGUMENT` for the OpenSM of --bring-up opensm; may be repeated")
 	flags.StringVar(&f.openSMLog, "opensm-log", "", "write that OpenSM's log to this `FILE`")
@@ -81,22 +83,33 @@ func (f *Flags) Load(cmd *cobra.Command) (*Fabric, error) {
 	}
 	output.Warn(slices.DeleteFunc(scenario.Warnings(), func(w error) bool { return errors.Is(w, input.ErrConsoleCommands) })...)
 
+	point := scenario.Points()[0]
+	if err := point.RefuseOwnPrograms(); err != nil && !f.allowExec {
+		return nil, err
+	}
+	topology, _, err := point.Topology()
+	if err != nil {
+		return nil, err
+	}
 	fabric := &Fabric{
-		guard: output.NewGuard(), flags: f, point: scenario.Points()[0], allowExec: f.allowExec, openSM: bridge.OpenSM{Args: f.openSMArgs},
+		guard: output.NewGuard(slices.Concat(scenario.Files(), consoleScripts(topology), []string{f.partitions})...),
+		flags: f, point: point, openSM: bridge.OpenSM{Args: f.openSMArgs},
 	}
-	// Asking for OpenSM on the command line allows OpenSM, but no other program that the scenario names.
-	if options.BringUp == "opensm" && !f.allowExec {
-		options.BringUp = "sm"
-		without, err := f.read(options)
-		if err == nil {
-			_, err = without.Admit(scenarios.RunOptions{})
-		}
-		fabric.allowExec = err == nil
-	}
+	fabric.guard.AddArguments(f.openSMArgs...)
 	if f.startsOpenSM() && f.partitions != "" {
 		return fabric, fabric.loadPartitions()
 	}
 	return fabric, nil
+}
+
+// consoleScripts lists the files that a topology has the console run, by lines such as "do !FILE".
+func consoleScripts(topology *topo.Topology) (paths []string) {
+	for _, command := range topology.Commands() {
+		if path, runsFile := strings.CutPrefix(command.Text, "!"); runsFile {
+			paths = append(paths, strings.TrimSpace(path))
+		}
+	}
+	return paths
 }
 
 func (f *Flags) read(options scenarios.Options) (*scenarios.Scenario, error) {

@@ -9,7 +9,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"os/signal"
 	"slices"
 	"strings"
 	"sync"
@@ -35,13 +34,12 @@ type ServeOptions struct {
 
 // Serve keeps the fabric up until the command Quit or a signal.
 func (f *Fabric) Serve(ctx context.Context, options ServeOptions) (err error) {
-	ctx, stop := signal.NotifyContext(ctx, cli.EndingSignals()...)
-	context.AfterFunc(ctx, stop)
+	ctx, stop := cli.Interruptible(ctx)
 	defer stop()
 	console := console{output: os.Stdout}
 	if options.ConsoleFile != "" {
 		var file *output.Log
-		if file, err = f.guard.CreateLog(output.Destination{Flag: "file", Path: options.ConsoleFile}); err != nil {
+		if file, err = f.guard.CreateLog(output.Destination{Flag: "file", Path: options.ConsoleFile, Heading: prompt}); err != nil {
 			return err
 		}
 		defer func() { err = cmp.Or(err, file.Close()) }()
@@ -67,6 +65,8 @@ func (f *Fabric) Serve(ctx context.Context, options ServeOptions) (err error) {
 		return nil
 	})
 }
+
+const prompt = "sim> "
 
 // console takes commands from standard input. It is a client of the server, as "ibfab ctl" is, so a blocked input
 // or output never holds the fabric up.
@@ -102,7 +102,7 @@ func (c *console) read(source io.Reader, client *bridge.Client) {
 	}
 }
 
-func (c *console) prompt() { _, _ = io.WriteString(c.output, "sim> ") }
+func (c *console) prompt() { _, _ = io.WriteString(c.output, prompt) }
 
 func (c *console) report(err error) {
 	if err != nil {

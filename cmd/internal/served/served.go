@@ -20,13 +20,18 @@ import (
 	"github.com/ibfab/ibfab/sim"
 )
 
+// These are how a capture and OpenSM's log begin.
+const (
+	pcapngHeading    = "\n\r\r\n"
+	openSMLogHeading = "-------------------------------------------------\nOpenSM "
+)
+
 // Fabric is one that has been loaded, and can be started.
 type Fabric struct {
-	guard     *output.Guard
-	flags     *Flags
-	point     *scenarios.Point
-	allowExec bool
-	openSM    bridge.OpenSM
+	guard  *output.Guard
+	flags  *Flags
+	point  *scenarios.Point
+	openSM bridge.OpenSM
 }
 
 // loadPartitions reads the file that the server's own OpenSM is given.
@@ -48,9 +53,10 @@ func (f *Fabric) loadPartitions() (err error) {
 func (f *Fabric) run(ctx context.Context, name string, use func(*bridge.Server) error) (err error) {
 	keepError := func(finish func() error) { err = cmp.Or(err, finish()) }
 
-	options := scenarios.RunOptions{AllowExec: f.allowExec, Warn: output.WarnOnce()}
+	// [Flags.Load] has already refused the programs that the user has not allowed.
+	options := scenarios.RunOptions{AllowExec: true, Warn: output.WarnOnce()}
 	if f.flags.pcap != "" {
-		file, err := f.guard.Create(output.Destination{Flag: "pcap", Path: f.flags.pcap})
+		file, err := f.guard.Create(output.Destination{Flag: "pcap", Path: f.flags.pcap, Heading: pcapngHeading})
 		if err != nil {
 			return err
 		}
@@ -58,7 +64,7 @@ func (f *Fabric) run(ctx context.Context, name string, use func(*bridge.Server) 
 		defer keepError(captureInto(file, &options, f.flags.everyHop))
 	}
 	if f.flags.openSMLog != "" {
-		log, err := f.guard.CreateLog(output.Destination{Flag: "opensm-log", Path: f.flags.openSMLog})
+		log, err := f.guard.CreateLog(output.Destination{Flag: "opensm-log", Path: f.flags.openSMLog, Heading: openSMLogHeading})
 		if err != nil {
 			return err
 		}

@@ -112,13 +112,12 @@ func (a *Array) Queued() ([]string, error) {
 	return slices.Compact(slices.Sorted(strings.FieldsSeq(printed))), err
 }
 
-// Wait returns once none of the array's jobs is queued, and calls look while some is. If ctx ends first, it cancels them.
+// Wait returns once none of the array's jobs is queued, and calls look while some is. If ctx ends first, the jobs go on.
 func (a *Array) Wait(ctx context.Context, look func()) error {
 	for pause, failures := firstPause, 0; ; pause = min(pause+pause/4, longestPause) {
 		select {
 		case <-ctx.Done():
-			_, err := call("scancel", "--user="+strconv.Itoa(os.Getuid()), "--name="+a.name())
-			return errors.Join(ctx.Err(), err)
+			return ctx.Err()
 		case <-time.After(pause):
 		}
 		jobs, err := a.Queued()
@@ -134,6 +133,12 @@ func (a *Array) Wait(ctx context.Context, look func()) error {
 			look()
 		}
 	}
+}
+
+// Cancel ends the array's jobs.
+func (a *Array) Cancel() error {
+	_, err := call("scancel", "--user="+strconv.Itoa(os.Getuid()), "--name="+a.name())
+	return err
 }
 
 // call runs one of Slurm's programs and returns what it printed.

@@ -72,7 +72,7 @@ func TestArrays(t *testing.T) {
 		assert.Empty(t, array.Missing())
 		assert.ElementsMatch(t, []string{"1/3", "2/3", "3/3", "2/3"}, strings.Fields(contents(t, "runs")))
 	})
-	t.Run("an interruption cancels the job", func(t *testing.T) {
+	t.Run("a job outlasts the wait for it, until it is canceled", func(t *testing.T) {
 		array := arrayOf(t, 2, `echo done`)
 		array.Options = []string{"--hold"}
 		job, err := array.Submit(array.Missing())
@@ -84,6 +84,10 @@ func TestArrays(t *testing.T) {
 			assert.Equal(t, []string{job}, jobs)
 			interrupt()
 		}), context.Canceled)
+		jobs, err := array.Queued()
+		require.NoError(t, err)
+		assert.Equal(t, []string{job}, jobs)
+		require.NoError(t, array.Cancel())
 		require.NoError(t, array.Wait(t.Context(), func() {}))
 		assert.Equal(t, []int{1, 2}, array.Missing())
 	})

@@ -11,7 +11,9 @@ import (
 
 // Needs is what a run asks of the machine that it is on.
 type Needs struct {
-	ExecAt *spec.Value
+	// ExecAt is where the run first asks for a real program, if it does. OwnExecAt leaves out an OpenSM that only
+	// the caller's bring-up has asked for, but not the arguments that the scenario gives it.
+	ExecAt, OwnExecAt *spec.Value
 	// Memory is a lower bound, of which most is due to MemoryAt.
 	Memory   int64
 	MemoryAt *spec.Value
@@ -29,7 +31,20 @@ func (s *Setup) Needs() Needs {
 	if fabric > work {
 		workAt = cmp.Or(s.body.Get("topology"), s.body)
 	}
-	return Needs{ExecAt: s.ExecAt, Memory: fabric + work, MemoryAt: workAt}
+	return Needs{ExecAt: s.ExecAt, OwnExecAt: s.ownExecAt(), Memory: fabric + work, MemoryAt: workAt}
+}
+
+func (s *Setup) ownExecAt() *spec.Value {
+	subnet := s.body.Get("subnet")
+	for _, at := range s.ExecsAt {
+		if at != subnet.Get("bring_up") || s.source.BringUp == "" {
+			return at
+		}
+		if args := subnet.Get("args"); args != nil {
+			return args
+		}
+	}
+	return nil
 }
 
 // memoryOfSteps returns the most that steps need which start at the same moment. Others may never overlap.

@@ -27,6 +27,8 @@ type Setup struct {
 
 	// ExecAt is where the scenario first asks for a real program, if it does.
 	ExecAt *spec.Value
+	// ExecsAt are all the places where it does.
+	ExecsAt []*spec.Value
 	// Files are those that the scenario refers to.
 	Files    []string
 	Warnings []error
@@ -112,9 +114,8 @@ func (s *Setup) NeedManager(at *spec.Value) error {
 
 // NeedExec notes that the value at runs a real program. The run then needs the user's leave, and keeps to one thread.
 func (s *Setup) NeedExec(at *spec.Value) {
-	if s.ExecAt == nil {
-		s.ExecAt = at
-	}
+	s.ExecsAt = append(s.ExecsAt, at)
+	s.ExecAt = s.ExecsAt[0]
 }
 
 // NeedMemory notes that the value at makes the step last added hold at least so many bytes, so that a run that cannot fit
