@@ -114,9 +114,10 @@ oracle:
 bench-subnet:
 	go test -p 1 -run '^$$' -bench 'BringUp|FullSubnet' -benchtime 3x ./mad/sm ./fabric/route
 
-# Longer runs of the tests that draw partition files for OpenSM, and faults for the subnet manager.
+# Longer runs of the tests that draw partition files and SA queries for OpenSM, and faults for the subnet manager.
 check-subnet:
 	IBFAB_REQUIRE=programs go test -run RandomFilesAreRefused ./fabric/route -confs 600
+	IBFAB_REQUIRE=programs go test -run OddQueries ./mad/sm -queries 20000
 	go test -timeout 1h -run RecoversFromAnyFaults ./mad/sm -rapid.checks 5000
 
 .PHONY: dist check-portable check-digests

@@ -1,6 +1,7 @@
 package sm
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/ibfab/ibfab/fabric/wire"
@@ -12,6 +13,7 @@ import (
 const (
 	maxSubscriptions = 64 // Of one port.
 	reportRetries    = 3
+	informInfoBytes  = 36 // Without padding, which is how OpenSM counts it in its response.
 )
 
 // A subscription has notices sent to a port as Reports.
@@ -26,17 +28,24 @@ func (a *administrator) subscribe(r *request, requester *member) {
 	var asked attr.InformInfo
 	attr.DecodeRecord(&asked, r.data)
 	s := &subscription{subscriber: requester.guid, to: r.from, info: asked}
-	s.info.Subscribe, s.info.QP = 1, r.from.QP
+	if s.info.Subscribe = 1; asked.Subscribe == 1 { // A request to end a subscription has to name its QP.
+		s.info.QP = r.from.QP
+	}
 	own, same := 0, -1
 	for i, other := range a.subscriptions {
 		if other.subscriber == s.subscriber {
-			if own++; other.sameNotices(s) {
+			if own++; other.sameAs(s) {
 				same = i
 			}
 		}
 	}
 	switch {
-	case asked.Subscribe > 1 || asked.Generic > 1 || asked.Subscribe == 0 && same < 0:
+	case asked.Subscribe > 1, asksForViolations(&asked) && !r.trusted(), asked.Subscribe == 0 && same < 0:
+		a.refuse(r, wire.StatusRequestInvalid)
+		return
+	case asked.Subscribe == 1 && !a.view.mayHear(requester, &asked):
+		asked.Subscribe = 0
+		attr.EncodeRecord(&asked, r.data)
 		a.refuse(r, wire.StatusRequestInvalid)
 		return
 	case asked.Subscribe == 0:
@@ -50,14 +59,42 @@ func (a *administrator) subscribe(r *request, requester *member) {
 		a.subscriptions = append(a.subscriptions, s)
 	}
 	response := responseTo(r)
+	setRecordSize(&response, informInfoBytes)
 	attr.EncodeRecord(&asked, response.SAData())
 	a.respond(r, &response)
 }
 
-func (s *subscription) sameNotices(other *subscription) bool {
-	info := other.info
-	info.RespTime = s.info.RespTime
-	return info == s.info
+// asksForViolations reports whether a subscription names one of the traps about bad keys, which disclose those keys.
+func asksForViolations(info *attr.InformInfo) bool {
+	const badMKey, badSwitchPKey = 256, 259
+	return info.Generic != 0 && info.Trap >= badMKey && info.Trap <= badSwitchPKey
+}
+
+// mayHear reports whether the ports that a subscription names exist, and share a partition with the subscriber.
+func (v *view) mayHear(subscriber *member, info *attr.InformInfo) bool {
+	if info.GID != (wire.GID{}) {
+		about := v.byGUID[info.GID.GUID()]
+		return about != nil && subscriber.sees(about)
+	}
+	last := v.members[len(v.members)-1]
+	return info.FirstLID == attr.AnyLID || info.FirstLID < last.base+wire.LID(last.count) &&
+		!slices.ContainsFunc(v.members, func(m *member) bool { return inRange(info, m) && !subscriber.sees(m) })
+}
+
+// inRange reports whether a member has one of the LIDs that a subscription names.
+func inRange(info *attr.InformInfo, m *member) bool {
+	return info.FirstLID == attr.AnyLID || m.base+wire.LID(m.count) > info.FirstLID && m.base <= cmp.Or(info.LastLID, info.FirstLID)
+}
+
+// sameAs reports whether a request is about this subscription. Its LIDs do not count if it gives a GID, nor the other way round.
+func (s *subscription) sameAs(request *subscription) bool {
+	info := request.info
+	if info.GID == (wire.GID{}) {
+		info.GID = s.info.GID
+	} else {
+		info.FirstLID, info.LastLID = s.info.FirstLID, s.info.LastLID
+	}
+	return s.to == request.to && s.info == info
 }
 
 // wants reports whether a notice about a member is among those subscribed to.
@@ -67,10 +104,10 @@ func (s *subscription) wants(n *attr.Notice, about *member) bool {
 		if info.GID != about.gid() {
 			return false
 		}
-	} else if info.FirstLID != attr.AnyLID && (about.base+wire.LID(about.count) <= info.FirstLID || about.base > max(info.FirstLID, info.LastLID)) {
+	} else if !inRange(info, about) {
 		return false
 	}
-	return n.Generic == (info.Generic == 1) &&
+	return n.Generic == (info.Generic != 0) &&
 		(info.Type == attr.AnyNoticeType || info.Type == uint16(n.Type)) &&
 		(info.Trap == attr.AnyTrap || info.Trap == n.Trap) &&
 		(info.Producer == attr.AnyProducer || info.Producer == n.Producer)
@@ -120,12 +157,14 @@ func findSubscriptions(a *administrator, q *query) wire.MADStatus {
 	var asked attr.InformInfoRecord
 	attr.DecodeRecord(&asked, q.data)
 	q.compare(&asked, q.components)
-	counts := make(map[wire.GUID]uint16)
 	for _, s := range a.subscriptions {
 		if m := q.byGUID[s.subscriber]; m != nil && q.requester.sees(m) {
-			q.offer(&attr.InformInfoRecord{Subscriber: m.gid(), Enum: counts[m.guid], Info: s.info})
+			r := attr.InformInfoRecord{Subscriber: m.gid(), Info: s.info} // OpenSM leaves every Enum at 0.
+			if !q.trusted() {
+				r.Info.QP = 0
+			}
+			q.offer(&r)
 		}
-		counts[s.subscriber]++
 	}
 	return 0
 }

@@ -11,6 +11,8 @@ import (
 
 const (
 	gidSize = len(wire.GID{})
+	// maxPaths is how many records of 64 bytes fit a table, and so how many paths one query may have the SA look at.
+	maxPaths = maxTableBytes / 64
 	// maxMultiPathBytes is the size of a MultiPathRecord with as many GIDs as its counts can say.
 	maxMultiPathBytes = int64(24 + 2*math.MaxUint8*gidSize)
 )
@@ -28,53 +30,102 @@ func (s *pathSearch) fixes(components uint64) bool { return s.fixed&components =
 func findPaths(a *administrator, q *query) wire.MADStatus {
 	s := &pathSearch{query: q, fixed: q.components, manager: a.Manager}
 	attr.DecodeRecord(&s.asked, q.data)
-	sources, sourceKnown := s.ends(attr.PathSGID, s.asked.SGID, attr.PathSLID, s.asked.SLID)
-	targets, targetKnown := s.ends(attr.PathDGID, s.asked.DGID, attr.PathDLID, s.asked.DLID)
-	if !sourceKnown || !targetKnown {
-		return wire.StatusInvalidGID
+	if status := s.check(); status != 0 {
+		return status
 	}
-	most := math.MaxInt
-	if q.mad.Method() == wire.MethodGet {
+	sources, sourcesAgree := s.ends(attr.PathSGID, s.asked.SGID, attr.PathSLID, s.asked.SLID)
+	targets, targetsAgree := s.ends(attr.PathDGID, s.asked.DGID, attr.PathDLID, s.asked.DLID)
+	switch {
+	case len(sources) == 0 || len(targets) == 0:
+		return 0
+	case !sourcesAgree || !targetsAgree:
+		return wire.StatusRequestInvalid
+	}
+	single, most := q.mad.Method() == wire.MethodGet, s.mostPaths()
+	if single {
 		most = 1
-	} else if s.fixes(attr.PathNumbPath) && s.asked.NumbPath > 0 {
-		most = int(s.asked.NumbPath)
 	}
 	sources, targets = slices.Collect(q.visible(sources)), slices.Collect(q.visible(targets))
-	if s.tooMany(sources, targets) {
+	if !single && tooMany(sources, targets) {
 		return wire.StatusNoResources
 	}
+	tried := 0
 	for _, source := range sources {
 		for _, target := range targets {
-			if q.full() {
+			if q.full() || single && q.count > 0 { // A Get with an open end takes the first path, however many there are.
 				return 0
 			}
-			for rank, found := 0, q.count; rank < source.count*target.count && q.count-found < most; rank++ {
-				s.offerPath(source, target, rank)
+			from, to := s.lidsOf(source, attr.PathSLID, s.asked.SLID), s.lidsOf(target, attr.PathDLID, s.asked.DLID)
+			if tried += from.lids * to.lids; tried > maxPaths {
+				return wire.StatusNoResources
+			}
+			for rank, found := 0, q.count; rank < ranks(from, to) && q.count-found < most; rank++ {
+				s.offerPath(from, to, rank)
 			}
 		}
 	}
 	return 0
 }
 
+// check refuses a query whose terms make no sense.
+func (s *pathSearch) check() wire.MADStatus {
+	switch {
+	case s.fixes(attr.PathRateAndSelector) && s.asked.Rate.Rank() < 0, s.fixes(attr.PathMTUAndSelector) && !s.asked.MTU.Valid():
+		return wire.StatusRequestInvalid
+	case s.fixed&attr.PathServiceID != 0 && !s.fixes(attr.PathServiceID): // The ID is two components.
+		return wire.StatusInsufficientComponents
+	}
+	return 0
+}
+
+// mostPaths returns how many paths the query wants at most: between each two ports, or in all for a MultiPathRecord.
+func (s *pathSearch) mostPaths() int {
+	if s.fixes(attr.PathNumbPath) {
+		return int(s.asked.NumbPath)
+	}
+	return math.MaxInt
+}
+
 // tooMany reports whether the paths between two sets of members could overfill any table. Such a query is refused before
 // the work of looking at each, although its terms might have left few.
-func (s *pathSearch) tooMany(sources, targets []*member) bool {
+func tooMany(sources, targets []*member) bool {
 	lids := func(members []*member) (count int64) {
 		for _, m := range members {
 			count += int64(m.count)
 		}
 		return count
 	}
-	return lids(sources)*lids(targets) > int64(maxTableBytes/s.asked.Size())
+	return lids(sources)*lids(targets) > maxPaths
 }
 
-// ends returns the members that one end of the paths may be, and false if the query names a GID that nobody has.
-func (s *pathSearch) ends(byGID uint64, gid wire.GID, byLID uint64, lid wire.LID) ([]*member, bool) {
-	if !s.fixes(byGID) {
-		return s.atLID(byLID, lid), true
+// ends returns the members that one end of the paths may be: none if the query gives a GID or a LID that no port has.
+// If it gives both, agree tells whether they belong to one port.
+func (s *pathSearch) ends(byGID uint64, gid wire.GID, byLID uint64, lid wire.LID) (members []*member, agree bool) {
+	members = s.atLID(byLID, lid)
+	if !s.fixes(byGID) || len(members) == 0 {
+		return members, true
 	}
 	m := s.withGID(gid)
-	return []*member{m}, m != nil
+	if m == nil {
+		return nil, true
+	}
+	return []*member{m}, !s.fixes(byLID) || m == members[0]
+}
+
+// A pathEnd is a member, and those of its LIDs that paths may use.
+type pathEnd struct {
+	*member
+	first wire.LID
+	lids  int
+}
+
+func allLIDsOf(m *member) pathEnd { return pathEnd{m, m.base, m.count} }
+
+func (s *pathSearch) lidsOf(m *member, byLID uint64, lid wire.LID) pathEnd {
+	if s.fixes(byLID) {
+		return pathEnd{m, lid, 1}
+	}
+	return allLIDsOf(m)
 }
 
 // findMultiPaths takes the best path of every pair before the second best of any, so that NumbPath leaves out as few as it can.
@@ -86,10 +137,15 @@ func findMultiPaths(a *administrator, q *query) wire.MADStatus {
 	attr.DecodeRecord(&asked, q.data)
 	const counts = attr.MultiPathSGIDCount | attr.MultiPathDGIDCount
 	gids, total := q.data[asked.Size():], int(asked.SGIDCount)+int(asked.DGIDCount)
-	switch {
-	case q.components&counts != counts:
+	if q.components&counts != counts {
 		return wire.StatusInsufficientComponents
-	case asked.SGIDCount == 0 || asked.DGIDCount == 0 || len(gids) < total*gidSize:
+	}
+	s := &pathSearch{query: q, fixed: attr.PathComponents(q.components), manager: a.Manager}
+	s.asked = attr.PathRecord{PathTerms: asked.PathTerms, ServiceID: asked.ServiceID}
+	if status := s.check(); status != 0 {
+		return status
+	}
+	if len(gids) < total*gidSize {
 		return wire.StatusRequestInvalid
 	}
 	ends, mostLIDs := make([]*member, total), 0
@@ -99,19 +155,18 @@ func findMultiPaths(a *administrator, q *query) wire.MADStatus {
 		}
 		mostLIDs = max(mostLIDs, ends[i].count)
 	}
-	s := &pathSearch{query: q, fixed: attr.PathComponents(q.components), manager: a.Manager}
-	s.asked = attr.PathRecord{PathTerms: asked.PathTerms, ServiceID: asked.ServiceID}
-	if s.tooMany(ends[:asked.SGIDCount], ends[asked.SGIDCount:]) {
+	sources, targets := ends[:asked.SGIDCount], ends[asked.SGIDCount:]
+	switch {
+	case len(sources) == 0 || len(targets) == 0:
+		return wire.StatusRequestInvalid
+	case tooMany(sources, targets):
 		return wire.StatusNoResources
 	}
-	for rank := range mostLIDs * mostLIDs {
-		for source := range q.visible(ends[:asked.SGIDCount]) {
-			for target := range q.visible(ends[asked.SGIDCount:]) {
-				if s.fixes(attr.PathNumbPath) && asked.NumbPath > 0 && q.count == int(asked.NumbPath) {
-					return 0
-				}
-				if rank < source.count*target.count {
-					s.offerPath(source, target, rank)
+	for rank := range mostLIDs + mostLIDs*mostLIDs {
+		for source := range q.visible(sources) {
+			for target := range q.visible(targets) {
+				if from, to := allLIDsOf(source), allLIDsOf(target); rank < ranks(from, to) && q.count < s.mostPaths() {
+					s.offerPath(from, to, rank)
 				}
 			}
 		}
@@ -119,28 +174,40 @@ func findMultiPaths(a *administrator, q *query) wire.MADStatus {
 	return 0
 }
 
-// offerPath adds the path between one pair of the LIDs of two members, if it meets the terms. The pairs of lowest rank have no
-// LID in common, and so share the fewest cables.
-func (s *pathSearch) offerPath(source, target *member, rank int) {
-	fewer := min(source.count, target.count)
-	near, far := rank%fewer, (rank%fewer+rank/fewer)%max(source.count, target.count)
-	if source.count > target.count {
-		near, far = far, near
+// ranks returns the number of ranks that [pathSearch.offerPath] takes for two ends.
+func ranks(source, target pathEnd) int {
+	return min(source.lids, target.lids) + source.lids*target.lids
+}
+
+// sharedPreference is what OpenSM gives a path that has a LID in common with a better one.
+const sharedPreference = 2
+
+// offerPath adds the path between one pair of the LIDs of two ends, if it meets the terms. The first ranks pair LIDs of equal offset,
+// whose paths share the fewest cables. The later ranks go through all pairs, and pass over those.
+func (s *pathSearch) offerPath(source, target pathEnd, rank int) {
+	r := attr.PathRecord{SGID: source.gid(), DGID: target.gid()}
+	near, far := rank, rank
+	if later := rank - min(source.lids, target.lids); later >= 0 {
+		if near, far, r.Preference = later/target.lids, later%target.lids, sharedPreference; near == far {
+			return
+		}
 	}
-	r := attr.PathRecord{
-		SGID: source.gid(), DGID: target.gid(), SLID: source.base + wire.LID(near), DLID: target.base + wire.LID(far),
-		Preference: uint8(min(rank/fewer, math.MaxUint8)),
-	}
-	if s.fixes(attr.PathSLID) && r.SLID != s.asked.SLID || s.fixes(attr.PathDLID) && r.DLID != s.asked.DLID {
+	r.SLID, r.DLID = source.first+wire.LID(near), target.first+wire.LID(far)
+	if !s.chooseKey(&r, source.member, target.member) || !s.chooseSL(&r) || !s.measure(&r, source.member, target.member) || !s.narrow(&r.PathTerms) {
 		return
 	}
-	if s.fixes(attr.PathServiceID) {
-		r.ServiceID = s.asked.ServiceID
+	r.Rate = r.Rate.KnownTo(&source.info).KnownTo(&target.info)
+	if s.raw() {
+		r.PKey = 0
 	}
-	if s.chooseKey(&r, source, target) && s.chooseSL(&r) && s.measure(&r, source, target) && s.narrow(&r.PathTerms) {
-		s.offer(&r)
+	if s.fixes(attr.PathSGID) {
+		r.SGID = s.asked.SGID
 	}
+	s.offer(&r)
 }
+
+// raw reports whether the query is about raw packets, which carry no P_Key.
+func (s *pathSearch) raw() bool { return s.fixes(attr.PathRawTraffic) && s.asked.RawTraffic }
 
 // chooseKey finds a partition in which the two can talk. If the query names none, it takes the one that OpenSM would, which
 // leaves the default partition for last.
@@ -148,7 +215,7 @@ func (s *pathSearch) chooseKey(r *attr.PathRecord, source, target *member) bool 
 	for _, key := range source.keys {
 		switch {
 		case !canTalkTo(target, key):
-		case s.fixes(attr.PathPKey):
+		case s.fixes(attr.PathPKey) && !s.raw():
 			if key.Partition() == s.asked.PKey.Partition() {
 				r.PKey = s.asked.PKey
 			}
@@ -156,7 +223,7 @@ func (s *pathSearch) chooseKey(r *attr.PathRecord, source, target *member) bool 
 			r.PKey = key
 		}
 	}
-	return r.PKey != 0
+	return r.PKey != 0 || s.raw() && source == target
 }
 
 func (s *pathSearch) chooseSL(r *attr.PathRecord) bool {
@@ -174,49 +241,45 @@ func (s *pathSearch) measure(r *attr.PathRecord, source, target *member) bool {
 	if !arrives {
 		return false
 	}
-	r.Reversible = true // Tables are planned for a connected fabric, in which every port reaches every other.
+	if _, r.Reversible = s.plan.Path(target.at, r.SLID); !r.Reversible && s.fixes(attr.PathReversible) && s.asked.Reversible {
+		return false
+	}
 	r.MTUSelector, r.RateSelector, r.LifeSelector = attr.Exactly, attr.Exactly, attr.Exactly
 	r.MTU = min(source.info.MTUCap, target.info.MTUCap)
-	megabits := math.MaxInt
+	slowest := math.MaxInt
 	if len(exits) == 0 {
-		megabits = attr.NominalMegabits(source.info.Rate())
+		slowest = attr.PathRateOf(source.info.Rate()).Rank()
 	} else {
 		r.Life = s.manager.config.SubnetTimeout
 	}
 	for _, exit := range exits {
 		info := &s.portAt(exit).info
-		r.MTU, megabits = min(r.MTU, cmp.Or(info.NeighborMTU, info.MTUCap)), min(megabits, attr.NominalMegabits(info.Rate()))
+		r.MTU, slowest = min(r.MTU, cmp.Or(info.NeighborMTU, info.MTUCap)), min(slowest, attr.PathRateOf(info.Rate()).Rank())
 	}
-	r.Rate = attr.PathRateAtMost(max(megabits, slowestRate))
+	r.Rate = attr.PathRateOfRank(slowest)
 	return true
 }
-
-// slowestRate is that of 1xSDR, in Mb/s.
-const slowestRate = 2500
 
 // narrow lowers a path's terms to those that the query asks for, and reports whether it meets them.
 func (s *pathSearch) narrow(t *attr.PathTerms) bool {
 	asked := &s.asked.PathTerms
-	if s.fixes(attr.PathRawTraffic) && asked.RawTraffic {
-		return false
-	}
 	if s.fixes(attr.PathMTUAndSelector) {
 		if t.MTU = wire.MTU(choose(int(t.MTU), asked.MTUSelector, int(asked.MTU))); !t.MTU.Valid() {
 			return false
 		}
 	}
 	if s.fixes(attr.PathRateAndSelector) {
-		if asked.RateSelector == attr.Exactly && asked.Rate != t.Rate { // As in OpenSM, a faster path will not do.
+		rank := choose(t.Rate.Rank(), asked.RateSelector, asked.Rate.Rank())
+		if rank < 0 || asked.RateSelector == attr.Exactly && asked.Rate != t.Rate { // As in OpenSM, a faster path will not do.
 			return false
 		}
-		if t.Rate = attr.PathRateAtMost(choose(t.Rate.Megabits(), asked.RateSelector, asked.Rate.Megabits())); t.Rate == 0 {
-			return false
-		}
+		t.Rate = attr.PathRateOfRank(rank)
 	}
 	if s.fixes(attr.PathLifeAndSelector) {
 		life := choose(int(t.Life), asked.LifeSelector, int(asked.Life))
+		found := life > 0 || life == 0 && (t.Life == 0 || asked.LifeSelector == attr.Exactly) // OpenSM does not offer 0 for "less than 1".
 		t.Life = wire.TimeCode(life)
-		return life >= 0
+		return found
 	}
 	return true
 }

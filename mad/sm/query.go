@@ -2,6 +2,7 @@ package sm
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/fabric/wire/attr"
@@ -14,8 +15,10 @@ type query struct {
 	requester  *member
 	components uint64
 
-	// A record fits if it has the bytes of pattern where mask has ones.
-	pattern, mask []byte
+	// A record fits if it has the bytes of pattern in the components that are compared.
+	pattern  []byte
+	compared uint64
+	masks    map[uint64][]byte // By components: ones in the bits that they cover.
 
 	table []byte
 	count int
@@ -27,17 +30,31 @@ type finder func(*administrator, *query) wire.MADStatus
 
 // compare has [query.offer] compare the given components with those of a record.
 func (q *query) compare(pattern attr.Record, components uint64) {
-	q.pattern, q.mask = make([]byte, pattern.Size()), attr.RecordMask(pattern, components)
+	q.pattern, q.compared, q.masks = make([]byte, pattern.Size()), components, make(map[uint64][]byte)
 	attr.EncodeRecord(pattern, q.pattern)
 }
 
 // offer adds a record if it fits.
-func (q *query) offer(r attr.Record) {
+func (q *query) offer(r attr.Record) { q.offerIfEqual(r, q.compared) }
+
+// offerOf adds a record about a member if it fits. The components for port numbers count only on a switch,
+// since the LID of any other node names one port already.
+func (q *query) offerOf(m *member, r attr.Record, portNumbers uint64) {
+	if m.node.isSwitch() {
+		portNumbers = 0
+	}
+	q.offerIfEqual(r, q.compared&^portNumbers)
+}
+
+func (q *query) offerIfEqual(r attr.Record, components uint64) {
 	start := len(q.table)
 	q.table = append(q.table, make([]byte, r.Size())...)
 	record := q.table[start:]
 	attr.EncodeRecord(r, record)
-	for i, ones := range q.mask {
+	if components != 0 && q.masks[components] == nil {
+		q.masks[components] = attr.RecordMask(r, components)
+	}
+	for i, ones := range q.masks[components] {
 		if (record[i]^q.pattern[i])&ones != 0 {
 			q.table = q.table[:start]
 			return
@@ -76,10 +93,49 @@ func (q *query) atLID(component uint64, lid wire.LID) []*member {
 	return nil
 }
 
-// about decodes a query for records that begin with a LID, and yields the members that it may mean. Any LID of a port names it.
+// named decodes a query for records that begin with a LID, and returns the members that it may mean. Any LID of a port names it.
 // Apart from those ignored, the other components must match exactly.
-func (q *query) about(pattern attr.Record, lid *wire.LID, ignored uint64) iter.Seq[*member] {
+func (q *query) named(pattern attr.Record, lid *wire.LID, ignored uint64) []*member {
 	attr.DecodeRecord(pattern, q.data)
 	q.compare(pattern, q.components&^(attr.ComponentLID|ignored))
-	return q.visible(q.atLID(attr.ComponentLID, *lid))
+	return q.atLID(attr.ComponentLID, *lid)
 }
+
+// about yields those of the [query.named] members that the requester may know of.
+func (q *query) about(pattern attr.Record, lid *wire.LID, ignored uint64) iter.Seq[*member] {
+	return q.visible(q.named(pattern, lid, ignored))
+}
+
+// aboutPorts is [query.about] for records of which a switch has some for each port. A switch's port is judged by its own P_Keys,
+// which are those of the host that it faces.
+func (q *query) aboutPorts(pattern attr.Record, lid *wire.LID, ignored uint64) iter.Seq2[*member, *port] {
+	members := q.named(pattern, lid, ignored)
+	return func(yield func(*member, *port) bool) {
+		for _, m := range members {
+			ports := m.ownPorts()
+			for i := range ports {
+				if q.full() || q.requester.port.sees(&ports[i]) && !yield(m, &ports[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// sees reports whether two ports share a partition.
+func (p *port) sees(other *port) bool {
+	return p == other || slices.ContainsFunc(p.knownKeys(), func(key wire.PKey) bool {
+		return key.Valid() && slices.ContainsFunc(other.knownKeys(), key.Matches)
+	})
+}
+
+// knownKeys returns the P_Key table that the manager last read or wrote. It leaves some alone, such as those of
+// the ports between switches, which keep the default key that they start with.
+func (p *port) knownKeys() []wire.PKey {
+	if p.pkeys == nil {
+		return []wire.PKey{wire.DefaultPKey}
+	}
+	return p.pkeys
+}
+
+func (p *port) isDown() bool { return p.info.State == wire.PortDown }

@@ -5,22 +5,32 @@ import (
 	"github.com/ibfab/ibfab/fabric/wire/attr"
 )
 
-var finders = map[wire.Attribute]finder{
-	wire.AttrNodeRecord:          findNodes,
-	wire.AttrPortInfoRecord:      findPorts,
-	wire.AttrLinkRecord:          findLinks,
-	wire.AttrPathRecord:          findPaths,
-	wire.AttrPKeyTableRecord:     findPKeyTables,
-	wire.AttrSwitchInfoRecord:    findSwitches,
-	wire.AttrLinearRecord:        findForwarding,
-	wire.AttrSMInfoRecord:        findManager,
-	wire.AttrSLToVLRecord:        findMaps,
-	wire.AttrVLArbitrationRecord: findArbitration,
-	wire.AttrGUIDInfoRecord:      findGUIDs,
-	wire.AttrInformInfoRecord:    findSubscriptions,
-	wire.AttrServiceRecord:       findNone,
-	wire.AttrMCMemberRecord:      findNone,
-	wire.AttrMulticastRecord:     findNone,
+// A table is a kind of record that Get and GetTable can ask for.
+type table struct {
+	find finder
+	// ignored holds the components that OpenSM does not compare, so that they narrow no answer on a real subnet.
+	ignored uint64
+}
+
+// after returns the components that follow the first so many.
+func after(count int) uint64 { return ^uint64(0) << count }
+
+var tables = map[wire.Attribute]table{
+	wire.AttrNodeRecord:          {find: findNodes},
+	wire.AttrPortInfoRecord:      {findPorts, attr.PortInfoRecordLaterFields},
+	wire.AttrLinkRecord:          {find: findLinks},
+	wire.AttrPathRecord:          {find: findPaths},
+	wire.AttrPKeyTableRecord:     {findPKeyTables, after(3)},
+	wire.AttrSwitchInfoRecord:    {findSwitches, after(1)},
+	wire.AttrLinearRecord:        {findForwarding, after(2)},
+	wire.AttrSMInfoRecord:        {findManager, attr.SMInfoRecordKeyAndCount},
+	wire.AttrSLToVLRecord:        {findMaps, after(3)},
+	wire.AttrVLArbitrationRecord: {findArbitration, after(3)},
+	wire.AttrGUIDInfoRecord:      {find: findGUIDs},
+	wire.AttrInformInfoRecord:    {findSubscriptions, after(2)},
+	wire.AttrServiceRecord:       {find: findNone},
+	wire.AttrMCMemberRecord:      {find: findNone},
+	wire.AttrMulticastRecord:     {find: findNone},
 }
 
 // findNone serves the tables of things that cannot be created here.
@@ -28,7 +38,10 @@ func findNone(*administrator, *query) wire.MADStatus { return 0 }
 
 func findNodes(_ *administrator, q *query) wire.MADStatus {
 	var r attr.NodeRecord
-	for m := range q.about(&r, &r.LID, 0) {
+	members := q.about(&r, &r.LID, 0)
+	r.Description = attr.NewNodeDescription(r.Description.String()) // What follows its end does not count.
+	q.compare(&r, q.compared)
+	for m := range members {
 		r = attr.NodeRecord{LID: m.base, Info: m.node.info, Description: m.node.description}
 		r.Info.PortGUID, r.Info.LocalPort = m.guid, m.number
 		q.offer(&r)
@@ -45,14 +58,25 @@ func findPorts(_ *administrator, q *query) wire.MADStatus {
 		ignored |= attr.PortInfoRecordCapabilities2
 	}
 	var asked attr.PortInfoRecord
-	for m := range q.about(&asked, &asked.LID, ignored) {
-		for _, p := range m.ownPorts() {
-			lacks := q.components&attr.PortInfoRecordCapabilities != 0 && asked.Info.Capabilities&^p.info.Capabilities != 0 ||
-				q.components&attr.PortInfoRecordCapabilities2 != 0 && asked.Info.Capabilities2&^p.info.Capabilities2 != 0
-			if r := (attr.PortInfoRecord{LID: m.base, Port: p.number, Info: p.info}); !lacks {
-				r.Info.MKey = 0
-				q.offer(&r)
-			}
+	for m, p := range q.aboutPorts(&asked, &asked.LID, ignored) {
+		r := attr.PortInfoRecord{LID: m.base, Port: p.number, Info: p.info}
+		if p.isDown() { // The specification makes only these two fields valid then.
+			r.Info = attr.PortInfo{State: p.info.State, PhysState: p.info.PhysState}
+		}
+		if q.components&attr.PortInfoRecordCapabilities != 0 && asked.Info.Capabilities&^r.Info.Capabilities != 0 ||
+			q.components&attr.PortInfoRecordCapabilities2 != 0 && asked.Info.Capabilities2&^r.Info.Capabilities2 != 0 {
+			continue
+		}
+		if q.components&attr.PortInfoRecordOptions != 0 {
+			r.Options = asked.Options
+		}
+		if !q.trusted() {
+			r.Info.MKey = 0
+		}
+		if m.info.Capabilities&attr.CapExtendedSpeeds != 0 {
+			q.offer(&r)
+		} else {
+			q.offerIfEqual(&r, q.compared&^attr.PortInfoRecordExtendedSpeeds)
 		}
 	}
 	return 0
@@ -60,30 +84,37 @@ func findPorts(_ *administrator, q *query) wire.MADStatus {
 
 func findLinks(_ *administrator, q *query) wire.MADStatus {
 	var asked attr.LinkRecord
-	for m := range q.about(&asked, &asked.FromLID, attr.LinkToLID) {
-		for number, peer := range q.topology.Node(m.at.Node).Peers() {
-			far := q.memberAt(peer)
-			if (m.node.isSwitch() || number == m.number) && q.requester.sees(far) &&
-				(q.components&attr.LinkToLID == 0 || q.owner(asked.ToLID) == far) {
-				q.offer(&attr.LinkRecord{FromLID: m.base, FromPort: number, ToPort: peer.Port, ToLID: far.base})
-			}
+	for m, p := range q.aboutPorts(&asked, &asked.FromLID, attr.LinkToLID) {
+		peer, cabled := q.topology.Node(m.at.Node).Peer(p.number)
+		if !cabled {
+			continue
+		}
+		far, farPort := q.memberAt(peer), q.portAt(peer)
+		if p.sees(farPort) && q.requester.port.sees(farPort) && (q.components&attr.LinkToLID == 0 || q.owner(asked.ToLID) == far) {
+			q.offer(&attr.LinkRecord{FromLID: m.base, FromPort: p.number, ToPort: peer.Port, ToLID: far.base})
 		}
 	}
 	return 0
 }
 
 func findPKeyTables(_ *administrator, q *query) wire.MADStatus {
-	if q.mad.SA().SMKey != attr.TrustedKey {
+	if !q.trusted() {
 		return wire.StatusRequestInvalid
 	}
-	var r attr.PKeyTableRecord
-	for m := range q.about(&r, &r.LID, 0) {
-		for _, p := range m.ownPorts() {
-			for block := range blocksFor(len(p.pkeys), attr.PKeysPerBlock) {
-				r = attr.PKeyTableRecord{LID: m.base, Block: uint16(block), Port: p.number}
-				copy(r.Keys[:], blockOf(p.pkeys, block, attr.PKeysPerBlock))
-				q.offer(&r)
+	var asked attr.PKeyTableRecord
+	for m, p := range q.aboutPorts(&asked, &asked.LID, 0) {
+		first, blocks := 0, blocksFor(p.pkeyCapacity(), attr.PKeysPerBlock)
+		if q.components&attr.PKeyTableRecordBlock != 0 { // OpenSM gives any block that is asked for, if only as zeros.
+			first, blocks = int(asked.Block), 1
+		} else if p.isDown() {
+			continue
+		}
+		for block := first; block < first+blocks; block++ {
+			r := attr.PKeyTableRecord{LID: m.base, Block: uint16(block), Port: p.number}
+			if !p.isDown() {
+				copy(r.Keys[:], blockOf(p.knownKeys(), block, attr.PKeysPerBlock))
 			}
+			q.offerOf(m, &r, attr.PKeyTableRecordPort)
 		}
 	}
 	return 0
@@ -120,48 +151,52 @@ func findManager(a *administrator, q *query) wire.MADStatus {
 	return 0
 }
 
-// findMaps returns the maps that the manager has written, since it reads none.
+// findMaps returns the maps that the manager has written. It reads none, so those that it has not written are all zeros, as in OpenSM.
 func findMaps(_ *administrator, q *query) wire.MADStatus {
-	var r attr.SLToVLRecord
-	for m := range q.about(&r, &r.LID, 0) {
-		if m.qosSet {
-			q.offer(&attr.SLToVLRecord{LID: m.base, Out: m.number, Map: attr.SLToVLTable(q.plan.SLToVL())})
+	var asked attr.SLToVLRecord
+	for m, out := range q.aboutPorts(&asked, &asked.LID, 0) {
+		r := attr.SLToVLRecord{LID: m.base}
+		if m.qosSet && out == m.port || m.node.mapsSet && out != m.port && !out.isDown() {
+			r.Map = attr.SLToVLTable(q.plan.SLToVL())
 		}
-		if !m.node.mapsSet {
+		if !m.node.isSwitch() {
+			q.offerOf(m, &r, attr.SLToVLRecordPorts)
 			continue
 		}
 		for in := range m.node.ports {
-			for out := range m.node.outerPorts() {
-				q.offer(&attr.SLToVLRecord{LID: m.base, In: wire.PortNum(in), Out: out.number, Map: attr.SLToVLTable(q.plan.SLToVL())})
-			}
+			r.In, r.Out = wire.PortNum(in), out.number
+			q.offer(&r)
 		}
 	}
 	return 0
 }
 
-// findArbitration returns the tables that the manager has written, since it reads none.
+// findArbitration returns all four blocks of each port. As with the maps, those that the manager has not written are all zeros.
 func findArbitration(_ *administrator, q *query) wire.MADStatus {
-	var r attr.VLArbitrationRecord
-	for m := range q.about(&r, &r.LID, 0) {
-		for _, p := range m.ownPorts() {
-			if !p.qosSet {
-				continue
+	var asked attr.VLArbitrationRecord
+	for m, p := range q.aboutPorts(&asked, &asked.LID, 0) {
+		written := arbitrationBlocks(p, q.plan.Arbitration())
+		for number := attr.LowPriorityBlock; number < len(written); number++ {
+			r := attr.VLArbitrationRecord{LID: m.base, Port: p.number, Block: uint8(number)}
+			if p.qosSet && written[number] != nil {
+				r.Weights = *written[number]
 			}
-			for number, block := range arbitrationBlocks(&p, q.plan.Arbitration()) {
-				if block != nil {
-					q.offer(&attr.VLArbitrationRecord{LID: m.base, Port: p.number, Block: uint8(number), Weights: *block})
-				}
-			}
+			q.offerOf(m, &r, attr.VLArbitrationRecordPort)
 		}
 	}
 	return 0
 }
 
-// findGUIDs returns each port's own GUID, since the manager assigns no others.
+// findGUIDs returns as many blocks as each port has room for. They hold only its own GUID, since the manager assigns no others.
 func findGUIDs(_ *administrator, q *query) wire.MADStatus {
 	var r attr.GUIDInfoRecord
 	for m := range q.about(&r, &r.LID, 0) {
-		q.offer(&attr.GUIDInfoRecord{LID: m.base, GUIDs: attr.GUIDBlock{m.guid}})
+		r = attr.GUIDInfoRecord{LID: m.base, GUIDs: attr.GUIDBlock{m.guid}}
+		for block := range blocksFor(int(m.info.GUIDCap), len(r.GUIDs)) {
+			r.Block = uint8(block)
+			q.offer(&r)
+			r.GUIDs[0] = 0
+		}
 	}
 	return 0
 }

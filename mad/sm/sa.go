@@ -67,9 +67,25 @@ func newAdministrator(m *Manager) *administrator {
 	return a
 }
 
+// trusted reports whether the request presents the SA's key.
+func (r *request) trusted() bool { return r.mad.SA().SMKey == attr.TrustedKey }
+
+// isAnswered reports whether OpenSM answers such a request, if only to refuse it. It drops those about an attribute that it
+// does not know, and attempts to change what nobody can.
+func isAnswered(method wire.Method, id wire.Attribute) bool {
+	if method == wire.MethodSet || method == wire.MethodDelete {
+		return id == wire.AttrInformInfo || id == wire.AttrServiceRecord || id == wire.AttrMCMemberRecord || id == wire.AttrGUIDInfoRecord
+	}
+	_, isTable := tables[id]
+	return isTable || id == wire.AttrClassPortInfo || id == wire.AttrInformInfo || id == wire.AttrMultiPathRecord
+}
+
 func (a *administrator) receive(_ *mad.Agent, r mad.Received) {
 	if r.MAD.IsResponse() { // It answers a Report, and has done its work by ending that.
 		return
+	}
+	if key := r.MAD.SA().SMKey; key != 0 && key != attr.TrustedKey || !isAnswered(r.MAD.Method(), r.MAD.Attribute()) {
+		return // OpenSM drops these without an answer.
 	}
 	if a.queue.Len() > a.config.Queue {
 		a.stats.SADropped++
@@ -106,18 +122,23 @@ func (a *administrator) serve(r *request) {
 	method, id := r.mad.Method(), r.mad.Attribute()
 	requester := a.view.owner(r.from.LID)
 	q := &query{view: a.view, request: r, requester: requester, components: r.mad.SA().ComponentMask}
-	switch find, isTable := finders[id]; {
+	switch table, isTable := tables[id]; {
 	case a.answering[transaction{r.from.LID, r.mad.TID()}]: // Two transfers of one TID would mix.
 	case requester == nil:
 		a.refuse(r, wire.StatusBusy)
 	case id == wire.AttrClassPortInfo && method == wire.MethodGet:
 		a.describe(r)
+	case id == wire.AttrClassPortInfo:
+		a.refuse(r, wire.StatusRequestInvalid)
 	case id == wire.AttrInformInfo && method == wire.MethodSet:
 		a.subscribe(r, requester)
+	case id == wire.AttrMultiPathRecord && !r.mad.IsRMPP():
+		a.refuse(r, wire.StatusRequestInvalid)
 	case id == wire.AttrMultiPathRecord && method == wire.MethodGetMulti:
 		a.answer(q, findMultiPaths)
 	case isTable && (method == wire.MethodGet || method == wire.MethodGetTable):
-		a.answer(q, find)
+		q.components &^= table.ignored
+		a.answer(q, table.find)
 	default:
 		a.refuse(r, wire.StatusUnsupportedAttribute)
 	}
@@ -140,12 +161,20 @@ func responseTo(r *request) wire.MAD {
 	return response
 }
 
+func setRecordSize(response *wire.MAD, bytes int) {
+	header := response.SA()
+	header.AttributeOffset = uint16(bytes / 8)
+	response.SetSA(header)
+}
+
 func (a *administrator) respond(r *request, response *wire.MAD) {
 	_, _ = a.agent.Send(response, mad.SendOptions{To: r.from}) // A response that the port refuses is lost, as on the wire.
 }
 
+// refuse sends the request's own data back, with a status.
 func (a *administrator) refuse(r *request, status wire.MADStatus) {
 	response := responseTo(r)
+	copy(response.SAData(), r.data)
 	response.SetStatus(status)
 	a.respond(r, &response)
 }
@@ -182,9 +211,8 @@ func (a *administrator) answer(q *query, find finder) {
 		return
 	}
 	response := responseTo(q.request)
-	if header := response.SA(); q.count > 0 {
-		header.AttributeOffset = uint16(len(q.table) / q.count / 8)
-		response.SetSA(header)
+	if q.count > 0 {
+		setRecordSize(&response, len(q.table)/q.count)
 	}
 	if single {
 		copy(response.SAData(), q.table)

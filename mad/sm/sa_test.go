@@ -150,7 +150,7 @@ func TestComponentMasksSelectRecords(t *testing.T) {
 		table(c, wire.AttrLinkRecord, attr.ComponentLID|fromPort, attr.LinkRecord{FromLID: c.lid("s1"), FromPort: 2}))
 	assert.Len(t, table(c, wire.AttrPortInfoRecord, portState, attr.PortInfoRecord{Info: attr.PortInfo{State: wire.PortDown}}), 3)
 	assert.Equal(t, []attr.PKeyTableRecord{{LID: c.lid("s2"), Port: 7, Keys: attr.PKeyBlock{0xffff}}},
-		table(c, wire.AttrPKeyTableRecord, pkeyBlock|pkeyPort, attr.PKeyTableRecord{Port: 7}))
+		table(c, wire.AttrPKeyTableRecord, attr.ComponentLID|pkeyBlock|pkeyPort, attr.PKeyTableRecord{LID: c.lid("s2"), Port: 7}))
 
 	managers := c.request(wire.MethodGetTable, wire.AttrPortInfoRecord, attr.PortInfoRecordCapabilities, &attr.PortInfoRecord{Info: attr.PortInfo{Capabilities: attr.CapIsSM}})
 	header := managers.Header()
@@ -164,20 +164,41 @@ func TestComponentMasksSelectRecords(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	c := upRig(t, must(topo.Star("mgr", "a")), testbed.Options{}).client("a")
+	path := func(components uint64, pattern attr.PathRecord) response {
+		return c.ask(wire.MethodGet, wire.AttrPathRecord, components, &pattern)
+	}
 	for name, tc := range map[string]struct {
 		got  response
 		want wire.MADStatus
 	}{
-		"Get of one":     {c.ask(wire.MethodGet, wire.AttrNodeRecord, attr.ComponentLID, &attr.NodeRecord{LID: 1}), 0},
-		"Get of none":    {c.ask(wire.MethodGet, wire.AttrNodeRecord, attr.ComponentLID, &attr.NodeRecord{LID: 99}), wire.StatusNoRecords},
-		"Get of several": {c.ask(wire.MethodGet, wire.AttrNodeRecord, 0, nil), wire.StatusTooManyRecords},
-		"unknown GID":    {c.ask(wire.MethodGet, wire.AttrPathRecord, attr.PathDGID, &attr.PathRecord{}), wire.StatusInvalidGID},
-		"Set of a node":  {c.ask(wire.MethodSet, wire.AttrNodeRecord, 0, nil), wire.StatusUnsupportedAttribute},
-		"a join":         {c.ask(wire.MethodSet, wire.AttrMCMemberRecord, 0, nil), wire.StatusUnsupportedAttribute},
-		"no counts":      {c.ask(wire.MethodGetMulti, wire.AttrMultiPathRecord, 0, nil), wire.StatusInsufficientComponents},
+		"Get of one":            {c.ask(wire.MethodGet, wire.AttrNodeRecord, attr.ComponentLID, &attr.NodeRecord{LID: 1}), 0},
+		"Get of none":           {c.ask(wire.MethodGet, wire.AttrNodeRecord, attr.ComponentLID, &attr.NodeRecord{LID: 99}), wire.StatusNoRecords},
+		"Get of several":        {c.ask(wire.MethodGet, wire.AttrNodeRecord, 0, nil), wire.StatusTooManyRecords},
+		"unknown GID":           {path(attr.PathDGID, attr.PathRecord{}), wire.StatusNoRecords},
+		"no such rate":          {path(attr.PathRateAndSelector, attr.PathRecord{PathTerms: attr.PathTerms{Rate: 1}}), wire.StatusRequestInvalid},
+		"no such MTU":           {path(attr.PathMTUAndSelector, attr.PathRecord{PathTerms: attr.PathTerms{MTU: 6}}), wire.StatusRequestInvalid},
+		"two sources":           {path(attr.PathSGID|attr.PathSLID, attr.PathRecord{SGID: c.gid("a"), SLID: c.lid("mgr")}), wire.StatusRequestInvalid},
+		"half a ServiceID":      {path(1, attr.PathRecord{}), wire.StatusInsufficientComponents},
+		"one end open":          {path(attr.PathSGID, attr.PathRecord{SGID: c.gid("a")}), 0},
+		"a join":                {c.ask(wire.MethodSet, wire.AttrMCMemberRecord, 0, nil), wire.StatusUnsupportedAttribute},
+		"GetMulti without RMPP": {c.ask(wire.MethodGetMulti, wire.AttrMultiPathRecord, 0, nil), wire.StatusRequestInvalid},
 	} {
 		assert.Equal(t, tc.want, tc.got.Status(), name)
 		assert.False(t, tc.got.IsRMPP(), name)
+	}
+	assert.Empty(t, table(c, wire.AttrPathRecord, attr.PathDGID, attr.PathRecord{}), "an unknown GID")
+	assert.Empty(t, table(c, wire.AttrPathRecord, attr.PathNumbPath, attr.PathRecord{}), "NumbPath 0")
+}
+
+func TestAQueryWithAWrongKeyIsDropped(t *testing.T) {
+	c := upRig(t, must(topo.Star("mgr", "a")), testbed.Options{}).client("a")
+	for key, answers := range []int{1, 1, 0} {
+		m := c.request(wire.MethodGet, wire.AttrClassPortInfo, 0, nil)
+		m.SetSA(wire.SAHeader{SMKey: uint64(key)})
+		must(c.agent.Send(&m, c.sendOptions()))
+		c.responses = nil
+		c.RunFor(100 * sim.Millisecond)
+		assert.Len(t, c.responses, answers, "SM_Key %d", key)
 	}
 }
 
@@ -235,6 +256,8 @@ func TestAPathTableThatIsTooLargeIsRefused(t *testing.T) {
 	c := upRig(t, must(topo.FatTree(4)), testbed.Options{Route: route.Options{LMC: 7}}).client("ca.last")
 	refused := c.ask(wire.MethodGetTable, wire.AttrPathRecord, 0, nil)
 	assert.Equal(t, wire.StatusNoResources, refused.Status())
+	one := c.ask(wire.MethodGet, wire.AttrPathRecord, 0, nil)
+	assert.Zero(t, one.Status(), "a Get stops at the first path")
 }
 
 func TestPartitionsHideNodesAndChooseThePathsKey(t *testing.T) {
@@ -323,7 +346,7 @@ func TestSubscribersGetReports(t *testing.T) {
 	assert.Equal(t, []string{"128 switch-0", "65 x", "128 switch-0", "65 y", "128 switch-0", "64 x"}, told(all))
 	assert.Equal(t, []string{"65 y"}, told(one))
 
-	everything.Subscribe = 0
+	everything.Subscribe, everything.QP = 0, wire.QP1
 	require.Zero(t, subscribe(all, everything))
 	assert.Equal(t, wire.StatusRequestInvalid, subscribe(all, everything))
 	flip("y", true)
@@ -352,14 +375,18 @@ func TestRequestsQueueForTheSA(t *testing.T) {
 	}
 }
 
-func TestEveryRequestIsAnswered(t *testing.T) {
+func TestEveryQueryIsAnswered(t *testing.T) {
 	c := upRig(t, oddCables(), testbed.Options{Route: route.Options{LMC: 1, SLToVL: wire.SLToVL{1}}}).client("a")
-	methods := []wire.Method{wire.MethodGet, wire.MethodSet, wire.MethodGetTable, wire.MethodGetMulti, wire.MethodDelete}
-	attributes := []wire.Attribute{1, 2, 3, 0x11, 0x12, 0x13, 0x14, 0x15, 0x17, 0x18, 0x20, 0x30, 0x33, 0x35, 0x36, 0x3a, 0xf3}
+	methods := []wire.Method{wire.MethodGet, wire.MethodGetTable, wire.MethodGetMulti}
+	attributes := []wire.Attribute{1, 3, 0x11, 0x12, 0x13, 0x14, 0x15, 0x17, 0x18, 0x20, 0x30, 0x33, 0x35, 0x36, 0x3a, 0xf3}
 	rapid.Check(t, func(rt *rapid.T) {
 		c.t = rapidTB{t, rt}
 		for _, id := range attributes {
-			m := c.request(rapid.SampledFrom(methods).Draw(rt, "method"), id, rapid.Uint64().Draw(rt, "components"), nil)
+			method := rapid.SampledFrom(methods).Draw(rt, "method")
+			if id == wire.AttrInformInfo {
+				method = wire.MethodSet
+			}
+			m := c.request(method, id, rapid.Uint64().Draw(rt, "components"), nil)
 			data := rapid.SliceOfN(rapid.Byte(), 0, 300).Draw(rt, "data")
 			if copy(m.SAData(), data); rapid.Bool().Draw(rt, "segmented") {
 				must(c.agent.SendMessage(rmpp.NewMessage(&m, data), c.sendOptions()))

@@ -65,9 +65,10 @@ func (v *view) memberAt(at topo.Endpoint) *member { return v.byGUID[v.topology.P
 
 func (v *view) portAt(at topo.Endpoint) *port { return &v.nodes[at.Node].ports[at.Port] }
 
-// withGID returns the member that has a GID, or nil.
+// withGID returns the member that has a GID, or nil. As in OpenSM, any link-local prefix will do.
 func (v *view) withGID(gid wire.GID) *member {
-	if gid.Prefix() != wire.DefaultGIDPrefix {
+	const linkLocalBits = 10
+	if gid.Prefix()>>(64-linkLocalBits) != wire.DefaultGIDPrefix>>(64-linkLocalBits) {
 		return nil
 	}
 	return v.byGUID[gid.GUID()]

@@ -2,41 +2,6 @@ package attr
 
 import "github.com/ibfab/ibfab/fabric/wire"
 
-// PathRate is the SA's code for a nominal rate, which counts the signal up to FDR and the data from EDR.
-type PathRate uint8
-
-// pathRates holds the rates in Mb/s, by code.
-var pathRates = [...]int{
-	2: 2500, 3: 10_000, 4: 30_000, 5: 5000, 6: 20_000, 7: 40_000, 8: 60_000, 9: 80_000, 10: 120_000,
-	11: 14_000, 12: 56_000, 13: 112_000, 14: 168_000, 15: 25_000, 16: 100_000, 17: 200_000, 18: 300_000,
-	19: 28_000, 20: 50_000, 21: 400_000, 22: 600_000, 23: 800_000, 24: 1_200_000,
-}
-
-var nominalLaneRates = [...]int{
-	wire.SDR: 2500, wire.DDR: 5000, wire.QDR: 10_000, wire.FDR10: 10_000, wire.FDR: 14_000, wire.EDR: 25_000, wire.HDR: 50_000, wire.NDR: 100_000, wire.XDR: 200_000,
-}
-
-// Megabits returns the rate in Mb/s, or 0 if the code has no meaning.
-func (r PathRate) Megabits() int {
-	if int(r) < len(pathRates) {
-		return pathRates[r]
-	}
-	return 0
-}
-
-// PathRateAtMost returns the code of the fastest rate that is not above so many Mb/s, or 0 if there is none.
-func PathRateAtMost(megabits int) (best PathRate) {
-	for code, rate := range pathRates {
-		if rate <= megabits && rate > best.Megabits() {
-			best = PathRate(code)
-		}
-	}
-	return best
-}
-
-// NominalMegabits returns the rate by which the SA knows a link, in Mb/s.
-func NominalMegabits(r wire.LinkRate) int { return int(r.Width) * nominalLaneRates[r.Speed] }
-
 // Selector says how a path must compare with a value in a query. In an answer it is [Exactly].
 type Selector uint8
 
@@ -71,7 +36,9 @@ const (
 	MultiPathSGIDCount = 1 << 19
 	MultiPathDGIDCount = 1 << 20
 
-	multiPathServiceID   = 1<<16 | 1<<21
+	// The ServiceID is two components, with these numbers.
+	multiPathServiceIDHigh, multiPathServiceIDLow = 16, 21
+
 	multiPathTermsShift  = 6 // PathTerms start at component 0 of a MultiPathRecord.
 	multiPathTermsFields = 16
 )
@@ -164,8 +131,5 @@ func (r *MultiPathRecord) layout(c *codec) {
 // PathComponents turns the component mask of a [MultiPathRecord] into that of a [PathRecord] with the same terms.
 func PathComponents(multiPath uint64) uint64 {
 	components := multiPath & (1<<multiPathTermsFields - 1) << multiPathTermsShift
-	if multiPath&multiPathServiceID == multiPathServiceID {
-		components |= PathServiceID
-	}
-	return components
+	return components | multiPath>>multiPathServiceIDHigh&1 | multiPath>>multiPathServiceIDLow&1<<1
 }

@@ -32,9 +32,19 @@ const (
 
 	LinkToLID = 1 << 3
 
-	PortInfoRecordOptions       = 1 << 2
-	PortInfoRecordCapabilities  = 1 << 7
-	PortInfoRecordCapabilities2 = 1 << 53
+	PortInfoRecordOptions        = 1 << 2
+	PortInfoRecordCapabilities   = 1 << 7
+	PortInfoRecordCapabilities2  = 1 << 53
+	PortInfoRecordExtendedSpeeds = 15 << 54
+	// PortInfoRecordLaterFields are InitTypeReply, ClientReregister, MulticastPKeyTrapSuppressionEnabled, MaxCreditHint,
+	// LinkRoundTripLatency and the speeds of XDR.
+	PortInfoRecordLaterFields = 1<<30 | 1<<43 | 1<<44 | 1<<50 | 1<<51 | 1<<52
+
+	PKeyTableRecordBlock    = 1 << 1
+	PKeyTableRecordPort     = 1 << 2
+	SLToVLRecordPorts       = 3 << 1
+	VLArbitrationRecordPort = 1 << 1
+	SMInfoRecordKeyAndCount = 3 << 3
 )
 
 // Flags in the modifier of a query for a [PortInfoRecord]: a port may have more capabilities than those asked for.
