@@ -69,6 +69,7 @@ func (ps *Programs) soon(call func()) { ps.clock.Engine.At(ps.clock.Engine.Now()
 
 // StartOpenSM starts the one OpenSM that [Programs.SetPartitions] speaks to. Up is called each time that it has
 // configured the subnet. Ended is called if it ends for any cause but [Programs.KillNode], with a report for the user.
+// If it falls back to another routing engine or cannot use a file that it was given, it is killed, and the report is an [input.Error].
 func (ps *Programs) StartOpenSM(config OpenSM, up func(), ended func(status int, report error)) error {
 	sm, err := ps.server.startOpenSM(config)
 	if err != nil {
@@ -79,10 +80,13 @@ func (ps *Programs) StartOpenSM(config OpenSM, up func(), ended func(status int,
 		ps.soon(up)
 		ps.endReloads(nil)
 	}
+	sm.onFailure = func() { ps.soon(func() { ps.clock.jobs[sm.process].Signal(unix.SIGKILL) }) }
 	ps.onEnd(sm.process, func(status int, killed error) {
 		sm.readLog()
 		ps.endReloads(errOpenSMGone)
 		switch {
+		case sm.failure != nil:
+			ended(status, sm.failure)
 		case killed == nil:
 			ended(status, fmt.Errorf("OpenSM ended with status %d; its log ends:\n%s", status, strings.Join(sm.recent, "\n")))
 		case !errors.Is(killed, errNodeDown):

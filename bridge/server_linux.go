@@ -1,6 +1,7 @@
 package bridge
 
 import (
+	"cmp"
 	"context"
 	"embed"
 	"errors"
@@ -191,7 +192,8 @@ func (s *Server) serve(ctx context.Context, done func() bool) error {
 			waking.Wait() // The loop must not be closed under it.
 		}
 	}()
-	return s.clock.serve(ctx, done)
+	err := s.clock.serve(ctx, func() bool { return s.openSMFailure() != nil || done() })
+	return cmp.Or(err, s.openSMFailure())
 }
 
 // Close kills the programs that the server has started, disconnects all others, and removes its files.

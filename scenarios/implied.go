@@ -10,13 +10,15 @@ import (
 
 // judgeImplied adds the failures of what every scenario expects.
 func (j *judge) judgeImplied() {
-	if !j.run.Up() {
+	subnetLine := j.run.Setup.SubnetSource().Position().Line
+	if failure := j.run.OpenSMFailure(); failure != nil {
+		j.add(Verdict{Line: subnetLine, Text: failure.Expected, Seen: failure.Seen}, excerpt.Anywhere)
+	} else if !j.run.Up() {
 		seen := fmt.Sprintf("it was not up at the limit of %v", j.run.Setup.Limit)
-		j.add(Verdict{Line: j.run.Setup.SubnetSource().Position().Line, Text: "the subnet to come up", Seen: seen}, excerpt.Anywhere)
-		return
+		j.add(Verdict{Line: subnetLine, Text: "the subnet to come up", Seen: seen}, excerpt.Anywhere)
 	}
-	if crash := j.run.OpenSMCrash(); crash != nil {
-		j.add(Verdict{Line: j.run.Setup.SubnetSource().Position().Line, Text: "OpenSM to keep running", Seen: crash.Error()}, excerpt.Anywhere)
+	if !j.run.Up() {
+		return
 	}
 	for i, task := range j.run.Tasks {
 		if status, _ := task.Outcome(); status != steps.OK && !j.run.Setup.Expectations.NamesStatus(task.Entry) {

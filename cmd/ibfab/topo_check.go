@@ -1,8 +1,8 @@
 package main
 
 import (
+	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -15,42 +15,63 @@ import (
 	"github.com/ibfab/ibfab/fabric/wire"
 )
 
+type topoCheckFlags struct {
+	routing, tables string
+	roots           []string
+}
+
 func topoCheckCommand() *cobra.Command {
-	var routing string
-	var roots []string
+	var flags topoCheckFlags
 	command := topoCommand(&cobra.Command{
 		Use:   "check FILE",
-		Short: "Route a topology, and look for unreachable ports and credit loops",
-		Long:  "Route a topology, and look for unreachable ports and credit loops. The exit status is 1 if there are any.",
+		Short: "Route a topology, and look for unreachable ports, credit loops and uneven loads",
+		Long: `Route a topology or load its tables, and say how evenly the routes load the links.
+
+The exit status is 1 if there are unreachable ports, several subnets or a credit loop.`,
 		Example: `  ibfab topo check site.topo
-  ibfab topo check site.topo --routing updn --root 'spine-*'`,
+  ibfab topo check site.topo --routing updn --root 'spine-*'
+  dump_fts | ibfab topo check site.topo --tables -`,
 	}, func(cmd *cobra.Command, t *topo.Topology, _ *output.Guard) error {
-		options, err := routeOptions(t, routing, roots)
+		options, err := flags.options(t, cmd.Flags().Changed("routing"))
 		if err != nil {
 			return cli.UsageError(cmd, err)
+		}
+		if options.Engine == route.File {
+			if options.Tables, err = flags.readTables(cmd, t); err != nil {
+				return err
+			}
+			output.Warn(options.Tables.Warnings()...)
 		}
 		plan, err := route.New(t, options)
 		if err != nil {
 			return err
 		}
 		output.Warn(plan.Warnings()...)
-		findings := plan.Check()
-		passed := findings.Unreachable == 0 && len(findings.CreditLoop) == 0
-		return exit.FailedUnless(passed, output.PrintText(describeFindings(t, options.Engine, findings)))
+		found := plan.Check()
+		return exit.FailedUnless(found.Passed(), output.PrintText(report.Routes(t, options.Engine, &found)))
 	})
-	command.Flags().StringVar(&routing, "routing", "minhop", "the routing `ENGINE`: minhop, updn or ftree")
-	command.Flags().StringArrayVar(&roots, "root", nil, "the top `SWITCHES` for updn and ftree, by name, GUID or glob; may be repeated")
+	command.Flags().StringVar(&flags.routing, "routing", "minhop", "the routing `ENGINE`: minhop, updn or ftree")
+	command.Flags().StringArrayVar(&flags.roots, "root", nil, "the top `SWITCHES` for updn and ftree, by name, GUID or glob; may be repeated")
+	command.Flags().StringVar(&flags.tables, "tables", "", "judge the tables in this `FILE` from dump_fts, ibroute or OpenSM, in place of an engine's")
 	return command
 }
 
-func routeOptions(t *topo.Topology, routing string, roots []string) (options route.Options, err error) {
-	if options.Engine, err = route.ParseEngine(routing); err != nil {
+func (f *topoCheckFlags) options(t *topo.Topology, namesEngine bool) (options route.Options, err error) {
+	if options.Engine, err = route.ParseEngine(f.routing); err != nil {
 		return options, fmt.Errorf("--routing: %w", err)
 	}
-	if len(roots) > 0 && options.Engine == route.MinHop {
+	switch {
+	case f.tables == "" && options.Engine == route.File:
+		return options, errors.New("--routing file needs --tables")
+	case f.tables != "" && namesEngine && options.Engine != route.File:
+		return options, fmt.Errorf("--tables takes the place of --routing %v; give one of them", options.Engine)
+	case f.tables != "":
+		options.Engine = route.File
+	}
+	if len(f.roots) > 0 && !options.Engine.HasRoots() {
 		return options, fmt.Errorf("--root means nothing to %v; add --routing updn", options.Engine)
 	}
-	nodes, err := t.Select(roots...)
+	nodes, err := t.Select(f.roots...)
 	if err != nil {
 		return options, fmt.Errorf("--root: %w", err)
 	}
@@ -63,28 +84,9 @@ func routeOptions(t *topo.Topology, routing string, roots []string) (options rou
 	return options, nil
 }
 
-func describeFindings(t *topo.Topology, engine route.Engine, findings route.Findings) string {
-	var text strings.Builder
-	port := func(end topo.Endpoint) string {
-		return report.Plain(fmt.Sprintf("%v port %d", t.Node(end.Node), end.Port))
+func (f *topoCheckFlags) readTables(cmd *cobra.Command, t *topo.Topology) (*route.Tables, error) {
+	if f.tables == "-" {
+		return route.ReadTables("standard input", cmd.InOrStdin(), t, 0)
 	}
-	if findings.Unreachable == 0 {
-		fmt.Fprintf(&text, "%v routes all %d pairs of ports\n", engine, findings.Pairs)
-	} else {
-		fmt.Fprintf(&text, "%v leaves %d of %d pairs of ports without a route, among them:\n", engine, findings.Unreachable, findings.Pairs)
-	}
-	for _, pair := range findings.Examples {
-		fmt.Fprintf(&text, "  %s to %s\n", port(pair.From), port(pair.To))
-	}
-	if len(findings.CreditLoop) == 0 {
-		return text.String() + "there is no credit loop\n"
-	}
-	text.WriteString("there is a credit loop, in which each port can wait for the next:\n")
-	for _, end := range findings.CreditLoop {
-		fmt.Fprintf(&text, "  %s\n", port(end))
-	}
-	if engine == route.MinHop {
-		text.WriteString("--routing updn avoids such loops\n")
-	}
-	return text.String()
+	return route.ReadTablesFile(f.tables, t, 0)
 }

@@ -72,19 +72,37 @@ func TestCheckAgreesWithWalkingEveryPath(t *testing.T) {
 			plan := must(route.New(fabric, route.Options{Engine: engine, LMC: uint8(seed / 4 % 2)}))
 			found, ends, turns := plan.Check(), endPorts(fabric, "*"), turnsOf(fabric, plan)
 
-			// Every engine must connect what the cables do.
-			unconnected := 0
+			unconnected, unrouted, loads := 0, 0, make(map[topo.Endpoint]int64)
 			for _, from := range ends {
 				unconnected += len(ends) - len(distances(fabric, from))
+				for _, to := range ends {
+					all := true
+					for offset := range wire.LID(1) << plan.LMC(to) {
+						path, arrives := plan.Path(from, plan.LID(to)+offset)
+						if all = all && arrives; arrives && from.Port != 0 && to.Port != 0 {
+							for _, exit := range path {
+								loads[exit]++
+							}
+						}
+					}
+					if !all {
+						unrouted++
+					}
+				}
 			}
 			require.EqualValues(t, len(ends)*(len(ends)-1), found.Pairs)
-			require.EqualValues(t, unconnected, found.Unreachable, "seed %d, %v", seed, engine)
-			for _, pair := range found.Examples {
+			require.EqualValues(t, unrouted, found.Unreachable.Count+found.Omitted.Count, "seed %d, %v", seed, engine)
+			require.EqualValues(t, unconnected, found.Unreachable.Count, "with its default roots %v connects the hosts that the cables do, seed %d", engine, seed)
+			require.Equal(t, unconnected > 0, len(found.Subnets) > 1)
+			for _, pair := range found.Unreachable.Examples {
 				require.NotContains(t, distances(fabric, pair.From), pair.To)
+			}
+			for _, load := range found.Loads {
+				require.Equal(t, loads[load.Port], load.Routes, "seed %d, %v", seed, engine)
 			}
 
 			require.Equal(t, hasCycle(turns), len(found.CreditLoop) > 0, "seed %d, %v", seed, engine)
-			require.False(t, engine == route.UpDown && hasCycle(turns), "seed %d", seed)
+			require.False(t, seed%4 == 0 && engine == route.UpDown && hasCycle(turns), "updn forms no loop in a tree, seed %d", seed)
 			for i, port := range found.CreditLoop {
 				require.True(t, turns[turn{port, found.CreditLoop[(i+1)%len(found.CreditLoop)]}])
 			}
@@ -95,12 +113,21 @@ func TestCheckAgreesWithWalkingEveryPath(t *testing.T) {
 	assert.Positive(t, gaps)
 }
 
+func rootsOf(t *topo.Topology, engine route.Engine) (roots []*topo.Node) {
+	options, _, err := route.Resolve(t, route.Options{Engine: engine})
+	for _, guid := range must(options, err).Roots {
+		root, _ := t.ByGUID(guid)
+		roots = append(roots, root)
+	}
+	return roots
+}
+
 func TestDefaultRoots(t *testing.T) {
 	tree := must(topo.FatTree(4))
-	assert.ElementsMatch(t, must(tree.Select("core-*")), must(route.New(tree, route.Options{Engine: route.UpDown})).Roots())
+	assert.ElementsMatch(t, must(tree.Select("core-*")), rootsOf(tree, route.UpDown))
 
 	ring := rebuild(must(topo.Ring(5, 1)), 3, noCable)
-	roots := must(route.New(ring, route.Options{Engine: route.UpDown})).Roots()
+	roots := rootsOf(ring, route.UpDown)
 	require.Len(t, roots, 1)
 	for _, n := range ring.OfType(wire.Switch) {
 		assert.LessOrEqual(t, roots[0].GUID(), n.GUID())
@@ -111,7 +138,7 @@ func TestFatTreeRoutingRefusesOtherShapes(t *testing.T) {
 	ring, options := must(topo.Ring(4, 1)), route.Options{Engine: route.FatTree}
 	_, err := route.New(ring, options)
 	require.ErrorContains(t, err, "ftree needs a fat tree")
-	_, same := route.Validate(ring, options)
+	_, _, same := route.Resolve(ring, options)
 	assert.Equal(t, err, same)
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/internal/input"
 )
@@ -13,15 +14,20 @@ type Engine uint8
 
 // The engines, named as in OpenSM.
 const (
-	// MinHop takes shortest paths and balances them. They may form a credit loop.
+	// MinHop takes shortest paths, and gives the tables that OpenSM does. They may form a credit loop.
 	MinHop Engine = iota
-	// UpDown takes the shortest paths that climb towards the roots and then descend.
+	// UpDown takes the shortest paths that go up towards the roots and then down, and gives the tables that OpenSM does.
 	UpDown
-	// FatTree is UpDown for fat trees alone, balanced so that a shift permutation meets no contention.
+	// FatTree goes up and down in fat trees alone, balanced so that a shift permutation meets no contention.
 	FatTree
+	// File takes its routes from [Options.Tables].
+	File
 )
 
-var engineNames = []string{MinHop: "minhop", UpDown: "updn", FatTree: "ftree"}
+var engineNames = []string{MinHop: "minhop", UpDown: "updn", FatTree: "ftree", File: "file"}
+
+// HasRoots reports whether the engine ranks the switches from [Options.Roots].
+func (e Engine) HasRoots() bool { return e == UpDown || e == FatTree }
 
 // ParseEngine returns the engine that OpenSM calls name.
 func ParseEngine(name string) (Engine, error) {
@@ -38,48 +44,81 @@ func (e Engine) String() string {
 	return fmt.Sprintf("Engine(%d)", uint8(e))
 }
 
-// prepare checks that an engine can route the fabric, and returns how it chooses among paths and which it permits.
-func (p *Plan) prepare(engine Engine, named []wire.GUID) (balancer, *slopes, error) {
-	g := p.graph
-	switch {
-	case engine > FatTree:
-		return nil, nil, refuse("there is no routing engine %v", engine).Remedy("use one of %s", input.List(engineNames))
-	case engine == MinHop && len(named) > 0:
-		return nil, nil, refuse("minhop has no use for roots").Remedy("leave them out, or route with updn or ftree")
+// prepareEngine checks that the engine can route the fabric, and ranks the switches if it needs that.
+func (p *Plan) prepareEngine(options Options) error {
+	switch engine := options.Engine; {
+	case int(engine) >= len(engineNames):
+		return refuse("there is no routing engine %v", engine).Remedy("use one of %s", input.List(engineNames))
+	case !engine.HasRoots() && len(options.Roots) > 0:
+		return refuse("%v has no use for roots", engine).Remedy("leave them out, or route with updn or ftree")
 	case engine == MinHop:
-		return newLeastLoaded(g), nil, nil
+		return nil
+	case engine == File:
+		return p.checkLoadedTables(options.Tables)
 	}
-	roots, err := g.chooseRoots(named)
-	if err != nil {
-		return nil, nil, err
+	g, named := p.graph, len(options.Roots) > 0
+	roots, err := g.chooseRoots(options.Roots)
+	switch {
+	case err != nil:
+		return err
+	case options.Engine == FatTree:
+		levels := g.height
+		if named {
+			levels = g.distancesFrom(roots)
+		}
+		p.ranking = p.rankConnected(roots)
+		return g.checkFatTree(levels)
+	case named: // OpenSM keeps every root that it is given, even if that leaves ports without a route.
+		p.ranking = newRanking(g, roots)
+	default:
+		p.ranking = p.rankConnected(roots)
 	}
-	s := newSlopes(g, roots)
-	p.noteRoots(roots, s.roots)
-	if engine == UpDown {
-		return newLeastLoaded(g), s, nil
-	}
-	levels := g.height
-	if len(named) > 0 {
-		levels = g.distancesFrom(roots)
-	}
-	if err := g.checkLevels(levels); err != nil {
-		return nil, nil, err
-	}
-	return newModulo(s), s, nil
+	p.warnOfMissingRoutes()
+	return nil
 }
 
-// noteRoots records the roots in use, and warns of those that were given up.
-func (p *Plan) noteRoots(wanted, kept []vertex) {
-	var dropped []string
-	for _, v := range wanted {
-		if _, ok := slices.BinarySearch(kept, v); ok {
-			p.roots = append(p.roots, p.graph.switches[v])
-		} else {
-			dropped = append(dropped, p.graph.switches[v].String())
-		}
+// fillTables makes a forwarding table for each switch.
+func (p *Plan) fillTables(options Options) {
+	for range p.graph.size() {
+		p.tables = append(p.tables, filled(int(p.MaxLID())+1, wire.NoPort))
 	}
-	if len(dropped) > 0 {
-		p.warnings = append(p.warnings, refuse("only %d of %d roots are used, since with all of them some ports would have no route; left out: %s",
-			len(kept), len(wanted), input.List(dropped)).Remedy("check their cables, or name other roots"))
+	switch options.Engine {
+	case MinHop, UpDown:
+		routeLeastLoaded(newTableWriter(p), options.Previous)
+	case FatTree:
+		routeFatTree(newTableWriter(p))
+	case File:
+		p.copyLoadedTables(options.Tables)
+	}
+}
+
+// tableWriter holds what an engine needs to fill in the forwarding tables.
+type tableWriter struct {
+	*search
+	tables      [][]wire.PortNum
+	switchLID   []wire.LID
+	baseLIDs    [][]wire.LID // Laid out like graph.attached.
+	lidsPerPort wire.LID
+}
+
+// newTableWriter writes the entries that leave no choice: those of each switch for itself, and for the ports attached to it.
+func newTableWriter(p *Plan) *tableWriter {
+	w := &tableWriter{search: newSearch(p.graph, p.ranking), tables: p.tables, lidsPerPort: 1 << p.lids.lmc}
+	for v, n := range w.switches {
+		own, bases := p.LID(topo.Endpoint{Node: n.Index()}), make([]wire.LID, len(w.attached[v]))
+		w.tables[v][own] = 0
+		for i, a := range w.attached[v] {
+			bases[i] = p.LID(a.end)
+			w.setAll(vertex(v), bases[i], a.port)
+		}
+		w.switchLID, w.baseLIDs = append(w.switchLID, own), append(w.baseLIDs, bases)
+	}
+	return w
+}
+
+// setAll has a switch send all LIDs of one attached port by the same exit.
+func (w *tableWriter) setAll(v vertex, base wire.LID, exit wire.PortNum) {
+	for offset := range w.lidsPerPort {
+		w.tables[v][base+offset] = exit
 	}
 }

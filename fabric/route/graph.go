@@ -15,38 +15,40 @@ type vertex int32
 // unreached is the distance to a switch that no path leads to.
 const unreached = -1
 
-// An arc is one direction of a cable between two different switches.
+// An arc is one direction of a cable between two ports of switches. Both may be on the same switch.
 type arc struct {
 	to       vertex
 	reverse  int32 // Index of the arc that comes back over the same cable.
 	port     wire.PortNum
 	peerPort wire.PortNum
-	strand   uint8 // Numbers the parallel cables to one peer, from 0.
+	parallel uint8 // Numbers the cables that lead to the same switch, from 0.
 }
 
 const noArc = -1
 
-// A host is a port of a CA or router, seen from the switch that it is cabled to.
-type host struct {
-	end  topo.Endpoint
-	port wire.PortNum // The switch's.
+// An attachment is a port of a CA or router, seen from the switch that it is cabled to.
+type attachment struct {
+	end    topo.Endpoint
+	port   wire.PortNum // The switch's.
+	isHost bool
 }
+
+// isHost reports whether a node sends and receives the fabric's traffic. That is any CA or router but an aggregation node.
+func isHost(n *topo.Node) bool { return n.Type() != wire.Switch && !n.IsAggregation() }
 
 // graph holds the switches of a topology and the cables between them.
 type graph struct {
-	switches []*topo.Node
-	vertices map[wire.GUID]vertex
-	// arcs are grouped by switch, and then ordered by strand and peer, so that neighbouring choices
-	// lead to different switches.
-	arcs     []arc
-	firstArc []int32 // Switch v owns arcs[firstArc[v]:firstArc[v+1]].
-	hosts    [][]host
+	switches  []*topo.Node
+	vertices  map[wire.GUID]vertex
+	arcs      []arc          // In order of switch, and then of port.
+	firstArc  []int32        // Switch v owns arcs[firstArc[v]:firstArc[v+1]].
+	attached  [][]attachment // By switch, in order of port.
+	hostCount []int          // By switch: how many of its attachments are hosts.
 
-	// height counts cables to the nearest switch with a host. It is 0 throughout
-	// a piece that has no hosts.
-	height []int32
-	pieces [][]vertex // The connected parts, each in rising order.
-	piece  []int32    // Index into pieces.
+	// height counts cables to the nearest switch with a host. It is 0 throughout a component that has no hosts.
+	height     []int32
+	components [][]vertex // The connected parts, each in rising order.
+	component  []int32    // By switch: an index into components.
 }
 
 func newGraph(t *topo.Topology) *graph {
@@ -57,33 +59,31 @@ func newGraph(t *topo.Topology) *graph {
 	}
 	g.addCables(t)
 	g.pairArcs()
-	g.findPieces()
+	g.findComponents()
 	g.measureHeights()
 	return g
 }
 
 func (g *graph) addCables(t *topo.Topology) {
 	g.firstArc = make([]int32, len(g.switches)+1)
-	g.hosts = make([][]host, len(g.switches))
+	g.attached, g.hostCount = make([][]attachment, len(g.switches)), make([]int, len(g.switches))
 	for v, n := range g.switches {
-		strands := make(map[vertex]uint8)
+		cablesTo := make(map[vertex]uint8)
 		for port, far := range n.Peers() {
-			switch peer := t.Node(far.Node); {
-			case peer.Type() != wire.Switch:
-				g.hosts[v] = append(g.hosts[v], host{end: far, port: port})
-			case peer != n:
+			peer := t.Node(far.Node)
+			if peer.Type() == wire.Switch {
 				to := g.vertices[peer.GUID()]
-				g.arcs = append(g.arcs, arc{to: to, port: port, peerPort: far.Port, strand: strands[to]})
-				strands[to]++
+				g.arcs = append(g.arcs, arc{to: to, port: port, peerPort: far.Port, parallel: cablesTo[to]})
+				cablesTo[to]++
+				continue
+			}
+			g.attached[v] = append(g.attached[v], attachment{end: far, port: port, isHost: isHost(peer)})
+			if isHost(peer) {
+				g.hostCount[v]++
 			}
 		}
 		g.firstArc[v+1] = int32(len(g.arcs))
-		slices.SortFunc(g.arcsOf(vertex(v)), compareArcs)
 	}
-}
-
-func compareArcs(a, b arc) int {
-	return cmp.Or(cmp.Compare(a.strand, b.strand), cmp.Compare(a.to, b.to))
 }
 
 // arcsByPort returns, by switch and port, the index of the arc that leaves there, or noArc.
@@ -105,9 +105,9 @@ func (g *graph) pairArcs() {
 	}
 }
 
-func (g *graph) findPieces() {
+func (g *graph) findComponents() {
 	distance := filled[int32](len(g.switches), unreached)
-	g.piece = make([]int32, len(g.switches))
+	g.component = make([]int32, len(g.switches))
 	for v := range g.size() {
 		if distance[v] != unreached {
 			continue
@@ -115,20 +115,14 @@ func (g *graph) findPieces() {
 		members := g.flood(distance, []vertex{v})
 		slices.Sort(members)
 		for _, m := range members {
-			g.piece[m] = int32(len(g.pieces))
+			g.component[m] = int32(len(g.components))
 		}
-		g.pieces = append(g.pieces, members)
+		g.components = append(g.components, members)
 	}
 }
 
 func (g *graph) measureHeights() {
-	var leaves []vertex
-	for v := range g.size() {
-		if g.isLeaf(v) {
-			leaves = append(leaves, v)
-		}
-	}
-	g.height = g.distancesFrom(leaves)
+	g.height = g.distancesFrom(g.where(g.isLeaf))
 	for v, h := range g.height {
 		g.height[v] = max(h, 0)
 	}
@@ -138,8 +132,33 @@ func (g *graph) size() vertex { return vertex(len(g.switches)) }
 
 func (g *graph) arcsOf(v vertex) []arc { return g.arcs[g.firstArc[v]:g.firstArc[v+1]] }
 
-// isLeaf reports whether a CA or router is cabled to v.
-func (g *graph) isLeaf(v vertex) bool { return len(g.hosts[v]) > 0 }
+// isLeaf reports whether a host is cabled to v.
+func (g *graph) isLeaf(v vertex) bool { return g.hostCount[v] > 0 }
+
+func (g *graph) hasAttachments(v vertex) bool { return len(g.attached[v]) > 0 }
+
+func anySwitch(vertex) bool { return true }
+
+// where returns the switches that meet a condition, in rising order.
+func (g *graph) where(keep func(vertex) bool) []vertex {
+	var kept []vertex
+	for v := range g.size() {
+		if keep(v) {
+			kept = append(kept, v)
+		}
+	}
+	return kept
+}
+
+// peerOnSameLevel returns another switch that v is cabled to, and that has the same level.
+func (g *graph) peerOnSameLevel(v vertex, level []int32) (vertex, bool) {
+	for _, a := range g.arcsOf(v) {
+		if a.to != v && level[a.to] == level[v] {
+			return a.to, true
+		}
+	}
+	return 0, false
+}
 
 // distancesFrom counts the cables from each switch to the nearest of sources.
 func (g *graph) distancesFrom(sources []vertex) []int32 {

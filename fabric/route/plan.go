@@ -8,6 +8,7 @@
 package route
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -20,12 +21,18 @@ import (
 type Options struct {
 	Engine Engine
 	// Roots are the node GUIDs of the top switches, for UpDown and FatTree. By default they are the
-	// switches farthest from any CA, or the one of lowest GUID if all tie.
+	// switches farthest from any host, or the one of lowest GUID if all tie.
 	Roots []wire.GUID
+	// Tables holds the routes of the engine File.
+	Tables *Tables
+	// Previous is the plan from before some part of the fabric failed. MinHop and UpDown keep its routes where they are still shortest.
+	Previous *Plan
 
-	// LMC gives each port of a CA or router 2^LMC LIDs. A switch always has one.
+	// LMC gives each port of a CA or router 2^LMC LIDs. A switch always has one. If it is 0, the LMC of the topology's file holds.
 	LMC uint8
-	// LIDs holds, by port GUID, base LIDs that are already assigned. A port keeps its own unless that
+	// FreshLIDs disregards the LIDs and the LMC of the topology's file. So does an LMC that differs from the file's.
+	FreshLIDs bool
+	// LIDs holds, by port GUID, base LIDs that are already assigned, in place of the file's. A port keeps its own unless that
 	// is invalid or taken, and those of ports that are gone stay reserved. See [Plan.LIDs].
 	LIDs map[wire.GUID]wire.LID
 
@@ -50,60 +57,79 @@ type Options struct {
 type Plan struct {
 	topology *topo.Topology
 	graph    *graph
-	lids     *lidMap
-	tables   [][]wire.PortNum // By vertex.
-	roots    []*topo.Node     // Those that UpDown or FatTree took as the top, in order of GUID.
-	warnings []error
+	warnings input.Warnings
 
-	keys    *keyring
-	enforce bool
+	lids          *lidMap
+	keepsFileLIDs bool
+
+	ranking *ranking         // Nil for an engine that has no roots.
+	tables  [][]wire.PortNum // By vertex.
+
+	keys        *keyring
+	keyWarnings []error
+	enforce     bool
 
 	slToVL      wire.SLToVL
 	arbitration wire.VLArbitration
 }
 
-// New plans a subnet. The pieces of a topology that is not connected share one range of LIDs, and
+// New plans a subnet. The parts of a topology that is not connected share one range of LIDs, and
 // have no routes to each other.
 func New(t *topo.Topology, options Options) (*Plan, error) {
 	p, err := newPlan(t, options)
 	if err != nil {
 		return nil, err
 	}
-	balancer, slopes, err := p.prepare(options.Engine, options.Roots)
-	if err != nil {
-		return nil, err
-	}
-	p.tables = forwardingTables(p.graph, p.lids, balancer, slopes)
+	p.fillTables(options)
 	return p, nil
 }
 
-// Validate returns the error and the warnings that [New] would give, without the work of filling forwarding tables.
-func Validate(t *topo.Topology, options Options) (warnings []error, err error) {
+// Resolve fills in what the options leave to the topology: the roots, and the LIDs and the LMC of its file. A subnet manager
+// needs that, since it knows only the part of the fabric that it reaches, and no file. The warnings and the error are those that
+// [New] would give, found without the work of filling forwarding tables. After an error the options are as they were.
+func Resolve(t *topo.Topology, options Options) (resolved Options, warnings []error, err error) {
 	p, err := newPlan(t, options)
 	if err != nil {
-		return nil, err
+		return options, nil, err
 	}
-	_, _, err = p.prepare(options.Engine, options.Roots)
-	return p.warnings, err
+	if p.keepsFileLIDs {
+		options.LIDs, options.LMC = p.LIDs(), p.lids.lmc
+	}
+	if p.ranking != nil {
+		options.Roots = nil
+		for _, v := range p.ranking.roots {
+			options.Roots = append(options.Roots, p.graph.switches[v].GUID())
+		}
+	}
+	return options, p.Warnings(), nil
 }
 
-// newPlan plans all but the routes.
+// newPlan plans all but the forwarding tables.
 func newPlan(t *topo.Topology, options Options) (*Plan, error) {
 	if err := checkLanes(options.SLToVL, options.Arbitration); err != nil {
 		return nil, err
 	}
-	lids, err := assignLIDs(t, options.LMC, options.LIDs)
-	if err != nil {
-		return nil, err
-	}
-	p := &Plan{topology: t, graph: newGraph(t), lids: lids, slToVL: options.SLToVL, arbitration: options.Arbitration}
+	p := &Plan{topology: t, graph: newGraph(t), slToVL: options.SLToVL, arbitration: options.Arbitration}
 	if len(p.arbitration.High)+len(p.arbitration.Low) == 0 {
 		defaults := wire.DefaultVLArbitration()
 		p.arbitration.High, p.arbitration.Low = defaults.High, defaults.Low
 	}
 	p.keys, p.enforce = newKeyring(t, options), !options.NoEnforcement
-	p.warnings = append(options.Partitions.Warnings(), p.keys.warnings.List()...)
-	return p, nil
+	p.keyWarnings = append(options.Partitions.Warnings(), p.keys.warnings.List()...)
+	if err := p.planLIDs(options); err != nil {
+		return nil, err
+	}
+	return p, p.prepareEngine(options)
+}
+
+func (p *Plan) warn(warning *input.Error) { p.warnings.Add(warning) }
+
+// describe names an end port for a message.
+func describe(t *topo.Topology, end topo.Endpoint) string {
+	if end.Port == 0 {
+		return t.Node(end.Node).String()
+	}
+	return fmt.Sprintf("port %d of %v", end.Port, t.Node(end.Node))
 }
 
 // refuse starts an error in a setting, whose place in a file only the caller knows.
@@ -140,7 +166,11 @@ func (p *Plan) LIDs() map[wire.GUID]wire.LID { return maps.Clone(p.lids.base) }
 //
 // The tables of a full subnet take 187 MB, so this is the plan's own slice: copy it before changing it.
 func (p *Plan) ForwardingTable(node topo.NodeIndex) []wire.PortNum {
-	if v, ok := p.graph.vertices[p.topology.Node(node).GUID()]; ok {
+	return p.tableOf(p.topology.Node(node).GUID())
+}
+
+func (p *Plan) tableOf(node wire.GUID) []wire.PortNum {
+	if v, ok := p.graph.vertices[node]; ok {
 		return slices.Clip(p.tables[v])
 	}
 	return nil
@@ -166,4 +196,4 @@ func (p *Plan) HOQLife(port topo.Endpoint) (life wire.TimeCode, stallCount uint8
 }
 
 // Warnings returns what the user should know about settings that could not be followed in full.
-func (p *Plan) Warnings() []error { return slices.Clone(p.warnings) }
+func (p *Plan) Warnings() []error { return slices.Concat(p.keyWarnings, p.warnings.List()) }

@@ -6,24 +6,24 @@ import (
 	"slices"
 
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/input"
 )
 
-// chooseRoots returns the named roots, with default ones for each piece in
-// which none is named.
+// chooseRoots returns the named roots, and default ones for each component in which none is named. They are in rising order.
 func (g *graph) chooseRoots(named []wire.GUID) ([]vertex, error) {
 	var roots []vertex
-	rooted := make([]bool, len(g.pieces))
+	rooted := make([]bool, len(g.components))
 	for _, guid := range named {
 		v, ok := g.vertices[guid]
 		if !ok {
 			return nil, refuse("the root %v is not a switch of this fabric", guid).Remedy("name only switches as roots")
 		}
 		roots = append(roots, v)
-		rooted[g.piece[v]] = true
+		rooted[g.component[v]] = true
 	}
-	for i, piece := range g.pieces {
+	for i, component := range g.components {
 		if !rooted[i] {
-			roots = append(roots, g.defaultRoots(piece)...)
+			roots = append(roots, g.defaultRoots(component)...)
 		}
 	}
 	slices.Sort(roots)
@@ -32,33 +32,53 @@ func (g *graph) chooseRoots(named []wire.GUID) ([]vertex, error) {
 
 // defaultRoots returns the switches farthest from any host, or the one of
 // lowest GUID if all tie.
-func (g *graph) defaultRoots(piece []vertex) []vertex {
+func (g *graph) defaultRoots(component []vertex) []vertex {
 	var top int32
-	for _, v := range piece {
+	for _, v := range component {
 		top = max(top, g.height[v])
 	}
 	if top == 0 {
-		return piece[:1]
+		return component[:1]
 	}
-	return slices.DeleteFunc(slices.Clone(piece), func(v vertex) bool { return g.height[v] < top })
+	return slices.DeleteFunc(slices.Clone(component), func(v vertex) bool { return g.height[v] < top })
 }
 
-// usableRoots picks the hubs, and returns the roots that are worth keeping: in
-// each piece those above the hub, or above a leaf that some other cannot reach.
-func (s *slopes) usableRoots() []vertex {
-	above := s.rootsAbove()
+// rankConnected ranks the switches from as many of the roots as leave every two leaves a permitted path, and every component
+// a hub. One root for each component always does. It warns of the roots that it leaves out.
+func (p *Plan) rankConnected(roots []vertex) *ranking {
+	r := newRanking(p.graph, roots)
+	for kept := r.usableRoots(); len(kept) < len(r.roots); kept = r.usableRoots() {
+		r = newRanking(p.graph, kept)
+	}
+	var dropped []string
+	for _, v := range roots {
+		if r.rank[v] != 0 {
+			dropped = append(dropped, r.switches[v].String())
+		}
+	}
+	if len(dropped) > 0 {
+		p.warn(refuse("only %d of %d roots are used, since with all of them some ports would have no route; left out: %s",
+			len(r.roots), len(roots), input.List(dropped)).Remedy("check their cables, or name other roots"))
+	}
+	return r
+}
+
+// usableRoots picks the hub of each component, and returns the roots to keep. If two leaves have no root in common,
+// those are the roots above one of them. Otherwise they are the roots above the hub.
+func (r *ranking) usableRoots() []vertex {
+	above := r.rootsAbove()
 	var usable big.Int
-	for _, piece := range s.pieces {
-		hub := slices.MaxFunc(piece, func(a, b vertex) int { return countBits(&above[a]) - countBits(&above[b]) })
-		s.hubs = append(s.hubs, hub)
-		if stranded, ok := s.strandedLeaf(piece, above); ok {
-			usable.Or(&usable, &above[stranded])
+	for _, component := range r.components {
+		hub := slices.MaxFunc(component, func(a, b vertex) int { return countBits(&above[a]) - countBits(&above[b]) })
+		r.hubs = append(r.hubs, hub)
+		if leaf, ok := r.disconnectedLeaf(component, above); ok {
+			usable.Or(&usable, &above[leaf])
 		} else {
 			usable.Or(&usable, &above[hub])
 		}
 	}
 	var kept []vertex
-	for i, root := range s.roots {
+	for i, root := range r.roots {
 		if usable.Bit(i) == 1 {
 			kept = append(kept, root)
 		}
@@ -67,15 +87,15 @@ func (s *slopes) usableRoots() []vertex {
 }
 
 // rootsAbove returns for each switch the roots that it can climb to, as a bit
-// for each index of s.roots.
-func (s *slopes) rootsAbove() []big.Int {
-	above := make([]big.Int, len(s.switches))
-	for i, root := range s.roots {
+// for each index of r.roots.
+func (r *ranking) rootsAbove() []big.Int {
+	above := make([]big.Int, len(r.switches))
+	for i, root := range r.roots {
 		above[root].SetBit(&above[root], i, 1)
 	}
-	for _, v := range s.order {
-		for _, a := range s.arcsOf(v) {
-			if s.climbs(v, a.to) {
+	for _, v := range r.order {
+		for _, a := range r.arcsOf(v) {
+			if r.goesUp(v, a.to) {
 				above[v].Or(&above[v], &above[a.to])
 			}
 		}
@@ -83,13 +103,13 @@ func (s *slopes) rootsAbove() []big.Int {
 	return above
 }
 
-// strandedLeaf looks for two leaves with no root in common, and returns the one
+// disconnectedLeaf looks for two leaves with no root in common, and returns the one
 // that has more roots.
-func (s *slopes) strandedLeaf(piece []vertex, above []big.Int) (vertex, bool) {
+func (r *ranking) disconnectedLeaf(component []vertex, above []big.Int) (vertex, bool) {
 	var distinct []vertex // Leaves seen so far, one for each set of roots.
 	var common big.Int
-	for _, v := range piece {
-		if !s.isLeaf(v) || slices.ContainsFunc(distinct, func(u vertex) bool { return above[u].Cmp(&above[v]) == 0 }) {
+	for _, v := range component {
+		if !r.isLeaf(v) || slices.ContainsFunc(distinct, func(u vertex) bool { return above[u].Cmp(&above[v]) == 0 }) {
 			continue
 		}
 		for _, u := range distinct {

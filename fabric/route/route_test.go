@@ -12,6 +12,7 @@ import (
 	"github.com/ibfab/ibfab/fabric/route"
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/testenv"
 )
 
 var engines = []route.Engine{route.MinHop, route.UpDown, route.FatTree}
@@ -135,37 +136,98 @@ func TestPlanIgnoresTheOrderOfTheTopology(t *testing.T) {
 	}
 }
 
-func TestEveryEngineLoadsTheTopOfAFatTreeEvenly(t *testing.T) {
-	const k, hosts, perPod = 8, 128, 16
-	fabric := must(topo.FatTree(k))
-	for _, engine := range engines {
-		plan, ends := must(route.New(fabric, route.Options{Engine: engine})), endPorts(fabric, "ca.*")
-		flows := make(map[topo.Endpoint]int)
-		for _, from := range ends {
-			for _, to := range ends {
-				path, _ := plan.Path(from, plan.LID(to))
-				for _, exit := range path {
-					flows[exit]++
-				}
-			}
+// The figures for minhop and ftree were measured on the tables of OpenSM 3.3.23.
+func TestLinkLoadsOfAFatTreeAreOpenSMs(t *testing.T) {
+	for engine, want := range map[route.Engine]struct{ idle, busiest int64 }{
+		route.MinHop: {192, 448}, route.UpDown: {192, 448}, route.FatTree: {0, 124},
+	} {
+		loads := must(route.New(must(topo.FatTree(8)), route.Options{Engine: engine})).Check().Loads
+		require.Len(t, loads, 512)
+		var idle, busiest int64
+		for _, load := range loads {
+			idle, busiest = idle+1-min(load.Routes, 1), max(busiest, load.Routes)
 		}
-		for _, core := range must(fabric.Select("core-*")) {
-			for port, below := range core.Peers() {
-				// A pod has one cable to the top for each host, and exchanges with all other pods.
-				assert.Equal(t, hosts-perPod, flows[below], "%v up to %v", engine, core)
-				assert.Equal(t, hosts-perPod, flows[topo.Endpoint{Node: core.Index(), Port: port}], "%v down from %v", engine, core)
+		assert.Equal(t, want.idle, idle, engine)
+		assert.Equal(t, want.busiest, busiest, engine)
+	}
+}
+
+func TestRoutesThatAreStillShortestSurviveAFailure(t *testing.T) {
+	whole := must(topo.FatTree(6))
+	before := must(route.New(whole, route.Options{}))
+	damaged := without(whole, "agg-1-0", 4)
+	after := must(route.New(damaged, route.Options{LIDs: before.LIDs(), Previous: before}))
+	moved := 0
+	for _, n := range whole.OfType(wire.Switch) {
+		twin, _ := damaged.ByGUID(n.GUID())
+		for lid, old := range before.ForwardingTable(n.Index()) {
+			if after.ForwardingTable(twin.Index())[lid] == old {
+				continue
+			}
+			moved++
+			if next, cabled := twin.Peer(old); cabled {
+				target, _ := after.Owner(wire.LID(lid))
+				distance := distances(damaged, target)
+				require.GreaterOrEqual(t, distance[topo.Endpoint{Node: next.Node}], distance[topo.Endpoint{Node: twin.Index()}], "LID %d at %v", lid, n)
 			}
 		}
 	}
+	assert.Positive(t, moved)
+	assert.Zero(t, after.Check().Unreachable.Count)
+}
+
+// sharpTree has two leaves with two hosts each, and two spines. Every switch has an aggregation node on its last port.
+func sharpTree() *topo.Topology {
+	switches := []string{"leaf0", "leaf1", "spine0", "spine1"}
+	var links []topo.Link
+	for i, name := range switches {
+		links = append(links, topo.Link{A: "Mellanox Technologies Aggregation Node " + name, PortA: 1, B: name, PortB: 9})
+		links = append(links, topo.Link{A: fmt.Sprint("host", i), PortA: 1, B: switches[i/2], PortB: wire.PortNum(1 + i%2)})
+		links = append(links, topo.Link{A: switches[i/2], PortA: wire.PortNum(3 + i%2), B: switches[2+i%2], PortB: wire.PortNum(1 + i/2)})
+	}
+	return must(topo.Cables(switches, links))
+}
+
+func TestAggregationNodesAreNotHosts(t *testing.T) {
+	tree := sharpTree()
+	for _, engine := range []route.Engine{route.UpDown, route.FatTree} {
+		assert.ElementsMatch(t, must(tree.Select("spine*")), rootsOf(tree, engine), engine)
+		plan := must(route.New(tree, route.Options{Engine: engine}))
+		found := plan.Check()
+		assert.True(t, found.Passed(), engine)
+		for _, load := range found.Loads {
+			assert.EqualValues(t, 2, load.Routes, "%v shares the four routes each way between the two spines", engine)
+		}
+		if engine == route.FatTree {
+			assert.Empty(t, plan.Warnings())
+			continue
+		}
+		assert.EqualValues(t, 2*2*2, found.Omitted.Count, "a spine and its node reach neither the other spine nor its node")
+		require.Len(t, plan.Warnings(), 1)
+		assert.ErrorContains(t, plan.Warnings()[0], "aggregation nodes without a route")
+	}
+}
+
+func TestUpDownKeepsNamedRootsAndSaysWhoIsCutOff(t *testing.T) {
+	ring := must(topo.Ring(6, 1))
+	roots := []wire.GUID{must(ring.SelectOne("switch-0")).GUID(), must(ring.SelectOne("switch-3")).GUID()}
+	plan := must(route.New(ring, route.Options{Engine: route.UpDown, Roots: roots}))
+	_, arrives := plan.Path(must(ring.SelectPort("host-0")), plan.LID(must(ring.SelectPort("host-3"))))
+	assert.False(t, arrives)
+	assert.Positive(t, plan.Check().Unreachable.Count)
+	require.Len(t, plan.Warnings(), 1)
+	assert.ErrorContains(t, plan.Warnings()[0], "some hosts without a route")
 }
 
 func BenchmarkFullSubnet(b *testing.B) {
 	fabric := must(topo.FatTree(56))
 	for _, engine := range engines {
 		b.Run(fmt.Sprint(engine), func(b *testing.B) {
+			start := testenv.UserTime(b)
 			for b.Loop() {
 				must(route.New(fabric, route.Options{Engine: engine}))
 			}
+			b.ReportMetric((testenv.UserTime(b)-start).Seconds()/float64(b.N), "cpu-s/op")
 		})
 	}
 }

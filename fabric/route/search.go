@@ -1,5 +1,7 @@
 package route
 
+import "slices"
+
 // batchSize is how many target switches one search serves.
 const batchSize = 64
 
@@ -11,19 +13,20 @@ const allTargets = ^targetSet(0)
 
 func (s targetSet) has(target int) bool { return s>>target&1 != 0 }
 
-// search finds the arcs that begin a shortest permitted path to each target.
+// search finds the exits by which each switch may send towards each other one.
 type search struct {
 	*graph
-	permitted []targetSet // By arc: the targets whose packets may take it. Set before run.
-	leadsTo   []targetSet // By arc: the result.
+	ranking   *ranking    // Limits the paths to those that go up and then down. It is nil if any path is permitted.
+	permitted []targetSet // By arc: the targets whose packets may take it.
+	leadsTo   []targetSet // By arc: the targets to which it begins a shortest permitted path.
 
 	reached, frontier, next []targetSet // By switch.
 }
 
-// newSearch returns a search in which every arc is permitted.
-func newSearch(g *graph) *search {
+func newSearch(g *graph, r *ranking) *search {
 	return &search{
 		graph:     g,
+		ranking:   r,
 		permitted: filled(len(g.arcs), allTargets),
 		leadsTo:   make([]targetSet, len(g.arcs)),
 		reached:   make([]targetSet, len(g.switches)),
@@ -32,9 +35,47 @@ func newSearch(g *graph) *search {
 	}
 }
 
-// run searches breadth first, backwards from at most batchSize targets.
+// eachRoute calls visit for every pair of a switch and a target in the same component, with the exits of the switch that begin a
+// shortest permitted path. They are in order of port, and there may be none. Each switch meets the targets in the order given.
+// Visit may reorder the exits, but must not keep them.
+func (s *search) eachRoute(targets []vertex, visit func(v, target vertex, exits []arc)) {
+	var exits []arc
+	for batch := range slices.Chunk(targets, batchSize) {
+		s.run(batch)
+		for v := range s.size() {
+			changed := s.changes(v)
+			for i, target := range batch {
+				if changed.has(i) {
+					exits = s.appendExits(exits[:0], v, i)
+				}
+				if v != target && s.component[v] == s.component[target] {
+					visit(v, target, exits)
+				}
+			}
+		}
+	}
+}
+
+// run fills in leadsTo for at most batchSize targets.
 func (s *search) run(targets []vertex) {
 	clear(s.leadsTo)
+	switch {
+	case s.ranking == nil:
+		s.breadthFirst(targets)
+	case s.ranking.layered:
+		s.ranking.permit(s.permitted, targets)
+		s.breadthFirst(targets)
+	default:
+		for i, target := range targets {
+			for a := range s.ranking.exitsTowards(target) {
+				s.leadsTo[a] |= 1 << i
+			}
+		}
+	}
+}
+
+// breadthFirst searches backwards from all targets at once, along the permitted arcs.
+func (s *search) breadthFirst(targets []vertex) {
 	clear(s.reached)
 	for i, v := range targets {
 		s.next[v] = 1 << i

@@ -35,7 +35,9 @@ func TestRoutesAroundADeadLinkAndBack(t *testing.T) {
 
 		r.Fabric().SetLinkUp(r.at("agg-1-0", 5), false)
 		r.RunFor(20 * sim.Millisecond)
-		r.requireAllDeliver("*")
+		if r.requireAllDeliver("ca.*"); engine != route.UpDown { // That has no route from one root to another.
+			r.requireAllDeliver("*")
+		}
 		changed := 0
 		for node, old := range before {
 			now := slices.Collect(slices.Chunk(r.SMA(topo.NodeIndex(node)).Forwarding(), attr.LIDsPerBlock))

@@ -24,6 +24,7 @@ type subnet struct {
 	planned   *route.Plan
 	topology  *topo.Topology // That of the plan.
 	unplanned bool           // Cables or settings have changed since the last plan.
+	grown     bool           // A link has been found since the last plan.
 	unchecked bool           // Some port may differ from the plan.
 	worked    bool           // Something was planned, written or trapped since the subnet was last declared up.
 }
@@ -154,7 +155,7 @@ func (s *subnet) admit(info attr.NodeInfo) *port {
 }
 
 func (s *subnet) link(a, b *port) {
-	a.far, b.far, s.unplanned = b, a, true
+	a.far, b.far, s.unplanned, s.grown = b, a, true, true
 }
 
 // unlink forgets the cable in a port, if it has one. The end ports at both sides are then read again.

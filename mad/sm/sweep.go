@@ -112,6 +112,9 @@ func (s *sweep) plan() error {
 	options := s.settings
 	options.Manager, options.LIDs, options.Roots = s.subnet.own.guid, s.heldLIDs(), nil
 	options.PKeyCapacity = s.pkeyCapacities()
+	if !s.subnet.grown { // Like OpenSM, it keeps routes after a failure, and balances them anew when a link has come up.
+		options.Previous = s.subnet.planned
+	}
 	for _, root := range s.settings.Roots {
 		if _, present := t.ByGUID(root); present {
 			options.Roots = append(options.Roots, root)
@@ -130,7 +133,7 @@ func (s *sweep) plan() error {
 			s.report(warning)
 		}
 	}
-	s.subnet.planned, s.subnet.topology, s.lids = plan, t, plan.LIDs()
+	s.subnet.planned, s.subnet.topology, s.subnet.grown, s.lids = plan, t, false, plan.LIDs()
 	return nil
 }
 
@@ -159,6 +162,7 @@ func (s *sweep) topology() (*topo.Topology, error) {
 	for _, n := range s.reached {
 		n.index, err = b.AddNode(topo.NodeSpec{
 			Type: n.info.Type, GUID: n.info.NodeGUID, NumPorts: int(n.info.NumPorts), Description: n.description.String(),
+			SystemGUID: n.info.SystemGUID, VendorID: n.info.VendorID, DeviceID: n.info.DeviceID,
 		})
 		if err != nil {
 			return nil, err

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/ibfab/ibfab/fabric"
+	"github.com/ibfab/ibfab/fabric/route"
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/internal/input"
 	"github.com/ibfab/ibfab/mad/sm"
@@ -40,7 +41,8 @@ func (t *Testbed) StartManager(at topo.Endpoint, config sm.Config) (*sm.Manager,
 	if onProblem != nil {
 		config.OnProblem = func(problem error) { direct(func() { onProblem(problem) }) }
 	}
-	manager, err := sm.Start(layer, t.options.Route, config)
+	settings, _, _ := route.Resolve(t.Topology(), t.options.Route) // The manager itself reports what it cannot plan.
+	manager, err := sm.Start(layer, settings, config)
 	if err == nil {
 		t.SMA(at.Node).SetIsSM(at.Port, true)
 	}

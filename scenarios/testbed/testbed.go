@@ -51,7 +51,8 @@ type Testbed struct {
 	plan     *route.Plan
 }
 
-// New returns a testbed at power-on: its links are up, but no port has a LID. [Testbed.BringUp] configures it at once.
+// New returns a testbed at power-on: its links are up, and its ports have no LIDs but those of the topology's file.
+// [Testbed.BringUp] configures it at once.
 func New(topology *topo.Topology, options Options) (*Testbed, error) {
 	f, err := fabric.New(topology, options.Fabric)
 	if err != nil {
@@ -61,6 +62,7 @@ func New(topology *topo.Topology, options Options) (*Testbed, error) {
 		fabric: f, options: options,
 		hcas: make([]*hca.HCA, topology.Len()), switches: make([]*ibswitch.Switch, topology.Len()),
 	}
+	t.presetLIDs()
 	t.presetPKeys()
 	for spec := range topology.Nodes() {
 		var config NodeConfig

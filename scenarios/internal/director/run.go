@@ -15,8 +15,6 @@ const lookInterval = 10 * sim.Microsecond
 type Run struct {
 	*steps.Run
 	Setup *Setup
-	// Endless leaves it to the caller when to stop. Otherwise the run ends once nothing is left to do.
-	Endless bool
 	// BringUpOnly ends the run at time 0.
 	BringUpOnly bool
 	// Done, if not nil, ends the run early once it is true.

@@ -13,12 +13,23 @@ import (
 	"github.com/ibfab/ibfab/bridge"
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/route"
+	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/input"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
 )
 
 // realManager is the word for OpenSM after "bring_up".
 const realManager = "opensm"
+
+// OpenSMFailure is a way in which OpenSM has failed a run.
+type OpenSMFailure struct {
+	Expected string
+	Seen     string
+}
+
+// OpenSMFailure says how the OpenSM of the bring-up has failed, or is nil. Being killed by a fault is no failure.
+func (r *Run) OpenSMFailure() *OpenSMFailure { return programsOf(r).failure }
 
 type openSMSettings struct {
 	args   []string
@@ -87,7 +98,7 @@ func startOpenSM(r *Run, up func()) error {
 	if err != nil {
 		return err
 	}
-	args, err := settings.translate(r.Setup.Options.Route, programs.dir)
+	args, err := settings.translate(r.Setup.Topology, r.Setup.Options.Route, programs.dir)
 	if err != nil {
 		return err
 	}
@@ -101,17 +112,22 @@ func startOpenSM(r *Run, up func()) error {
 		up()
 		node.Emit(fabric.Event{Kind: fabric.SubnetUp, Port: at.Port})
 	}, func(status int, report error) {
+		_, disobeyed := errors.AsType[*input.Error](report)
+		seen := strings.ReplaceAll(report.Error(), programs.dir, "...")
 		switch {
-		case !wasUp && status < bySignal: // Its arguments are at fault, as a rule.
+		case disobeyed && !r.Endless:
+			programs.failure = &OpenSMFailure{"OpenSM to do as it was asked", seen}
+		case disobeyed, !wasUp && status < bySignal: // Its arguments are at fault, as a rule.
 			r.Abort(settings.source.Wrap(report))
 		case status != 0:
-			programs.crash = errors.New(strings.ReplaceAll(report.Error(), programs.dir, "..."))
+			programs.failure = &OpenSMFailure{"OpenSM to keep running", seen}
 		}
 	})
 }
 
 // translate gives the options that make OpenSM follow the keys of "subnet". Some need files, which go in dir.
-func (o *openSMSettings) translate(plan route.Options, dir string) (args []string, err error) {
+// The bridge adds what the keys leave to the topology.
+func (o *openSMSettings) translate(t *topo.Topology, plan route.Options, dir string) (args []string, err error) {
 	withFile := func(option, name, text string) {
 		path := filepath.Join(dir, name)
 		args, err = append(args, option, path), cmp.Or(err, os.WriteFile(path, []byte(text), 0o600))
@@ -122,6 +138,16 @@ func (o *openSMSettings) translate(plan route.Options, dir string) (args []strin
 	}
 	if len(plan.Roots) > 0 {
 		withFile("-a", "roots.conf", joinAll(plan.Roots, "\n", wire.GUID.String)+"\n")
+	}
+	if plan.Engine == route.File { // The user's own file may lack GUIDs, or be saved in a way that OpenSM does not read.
+		loaded, err := route.New(t, plan)
+		if err != nil {
+			return nil, err
+		}
+		withFile("-U", "lfts.dump", loaded.DumpTables())
+	}
+	if plan.FreshLIDs {
+		args = append(args, "-r")
 	}
 	if plan.LMC > 0 {
 		args = append(args, "-l", strconv.Itoa(int(plan.LMC)))

@@ -14,10 +14,10 @@ import (
 // realPrograms are those of one run, with the folder that takes their output.
 type realPrograms struct {
 	*bridge.Programs
-	dir   string
-	keep  bool
-	logs  []*os.File
-	crash error
+	dir     string
+	keep    bool
+	logs    []*os.File
+	failure *OpenSMFailure
 }
 
 func programsOf(r *Run) *realPrograms {
@@ -57,9 +57,6 @@ func (r *Run) KeepPrograms() string {
 	p.keep = true
 	return p.dir
 }
-
-// OpenSMCrash says how the OpenSM that was to keep the subnet up has died, if it has and no fault killed it.
-func (r *Run) OpenSMCrash() error { return programsOf(r).crash }
 
 // create makes a file in the folder, which stays open until the run is closed.
 func (p *realPrograms) create(name string) (*os.File, error) {

@@ -18,6 +18,8 @@ type Run struct {
 	// Zero is time 0 of the scenario, or [sim.Never] while that is not known.
 	Zero  sim.Time
 	Tasks []*Task
+	// Endless leaves it to the caller when to stop, as for a served fabric. Otherwise the run ends once nothing is left to do.
+	Endless bool
 
 	ctx      context.Context
 	claims   claims

@@ -15,6 +15,9 @@ type BringUp struct {
 	Start func(r *Run, up func()) error
 }
 
+// noBringUp is the word after "bring_up" that leaves the fabric as it is at power-on.
+const noBringUp = "none"
+
 var bringUps = map[string]*BringUp{}
 
 // RegisterBringUp adds a value of "bring_up" to the language.
@@ -25,7 +28,7 @@ func BringUps() []*BringUp { return byName(bringUps) }
 
 func init() {
 	RegisterBringUp(BringUp{
-		Name: "none", Help: "Links train, and no port gets a LID. Only directed routes work.",
+		Name: noBringUp, Help: "Links train, and nothing configures the ports, which have only the LIDs of the topology's file. Only directed routes work.",
 		Start: func(_ *Run, up func()) error {
 			up()
 			return nil

@@ -1,5 +1,0 @@
-package route
-
-import "github.com/ibfab/ibfab/fabric/topo"
-
-func (p *Plan) Roots() []*topo.Node { return p.roots }
