@@ -47,7 +47,7 @@ type Status uint8
 const (
 	Success              Status = 0
 	LocalLengthError            = Status(mlx4.LocalLength)      // The message is too long for its buffer, or for one datagram.
-	LocalQPError                = Status(mlx4.LocalQPOperation) // The address handle is of another port or protection domain.
+	LocalQPError                = Status(mlx4.LocalQPOperation) // The WQE is malformed, or its address handle is of another port or protection domain.
 	LocalProtectionError        = Status(mlx4.LocalProtection)  // A list has a wrong key, or leaves its region.
 	Flushed                     = Status(mlx4.Flushed)          // The QP was in an error state.
 	RemoteInvalidRequest        = Status(mlx4.RemoteInvalidRequest)
@@ -109,5 +109,5 @@ func (q *QP) complete(entry *mlx4.CQE, c *Completion) {
 		c.Opcode = ReceiveWriteImmediate
 	}
 	c.HasImmediate, c.Immediate = entry.Opcode != mlx4.ReceivedSend, entry.Immediate
-	c.SourceQP, c.Source = entry.SourceQP, Route{DLID: entry.SLID, SL: entry.SL, PathBits: entry.PathBits}
+	c.SourceQP, c.Source = entry.From.QP, routeTo(entry.From)
 }

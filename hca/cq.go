@@ -1,6 +1,7 @@
 package hca
 
 import (
+	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/hca/internal/device"
 	"github.com/ibfab/ibfab/hca/internal/mlx4"
 	"github.com/ibfab/ibfab/sim"
@@ -17,8 +18,8 @@ type CQ struct {
 	polled  mlx4.Index
 
 	spinner func()
-	look    func()   // The method, bound once.
-	looking bool     // It is due to be called.
+	look    func()   // It is handleLook, bound once because binding a method allocates.
+	looking bool     // A call of look is scheduled.
 	latest  sim.Time // When the newest entry lands.
 
 	onEvent  func()
@@ -35,7 +36,7 @@ func (c *Context) CreateCQ(entries int) (*CQ, error) {
 		return nil, refusal(ErrInvalid, "a CQ has 1 to %d entries, not %d", MaxCQEntries, entries)
 	}
 	cq := &CQ{context: c, ring: mlx4.NewCQRing(entries), sequence: 1}
-	cq.look, cq.device = cq.handleLook, c.hca.device.CreateCQ(&cq.ring, cq.expect)
+	cq.look, cq.device = cq.handleLook, c.hca.device.CreateCQ(cq.ring.Ring(), c.register.uar, cq.expect)
 	table := &c.hca.verbs.cqs
 	*table = append(append(*table, make([]*CQ, int(cq.device.Number())-len(*table))...), cq)
 	c.use.users++
@@ -65,8 +66,8 @@ func (c *CQ) Capacity() int { return c.ring.Capacity() }
 func (c *CQ) Poll(into []Completion) int {
 	h, thread := c.context.hca, &c.context.thread
 	n := 0
-	for ; n < len(into) && c.ring.Lands(c.polled) <= thread.now(); n++ {
-		entry := c.ring.Read(c.polled)
+	for ; n < len(into) && c.hasLanded(); n++ {
+		entry := c.ring.Entry(c.polled)
 		c.polled++
 		h.verbs.qp(entry.QP).complete(&entry, &into[n])
 		thread.spend(h.adapter.PollTime)
@@ -75,16 +76,39 @@ func (c *CQ) Poll(into []Completion) int {
 	return n
 }
 
+// hasLanded reports whether the context, by its own clock, finds an entry in the ring.
+func (c *CQ) hasLanded() bool {
+	c.device.Land(c.context.thread.now())
+	return c.ring.Holds(c.polled)
+}
+
+// nextEntry returns when the context can poll its next entry, or [sim.Never] if none is on its way.
+func (c *CQ) nextEntry() sim.Time {
+	if c.hasLanded() {
+		return c.context.thread.clock.Now()
+	}
+	return c.device.NextLanding()
+}
+
+// remove takes out a QP's entries. As the reply to a command would, it first waits for those that are on their way.
+func (c *CQ) remove(qp wire.QPN) {
+	thread := &c.context.thread
+	thread.free = max(thread.free, c.latest)
+	c.device.Land(thread.now())
+	c.polled = c.ring.Remove(qp, c.polled)
+}
+
 // Spin stands for a program that polls in a loop: ready is called as soon as a completion has arrived and the context
 // is free, and again for as long as it polls and leaves some. Nil ends the polling.
 func (c *CQ) Spin(ready func()) {
 	c.spinner = ready
-	if lands := c.ring.Lands(c.polled); lands != sim.Never {
+	if lands := c.nextEntry(); lands != sim.Never {
 		c.lookAt(lands)
 	}
 }
 
-// expect notes an entry that is on its way. Even if nobody spins, time must reach its landing.
+// expect notes an entry that is on its way. It schedules a look even if nobody spins, so that a run does not end before
+// the entry has landed.
 func (c *CQ) expect(lands sim.Time) {
 	c.latest = lands
 	c.lookAt(lands)
@@ -97,14 +121,16 @@ func (c *CQ) lookAt(when sim.Time) {
 	}
 }
 
+// handleLook calls the spinner if there is an entry for it, and schedules the next look. A spinner that has left an entry
+// unpolled, without polling any, is not called again until another one comes.
 func (c *CQ) handleLook() {
 	now, before := c.context.thread.clock.Now(), c.polled
 	busy := c.context.thread.free > now
-	if c.spinner != nil && !busy && c.ring.Lands(c.polled) <= now {
+	if c.spinner != nil && !busy && c.hasLanded() {
 		c.spinner()
 	}
 	c.looking = false
-	switch next := c.ring.Lands(c.polled); {
+	switch next := c.nextEntry(); {
 	case next == sim.Never:
 	case c.spinner != nil && (busy || c.polled != before || next > now):
 		c.lookAt(next)

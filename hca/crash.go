@@ -2,7 +2,7 @@ package hca
 
 // Crash ends all software on the adapter's host at once, as a loss of power does. Only the director may call it.
 //
-// Every context is closed with its QPs, and gets no more completions or events. The MAD layers lose their agents: see
+// Every context is closed with its QPs and regions, and gets no more completions or events. The MAD layers lose their agents: see
 // [mad.Layer.Crash]. Nothing is sent, so peers find out by their time-outs. The adapter then serves new contexts and
 // agents as after a reboot. Its links are the fabric's to take down, and its ports keep what the SM has set.
 func (h *HCA) Crash() {
@@ -24,6 +24,11 @@ func (h *HCA) Crash() {
 			c.use.ended = true
 		}
 		contexts, v.contexts, v.uars = v.contexts, nil, nil
+	}
+	for _, r := range h.memory {
+		if r != nil {
+			h.deregister(r)
+		}
 	}
 	if h.kernel != nil {
 		h.kernel.crash()

@@ -10,6 +10,5 @@
 // Methods are for callbacks on the adapter's own node, and for the director at a stop.
 //
 // Limitations: there are no shared receive queues, XRC, memory windows, multicast, global routes, alternate paths or
-// the SQD state. Every adapter uses the mlx4 layouts. Received bytes are in memory when their packet arrives, a little
-// before the time at which software is told.
+// the SQD state. Every adapter uses the mlx4 layouts.
 package hca

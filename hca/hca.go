@@ -53,6 +53,7 @@ type HCA struct {
 	config  Config
 	layers  mad.Config
 
+	memory   hostMemory
 	verbs    *verbs
 	kernel   *kernel
 	sma      *sma.Agent

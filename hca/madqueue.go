@@ -17,7 +17,7 @@ const (
 	madBufferSize = wire.GRHSize + wire.MADSize
 )
 
-// madQueue is a port's QP0 or QP1 with its CQ. A buffer has backing only while it holds a MAD.
+// madQueue is a port's QP0 or QP1 with its CQ.
 type madQueue struct {
 	*madPort
 	number wire.QPN
@@ -47,18 +47,19 @@ func newMADQueue(p *madPort, number wire.QPN) *madQueue {
 	d := p.hca.device
 	q := &madQueue{
 		madPort: p, number: number, thread: &p.hca.kernel.thread, recvHead: mlx4.Index(receives),
-		sendRing: mlx4.NewSendRing(sends, mlx4.MLXStride), recvRing: mlx4.NewRecvRing(receives, 1), cqRing: mlx4.NewCQRing(sends + receives),
+		sendRing: mlx4.NewSendRing(sends, mlx4.MLXStride), cqRing: mlx4.NewCQRing(sends + receives),
 	}
 	q.handleOldest = q.handle
-	q.sendRegion = device.Region{PD: kernelPD, Length: mad.MaxQueue * wire.MADSize, Memory: q.sendBuffer}
-	q.recvRegion = device.Region{PD: kernelPD, Length: mad.MaxQueue * madBufferSize, Memory: q.fillBuffer, Access: device.LocalWrite}
-	if !d.Register(&q.sendRegion) || !d.Register(&q.recvRegion) {
+	q.sendRegion = device.Region{PD: kernelPD, Length: mad.MaxQueue * wire.MADSize, Memory: (*madBuffers)(q)}
+	q.recvRegion = device.Region{PD: kernelPD, Length: madBufferSize, Memory: (*madBuffers)(q), Access: device.LocalWrite}
+	if !p.hca.register(&q.sendRegion) || !p.hca.register(&q.recvRegion) {
 		sim.Broken("node %v has no memory key left for its MADs", p.hca.node.Spec())
 	}
-	q.recvRing.Preload(receives, q.recvBuffer)
-	q.cq = d.CreateCQ(&q.cqRing, q.expect)
+	q.recvRing = mlx4.NewUniformRecvRing(receives, mlx4.Segment{Address: q.recvRegion.Address, Key: q.recvRegion.Key(), Length: madBufferSize})
+	q.recvRing.Publish(q.recvHead)
+	q.cq = d.CreateCQ(q.cqRing.Ring(), sharedUAR, q.expect)
 	q.qp = d.CreateManagementQP(p.port.Number(), number, device.Queues{
-		Transport: wire.UD, PD: kernelPD, UAR: sharedUAR, Send: &q.sendRing, Recv: &q.recvRing, SendCQ: q.cq, RecvCQ: q.cq,
+		Transport: wire.UD, PD: kernelPD, UAR: sharedUAR, Send: q.sendRing.Ring(), Recv: q.recvRing.Ring(), SendCQ: q.cq, RecvCQ: q.cq,
 	})
 	return q
 }
@@ -67,19 +68,22 @@ func (q *madQueue) destroy() {
 	d := q.hca.device
 	d.DestroyQP(q.qp)
 	d.DestroyCQ(q.cq)
-	d.Deregister(&q.sendRegion)
-	d.Deregister(&q.recvRegion)
 }
 
-func (q *madQueue) sendBuffer(offset uint64, _ int) []byte {
-	return q.sends.At(int((mlx4.Index(offset/wire.MADSize) - q.sendTail) % mad.MaxQueue))[:]
+// madBuffers is the memory of a queue's two regions. It holds only the MADs that are in them, since 512 whole buffers on
+// each QP of each port would be most of a large fabric's memory.
+type madBuffers madQueue
+
+// Read gives the device a MAD that is posted.
+func (b *madBuffers) Read(address uint64, _ int) []byte {
+	index := mlx4.Index((address - b.sendRegion.Address) / wire.MADSize)
+	return b.sends.At(int((index - b.sendTail) % mad.MaxQueue))[:]
 }
 
-// fillBuffer backs a receive buffer. The device fills them in order, each with one whole MAD.
-func (q *madQueue) fillBuffer(uint64, int) []byte { return q.received.Push()[:] }
-
-func (q *madQueue) recvBuffer(i mlx4.Index) mlx4.Segment {
-	return mlx4.Segment{Address: q.recvRegion.Address() + uint64(i%mad.MaxQueue)*madBufferSize, Key: q.recvRegion.Key(), Length: madBufferSize}
+// Write takes a whole MAD that has arrived. They are handled in order, so all receive requests can name one address.
+func (b *madBuffers) Write(_ uint64, data []byte) bool {
+	copy(b.received.Push()[:], data)
+	return true
 }
 
 // post writes an MLX WQE and rings the doorbell. The MAD layer never posts more than the ring holds.
@@ -92,14 +96,15 @@ func (q *madQueue) post(headers *wire.Headers, m *wire.MAD) {
 	wqe := q.sendRing.Build(index)
 	wqe.Inline(headers.AppendDatagram(built[:0], wire.MADSize))
 	wqe.Data(mlx4.Segment{
-		Address: q.sendRegion.Address() + uint64(index%mad.MaxQueue)*wire.MADSize, Key: q.sendRegion.Key(), Length: wire.MADSize,
+		Address: q.sendRegion.Address + uint64(index%mad.MaxQueue)*wire.MADSize, Key: q.sendRegion.Key(), Length: wire.MADSize,
 	})
 	wqe.ICRC()
-	q.sendRing.Publish(index, &wqe, mlx4.MLXControl(headers.LRH), q.thread.spend(q.hca.adapter.PostTime))
+	q.sendRing.Publish(index, &wqe, mlx4.MLXControl(headers.LRH))
+	q.qp.SendLands(q.thread.spend(q.hca.adapter.PostTime))
 	q.thread.ringDoorbell(sharedUAR, q.qp.Number())
 }
 
-// expect has the thread handle the oldest completion once that has landed, unless it is at one already.
+// expect has the thread handle the oldest completion once that has landed, unless it is already handling one.
 func (q *madQueue) expect(lands sim.Time) {
 	if !q.handling {
 		q.handling = true
@@ -109,7 +114,8 @@ func (q *madQueue) expect(lands sim.Time) {
 }
 
 func (q *madQueue) handle() {
-	entry := q.cqRing.Read(q.polled)
+	q.cq.Land(q.thread.clock.Now())
+	entry := q.cqRing.Entry(q.polled)
 	q.polled++
 	q.cqRing.Consume(q.polled)
 	if entry.SendSide {
@@ -117,16 +123,18 @@ func (q *madQueue) handle() {
 		q.sendTail++
 		q.layer.Complete(q.number, mad.Completion{Failed: entry.Syndrome != 0, Vendor: uint32(entry.Syndrome)})
 	} else {
-		q.layer.Receive(q.number, mad.Address{
-			LID: entry.SLID, QP: entry.SourceQP, SL: entry.SL, PKeyIndex: uint16(entry.Immediate), PathBits: entry.PathBits, Port: q.port.Number(),
-		}, q.received.At(0))
+		from := entry.From
+		from.PKeyIndex, from.Port = uint16(entry.Immediate), q.port.Number()
+		q.layer.Receive(q.number, from, q.received.At(0))
 		q.received.Pop()
-		q.recvRing.Write(q.recvHead, 1, func(int) mlx4.Segment { return q.recvBuffer(q.recvHead) }, q.thread.now())
 		q.recvHead++
-		q.recvRing.Ring(q.recvHead)
+		q.recvRing.Publish(q.recvHead)
+		q.qp.ReceiveLands(q.thread.now())
 	}
 	q.handling = false
-	if lands := q.cqRing.Lands(q.polled); lands != sim.Never {
+	if q.cqRing.Holds(q.polled) {
+		q.expect(q.thread.clock.Now())
+	} else if lands := q.cq.NextLanding(); lands != sim.Never {
 		q.expect(lands)
 	}
 }

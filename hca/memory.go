@@ -5,6 +5,7 @@ import (
 
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/hca/internal/device"
+	"github.com/ibfab/ibfab/hca/internal/mlx4"
 	"github.com/ibfab/ibfab/sim"
 )
 
@@ -78,7 +79,7 @@ type MR struct {
 func (p *PD) RegisterMR(buffer []byte, access Access) (*MR, error) {
 	m, err := p.ReserveMR(uint64(len(buffer)), access)
 	if err == nil {
-		m.region.Memory = func(offset uint64, size int) []byte { return buffer[offset:][:size] }
+		m.region.Memory = &mlx4.Bytes{Address: m.Address(), Data: buffer}
 	}
 	return m, err
 }
@@ -91,11 +92,11 @@ func (p *PD) ReserveMR(length uint64, access Access) (*MR, error) {
 	}
 	m := &MR{pd: p, region: device.Region{PD: p.number, Access: device.Access(access), Length: length}}
 	switch {
-	case length == 0 || length > device.MaxRegionSize:
-		return nil, refusal(ErrInvalid, "a memory region has 1 to %d bytes, not %d", uint64(device.MaxRegionSize), length)
+	case length == 0 || length > maxRegionSize:
+		return nil, refusal(ErrInvalid, "a memory region has 1 to %d bytes, not %d", uint64(maxRegionSize), length)
 	case access&(RemoteWrite|RemoteAtomic) != 0 && access&LocalWrite == 0:
 		return nil, refusal(ErrInvalid, "remote writes and atomics need LocalWrite too")
-	case !p.context.hca.device.Register(&m.region):
+	case !p.context.hca.register(&m.region):
 		return nil, refusal(ErrNoRoom, "the memory keys have run out")
 	}
 	p.use.users++
@@ -106,14 +107,14 @@ func (p *PD) ReserveMR(length uint64, access Access) (*MR, error) {
 func (m *MR) Deregister() error {
 	err := m.use.end("memory region")
 	if err == nil {
-		m.pd.context.hca.device.Deregister(&m.region)
+		m.pd.context.hca.deregister(&m.region)
 		m.pd.use.users--
 	}
 	return err
 }
 
 // Address returns the virtual address of the region's first byte.
-func (m *MR) Address() uint64 { return m.region.Address() }
+func (m *MR) Address() uint64 { return m.region.Address }
 
 // LKey returns the key for local access.
 func (m *MR) LKey() LKey { return LKey(m.region.Key()) }
@@ -133,43 +134,4 @@ func (m *MR) Spin(changed func()) {
 	if changed != nil {
 		m.region.Written = func(at sim.Time) { m.pd.context.hca.host.at(at, changed) }
 	}
-}
-
-// Route is the way from a local port to a remote one.
-type Route struct {
-	DLID     wire.LID
-	SL       wire.SL
-	PathBits uint8 // Which of the local port's LIDs is the source, if its LMC is above 0.
-}
-
-func (r Route) check() error {
-	switch {
-	case r.DLID == 0 || r.DLID > wire.MaxUnicastLID:
-		return refusal(ErrInvalid, "%#x is not the LID of a port; is the subnet up?", uint16(r.DLID))
-	case int(r.SL) >= len(wire.SLToVL{}):
-		return refusal(ErrInvalid, "there is no service level %d", r.SL)
-	}
-	return nil
-}
-
-// AH is an address handle, by which a datagram finds its port. It holds nothing that needs to be destroyed.
-type AH struct {
-	pd    *PD
-	port  wire.PortNum
-	route Route
-}
-
-// CreateAH returns a handle for the UD QPs on a port.
-func (p *PD) CreateAH(port wire.PortNum, route Route) (*AH, error) {
-	if err := cmp.Or(p.check(), p.context.hca.checkPort(port), route.check()); err != nil {
-		return nil, err
-	}
-	return &AH{p, port, route}, nil
-}
-
-func (h *HCA) checkPort(port wire.PortNum) error {
-	if !h.hasPort(port) {
-		return refusal(ErrInvalid, "the adapter has ports 1 to %d, not %d", h.node.Spec().NumPorts(), port)
-	}
-	return nil
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/wire"
-	"github.com/ibfab/ibfab/hca/internal/device"
 	"github.com/ibfab/ibfab/hca/internal/mlx4"
 	"github.com/ibfab/ibfab/sim"
 )
@@ -78,8 +77,7 @@ func (q *QP) PostSend(requests ...SendRequest) (err error) {
 	h, thread, method := q.context.hca, &q.context.thread, fabric.Doorbell
 	if len(requests) == 1 && q.pushes(&requests[0], wqe.Size()) {
 		chunks := wqe.Push(q.Number(), q.sendHead()-1)
-		posted := thread.now()
-		thread.core.Push(q.register.nextBuffer(), chunks, posted, thread.spend(h.adapter.BlueFlameTime*sim.Duration(len(chunks)/mlx4.Chunk)))
+		thread.core.Store(q.register.nextBuffer(), chunks, thread.spend(h.adapter.BlueFlameTime*sim.Duration(len(chunks)/mlx4.Chunk)))
 		method = fabric.BlueFlame
 		q.posts.BlueFlamePosts++
 	} else {
@@ -95,13 +93,6 @@ func (q *QP) PostSend(requests ...SendRequest) (err error) {
 func (q *QP) sendHead() mlx4.Index { return q.sendTail + mlx4.Index(q.sends.Len()) }
 
 func (q *QP) checkSend(r *SendRequest) error {
-	lastOpcode := FetchAdd
-	switch q.transport {
-	case wire.UD:
-		lastOpcode = SendImmediate
-	case wire.UC:
-		lastOpcode = WriteImmediate
-	}
 	switch {
 	case q.State() < ReadyToSend:
 		return refusal(ErrInvalid, "a QP in the %v state cannot send", q.State())
@@ -109,7 +100,7 @@ func (q *QP) checkSend(r *SendRequest) error {
 		return refusal(ErrNoRoom, "the send queue is full with %d requests; poll their completions", q.capacity.Sends)
 	case len(r.List) > q.capacity.SendSGEs:
 		return refusal(ErrNoRoom, "the list has %d entries, and the QP takes %d", len(r.List), q.capacity.SendSGEs)
-	case r.Opcode > lastOpcode:
+	case r.Opcode > FetchAdd || !wqeOpcodes[r.Opcode].RunsOn(q.transport):
 		return refusal(ErrInvalid, "%v cannot post a %v", q.transport, r.Opcode)
 	case q.transport == wire.UD && (r.AH == nil || r.RemoteQP >= 1<<24):
 		return refusal(ErrInvalid, "a datagram needs an address handle and the number of a QP")
@@ -129,15 +120,12 @@ func (q *QP) checkInline(r *SendRequest) error {
 		return refusal(ErrNoRoom, "%d bytes are inline, and the QP takes %d", length, q.capacity.Inline)
 	}
 	for _, entry := range r.List {
-		if entry.Length > 0 && q.context.hca.device.RegionAt(entry.Address, entry.Length) == nil {
+		if entry.Length > 0 && q.context.hca.memory.regionOf(entry) == nil {
 			return refusal(ErrInvalid, "there is no memory for %d bytes at %#x", entry.Length, entry.Address)
 		}
 	}
 	return nil
 }
-
-// zeros is what memory without backing holds.
-var zeros [mlx4.MaxWQESize]byte
 
 // build writes a request that has been checked into the next slot.
 func (q *QP) build(r *SendRequest) mlx4.WQE {
@@ -156,10 +144,9 @@ func (q *QP) build(r *SendRequest) mlx4.WQE {
 
 	wqe := q.sendRing.Build(index)
 	if q.transport == wire.UD {
-		to := r.AH.route
-		wqe.Datagram(mlx4.Datagram{
-			Port: r.AH.port, PD: r.AH.pd.number, PathBits: to.PathBits, SL: to.SL, DLID: to.DLID, QP: r.RemoteQP, QKey: r.QKey,
-		})
+		datagram := mlx4.Datagram{To: r.AH.to, PD: r.AH.pd.number, QKey: r.QKey}
+		datagram.To.QP = r.RemoteQP
+		wqe.Datagram(datagram)
 	} else if !control.Opcode.IsSend() {
 		wqe.Remote(r.RemoteAddress, r.RKey)
 	}
@@ -170,34 +157,25 @@ func (q *QP) build(r *SendRequest) mlx4.WQE {
 		if r.Flags&Inline == 0 {
 			wqe.Data(entry.segment())
 		} else if entry.Length > 0 {
-			wqe.Inline(h.read(entry))
+			wqe.Inline(h.memory.read(entry))
 		}
 	}
-	written := q.context.thread.spend(h.adapter.PostTime)
-	h.device.Reach(device.Posted, written)
-	return q.sendRing.Publish(index, &wqe, control, written)
+	q.device.SendLands(q.context.thread.spend(h.adapter.PostTime))
+	return q.sendRing.Publish(index, &wqe, control)
 }
 
 func (s SGE) segment() mlx4.Segment {
 	return mlx4.Segment{Address: s.Address, Key: uint32(s.Key), Length: s.Length}
 }
 
-// read returns what the processor finds at an entry's address.
-func (h *HCA) read(entry SGE) []byte {
-	if memory := h.device.RegionAt(entry.Address, entry.Length).Bytes(entry.Address, int(entry.Length)); memory != nil {
-		return memory
-	}
-	return zeros[:entry.Length]
-}
-
 func (q *QP) emitPosts(requests []SendRequest, method fabric.PostMethod) {
 	node, path := q.context.hca.node, q.device.Path()
 	event := fabric.Event{
-		Kind: fabric.Post, Method: method, Port: path.Port, QP: q.Number(), SL: path.SL, SLID: node.Port(path.Port).LID(), DLID: path.DLID,
+		Kind: fabric.Post, Method: method, Port: path.Port, QP: q.Number(), SL: path.SL, SLID: node.Port(path.Port).LID(), DLID: path.LID,
 	}
 	for i := range requests {
 		if q.transport == wire.UD {
-			event.SL, event.DLID = requests[i].AH.route.SL, requests[i].AH.route.DLID
+			event.SL, event.DLID = requests[i].AH.to.SL, requests[i].AH.to.LID
 		}
 		node.Emit(event)
 	}
@@ -212,10 +190,11 @@ func (q *QP) PostRecv(requests ...RecvRequest) (err error) {
 			break
 		}
 		*q.receives.Push() = r.ID
-		q.recvRing.Write(q.recvHead, len(r.List), func(n int) mlx4.Segment { return r.List[n].segment() }, q.context.Now())
+		q.recvRing.Fill(q.recvHead, len(r.List), func(n int) mlx4.Segment { return r.List[n].segment() })
+		q.device.ReceiveLands(q.context.Now())
 		q.recvHead++
 	}
-	q.recvRing.Ring(q.recvHead)
+	q.recvRing.Publish(q.recvHead)
 	if q.State() == Error {
 		q.device.FlushReceives()
 	}

@@ -89,7 +89,7 @@ func (p *PD) CreateQP(config QPConfig) (*QP, error) {
 	q.blueFlame = q.register.held && !config.NoBlueFlame
 	q.device = h.device.CreateQP(device.Queues{
 		Transport: q.transport, PD: p.number, UAR: q.register.uar,
-		Send: &q.sendRing, Recv: &q.recvRing, SendCQ: q.sendCQ.device, RecvCQ: q.recvCQ.device,
+		Send: q.sendRing.Ring(), Recv: q.recvRing.Ring(), SendCQ: q.sendCQ.device, RecvCQ: q.recvCQ.device,
 	})
 	if q.device == nil {
 		h.verbs.uars.release(q.own)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/hca/internal/device"
+	"github.com/ibfab/ibfab/mad"
 	"github.com/ibfab/ibfab/mad/sma"
 	"github.com/ibfab/ibfab/sim"
 )
@@ -98,14 +99,13 @@ func (q *QP) Modify(to State, a Attributes) error {
 
 // reset empties the queues, and takes the QP's entries out of its CQs.
 func (q *QP) reset() {
-	for _, cq := range []*CQ{q.sendCQ, q.recvCQ} {
-		cq.polled = cq.ring.Remove(q.Number(), cq.polled)
-	}
+	q.sendCQ.remove(q.Number())
+	q.recvCQ.remove(q.Number())
 	q.sendRing.Clear()
 	q.sends.Truncate(0)
 	q.receives.Truncate(0)
 	q.sendTail, q.recvHead = 0, 0
-	q.recvRing.Ring(0)
+	q.recvRing.Publish(0)
 }
 
 func (q *QP) bind(a *Attributes) error {
@@ -115,7 +115,9 @@ func (q *QP) bind(a *Attributes) error {
 	if slots := sma.PKeyCapacity(q.context.hca.node.Spec(), a.Port); int(a.PKeyIndex) >= slots {
 		return refusal(ErrInvalid, "the P_Key table has indices 0 to %d, not %d", slots-1, a.PKeyIndex)
 	}
-	q.device.SetPath(device.Path{Port: a.Port, PKeyIndex: a.PKeyIndex, QKey: a.QKey, Access: device.Access(a.Access), MTU: wire.MTU4096})
+	q.device.SetPath(device.Path{
+		Address: mad.Address{Port: a.Port, PKeyIndex: a.PKeyIndex}, QKey: a.QKey, Access: device.Access(a.Access), MTU: wire.MTU4096,
+	})
 	return nil
 }
 
@@ -138,8 +140,8 @@ func (q *QP) setPeer(a *Attributes) error {
 		return refusal(ErrInvalid, "the RNR timer's code is at most %d", maxTimerCode)
 	}
 	path := q.device.Path()
-	path.DLID, path.SL, path.PathBits = a.Route.DLID, a.Route.SL, a.Route.PathBits
-	path.MTU, path.DestQP, path.RNRTimer = a.MTU, a.DestQP, a.RNRTimer
+	path.Address = a.Route.from(path.Port, path.PKeyIndex)
+	path.MTU, path.QP, path.RNRTimer = a.MTU, a.DestQP, a.RNRTimer
 	q.device.SetPath(path)
 	q.device.Expect(a.RecvPSN)
 	return nil

@@ -71,22 +71,32 @@ func (q *QP) takeDatagram(p *fabric.Packet, pkeyIndex uint16) {
 		q.port.Drop(p, fabric.NoRoute)
 		return
 	}
-	buffer, posted := q.recvRing.Fetch(q.consumed, d.clock.Now())
+	buffer, posted := q.oldestReceive()
 	if !posted {
 		q.dropUnbuffered(p)
 		return
 	}
 
 	size, done := p.Len(), d.write(p.Len())
-	if q.store(buffer, wire.GRHSize, p) == 0 {
+	if backed, syndrome := q.checkReceive(buffer, wire.GRHSize, size); syndrome == 0 {
 		entry := q.receiveEntry(p, mlx4.ReceivedSend, wire.GRHSize+size)
-		entry.SourceQP = p.DETH.SourceQP
+		entry.From.QP = p.DETH.SourceQP
 		if q.isManagement() {
 			entry.Immediate = uint32(pkeyIndex)
+			q.storeMAD(buffer, p.Payload())
+		} else if backed {
+			q.scatter(buffer, wire.GRHSize, p.Payload())
 		}
 		q.deliver(p, size, &entry)
 	}
 	q.port.Consume(p, done)
+}
+
+// storeMAD is [QP.scatter] without the wait, which saves an event and a copy. The kernel looks at a MAD only after its CQE.
+func (q *QP) storeMAD(buffer mlx4.Segments, payload []byte) {
+	q.walk(buffer, wire.GRHSize, len(payload), LocalWrite, func(p piece) bool {
+		return p.region.Memory.Write(p.address, payload[p.at:][:p.size])
+	})
 }
 
 func (q *QP) dropUnbuffered(p *fabric.Packet) {
@@ -99,58 +109,4 @@ func (q *QP) dropUnbuffered(p *fabric.Packet) {
 		q.port.Count(wire.PerfQP1Dropped)
 	}
 	q.port.Drop(p, reason)
-}
-
-// store puts a packet's payload at an offset in the oldest receive buffer. If it cannot, that receive ends with
-// an error. The QP fails too, unless it is UD or UC and the message was merely too long: any peer can send such a one.
-func (q *QP) store(buffer mlx4.Segments, offset int, p *fabric.Packet) (syndrome mlx4.Syndrome) {
-	switch size := p.Len(); {
-	case buffer.Length() < uint64(offset+size):
-		syndrome = mlx4.LocalLength
-	case !q.scatter(buffer, offset, p.Payload()):
-		syndrome = mlx4.LocalProtection
-	default:
-		return 0
-	}
-	q.completeReceive(&mlx4.CQE{Syndrome: syndrome}, false)
-	if q.transport == wire.RC || syndrome != mlx4.LocalLength {
-		q.enterError()
-	}
-	return syndrome
-}
-
-func (q *QP) receiveEntry(p *fabric.Packet, opcode mlx4.Opcode, size int) mlx4.CQE {
-	entry := mlx4.CQE{
-		Opcode: opcode, Bytes: uint32(size), SLID: p.LRH.SLID, SL: p.LRH.SL, PathBits: uint8(p.LRH.DLID & (1<<q.port.LMC() - 1)),
-	}
-	if partOf(p.BTH.Opcode.Operation()).immediate {
-		entry.Immediate = p.Immediate
-		if opcode == mlx4.ReceivedSend {
-			entry.Opcode = mlx4.ReceivedSendImmediate
-		}
-	}
-	return entry
-}
-
-// deliver ends a message, whose last packet is p, with a completion unless entry is nil.
-func (q *QP) deliver(p *fabric.Packet, size int, entry *mlx4.CQE) {
-	if entry != nil {
-		q.completeReceive(entry, p.BTH.Flags&wire.Solicited != 0)
-	}
-	if q.Delivered != nil {
-		q.Delivered(size, p.Stamp(), q.device.landed)
-	}
-}
-
-func (q *QP) completeReceive(entry *mlx4.CQE, solicited bool) {
-	entry.WQE = uint16(q.consumed)
-	q.consumed++
-	q.report(q.recvCQ, entry, solicited)
-}
-
-// FlushReceives completes the posted receives of a QP that is in the error state.
-func (q *QP) FlushReceives() {
-	for q.recvRing.Holds(q.consumed) {
-		q.completeReceive(&mlx4.CQE{Syndrome: mlx4.Flushed}, false)
-	}
 }

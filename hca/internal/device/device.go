@@ -1,9 +1,15 @@
-// Package device is the silicon of an adapter: it reads work from rings and registers, moves payloads over PCIe,
+// Package device is the hardware of an adapter: it reads work from rings and registers, moves payloads over PCIe,
 // runs the UD, UC and RC transports, and writes completions.
 //
-// The driver reaches it only as a real one does: through ring memory, [Core.Store] and commands, which are the other
-// exported methods. Each stage of a packet's way is a clock or a fixed delay, so the device schedules no event of its
-// own for a packet.
+// A driver reaches it only as a real one does: through host memory that the driver supplies, through registers
+// ([Core.Store]), and by commands, which are most of the other exported methods. The device trusts commands, which a
+// kernel would give. It trusts nothing in memory or in a register: a bad WQE ends with an error completion.
+//
+// Times are kept apart from memory. A processor's clock may run ahead of its node's, so the driver says when its stores
+// land ([QP.SendLands], [QP.ReceiveLands]), and up to what time it looks at a CQ ([CQ.Land]).
+//
+// Each stage of a packet's way is a clock or a fixed delay. So the device schedules no event of its own for a packet,
+// unless that brings bytes for a program's memory.
 //
 // Limitations: contexts and address translations are always cached on the card, receive WQEs are always prefetched,
 // and there are no end-to-end credits, alternate paths, multicast or congestion control.
@@ -13,6 +19,7 @@ import (
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/hca/internal/pcie"
+	"github.com/ibfab/ibfab/internal/fifo"
 	"github.com/ibfab/ibfab/sim"
 )
 
@@ -63,7 +70,7 @@ const (
 
 // Device is one adapter.
 type Device struct {
-	// What every packet needs comes first, up to cores.
+	// The fields before cores are those that every packet needs. They are together so that few cache lines hold them.
 	node  *fabric.Node
 	clock sim.Node
 	// landed is when the latest write reaches host memory. Writes land in order.
@@ -84,12 +91,14 @@ type Device struct {
 	cqs        table[CQ]
 	driver     Driver
 	gap        sim.Duration
+	payloads   fifo.Queue[payloadWrite] // In the order that they land.
 }
 
 // The device's events, told apart by their port field.
 const (
 	storeArrives uint8 = iota
 	qpFails
+	payloadLands
 )
 
 // New returns the device of a node. Its Arrive and Leave are to be the node's hooks.
@@ -106,23 +115,21 @@ func New(node *fabric.Node, config Config, driver Driver) *Device {
 }
 
 func (d *Device) handle(e sim.Event) {
-	if e.Port() == storeArrives {
+	switch e.Port() {
+	case storeArrives:
 		d.cores.at(e.Arg()).deliver()
-	} else if q := d.qp(wire.QPN(e.Arg())); q != nil && q.state != Error && q.state != Reset {
-		q.raise(QPFatal)
-		q.abort()
+	case payloadLands:
+		d.landPayloads(e.At())
+	case qpFails:
+		if q := d.qp(wire.QPN(e.Arg())); q != nil && q.state != Error && q.state != Reset {
+			q.raise(QPFatal)
+			q.abort()
+		}
 	}
 }
 
-func (d *Device) stagingTime(size int) sim.Duration { return d.staging * sim.Duration(size) >> 10 }
-
-// write times the way to host memory of bytes that have just arrived. It returns when they have left the port's
-// buffer, and advances d.landed.
-func (d *Device) write(size int) (sent sim.Time) {
-	sent, landed := d.bus.Write(d.clock.Now(), size)
-	d.landed = max(d.landed, landed.Add(d.receiveLatency+d.stagingTime(size)))
-	return sent
-}
+// failSoon puts a QP in the error state by an event of its own, for a caller that is in the middle of that QP's work.
+func (d *Device) failSoon(qp wire.QPN) { d.clock.Schedule(d.clock.Now(), d.work, qpFails, uint32(qp)) }
 
 func (d *Device) interrupt(e Event) {
 	const eventSize = 32
@@ -145,8 +152,8 @@ const (
 // Probe has the device tell when messages reach each stage, which may be ahead of the node's time.
 func (d *Device) Probe(probe func(Stage, sim.Time)) { d.probe = probe }
 
-// Reach tells the probe of a stage, if there is one.
-func (d *Device) Reach(stage Stage, at sim.Time) {
+// reach tells the probe of a stage, if there is one.
+func (d *Device) reach(stage Stage, at sim.Time) {
 	if d.probe != nil {
 		d.probe(stage, at)
 	}

@@ -18,8 +18,7 @@ type Core struct {
 // chunk is one PCIe packet of a register write.
 type chunk struct {
 	address mlx4.BAR
-	size    uint32   // Of the whole write.
-	posted  sim.Time // Of a WQE: when it entered the ring. It is for measuring.
+	size    uint32 // Of the whole write.
 	data    [mlx4.Chunk]byte
 }
 
@@ -30,15 +29,16 @@ func (d *Device) NewCore() *Core {
 	return c
 }
 
-// Store writes a copy of data, at most a BlueFlame buffer, to a register. It leaves the core at the given time.
-func (c *Core) Store(address mlx4.BAR, data []byte, at sim.Time) { c.Push(address, data, at, at) }
-
-// Push is [Core.Store] for a WQE, which entered its ring at the time posted.
-func (c *Core) Push(address mlx4.BAR, data []byte, posted, at sim.Time) {
+// Store writes a copy of data to a register. It leaves the core at the given time.
+// No register is longer than a BlueFlame buffer, so bytes beyond that are lost.
+func (c *Core) Store(address mlx4.BAR, data []byte, at sim.Time) {
+	if data = data[:min(len(data), mlx4.BlueFlameBuffer)]; len(data) == 0 {
+		return
+	}
 	d := c.device
 	for offset := 0; offset < len(data); offset += mlx4.Chunk {
 		piece := c.inFlight.Push()
-		piece.address, piece.size, piece.posted = address, uint32(len(data)), posted
+		*piece = chunk{address: address, size: uint32(len(data))}
 		copy(piece.data[:], data[offset:])
 	}
 	c.arrives = max(c.arrives, d.bus.Store(at, len(data)))
@@ -57,48 +57,59 @@ func (d *Device) lastStore() (last sim.Time) {
 func (c *Core) deliver() {
 	var data [mlx4.BlueFlameBuffer]byte
 	first := c.inFlight.At(0)
-	address, size, posted := first.address, int(first.size), first.posted
+	address, size := first.address, int(first.size)
 	for offset := 0; offset < size; offset += mlx4.Chunk {
 		copy(data[offset:], c.inFlight.Pop().data[:])
 	}
 	c.device.bus.Stored(c.device.clock.Now(), size)
 	switch uar, offset, blueFlame := address.Decode(); {
 	case blueFlame:
-		c.device.takeBlueFlame(uar, data[:size], posted)
+		c.device.takeBlueFlame(uar, data[:], size)
 		c.noteWork()
 	case offset == mlx4.SendDoorbell:
 		if q := c.device.qpBehind(uar, mlx4.DoorbellQP(data[:])); q != nil {
 			q.fetchWork()
 		}
 	case offset == mlx4.CQDoorbell:
-		c.device.arm(mlx4.DecodeArm(data[:]))
+		c.device.arm(uar, mlx4.DecodeArm(data[:]))
 	}
 }
 
-// qpBehind returns a QP if it exists and belongs to the UAR. A process cannot ring another's doorbell.
+// qpBehind returns a QP if it belongs to the UAR and has a send queue that is in use. So a process cannot ring another's
+// doorbell, and a doorbell does nothing before its QP is ready to send.
 func (d *Device) qpBehind(uar mlx4.UAR, number wire.QPN) *QP {
-	if q := d.qp(number); q != nil && q.uar == uar {
+	if q := d.qp(number); q != nil && q.uar == uar && q.state >= ReadyToSend {
 		return q
 	}
 	return nil
 }
 
-func (d *Device) takeBlueFlame(uar mlx4.UAR, wqe mlx4.WQE, posted sim.Time) {
+// takeBlueFlame acts on a write of so many bytes to a BlueFlame buffer.
+func (d *Device) takeBlueFlame(uar mlx4.UAR, wqe mlx4.WQE, written int) {
 	number, index := wqe.Pushed()
 	q := d.qpBehind(uar, number)
 	if q == nil {
 		return
 	}
-	split := d.split > 0 && d.node.Rand().Hit(d.split)
-	// A copy that is not the next WQE, or that a reset has overtaken, can only serve as a doorbell.
-	now := d.clock.Now()
-	if split || index != uint16(q.admitted()) || now <= q.staleUntil {
+	now, split := d.clock.Now(), d.split > 0 && d.node.Rand().Hit(d.split)
+	whole, next := !split && wqe.Size() <= written, index == uint16(q.admitted()) && now > q.staleUntil
+	// A copy that is incomplete, is not of the next WQE, or may be from before a reset can only serve as a doorbell.
+	if !whole || !next || q.isFull() || q.isManagement() {
 		q.fetchWork()
 		return
 	}
-	d.Reach(Pushed, now)
-	q.admit(wqe, posted, now)
+	d.reach(Pushed, now)
+	q.admit(wqe, now)
 	q.advance()
+}
+
+// SendLands says when the WQE that the driver has just written is in memory. The device does not see it before then.
+// A WQE of which the device is not told counts as landed.
+func (q *QP) SendLands(at sim.Time) {
+	q.sendLandings.Add(at)
+	if !q.isManagement() {
+		q.device.reach(Posted, at)
+	}
 }
 
 // fetchSize is how much of a WQE one read brings. The device learns only from that whether there is more, so a longer
@@ -109,15 +120,21 @@ const fetchSize = 256
 func (q *QP) fetchWork() {
 	d := q.device
 	now := d.clock.Now()
-	d.Reach(Rung, now)
-	for wqe := q.sendRing.Fetch(q.admitted(), now); wqe != nil; wqe = q.sendRing.Fetch(q.admitted(), now) {
+	d.reach(Rung, now)
+	for !q.isFull() && (q.sendLandings.Len() == 0 || *q.sendLandings.At(0) <= now) {
+		wqe, valid := q.sendRing.WQE(q.admitted())
+		if wqe == nil {
+			d.failSoon(q.number)
+		}
+		if !valid {
+			break
+		}
 		fetched := d.bus.ReadDescriptor(now, now, min(wqe.Size(), fetchSize))
 		if rest := wqe.Size() - fetchSize; rest > 0 {
 			fetched = d.bus.ReadDescriptor(now, fetched, rest)
 		}
-		d.Reach(WQEFetched, fetched)
-		_, posted := q.sendRing.Entry(q.admitted())
-		q.admit(wqe, posted, fetched)
+		d.reach(WQEFetched, fetched)
+		q.admit(wqe, fetched)
 	}
 	q.advance()
 }

@@ -99,8 +99,8 @@ func (q *QP) takeTurn() {
 // newPacket returns a packet with the route and transport headers of the QP's connection.
 func (q *QP) newPacket(operation wire.Operation, psn wire.PSN) *fabric.Packet {
 	p := q.device.node.NewPacket()
-	p.LRH = wire.LRH{SL: q.path.SL, DLID: q.path.DLID, SLID: q.port.SourceLID(q.path.PathBits)}
-	p.BTH = wire.BTH{Opcode: q.transport.Opcode(operation), PKey: q.pkey(), DestQP: q.path.DestQP, PSN: psn}
+	p.LRH = q.path.LRH(q.port.SourceLID(q.path.PathBits))
+	p.BTH = wire.BTH{Opcode: q.transport.Opcode(operation), PKey: q.pkey(), DestQP: q.path.QP, PSN: psn}
 	return p
 }
 

@@ -3,6 +3,7 @@ package device
 import (
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/hca/internal/mlx4"
+	"github.com/ibfab/ibfab/mad"
 	"github.com/ibfab/ibfab/sim"
 )
 
@@ -26,22 +27,17 @@ type Queues struct {
 	Transport      wire.Transport
 	PD             uint32
 	UAR            mlx4.UAR
-	Send           *mlx4.SendRing
-	Recv           *mlx4.RecvRing
+	Send, Recv     mlx4.Ring
 	SendCQ, RecvCQ *CQ
 }
 
 // Path is the part of a QP's context that changes of state set.
 type Path struct {
-	QKey      wire.QKey
-	DestQP    wire.QPN
-	DLID      wire.LID
-	PKeyIndex uint16
-	Port      wire.PortNum
-	PathBits  uint8
-	SL        wire.SL
-	MTU       wire.MTU
-	Access    Access
+	// Address has the QP's own port and P_Key index. For UC and RC, the rest of it leads to the peer.
+	mad.Address
+	QKey   wire.QKey
+	MTU    wire.MTU
+	Access Access
 
 	// These are RC's, in the specification's codes.
 	Timeout, Retries, RNRRetries, RNRTimer, MaxReads uint8
@@ -64,10 +60,10 @@ type QP struct {
 	// posted, and when it will have landed. It is for measuring, and must not call the device.
 	Delivered func(size int, posted, landed sim.Time)
 	responder
+	recvRing mlx4.Ring
 	requester
 	sendCQ, recvCQ *CQ
-	sendRing       *mlx4.SendRing
-	recvRing       *mlx4.RecvRing
+	sendRing       mlx4.Ring
 	retransmits    uint64
 }
 
@@ -98,7 +94,7 @@ func (d *Device) CreateQP(queues Queues) *QP {
 // CreateManagementQP returns a port's QP0 or QP1, ready to send.
 func (d *Device) CreateManagementQP(port wire.PortNum, qp wire.QPN, queues Queues) *QP {
 	q := d.newQP(managementNumber(port, qp), queues)
-	q.SetPath(Path{Port: port, QKey: wire.QP1QKey, MTU: wire.MTU256})
+	q.SetPath(Path{Address: mad.Address{Port: port}, QKey: wire.QP1QKey, MTU: wire.MTU256})
 	q.state = ReadyToSend
 	if old := d.qp(q.number); old != nil {
 		q.abandoned = old.abandoned
@@ -153,6 +149,7 @@ func (q *QP) SetState(state State) {
 	case Error:
 		q.abort()
 	case Reset:
+		q.device.landPayloads(sim.Never)
 		q.stopSending()
 		q.state, q.responder = Reset, responder{}
 		q.requester = requester{timer: q.timer, abandoned: q.abandoned, staleUntil: q.device.lastStore()}
@@ -161,13 +158,13 @@ func (q *QP) SetState(state State) {
 	}
 }
 
-// abort is enterError for a cause other than the peer's request. The answers that are owed go with it.
+// abort enters the error state for a local cause. The answers that the QP still owes its peer are never sent.
 func (q *QP) abort() {
 	q.responses.Truncate(0)
 	q.enterError()
 }
 
-// enterError flushes both queues. The requests before one that is refused still get their answers.
+// enterError flushes both queues. Answers that are queued still go out, so that the peer learns which request failed.
 func (q *QP) enterError() {
 	q.state = Error
 	q.flushSends()

@@ -187,10 +187,15 @@ func (q *QP) takeData(p *fabric.Packet) sim.Time {
 		return q.device.clock.Now()
 	}
 	done := q.device.write(size)
-	if q.scatter(q.payload(q.wqeAt(q.completed), r.opcode), offset, payload) {
-		q.progress(q.acked + 1)
-	} else {
+	list := q.payload(q.wqeAt(q.completed), r.opcode)
+	allowed, backed := q.canScatter(list, offset, size)
+	if !allowed {
 		q.failRequest(mlx4.LocalProtection)
+		return done
 	}
+	if backed {
+		q.scatter(list, offset, payload)
+	}
+	q.progress(q.acked + 1)
 	return done
 }

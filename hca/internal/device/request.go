@@ -29,9 +29,9 @@ func (q *QP) sendRequest() {
 	if !r.backed || size == 0 {
 		p.SetLen(size)
 	} else if !q.gather(p.Fill(size), q.payload(q.wqeAt(q.cursor), r.opcode), offset) {
-		// The region was deregistered while the request waited.
+		// While the request waited, the program took away its memory or changed its WQE.
 		q.device.node.Discard(p)
-		r.syndrome, q.flawed = mlx4.LocalProtection, true
+		r.syndrome, q.anyFailed = mlx4.LocalProtection, true
 		q.advance()
 		return
 	}
@@ -61,7 +61,7 @@ func (q *QP) sendRequest() {
 	if r.fetched && size > 0 {
 		whole = d.bus.Read(d.clock.Now(), whole, size)
 		if number == 0 {
-			d.Reach(PayloadFetched, whole)
+			d.reach(PayloadFetched, whole)
 		}
 	}
 	q.transmit(p, vl, whole)
@@ -70,9 +70,15 @@ func (q *QP) sendRequest() {
 	}
 }
 
+// noWQE stands for a slot that is no longer mapped. It has no payload, and leads nowhere.
+var noWQE = make(mlx4.WQE, mlx4.Chunk)
+
+// wqeAt reads a WQE again that has been admitted. The program may have changed it since.
 func (q *QP) wqeAt(i mlx4.Index) mlx4.WQE {
-	wqe, _ := q.sendRing.Entry(i)
-	return wqe
+	if wqe, _ := q.sendRing.WQE(i); wqe != nil {
+		return wqe
+	}
+	return noWQE
 }
 
 func requestOperation(opcode mlx4.Opcode, first, last bool) wire.Operation {
@@ -110,12 +116,12 @@ func (q *QP) addHeaders(p *fabric.Packet, r *request, offset int) {
 		p.DecodeDatagram(headers)
 		return
 	case q.transport == wire.UD:
-		to := q.wqeAt(q.cursor).Datagram()
-		if to.QKey&ownQKey != 0 {
-			to.QKey = q.path.QKey
+		datagram := q.wqeAt(q.cursor).Datagram()
+		if datagram.QKey&ownQKey != 0 {
+			datagram.QKey = q.path.QKey
 		}
-		p.LRH = wire.LRH{SL: to.SL, DLID: to.DLID, SLID: q.port.SourceLID(to.PathBits)}
-		p.BTH.DestQP, p.DETH = to.QP, wire.DETH{QKey: to.QKey, SourceQP: q.number}
+		p.LRH = datagram.To.LRH(q.port.SourceLID(datagram.To.PathBits))
+		p.BTH.DestQP, p.DETH = datagram.To.QP, wire.DETH{QKey: datagram.QKey, SourceQP: q.number}
 	case !r.opcode.IsSend():
 		// A read that is sent again asks only for what is still missing.
 		p.RETH = wire.RETH{Address: r.remote + uint64(offset), Key: r.key, Length: r.length - uint32(offset)}
@@ -135,9 +141,9 @@ func (q *QP) routeDatagram(wqe mlx4.WQE) (wire.VL, mlx4.Syndrome) {
 		}
 		return q.port.VL(flags.SL()), 0
 	}
-	to := wqe.Datagram()
-	if to.PD != q.pd || to.Port != q.path.Port {
+	datagram := wqe.Datagram()
+	if datagram.PD != q.pd || datagram.To.Port != q.path.Port {
 		return 0, mlx4.LocalQPOperation
 	}
-	return q.port.VL(to.SL), 0
+	return q.port.VL(datagram.To.SL), 0
 }

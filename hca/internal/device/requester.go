@@ -32,7 +32,7 @@ type request struct {
 	syndrome                    mlx4.Syndrome // If not 0, the request fails when its turn comes.
 	lane                        wire.VL       // Of a datagram.
 	signaled, solicited, fenced bool
-	fetched, backed             bool    // As in extent.
+	fetched, backed             bool    // As in listSummary.
 	_                           [8]byte // Makes it a cache line.
 }
 
@@ -40,7 +40,8 @@ func (r *request) end() sequence { return r.first + sequence(r.packets) }
 
 // requester is the sending half of a QP.
 type requester struct {
-	requests fifo.Queue[request] // From completed on.
+	requests     fifo.Queue[request]  // From completed on.
+	sendLandings fifo.Queue[sim.Time] // When each of the WQEs after those is in the ring.
 	// The requests before completed are done with, and cursor is the one that sends next.
 	completed, cursor mlx4.Index
 	// acked <= sending <= sent <= assigned. Each is the number after the packets that it counts; sending falls behind
@@ -56,10 +57,10 @@ type requester struct {
 	retries, rnrRetries uint8 // What is left of them.
 	backingOff          bool  // The timer runs for an RNR NAK.
 	recovering          bool  // The QP has gone back, and nothing has been acknowledged since.
-	flawed              bool  // A request has had a syndrome. Until then the oldest, which is seldom in the cache, needs no look.
+	anyFailed           bool  // Some request has had a syndrome. While none has, advance need not load the oldest to check it.
 	// abandoned counts the last packets of flushed requests that the port still holds.
 	abandoned uint32
-	// staleUntil is until when a BlueFlame write may be from before the last reset.
+	// A BlueFlame write that arrives by staleUntil may have been made before the last reset.
 	staleUntil sim.Time
 }
 
@@ -67,14 +68,22 @@ func (q *QP) admitted() mlx4.Index { return q.completed + mlx4.Index(q.requests.
 
 func (q *QP) requestAt(i mlx4.Index) *request { return q.requests.At(int(i - q.completed)) }
 
-// admit checks the next WQE and gives it its sequence numbers.
-func (q *QP) admit(wqe mlx4.WQE, posted, ready sim.Time) {
+// isFull reports whether the device holds as many requests as the ring has slots. Only a broken driver posts more.
+func (q *QP) isFull() bool { return q.requests.Len() >= int(q.sendRing.Slots) }
+
+// admit checks the next WQE, which is in the device at the time ready, and gives it its sequence numbers.
+// One that is wrong gets a syndrome, with which it completes when the requests before it have.
+func (q *QP) admit(wqe mlx4.WQE, ready sim.Time) {
+	posted := q.device.clock.Now()
+	if q.sendLandings.Len() > 0 {
+		posted = *q.sendLandings.Pop()
+	}
 	control := wqe.Control()
 	need := Access(0)
 	if control.Opcode.Fetches() {
 		need = LocalWrite
 	}
-	payload := q.measure(q.payload(wqe, control.Opcode), need)
+	payload := q.checkList(q.payload(wqe, control.Opcode), need)
 	r := q.requests.Push()
 	*r = request{
 		posted: posted, ready: ready, first: q.assigned, length: uint32(payload.length), opcode: control.Opcode,
@@ -86,8 +95,10 @@ func (q *QP) admit(wqe mlx4.WQE, posted, ready sim.Time) {
 	}
 	mtu := uint32(q.path.MTU.Bytes())
 	switch {
-	case payload.denied:
-		r.syndrome = mlx4.LocalProtection
+	case !r.opcode.RunsOn(q.transport), wqe.Size() < r.opcode.HeaderSize(q.transport), wqe.Size() > int(q.sendRing.Stride):
+		r.syndrome = mlx4.LocalQPOperation
+	case payload.syndrome != 0:
+		r.syndrome = payload.syndrome
 	case payload.length > MaxMessage, q.transport == wire.UD && r.length > mtu, r.opcode.IsAtomic() && r.length != atomicSize:
 		r.syndrome = mlx4.LocalLength
 	case q.transport == wire.UD:
@@ -96,7 +107,7 @@ func (q *QP) admit(wqe mlx4.WQE, posted, ready sim.Time) {
 	default:
 		r.packets = packetsFor(r.length, q.path.MTU)
 	}
-	q.assigned, q.flawed = r.end(), q.flawed || r.syndrome != 0
+	q.assigned, q.anyFailed = r.end(), q.anyFailed || r.syndrome != 0
 }
 
 func packetsFor(length uint32, mtu wire.MTU) uint32 {
@@ -116,7 +127,7 @@ func (q *QP) advance() {
 	switch {
 	case q.state >= SendError:
 		q.flushSends()
-	case q.flawed && q.requests.Len() > 0 && q.requests.At(0).syndrome != 0:
+	case q.anyFailed && q.requests.Len() > 0 && q.requests.At(0).syndrome != 0:
 		q.failRequest(q.requests.At(0).syndrome)
 	default:
 		q.wake()

@@ -22,6 +22,7 @@ type responder struct {
 	refusing      bool // A NAK was sent. Later packets get no other until the expected one comes.
 	established   bool
 	respondedLast bool
+	recvLandings  fifo.Queue[sim.Time] // When each of the newest receive requests is in memory, if that is yet to come.
 	responses     fifo.Queue[response]
 	atomics       *fifo.Queue[response] // The latest results, for requests that come again. Nil before the first.
 }
@@ -154,15 +155,18 @@ func (q *QP) takePart(p *fabric.Packet) (verdict wire.Syndrome, done sim.Time) {
 	var buffer mlx4.Segments
 	if part.kind == sendMessage || part.immediate {
 		var posted bool
-		if buffer, posted = q.recvRing.Fetch(q.consumed, q.device.clock.Now()); !posted {
+		if buffer, posted = q.oldestReceive(); !posted {
 			return wire.SyndromeRNR, 0
 		}
 	}
 	var region *Region
+	var backed bool
 	if part.kind == sendMessage {
-		verdict = verdictOn(q.store(buffer, int(q.offset), p))
+		var syndrome mlx4.Syndrome
+		backed, syndrome = q.checkReceive(buffer, int(q.offset), size)
+		verdict = verdictOn(syndrome)
 	} else {
-		region, verdict = q.storeWrite(p, part.last)
+		region, verdict = q.checkWrite(size, part.last)
 	}
 	if verdict != accepted {
 		return verdict, 0
@@ -171,6 +175,11 @@ func (q *QP) takePart(p *fabric.Packet) (verdict wire.Syndrome, done sim.Time) {
 		q.noteReceiving(region)
 	}
 	done = q.device.write(size)
+	if backed {
+		q.scatter(buffer, int(q.offset), p.Payload())
+	} else if region != nil && region.Memory != nil {
+		q.writePayload(region, q.target.Address+uint64(q.offset), p.Payload(), q.device.landed)
+	}
 	q.arriving, q.offset = part.kind, q.offset+uint32(size)
 	if part.last {
 		q.endMessage(p, part, region)
@@ -189,16 +198,12 @@ func verdictOn(syndrome mlx4.Syndrome) wire.Syndrome {
 	return wire.NAKRemoteOperation
 }
 
-func (q *QP) storeWrite(p *fabric.Packet, last bool) (*Region, wire.Syndrome) {
-	end := q.offset + uint32(p.Len())
-	if end > q.target.Length || last && end < q.target.Length {
+// checkWrite returns the region that the next so many bytes of the arriving write go to.
+func (q *QP) checkWrite(size int, last bool) (*Region, wire.Syndrome) {
+	if end := q.offset + uint32(size); end > q.target.Length || last && end < q.target.Length {
 		return nil, wire.NAKInvalidRequest
 	}
-	region, verdict := q.remoteRegion(q.target, RemoteWrite)
-	if region != nil {
-		copy(region.Bytes(q.target.Address+uint64(q.offset), p.Len()), p.Payload())
-	}
-	return region, verdict
+	return q.remoteRegion(q.target, RemoteWrite)
 }
 
 // remoteRegion checks the rights of both the QP and the region. A range of no bytes needs no region.

@@ -75,19 +75,23 @@ func (q *QP) takeAtomic(p *fabric.Packet) wire.Syndrome {
 	if verdict != accepted {
 		return verdict
 	}
-	result := response{kind: wire.AtomicAcknowledge, psn: p.BTH.PSN, syndrome: accepted}
-	if word := region.Bytes(target.Address, atomicSize); word != nil {
-		result.original = binary.LittleEndian.Uint64(word)
-		if p.BTH.Opcode.Operation() == wire.FetchAdd {
-			binary.LittleEndian.PutUint64(word, result.original+p.Atomic.Data)
-		} else if result.original == p.Atomic.Compare {
-			binary.LittleEndian.PutUint64(word, p.Atomic.Data)
-		}
-	}
 	d := q.device
+	var word [atomicSize]byte
+	if !d.readPayload(region, target.Address, word[:]) {
+		return wire.NAKRemoteAccess
+	}
+	result := response{kind: wire.AtomicAcknowledge, psn: p.BTH.PSN, syndrome: accepted, original: binary.LittleEndian.Uint64(word[:])}
 	var landed sim.Time
 	result.ready, landed = d.bus.Modify(d.clock.Now(), d.clock.Now().Add(d.receiveLatency), atomicSize)
-	d.Reach(PayloadFetched, result.ready)
+	d.reach(PayloadFetched, result.ready)
+	if adds := p.BTH.Opcode.Operation() == wire.FetchAdd; adds || result.original == p.Atomic.Compare {
+		value := p.Atomic.Data
+		if adds {
+			value += result.original
+		}
+		binary.LittleEndian.PutUint64(word[:], value)
+		q.writePayload(region, target.Address, word[:], landed)
+	}
 	if region.Written != nil {
 		region.Written(landed)
 	}
@@ -144,8 +148,7 @@ func (q *QP) sendResponse() {
 	}
 	region, verdict := q.remoteRegion(r.source, RemoteRead)
 	if verdict != accepted { // The region was deregistered while the read waited.
-		q.responses.Truncate(0)
-		q.fail(r.psn, verdict)
+		q.failRead(r.psn, verdict)
 		return
 	}
 
@@ -163,11 +166,13 @@ func (q *QP) sendResponse() {
 	p.SetLen(size)
 	whole := max(d.clock.Now(), r.ready)
 	if size > 0 {
-		if memory := region.Bytes(r.source.Address, size); memory != nil {
-			copy(p.Fill(size), memory)
+		if region.Memory != nil && !d.readPayload(region, r.source.Address, p.Fill(size)) {
+			d.node.Discard(p)
+			q.failRead(r.psn, wire.NAKRemoteAccess)
+			return
 		}
 		if whole = d.bus.Read(d.clock.Now(), whole, size); first {
-			d.Reach(PayloadFetched, whole)
+			d.reach(PayloadFetched, whole)
 		}
 	}
 
@@ -177,6 +182,12 @@ func (q *QP) sendResponse() {
 		q.responses.Pop()
 	}
 	q.transmit(p, q.lane(), whole)
+}
+
+// failRead ends the connection at a read that was accepted, but whose data cannot be had.
+func (q *QP) failRead(psn wire.PSN, verdict wire.Syndrome) {
+	q.responses.Truncate(0)
+	q.fail(psn, verdict)
 }
 
 func (q *QP) sendAck(r *response) {

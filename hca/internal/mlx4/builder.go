@@ -20,10 +20,10 @@ func (b *Builder) segment(size int) []byte {
 // Datagram appends a datagram segment.
 func (b *Builder) Datagram(d Datagram) {
 	s := b.segment(datagramSize)
-	be.PutUint32(s, uint32(d.Port)<<24|d.PD)
-	s[5], s[12] = d.PathBits, uint8(d.SL)<<4
-	be.PutUint16(s[6:], uint16(d.DLID))
-	be.PutUint32(s[32:], uint32(d.QP))
+	be.PutUint32(s, uint32(d.To.Port)<<24|d.PD)
+	s[5], s[12] = d.To.PathBits, uint8(d.To.SL)<<4
+	be.PutUint16(s[6:], uint16(d.To.LID))
+	be.PutUint32(s[32:], uint32(d.To.QP))
 	be.PutUint32(s[36:], uint32(d.QKey))
 }
 

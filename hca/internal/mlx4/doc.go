@@ -1,8 +1,9 @@
-// Package mlx4 holds what the driver and the silicon of a ConnectX adapter share: the rings in host memory, the
-// layouts of their entries, and the registers of a UAR. Fields are big-endian.
+// Package mlx4 holds the layouts of what the driver and the device of a ConnectX adapter share: rings and doorbell
+// records in host memory, and the registers of a UAR. Fields are big-endian.
 //
-// A processor or a DMA engine is modelled by a clock that may run ahead of its node's. So each store to a ring carries
-// the time at which it lands, and the reader does not see the entry before then.
+// The device knows a ring only as a [Ring]: a contiguous range of addresses in some [Memory], whose bytes it does not
+// trust. [SendRing], [RecvRing] and [CQRing] are the side of ibfab's own driver. Another driver can supply any memory
+// that has the same layout.
 //
 // Limitations: a send WQE takes one slot, CQEs have 32 bytes, and there are no shared receive queues.
 package mlx4

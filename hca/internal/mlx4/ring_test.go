@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ibfab/ibfab/fabric/wire"
-	"github.com/ibfab/ibfab/sim"
+	"github.com/ibfab/ibfab/mad"
 )
 
 func TestRingsAreSizedAsLinuxAndRdmaCoreDo(t *testing.T) {
@@ -42,19 +42,21 @@ func TestKernelStrideHoldsEveryInlineHeader(t *testing.T) {
 	}
 }
 
-func post(ring *SendRing, i Index, inline int, at sim.Time) WQE {
+func post(ring *SendRing, i Index, inline int) WQE {
 	b := ring.Build(i)
 	b.Inline(make([]byte, inline))
-	return ring.Publish(i, &b, Control{Opcode: Send}, at)
+	return ring.Publish(i, &b, Control{Opcode: Send})
 }
 
 func TestOwnerBitFlipsWithEachLap(t *testing.T) {
 	ring := NewSendRing(1, 64) // It has 64 slots.
+	device := ring.Ring()
 	for i := range Index(200) {
-		require.Nil(t, ring.Fetch(i, sim.Never), "post %d is not made yet", i)
-		require.Equal(t, []byte{0x00, 0x80, 0x00, 0x80}[i/64], post(&ring, i, 0, 10)[0])
-		require.Nil(t, ring.Fetch(i, 9), "the store has not landed")
-		require.NotNil(t, ring.Fetch(i, 10))
+		_, valid := device.WQE(i)
+		require.False(t, valid, "post %d is not made yet", i)
+		require.Equal(t, []byte{0x00, 0x80, 0x00, 0x80}[i/64], post(&ring, i, 0)[0])
+		_, valid = device.WQE(i)
+		require.True(t, valid)
 	}
 }
 
@@ -66,62 +68,66 @@ func TestAPostStampsTheSlotThatComesWithinReach(t *testing.T) {
 		}
 		return words
 	}
-	first := post(&ring, 0, 110, 0)
-	fresh, _ := ring.Entry(15)
+	first := post(&ring, 0, 110)
+	fresh := ring.peek(15)
 	assertBytes(t, "80000000 ffffffff ffffffff ffffffff", firstWords(fresh))
 	for i := Index(1); i < 7; i++ {
-		post(&ring, i, 0, 0)
+		post(&ring, i, 0)
 	}
 	assertBytes(t, "0000000a 8000003c 80000006 ffffffff", firstWords(first))
-	post(&ring, 7, 0, 0)
+	post(&ring, 7, 0)
 	assertBytes(t, "0000000a ffffffff ffffffff ffffffff", firstWords(first))
 }
 
 func TestReceiveRingGoesByItsDoorbellRecord(t *testing.T) {
 	ring := NewRecvRing(3, 2)
-	ring.Write(0x10000, 1, func(int) Segment { return Segment{Address: 0xaa, Key: 0x200, Length: 40} }, 5)
-	_, posted := ring.Fetch(0x10000, 5)
-	assert.False(t, posted, "the record does not count it yet")
+	device := ring.Ring()
+	ring.Fill(0x10000, 1, func(int) Segment { return Segment{Address: 0xaa, Key: 0x200, Length: 40} })
+	assert.Zero(t, device.Receives(0x10000), "the record does not count it yet")
 
-	ring.Ring(0x10001)
-	assertBytes(t, "00000001", ring.record[:])
-	assertBytes(t, "00000028 00000200 00000000000000aa  00000000 00000100 0000000000000000", ring.slots.record(0)[:32])
-	_, posted = ring.Fetch(0x10000, 4)
-	assert.False(t, posted, "the store has not landed")
-	list, posted := ring.Fetch(0x10000, 5)
-	assert.True(t, posted)
-	assert.Len(t, list, Unit)
+	ring.Publish(0x10001)
+	assertBytes(t, "00000001", device.Memory.Read(device.Record, 4))
+	assertBytes(t, "00000028 00000200 00000000000000aa  00000000 00000100 0000000000000000", device.Memory.Read(device.Address, 32))
+	assert.Equal(t, 1, device.Receives(0x10000))
+	assert.Len(t, device.ScatterList(0x10000), Unit)
 }
 
-func TestPreloadedRingTakesMemoryOnlyAsItIsUsed(t *testing.T) {
-	ring := NewRecvRing(8192, 1)
-	ring.Preload(8192, func(i Index) Segment { return Segment{Address: uint64(i), Key: 0x200, Length: 296} })
+func TestARingTakesMemoryOnlyAsItIsWritten(t *testing.T) {
+	ring := NewUniformRecvRing(8192, Segment{Address: 0x11, Key: 0x200, Length: 296})
+	device := ring.Ring()
+	assertBytes(t, "00000128 00000200 0000000000000011", device.ScatterList(8000))
 	assert.Empty(t, ring.pages)
-	list, posted := ring.Fetch(17, 0)
-	require.True(t, posted)
-	assertBytes(t, "00000128 00000200 0000000000000011", list)
+	ring.Fill(17, 0, nil)
 	assert.Len(t, ring.pages, 2)
 }
 
 func TestCQEsHaveMlx4sLayoutAndOwnership(t *testing.T) {
 	ring := NewCQRing(3)
-	received := CQE{QP: 0x123456, Immediate: 0xdeadbeef, SourceQP: 0xabcdef, PathBits: 3, SL: 5, SLID: 0x77, Bytes: 296, WQE: 9, Opcode: ReceivedSendImmediate}
-	ring.Write(0, &received, 1)
-	assertBytes(t, "00123456 deadbeef 03abcdef 5000 0077 00000000 00000128 0009 0000 000000 02", ring.record(0)[:CQESize])
-	assert.Equal(t, received, ring.Read(0))
-	assert.Equal(t, byte(0xcc), ring.record(1)[31])
-	assert.Equal(t, sim.Never, ring.Lands(1))
-	assert.Equal(t, sim.Never, ring.Lands(4), "the entry is of the lap before")
+	device := ring.Ring()
+	write := func(i Index, c CQE) {
+		var entry [CQESize]byte
+		c.Encode(&entry)
+		require.True(t, device.WriteCQE(i, &entry))
+	}
+	received := CQE{
+		QP: 0x123456, Immediate: 0xdeadbeef, From: mad.Address{QP: 0xabcdef, PathBits: 3, SL: 5, LID: 0x77}, Bytes: 296, WQE: 9, Opcode: ReceivedSendImmediate,
+	}
+	write(0, received)
+	assertBytes(t, "00123456 deadbeef 03abcdef 5000 0077 00000000 00000128 0009 0000 000000 02", ring.peek(0))
+	assert.Equal(t, received, ring.Entry(0))
+	assert.Equal(t, byte(0xcc), ring.peek(1)[31])
+	assert.False(t, ring.Holds(1))
+	assert.False(t, ring.Holds(4), "the entry is of the lap before")
 
-	ring.Write(4, &CQE{QP: 1, WQE: 2, SendSide: true, Opcode: Write, Syndrome: RetriesSpent}, 7)
-	assertBytes(t, "00000001 00000000 00000000 0000 0000 00000000 00000000 0002 0015 000000 de", ring.record(4)[:CQESize])
-	assert.Equal(t, sim.Time(7), ring.Lands(4))
+	write(4, CQE{QP: 1, WQE: 2, SendSide: true, Opcode: Write, Syndrome: RetriesSpent})
+	assertBytes(t, "00000001 00000000 00000000 0000 0000 00000000 00000000 0002 0015 000000 de", ring.peek(4))
+	assert.True(t, ring.Holds(4))
 
-	assert.False(t, ring.Overruns(2))
-	assert.True(t, ring.Overruns(3))
+	assert.True(t, device.HasRoom(2))
+	assert.False(t, device.HasRoom(3))
 	ring.Consume(1<<24 + 1)
-	assertBytes(t, "00000001", ring.consumer[:])
-	assert.False(t, ring.Overruns(1<<24+3))
+	assertBytes(t, "00000001", device.Memory.Read(device.Record, 4))
+	assert.True(t, device.HasRoom(1<<24+3))
 }
 
 func TestRegistersAreWhereMlx4HasThem(t *testing.T) {
@@ -133,6 +139,6 @@ func TestRegistersAreWhereMlx4HasThem(t *testing.T) {
 	ring, arm := NewCQRing(1), Arm{CQ: 0x42, Command: ArmAny, Sequence: 1, Polled: 0x77}
 	doorbell := ring.Arm(arm)
 	assertBytes(t, "12000042 00000077", doorbell[:])
-	assertBytes(t, "12000077", ring.arm[:])
+	assertBytes(t, "12000077", ring.records[4:])
 	assert.Equal(t, arm, DecodeArm(doorbell[:]))
 }

@@ -71,10 +71,10 @@ type Arm struct {
 	Polled   Index
 }
 
-// Arm stores a request in the arm record, and returns what is then written to a CQ doorbell.
+// Arm stores a request in the CQ's second doorbell record, and returns what is then written to a CQ doorbell.
 func (r *CQRing) Arm(a Arm) (doorbell [8]byte) {
 	command, polled := uint32(a.Sequence&3)<<28|uint32(a.Command)<<24, uint32(a.Polled)&mask24
-	be.PutUint32(r.arm[:], command|polled)
+	be.PutUint32(r.records[4:], command|polled)
 	be.PutUint32(doorbell[:], command|a.CQ)
 	be.PutUint32(doorbell[4:], polled)
 	return doorbell

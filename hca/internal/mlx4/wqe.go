@@ -1,10 +1,13 @@
 package mlx4
 
-import "github.com/ibfab/ibfab/fabric/wire"
+import (
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/mad"
+)
 
 // Sizes in bytes.
 const (
-	Unit       = 16 // A WQE's size is counted in these. So long are all segments but the datagram and inline ones.
+	Unit       = 16 // A WQE's size is counted in these. It is also the size of every segment but the datagram and inline ones.
 	Chunk      = 64 // What the adapter prefetches and the processor combines.
 	MaxWQESize = 63 * Unit
 
@@ -34,6 +37,17 @@ func (o Opcode) IsAtomic() bool { return o == CompareSwap || o == FetchAdd }
 
 // Fetches reports whether the operation brings data back.
 func (o Opcode) Fetches() bool { return o == Read || o.IsAtomic() }
+
+// RunsOn reports whether a transport has the operation.
+func (o Opcode) RunsOn(transport wire.Transport) bool {
+	switch {
+	case o == Write || o == WriteImmediate:
+		return transport != wire.UD
+	case o.Fetches():
+		return transport == wire.RC
+	}
+	return o.IsSend()
+}
 
 // HeaderSize returns the bytes before the payload segments in a WQE of this operation.
 func (o Opcode) HeaderSize(transport wire.Transport) int {
@@ -80,13 +94,9 @@ func MLXControl(lrh wire.LRH) Control {
 
 // Datagram is the segment that addresses a UD send.
 type Datagram struct {
-	Port     wire.PortNum
-	PD       uint32
-	PathBits uint8
-	SL       wire.SL
-	DLID     wire.LID
-	QP       wire.QPN
-	QKey     wire.QKey
+	To   mad.Address // Its P_Key index is not used: a datagram has its QP's.
+	PD   uint32
+	QKey wire.QKey
 }
 
 // Segment is a piece of a payload: a range of registered memory, or bytes within the WQE.
@@ -98,16 +108,17 @@ type Segment struct {
 }
 
 const (
+	sizeMask  = 0x3f
 	fenceBit  = 0x40
 	inlineBit = 1 << 31
 	mask24    = 1<<24 - 1
 )
 
-// WQE is a view of a send work queue element.
+// WQE is a view of a send work queue element, at least a [Chunk] long. Its methods are safe whatever the bytes are.
 type WQE []byte
 
 // Size returns the WQE's size in bytes.
-func (w WQE) Size() int { return int(w[7]&^fenceBit) * Unit }
+func (w WQE) Size() int { return int(w[7]&sizeMask) * Unit }
 
 // Control returns the first segment.
 func (w WQE) Control() Control {
@@ -118,8 +129,11 @@ func (w WQE) Control() Control {
 func (w WQE) Datagram() Datagram {
 	s := w[Unit : Unit+datagramSize]
 	return Datagram{
-		Port: wire.PortNum(s[0]), PD: be.Uint32(s) & mask24, PathBits: s[5] & 0x7f, DLID: wire.LID(be.Uint16(s[6:])),
-		SL: wire.SL(s[12] >> 4), QP: wire.QPN(be.Uint32(s[32:])), QKey: wire.QKey(be.Uint32(s[36:])),
+		To: mad.Address{
+			LID: wire.LID(be.Uint16(s[6:])), QP: wire.QPN(be.Uint32(s[32:]) & mask24), SL: wire.SL(s[12] >> 4),
+			PathBits: s[5] & 0x7f, Port: wire.PortNum(s[0]),
+		},
+		PD: be.Uint32(s) & mask24, QKey: wire.QKey(be.Uint32(s[36:])),
 	}
 }
 
@@ -133,34 +147,46 @@ func (w WQE) Atomic() wire.Atomic {
 	return wire.Atomic{Data: be.Uint64(w[2*Unit:]), Compare: be.Uint64(w[2*Unit+8:])}
 }
 
-// Payload returns the segments after so many bytes of others.
-func (w WQE) Payload(header int) Segments { return Segments(w[header:w.Size()]) }
+// Payload returns the segments after so many bytes of others. There are none if the WQE's size is wrong.
+func (w WQE) Payload(header int) Segments { return w.segments(header, w.Size()) }
 
 // MLXHeaders returns the packet headers that software built for QP0 or QP1, and the segments between them and the
 // placeholder of the ICRC.
 func (w WQE) MLXHeaders() (*[wire.DatagramHeaderSize]byte, Segments) {
 	const start = Unit + inlineHeaderSize
-	return (*[wire.DatagramHeaderSize]byte)(w[start:]), Segments(w[align(start+wire.DatagramHeaderSize, Unit) : w.Size()-Unit])
+	return (*[wire.DatagramHeaderSize]byte)(w[start:]), w.segments(align(start+wire.DatagramHeaderSize, Unit), w.Size()-Unit)
 }
 
-// Segments is a view of a list of data and inline segments.
+func (w WQE) segments(start, end int) Segments {
+	if start > end || end > len(w) {
+		return nil
+	}
+	return Segments(w[start:end])
+}
+
+// Segments is a view of a list of data and inline segments. Its length is a multiple of [Unit].
 type Segments []byte
 
-// Next returns the first segment of a list that is not empty, and the rest of the list.
-func (s Segments) Next() (Segment, Segments) {
+// Next returns the first segment and the rest of the list. It fails if the list is empty, or ends within that segment.
+func (s Segments) Next() (first Segment, rest Segments, ok bool) {
+	if len(s) == 0 {
+		return first, nil, false
+	}
 	word := be.Uint32(s)
 	if word&inlineBit == 0 {
-		return Segment{Length: word, Key: be.Uint32(s[4:]), Address: be.Uint64(s[8:])}, s[Unit:]
+		return Segment{Length: word, Key: be.Uint32(s[4:]), Address: be.Uint64(s[8:])}, s[Unit:], true
 	}
-	end := inlineHeaderSize + int(word&^inlineBit)
-	return Segment{Length: word &^ inlineBit, Inline: s[inlineHeaderSize:end]}, s[align(end, Unit):]
+	length := word &^ inlineBit
+	if length > uint32(len(s)-inlineHeaderSize) {
+		return first, nil, false
+	}
+	end := inlineHeaderSize + int(length)
+	return Segment{Length: length, Inline: s[inlineHeaderSize:end]}, s[align(end, Unit):], true
 }
 
-// Length returns how many bytes the list covers.
+// Length returns how many bytes the list covers, as far as it is well formed.
 func (s Segments) Length() (total uint64) {
-	for len(s) > 0 {
-		var first Segment
-		first, s = s.Next()
+	for first, rest, ok := s.Next(); ok; first, rest, ok = rest.Next() {
 		total += uint64(first.Length)
 	}
 	return total

@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/mad"
 )
 
 func assertBytes(t *testing.T, want string, got []byte) {
@@ -24,7 +25,7 @@ const (
 	datagramBytes = "01000007 00 05 1234 00000000 30000000 00000000000000000000000000000000 00abcdef 11111111 0000000000000000"
 )
 
-var datagram = Datagram{Port: 1, PD: 7, PathBits: 5, SL: 3, DLID: 0x1234, QP: 0xabcdef, QKey: 0x11111111}
+var datagram = Datagram{To: mad.Address{Port: 1, PathBits: 5, SL: 3, LID: 0x1234, QP: 0xabcdef}, PD: 7, QKey: 0x11111111}
 
 // inlineWQE posts pieces of payload, inline, as the first request of a ring.
 func inlineWQE(kind string, pieces ...[]byte) WQE {
@@ -40,7 +41,7 @@ func inlineWQE(kind string, pieces ...[]byte) WQE {
 	for _, piece := range pieces {
 		b.Inline(piece)
 	}
-	return ring.Publish(0, &b, Control{Opcode: opcode, Flags: Signaled}, 0)
+	return ring.Publish(0, &b, Control{Opcode: opcode, Flags: Signaled})
 }
 
 // The sizes are those at which rdma-core's mlx4 provider starts another segment, or stops using BlueFlame.
@@ -92,8 +93,9 @@ func TestInlineDataIsReadBackWhateverItsPieces(t *testing.T) {
 		require.Equal(t, InlineSize(header, len(want)), wqe.Size())
 		for list := wqe.Payload(header); len(list) > 0; {
 			start := wqe.Size() - len(list)
-			var s Segment
-			s, list = list.Next()
+			s, rest, ok := list.Next()
+			require.True(t, ok)
+			list = rest
 			require.Equal(t, start/Chunk, (start+inlineHeaderSize+len(s.Inline)-1)/Chunk, "a segment crosses a chunk")
 			got = append(got, s.Inline...)
 		}
@@ -109,7 +111,7 @@ func TestSegmentsHaveMlx4sLayout(t *testing.T) {
 	b.Data(Segment{Address: 0xaabb, Key: 0x300, Length: 8})
 	b.Data(Segment{Address: 0xccdd, Key: 0x300})
 	control := Control{Opcode: CompareSwap, Fence: true, Flags: Signaled | Solicited, Immediate: 0xdeadbeef}
-	wqe := ring.Publish(0, &b, control, 0)
+	wqe := ring.Publish(0, &b, control)
 
 	assertBytes(t, `00000011 00000045 0000000e deadbeef`+remoteBytes+`0000000000000011 0000000000000022
 		00000008 00000300 000000000000aabb  80000000 00000300 000000000000ccdd`, wqe[:wqe.Size()])
@@ -135,7 +137,7 @@ func TestMLXWQEEndsWithTheICRCAfterItsPayload(t *testing.T) {
 		b.Inline(headers.AppendDatagram(nil, wire.MADSize))
 		payload(&b)
 		b.ICRC()
-		wqe := ring.Publish(0, &b, MLXControl(headers.LRH), 0)
+		wqe := ring.Publish(0, &b, MLXControl(headers.LRH))
 		return wqe[:wqe.Size()]
 	}
 

@@ -1,0 +1,87 @@
+package device
+
+import (
+	"github.com/ibfab/ibfab/fabric"
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/hca/internal/mlx4"
+	"github.com/ibfab/ibfab/mad"
+	"github.com/ibfab/ibfab/sim"
+)
+
+// ReceiveLands says when the receive request that the driver has just written is in memory. The device does not use it
+// before then. The times of one QP must not fall, and a request of which the device is not told counts as landed.
+func (q *QP) ReceiveLands(at sim.Time) {
+	if q.forgetLanded(); at > q.device.clock.Now() {
+		q.recvLandings.Add(at)
+	}
+}
+
+func (q *QP) forgetLanded() {
+	for q.recvLandings.Len() > 0 && *q.recvLandings.At(0) <= q.device.clock.Now() {
+		q.recvLandings.Pop()
+	}
+}
+
+// oldestReceive returns the list of the oldest receive request, if one is posted by now.
+func (q *QP) oldestReceive() (buffer mlx4.Segments, posted bool) {
+	if q.forgetLanded(); q.recvRing.Receives(q.consumed) <= q.recvLandings.Len() {
+		return nil, false
+	}
+	return q.recvRing.ScatterList(q.consumed), true
+}
+
+// checkReceive checks that so many bytes can go at an offset in the oldest receive's buffer, and reports whether that
+// has backing there. If they cannot, the receive ends with an error. The QP fails too, unless it is UD or UC and the
+// message was merely too long: any peer can send such a one.
+func (q *QP) checkReceive(buffer mlx4.Segments, offset, size int) (backed bool, syndrome mlx4.Syndrome) {
+	syndrome = mlx4.LocalLength
+	if buffer.Length() >= uint64(offset+size) {
+		allowed, backed := q.canScatter(buffer, offset, size)
+		if allowed {
+			return backed, 0
+		}
+		syndrome = mlx4.LocalProtection
+	}
+	q.completeReceive(&mlx4.CQE{Syndrome: syndrome}, false)
+	if q.transport == wire.RC || syndrome != mlx4.LocalLength {
+		q.enterError()
+	}
+	return false, syndrome
+}
+
+func (q *QP) receiveEntry(p *fabric.Packet, opcode mlx4.Opcode, size int) mlx4.CQE {
+	entry := mlx4.CQE{
+		Opcode: opcode, Bytes: uint32(size),
+		From: mad.Address{LID: p.LRH.SLID, SL: p.LRH.SL, PathBits: uint8(p.LRH.DLID & (1<<q.port.LMC() - 1))},
+	}
+	if partOf(p.BTH.Opcode.Operation()).immediate {
+		entry.Immediate = p.Immediate
+		if opcode == mlx4.ReceivedSend {
+			entry.Opcode = mlx4.ReceivedSendImmediate
+		}
+	}
+	return entry
+}
+
+// deliver ends a message, whose last packet is p, with a completion unless entry is nil.
+func (q *QP) deliver(p *fabric.Packet, size int, entry *mlx4.CQE) {
+	if entry != nil {
+		q.completeReceive(entry, p.BTH.Flags&wire.Solicited != 0)
+	}
+	if q.Delivered != nil {
+		q.Delivered(size, p.Stamp(), q.device.landed)
+	}
+}
+
+func (q *QP) completeReceive(entry *mlx4.CQE, solicited bool) {
+	entry.WQE = uint16(q.consumed)
+	q.consumed++
+	q.report(q.recvCQ, entry, solicited)
+}
+
+// FlushReceives completes the posted receives of a QP that is in the error state.
+func (q *QP) FlushReceives() {
+	for range min(q.recvRing.Receives(q.consumed), int(q.recvRing.Slots)) {
+		q.completeReceive(&mlx4.CQE{Syndrome: mlx4.Flushed}, false)
+	}
+}
