@@ -6,7 +6,8 @@ import (
 )
 
 const (
-	pageSlots = 16
+	// firstPageSlots is the size of a buffer's first page. Each later one is as large as all before it together.
+	firstPageSlots = 4
 	// maxStride is the size of the largest slot.
 	maxStride = 1024
 )
@@ -32,19 +33,32 @@ func (b *buffer) size() uint64 { return uint64(b.slots) * uint64(b.stride) }
 
 // peek returns an entry's slot, which must not be changed.
 func (b *buffer) peek(i Index) []byte {
-	if !b.hasPage(i) {
+	page, slot := b.locate(i)
+	if page >= len(b.pages) {
 		return b.blank[:b.stride]
 	}
-	slot := uint32(i & (b.slots - 1))
-	return b.pages[slot/pageSlots][slot%pageSlots*b.stride:][:b.stride]
+	return b.pages[page][slot*b.stride:][:b.stride]
 }
 
-func (b *buffer) hasPage(i Index) bool { return int(i&(b.slots-1)/pageSlots) < len(b.pages) }
+// locate returns the page of an entry's slot, and its place in that.
+func (b *buffer) locate(i Index) (page int, slot uint32) {
+	slot = uint32(i & (b.slots - 1))
+	if page = bits.Len32(slot / firstPageSlots); page > 0 {
+		slot -= firstPageSlots << (page - 1)
+	}
+	return page, slot
+}
+
+func (b *buffer) hasPage(i Index) bool {
+	page, _ := b.locate(i)
+	return page < len(b.pages)
+}
 
 // touch returns an entry's slot for writing.
 func (b *buffer) touch(i Index) []byte {
 	for !b.hasPage(i) {
-		b.pages = append(b.pages, bytes.Repeat(b.blank[:b.stride], int(min(b.slots, pageSlots))))
+		slots := min(int(b.slots), firstPageSlots<<max(0, len(b.pages)-1))
+		b.pages = append(b.pages, bytes.Repeat(b.blank[:b.stride], slots))
 	}
 	return b.peek(i)
 }

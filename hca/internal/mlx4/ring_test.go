@@ -1,6 +1,7 @@
 package mlx4
 
 import (
+	"bytes"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -98,7 +99,7 @@ func TestARingTakesMemoryOnlyAsItIsWritten(t *testing.T) {
 	assertBytes(t, "00000128 00000200 0000000000000011", device.ScatterList(8000))
 	assert.Empty(t, ring.pages)
 	ring.Fill(17, 0, nil)
-	assert.Len(t, ring.pages, 2)
+	assert.Len(t, bytes.Join(ring.pages, nil), 32*Unit)
 }
 
 func TestCQEsHaveMlx4sLayoutAndOwnership(t *testing.T) {
