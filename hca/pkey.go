@@ -36,7 +36,7 @@ func (h *HCA) QueryPKey(port wire.PortNum, index uint16) (wire.PKey, error) {
 		return 0, fmt.Errorf("%w: the table of port %d has slots 0 to %d, and no %d", ErrNoPKey, port, slots-1, index)
 	}
 	if h.config.PKeyCache.Off {
-		block, err := madInterface(h.madCommand).pkeyBlock(port, int(index/attr.PKeysPerBlock))
+		block, err := madInterface(h.madCommand).pkeyBlock(new(exchange), port, int(index/attr.PKeysPerBlock))
 		return block[index%attr.PKeysPerBlock], err
 	}
 	cache, err := h.cachedPKeys(port)

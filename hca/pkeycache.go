@@ -12,19 +12,24 @@ import (
 // madInterface has the device answer a MAD for one of its ports.
 type madInterface func(port wire.PortNum, from mad.Address, m, reply *wire.MAD) mad.Verdict
 
-// query reads an attribute of a port from the device.
-func (command madInterface) query(port wire.PortNum, attribute wire.Attribute, modifier uint32, decode func([]byte)) error {
-	request := wire.NewMAD(wire.MADHeader{Class: wire.ClassSubn, Method: wire.MethodGet, Attribute: attribute, Modifier: modifier})
-	var reply wire.MAD
-	if command(port, sma.FromDriver(), &request, &reply) != mad.Replied || reply.Status() != 0 {
-		return fmt.Errorf("hca: the device did not give attribute %#04x of port %d: status %#04x", attribute, port, reply.Status())
+// exchange is room for a request and its reply. It lives on the heap, so a series of queries shares one.
+type exchange struct{ request, reply wire.MAD }
+
+// query returns an attribute of a port from the device. The bytes are good until e is used again.
+func (command madInterface) query(e *exchange, port wire.PortNum, attribute wire.Attribute, modifier uint32) ([]byte, error) {
+	e.request = wire.NewMAD(wire.MADHeader{Class: wire.ClassSubn, Method: wire.MethodGet, Attribute: attribute, Modifier: modifier})
+	e.reply = wire.MAD{}
+	if command(port, sma.FromDriver(), &e.request, &e.reply) != mad.Replied || e.reply.Status() != 0 {
+		return nil, fmt.Errorf("hca: the device did not give attribute %#04x of port %d: status %#04x", attribute, port, e.reply.Status())
 	}
-	decode(reply.SMPData()[:])
-	return nil
+	return e.reply.SMPData()[:], nil
 }
 
-func (command madInterface) pkeyBlock(port wire.PortNum, number int) (block attr.PKeyBlock, err error) {
-	err = command.query(port, wire.AttrPKeyTable, attr.PKeyModifier(0, number), block.Decode)
+func (command madInterface) pkeyBlock(e *exchange, port wire.PortNum, number int) (block attr.PKeyBlock, err error) {
+	data, err := command.query(e, port, wire.AttrPKeyTable, attr.PKeyModifier(0, number))
+	if err == nil {
+		block.Decode(data)
+	}
 	return block, err
 }
 
@@ -33,13 +38,16 @@ type pkeyCache []wire.PKey
 
 // readPKeys reads a port's whole table, or fails: a part of one would pass for empty slots.
 func (command madInterface) readPKeys(port wire.PortNum) (pkeyCache, error) {
-	var info attr.NodeInfo
-	if err := command.query(port, wire.AttrNodeInfo, 0, info.Decode); err != nil {
+	e := new(exchange)
+	data, err := command.query(e, port, wire.AttrNodeInfo, 0)
+	if err != nil {
 		return nil, err
 	}
+	var info attr.NodeInfo
+	info.Decode(data)
 	table := make(pkeyCache, info.PartitionCap)
 	for number := 0; number*attr.PKeysPerBlock < len(table); number++ {
-		block, err := command.pkeyBlock(port, number)
+		block, err := command.pkeyBlock(e, port, number)
 		if err != nil {
 			return nil, err
 		}

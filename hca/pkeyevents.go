@@ -87,7 +87,7 @@ func (h *HCA) setPKeys(port wire.PortNum, from mad.Address, m, reply *wire.MAD) 
 	var before attr.PKeyBlock
 	var err error
 	if config.Off {
-		before, err = madInterface(h.madCommand).pkeyBlock(port, update.number)
+		before, err = madInterface(h.madCommand).pkeyBlock(new(exchange), port, update.number)
 	} else {
 		_, err = h.cachedPKeys(port)
 	}

@@ -5,11 +5,12 @@ import (
 	"github.com/ibfab/ibfab/internal/prefetch"
 )
 
-// A device's next packet most often needs the memory that its last one did. On a large fabric that has left the cache
-// by then, so the device notes it for the fabric to load ahead.
+// On a large fabric, a device's state has left the processor's cache by the time of its next packet. That packet most
+// often needs the same memory as the last one. So the device notes those addresses, in one footprint for each kind of
+// event, and the fabric prefetches them shortly before such an event runs. None of this changes a result.
 
-// footprints remembers whose memory is noted, since most of it changes only with the QP.
-// The first places of a sender's footprints are kept for what moves on with each packet or request.
+// footprints remembers the QPs whose addresses are noted, since most addresses need noting again only when the QP changes.
+// The first few places of a sender's footprints hold the addresses that change with every packet or request.
 type footprints struct {
 	*fabric.Footprints
 	sender, receiver *QP
@@ -31,7 +32,7 @@ func (q *QP) noteCompleting() {
 	}
 }
 
-// noteWork notes the core's next write, and where that goes if it is another WQE of the last sender.
+// noteWork notes the core's next register write, and the place of the request that it brings if it is the last sender's.
 func (c *Core) noteWork() {
 	if d := c.device; d.noted.sender != nil {
 		requests, next := &d.noted.sender.requests, c.inFlight.Address(0)
@@ -39,6 +40,7 @@ func (c *Core) noteWork() {
 		d.noted.DeviceWork.Replace(1, next)
 		d.noted.DeviceWork.Replace(2, next+prefetch.Line)
 		d.noted.DeviceWork.Replace(3, prefetch.Of(c))
+		d.noted.DeviceWork.Replace(4, d.noted.sender.sendLandings.Address(0))
 	}
 }
 
@@ -50,7 +52,7 @@ func (q *QP) noteSender() {
 	}
 	note(&d.noted.Sending, own, own, prefetch.Of(q.timer), prefetch.Of(q.port))
 	note(&d.noted.Response, own, prefetch.Of(q.timer), prefetch.Of(q.sendCQ), prefetch.Of(q.port))
-	note(&d.noted.DeviceWork, own, own, own, own, prefetch.Of(&d.cores))
+	note(&d.noted.DeviceWork, own, own, own, own, own, prefetch.Of(&d.cores), prefetch.Of(&q.sendLandings))
 }
 
 func (q *QP) noteReceiving(region *Region) {
@@ -60,9 +62,9 @@ func (q *QP) noteReceiving(region *Region) {
 	}
 }
 
-// note sets a footprint to some addresses, what every packet needs of the device, and the QP up to an address.
+// note sets a footprint to the addresses first, then the device's fields that every packet needs, then the QP's up to end.
 func (q *QP) note(footprint *fabric.Footprint, end uintptr, first ...uintptr) {
-	var room [16]uintptr
+	var room [24]uintptr
 	d := q.device
 	lines := prefetch.AppendLines(append(room[:0], first...), prefetch.Of(d), prefetch.Of(&d.cores))
 	footprint.Set(prefetch.AppendLines(lines, prefetch.Of(q), end))

@@ -3,6 +3,7 @@ package device
 import (
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/hca/internal/mlx4"
+	"github.com/ibfab/ibfab/internal/fifo"
 	"github.com/ibfab/ibfab/mad"
 	"github.com/ibfab/ibfab/sim"
 )
@@ -60,11 +61,14 @@ type QP struct {
 	// posted, and when it will have landed. It is for measuring, and must not call the device.
 	Delivered func(size int, posted, landed sim.Time)
 	responder
-	recvRing mlx4.Ring
 	requester
 	sendCQ, recvCQ *CQ
-	sendRing       mlx4.Ring
-	retransmits    uint64
+
+	// The fields above are those that every packet needs. They are together so that few cache lines hold them.
+	sendLandings       fifo.Queue[sim.Time] // When each WQE that is not yet admitted is in the ring.
+	sendRing, recvRing mlx4.Ring
+	recvLandings       *fifo.Queue[sim.Time] // The same for the newest receives, while it is yet to come. Nil before the first.
+	retransmits        uint64
 }
 
 // FirstQP leaves two numbers to the QP0 and QP1 of every port.
@@ -151,7 +155,8 @@ func (q *QP) SetState(state State) {
 	case Reset:
 		q.device.landPayloads(sim.Never)
 		q.stopSending()
-		q.state, q.responder = Reset, responder{}
+		q.sendLandings.Truncate(0)
+		q.state, q.responder, q.recvLandings = Reset, responder{}, nil
 		q.requester = requester{timer: q.timer, abandoned: q.abandoned, staleUntil: q.device.lastStore()}
 	default:
 		q.state = state

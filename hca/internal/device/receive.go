@@ -4,6 +4,7 @@ import (
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/hca/internal/mlx4"
+	"github.com/ibfab/ibfab/internal/fifo"
 	"github.com/ibfab/ibfab/mad"
 	"github.com/ibfab/ibfab/sim"
 )
@@ -11,20 +12,29 @@ import (
 // ReceiveLands says when the receive request that the driver has just written is in memory. The device does not use it
 // before then. The times of one QP must not fall, and a request of which the device is not told counts as landed.
 func (q *QP) ReceiveLands(at sim.Time) {
-	if q.forgetLanded(); at > q.device.clock.Now() {
+	if q.receivesInFlight(); at > q.device.clock.Now() {
+		if q.recvLandings == nil {
+			q.recvLandings = new(fifo.Queue[sim.Time])
+		}
 		q.recvLandings.Add(at)
 	}
 }
 
-func (q *QP) forgetLanded() {
-	for q.recvLandings.Len() > 0 && *q.recvLandings.At(0) <= q.device.clock.Now() {
-		q.recvLandings.Pop()
+// receivesInFlight returns how many of the newest receive requests have not landed, and forgets the times of the others.
+func (q *QP) receivesInFlight() int {
+	times := q.recvLandings
+	if times == nil {
+		return 0
 	}
+	for times.Len() > 0 && *times.At(0) <= q.device.clock.Now() {
+		times.Pop()
+	}
+	return times.Len()
 }
 
 // oldestReceive returns the list of the oldest receive request, if one is posted by now.
 func (q *QP) oldestReceive() (buffer mlx4.Segments, posted bool) {
-	if q.forgetLanded(); q.recvRing.Receives(q.consumed) <= q.recvLandings.Len() {
+	if q.recvRing.Receives(q.consumed) <= q.receivesInFlight() {
 		return nil, false
 	}
 	return q.recvRing.ScatterList(q.consumed), true

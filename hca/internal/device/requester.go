@@ -40,8 +40,7 @@ func (r *request) end() sequence { return r.first + sequence(r.packets) }
 
 // requester is the sending half of a QP.
 type requester struct {
-	requests     fifo.Queue[request]  // From completed on.
-	sendLandings fifo.Queue[sim.Time] // When each of the WQEs after those is in the ring.
+	requests fifo.Queue[request] // From completed on.
 	// The requests before completed are done with, and cursor is the one that sends next.
 	completed, cursor mlx4.Index
 	// acked <= sending <= sent <= assigned. Each is the number after the packets that it counts; sending falls behind

@@ -22,7 +22,6 @@ type responder struct {
 	refusing      bool // A NAK was sent. Later packets get no other until the expected one comes.
 	established   bool
 	respondedLast bool
-	recvLandings  fifo.Queue[sim.Time] // When each of the newest receive requests is in memory, if that is yet to come.
 	responses     fifo.Queue[response]
 	atomics       *fifo.Queue[response] // The latest results, for requests that come again. Nil before the first.
 }

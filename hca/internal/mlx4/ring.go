@@ -22,15 +22,15 @@ func (i Index) owner(slots Index) byte {
 
 // Ring tells the device where a queue is in the driver's memory.
 type Ring struct {
+	// Slots and Stride, the bytes in each slot, are powers of two.
+	// The stride is at least [Chunk] for sends, at least [Unit] for receives, and [CQESize] for completions.
+	Slots  Index
+	Stride uint32
 	Memory Memory
 	// Address is that of the first slot. The others follow it without a gap.
 	Address uint64
 	// Record is the address of the doorbell record. A send queue has none: its owner bits show where the work ends.
 	Record uint64
-	// Slots and Stride, the bytes in each slot, are powers of two.
-	// The stride is at least [Chunk] for sends, at least [Unit] for receives, and [CQESize] for completions.
-	Slots  Index
-	Stride uint32
 }
 
 func (r *Ring) slotAddress(i Index) uint64 { return r.Address + uint64(i&(r.Slots-1))*uint64(r.Stride) }
