@@ -26,6 +26,8 @@ type adapter struct {
 	ports []wire.PortNum
 	// hasSM says for each device number whether its issm is open.
 	hasSM []bool
+	// renamed says that a program has written node_desc.
+	renamed bool
 	tree
 }
 
@@ -77,7 +79,16 @@ func newAdapter(nodes Nodes, node *topo.Node) *adapter {
 func umadPath(number int) string { return fmt.Sprintf("/dev/infiniband/umad%d", number) }
 func issmPath(number int) string { return fmt.Sprintf("/dev/infiniband/issm%d", number) }
 
+// open opens a device, or a file of sysfs for writing.
 func (a *adapter) open(c *conn, path string) (device, unix.Errno) {
+	switch {
+	case a.files[path] == nil:
+		return nil, a.missing(path)
+	case !a.nodes.Fabric().Node(a.node.Index()).Powered():
+		return nil, unix.ENODEV
+	case a.stores[path] != nil:
+		return openAttribute(c, a.stores[path]), 0
+	}
 	for number, port := range a.ports {
 		switch path {
 		case umadPath(number):
@@ -91,7 +102,7 @@ func (a *adapter) open(c *conn, path string) (device, unix.Errno) {
 			return issm{a, number}, 0
 		}
 	}
-	return nil, a.missing(path)
+	return nil, unix.EACCES
 }
 
 func (a *adapter) setSM(number int, present bool) {

@@ -13,7 +13,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/ibfab/ibfab/bridge/internal/console"
-	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/internal/input"
 )
 
@@ -96,20 +95,6 @@ func (h consoleHost) Attached() []console.Client {
 func (h consoleHost) Disconnect(client console.Client) {
 	for _, c := range slices.Clone(h.clients[client.PID].conns) {
 		if c.device != nil && c.adapter.node == client.Node {
-			c.close()
-		}
-	}
-}
-
-// EndProgramsOn ends the programs that have a device of a node open, as the node's loss of power would.
-// It is for the goroutine that serves: between its calls, or at a stop of the engine.
-func (s *Server) EndProgramsOn(node topo.NodeIndex) {
-	if virtual, ok := s.clock.(*virtualClock); ok {
-		virtual.KillNode(int(node), errNodeDown)
-		return
-	}
-	for _, inode := range slices.Sorted(maps.Keys(s.descriptors)) {
-		if c := s.descriptors[inode]; c.adapter.node.Index() == node {
 			c.close()
 		}
 	}

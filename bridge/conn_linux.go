@@ -26,6 +26,8 @@ type client struct {
 	pid             int
 	conns           []*conn
 	sending, unread int
+	// These two serve explainFailure.
+	sawNoSM, hasWritten bool
 }
 
 // conn is a connection from a program. Whatever breaks the protocol closes it, and touches no other.
@@ -35,9 +37,9 @@ type conn struct {
 	fd     int
 	closed bool
 
-	request []byte // What has come of a frame that is not yet whole.
-	refused int    // How much more is to come of a write that there is no room for.
-	owed    bool   // A request awaits its reply.
+	request     []byte // What has come of a frame that is not yet whole.
+	refused     int    // How much more is to come of a write that there is no room for.
+	awaitsReply bool   // A request has not been answered yet.
 
 	out       []byte
 	dirty     bool // It is on the server's list to be flushed.
@@ -51,18 +53,18 @@ type conn struct {
 	inode  uint64
 }
 
-// device is an open file of /dev/infiniband.
+// device is an open file of /dev/infiniband, or one of sysfs that is open for writing.
 type device interface {
 	write(data []byte) unix.Errno
 	ioctl(command uint32, argument []byte) unix.Errno
 	close()
 }
 
-func (s *Server) accept() {
+func (s *Server) accept(listener int) {
 	for {
-		fd, pid, err := socket.Accept(s.listener)
+		fd, pid, err := socket.Accept(listener)
 		if socket.OutOfDescriptors(err) {
-			s.turnAway()
+			s.refuseConnection(listener)
 		}
 		if err != nil {
 			return
@@ -73,13 +75,13 @@ func (s *Server) accept() {
 	}
 }
 
-// turnAway gives up the spare descriptor for a moment, to refuse a connection that would otherwise wake the loop for ever.
-func (s *Server) turnAway() {
+// refuseConnection gives up the spare descriptor for a moment, to refuse a connection that would otherwise wake the loop for ever.
+func (s *Server) refuseConnection(listener int) {
 	socket.Close(s.spare)
-	if fd, _, err := socket.Accept(s.listener); err == nil {
+	if fd, _, err := socket.Accept(listener); err == nil {
 		socket.Close(fd)
 	}
-	s.spare, _ = unix.FcntlInt(uintptr(s.listener), unix.F_DUPFD_CLOEXEC, 0)
+	s.spare, _ = unix.FcntlInt(uintptr(listener), unix.F_DUPFD_CLOEXEC, 0)
 }
 
 func (s *Server) admit(fd, pid int) bool {
@@ -101,6 +103,10 @@ func (c *conn) serve() {
 	if c.congested {
 		c.markDirty()
 	}
+	if a, ok := c.device.(*attribute); ok {
+		a.takeWrites()
+		return
+	}
 	if c.device != nil {
 		c.takeWrites(c.server.loop.watchers[c.fd].hasEnded())
 		return
@@ -108,7 +114,7 @@ func (c *conn) serve() {
 	n, err := readNow(c.fd, c.server.scratch)
 	switch {
 	case errors.Is(err, unix.EAGAIN):
-	case n <= 0, c.owed, len(c.out) > 0, !c.receive(c.server.scratch[:n]):
+	case n <= 0, c.awaitsReply, len(c.out) > 0, !c.receive(c.server.scratch[:n]):
 		c.close()
 	}
 }
@@ -135,7 +141,7 @@ func (c *conn) receive(part []byte) bool {
 	case missing < 0, length > maxWrite, length > maxRequest && op != opWrite:
 		return false
 	case missing == 0:
-		c.owed = true
+		c.awaitsReply = true
 		return c.server.dispatch(c, op, frame[frameHeaderSize:])
 	case op == opWrite && c.client.sending+len(frame) > c.server.limits.sending:
 		return c.refuse(int(missing))
@@ -160,7 +166,7 @@ func (c *conn) refuse(missing int) bool {
 
 // reply answers the request, at once or any time later.
 func (c *conn) reply(errno unix.Errno, body []byte) {
-	c.owed = false
+	c.awaitsReply = false
 	copy(c.reserve(uint32(errno), len(body), len(body)), body)
 }
 

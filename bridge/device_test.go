@@ -108,7 +108,7 @@ func TestAProgramEndsWithItsConnection(t *testing.T) {
 	t.Parallel()
 	probe, r := buildProbe(t), newRig(t, fatTree(t, 4)).instantly()
 	for _, command := range []string{"X 0", "node_down ca.first"} {
-		server := r.launch("ca.first", probe, "serve", "1")
+		server := r.launch("", probe, "serve", "1")
 		server.awaitOutput("serving")
 		r.do(command)
 		output, status := server.finish()

@@ -10,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -17,9 +19,10 @@ import (
 )
 
 const (
-	socketFile     = "ibfab.sock"
-	folderVariable = "IBFAB_DIR"
-	privatePrefix  = "private."
+	socketFile          = "ibfab.sock"
+	attributeSocketFile = "sysfs.sock" // See [attribute].
+	folderVariable      = "IBFAB_DIR"
+	privatePrefix       = "private."
 )
 
 // folder holds a server's socket, skeletons and scratch files. Only its owner can enter it.
@@ -31,57 +34,80 @@ type folder struct {
 
 var validName = regexp.MustCompile(`^[\w.:@+-]{1,64}$`)
 
+func folderPrefix() string { return fmt.Sprintf("ibfab-%d-", os.Geteuid()) }
+
 func folderOf(name string) (string, error) {
 	if !validName.MatchString(name) {
 		return "", fmt.Errorf("%q cannot name a fabric; use up to 64 letters, digits and any of _.:@+-", name)
 	}
-	return filepath.Abs(filepath.Join(os.TempDir(), fmt.Sprintf("ibfab-%d-%s", os.Geteuid(), url.QueryEscape(name))))
+	return filepath.Abs(filepath.Join(os.TempDir(), folderPrefix()+url.QueryEscape(name)))
 }
 
 // claimFolder makes the empty folder of a new server. Without a name it is one that nobody else can guess.
 func claimFolder(name string) (*folder, error) {
+	const pause, tries = 10 * time.Millisecond, 300
 	removeAbandoned()
 	path, err := folderOf(cmp.Or(name, privatePrefix+rand.Text()))
 	if err != nil {
 		return nil, err
 	}
-	if err := os.Mkdir(path, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
-		return nil, fmt.Errorf("%w; set TMPDIR to a folder that you can write to", err)
+	// Another process may be removing an abandoned folder of this name, which takes it a moment.
+	for range tries {
+		if err := os.Mkdir(path, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+			return nil, fmt.Errorf("%w; set TMPDIR to a folder that you can write to", err)
+		}
+		f, err := lockFolder(path)
+		switch {
+		case err == nil:
+			if err := f.empty(); err != nil {
+				return nil, errors.Join(err, f.handle.Close())
+			}
+			return f, nil
+		case !errors.Is(err, unix.EWOULDBLOCK) && !errors.Is(err, fs.ErrNotExist):
+			return nil, err
+		}
+		if client, err := dial(path); err == nil {
+			_ = client.Close()
+			break
+		}
+		time.Sleep(pause)
 	}
-	f, err := openFolder(path)
-	if err != nil {
-		return nil, err
-	}
-	if err = f.lock(); errors.Is(err, unix.EWOULDBLOCK) {
-		err = fmt.Errorf("a fabric called %q is already served; stop it, or give this one another name with --socket", name)
-	}
-	if err == nil {
-		err = f.empty()
-	}
-	if err != nil {
-		return nil, errors.Join(err, f.handle.Close())
-	}
-	return f, nil
+	return nil, fmt.Errorf("a fabric called %q is already served; stop it, or give this one another name with --socket", name)
 }
 
-// removeAbandoned removes what private servers have left because they were killed. A server makes its socket only
-// once it holds the lock, so a folder that has the one without the other is such.
+// removeAbandoned removes the folders of this user's servers that were killed, with all that their programs wrote there.
+// A server makes its socket only once it holds the lock, so such a folder has a socket and is not locked.
 func removeAbandoned() {
-	prefix, _ := folderOf(privatePrefix)
-	paths, _ := filepath.Glob(filepath.Join(prefix+"*", socketFile)) // Whatever fails, the folder only stays.
-	for _, path := range paths {
-		f, err := openFolder(filepath.Dir(path))
-		switch {
-		case err != nil:
-		case f.lock() == nil:
+	entries, _ := os.ReadDir(os.TempDir()) // Whatever fails, a folder only stays.
+	for _, entry := range entries {
+		path := filepath.Join(os.TempDir(), entry.Name())
+		if !strings.HasPrefix(entry.Name(), folderPrefix()) {
+			continue
+		}
+		if _, err := os.Lstat(filepath.Join(path, socketFile)); err != nil {
+			continue
+		}
+		if f, err := lockFolder(path); err == nil {
 			_ = f.remove()
-		default:
-			_ = f.handle.Close()
 		}
 	}
 }
 
-func (f *folder) lock() error { return unix.Flock(int(f.handle.Fd()), unix.LOCK_EX|unix.LOCK_NB) }
+// lockFolder fails with EWOULDBLOCK if the folder is in use, and with ENOENT if it was removed before the lock was taken.
+func lockFolder(path string) (*folder, error) {
+	f, err := openFolder(path)
+	if err != nil {
+		return nil, err
+	}
+	if err = unix.Flock(int(f.handle.Fd()), unix.LOCK_EX|unix.LOCK_NB); err == nil {
+		locked, _ := f.handle.Stat()
+		if named, _ := os.Lstat(path); os.SameFile(locked, named) {
+			return f, nil
+		}
+		err = unix.ENOENT
+	}
+	return nil, errors.Join(err, f.handle.Close())
+}
 
 // openFolder refuses a folder that another user could have made or could change, since programs load code from it.
 func openFolder(path string) (*folder, error) {
@@ -110,5 +136,6 @@ func (f *folder) empty() error {
 func (f *folder) address() string { return socket.Address(f.handle, socketFile) }
 
 func (f *folder) remove() error {
-	return errors.Join(os.RemoveAll(f.path), f.handle.Close())
+	_ = os.RemoveAll(f.path) // A file that a program has made impossible to remove is no reason to fail its run.
+	return f.handle.Close()
 }

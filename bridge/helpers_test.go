@@ -99,7 +99,7 @@ func (r *rig) byOpenSM(config OpenSM) *rig {
 	testenv.Program(r.tb, "opensm", "opensm")
 	config.Log = &r.openSMLog
 	require.NoError(r.tb, r.StartOpenSM(r.ctx, config))
-	r.release()
+	r.endPreparation()
 	return r
 }
 

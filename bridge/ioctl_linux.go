@@ -105,6 +105,7 @@ func (f *file) register(r registration2, argument []byte) unix.Errno {
 	id, err := f.umad.Register(agent)
 	if err == nil {
 		f.used = true
+		f.servesSA = f.servesSA || wire.Class(r.Class) == wire.ClassSA && r.Methods[0]&(1<<wire.MethodGet|1<<wire.MethodGetTable) != 0
 		host.PutUint32(argument, uint32(id))
 	}
 	return errnoOf(err)

@@ -41,6 +41,9 @@ type Options struct {
 	// Node selects the node of a program that names none. By default it is the one that the topology's file was
 	// "Initiated from", or else the first host.
 	Node string
+	// Warn, which may be nil, is told once that the fabric has fallen behind the wall clock. A server with a name
+	// also tells it once that a program has asked for an SA that is not there.
+	Warn func(error)
 	// ArmFault starts a fault that the console was given as the YAML of a scenario, and returns what ends it.
 	// It may be nil.
 	ArmFault func(text string) (undo func(), err error)

@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/ibfab/ibfab/bridge/internal/socket"
 	"github.com/ibfab/ibfab/fabric/topo"
+	"github.com/ibfab/ibfab/fabric/wire"
 )
 
 // largestFile keeps a program that prints without end from filling the disk before it is stopped.
@@ -42,6 +44,14 @@ func NewPrograms(ctx context.Context, nodes Nodes, halted func(cause error)) (*P
 	clock.settings = scenarioSettings
 	return &Programs{server: server, clock: clock}, nil
 }
+
+// Folder returns an empty folder for the programs' files. It is removed by Close, or by the next server if this
+// process is killed, unless the caller has moved it. The length of its path does not vary, because that of the
+// environment moves a program's stack.
+func (ps *Programs) Folder() string { return filepath.Join(ps.server.folder.path, scratchFolder) }
+
+// OnWrite has wrote called with the node and the common header of each message that a program sends.
+func (ps *Programs) OnWrite(wrote func(topo.NodeIndex, *wire.MAD)) { ps.server.onWrite = wrote }
 
 // Start starts a program, which first runs at the present simulated time. Ended is given its exit status, or 128 plus
 // the signal that ended it, and the reason if the simulator killed it.
@@ -144,8 +154,8 @@ func (ps *Programs) endReloads(failure error) {
 	ps.reloads = waiting
 }
 
-// KillNode kills every process on a node, as a loss of power does.
-func (ps *Programs) KillNode(node topo.NodeIndex) { ps.clock.KillNode(int(node), errNodeDown) }
+// KillNode kills every process on a node, as a crash does. See [Server.EndProgramsOn].
+func (ps *Programs) KillNode(node topo.NodeIndex) { ps.server.EndProgramsOn(node) }
 
 // Close kills every program that is left, without calling back.
 func (ps *Programs) Close() error {

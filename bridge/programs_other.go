@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/ibfab/ibfab/fabric/topo"
+	"github.com/ibfab/ibfab/fabric/wire"
 )
 
 // Programs runs real programs on simulated time. It exists only on Linux.
@@ -15,6 +16,12 @@ type Programs struct{}
 func NewPrograms(context.Context, Nodes, func(error)) (*Programs, error) {
 	return nil, errUnsupported
 }
+
+// Folder returns "" on this system.
+func (*Programs) Folder() string { return "" }
+
+// OnWrite does nothing on this system.
+func (*Programs) OnWrite(func(topo.NodeIndex, *wire.MAD)) {}
 
 // Start fails on this system.
 func (*Programs) Start(Program, func(int, error)) error { return errUnsupported }

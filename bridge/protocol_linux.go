@@ -16,11 +16,13 @@ const (
 	// The reply to a failed one may hold a text for the user.
 	opLocate   operation = iota + 1 // Returns where the path is in the node's skeleton.
 	opReadFile                      // Returns what a file of sysfs holds.
-	opOpen                          // Makes the connection a device's descriptor.
+	opOpen                          // Makes the connection the descriptor of a device, or of a file of sysfs to write.
 
-	opWrite // Takes an inode and the bytes written. May return a pass.
+	opWrite // Takes an inode and the bytes written. May return a pass, or a shorter text for the user.
 	opIoctl // Takes an inode, the command's number in 32 bits and its argument. Returns the argument.
 	opSync  // Takes an inode. By the reply, the descriptor is readable if any message waits.
+
+	opFailing // Says that the process is exiting with a status other than 0. May return a text for the user.
 
 	// These two are for ibfab itself. The reply to a failed one is the error's text.
 	opCommand     // Takes a line for the console, and returns its output.

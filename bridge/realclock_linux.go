@@ -8,9 +8,9 @@ import (
 )
 
 const (
-	// lead is how far simulated time may run ahead of the wall clock. An exchange of MADs takes microseconds, and a
+	// maxLead is how far simulated time may run ahead of the wall clock. An exchange of MADs takes microseconds, and a
 	// process cannot sleep so briefly.
-	lead = sim.Millisecond
+	maxLead = sim.Millisecond
 	// stride is how far the engine runs past an event before the next is looked for.
 	stride = sim.Microsecond
 	// eventsPerTurn is how much is simulated before programs are served again.
@@ -26,6 +26,7 @@ type realClock struct {
 	anchor   time.Time
 	anchored sim.Time
 	caughtUp bool
+	lag      lag
 }
 
 func newRealClock(s *Server) *realClock {
@@ -35,7 +36,7 @@ func newRealClock(s *Server) *realClock {
 func (c *realClock) serve(ctx context.Context, done func() bool) error {
 	c.reanchor()
 	for {
-		c.runEvents(c.wall().Add(lead))
+		c.runEvents(c.wall().Add(maxLead))
 		c.server.flush()
 		switch {
 		case done():
@@ -50,7 +51,7 @@ func (c *realClock) serve(ctx context.Context, done func() bool) error {
 
 		wait := time.Duration(-1)
 		if next := c.engine.Next(); next != sim.Never {
-			wait = time.Duration(max(0, next.Sub(c.wall())-lead) / sim.Nanosecond)
+			wait = time.Duration(max(0, next.Sub(c.wall())-maxLead) / sim.Nanosecond)
 		}
 		c.caughtUp = false
 		err := c.server.loop.poll(wait)
@@ -78,13 +79,24 @@ func (c *realClock) runEvents(before sim.Time) bool {
 	for next := c.engine.Next(); next < before; next = c.engine.Next() {
 		if c.engine.Events() >= enough {
 			if c.engine.Now() < c.wall() {
-				c.reanchor()
+				c.fallBehind()
 			}
 			return false
 		}
 		c.engine.Run(max(next, c.engine.Now()).Add(stride))
 	}
 	return true
+}
+
+// fallBehind gives up the time that the fabric is behind by. Nobody is warned during the bring-up, when no program of
+// the user's runs.
+func (c *realClock) fallBehind() {
+	c.reanchor()
+	if s := c.server; !s.preparing {
+		if warning := c.lag.add(c.anchor, c.anchored); warning != nil {
+			s.warnOnce(&s.warnedOfLag, warning)
+		}
+	}
 }
 
 func (c *realClock) reanchor() { c.anchor, c.anchored = time.Now(), c.engine.Now() }
@@ -100,6 +112,6 @@ func (*realClock) preload() string                { return "" }
 func (*realClock) readable(*file)                 {}
 func (*realClock) starting(*process)              {}
 func (*realClock) spawn(start func() error) error { return start() }
-func (*realClock) tidy([]byte)                    {}
-func (*realClock) linger()                        {}
+func (*realClock) clearUnusedBytes([]byte)        {}
+func (*realClock) serveOnDemand()                 {}
 func (*realClock) close()                         {}

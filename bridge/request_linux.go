@@ -12,8 +12,13 @@ import (
 // dispatch carries out a request, whose body it only borrows. It reports whether the request was well formed.
 func (s *Server) dispatch(c *conn, op operation, body []byte) bool {
 	s.clock.catchUp()
-	if op == opCommand || op == opEnvironment {
+	s.storeAttributes()
+	switch op {
+	case opCommand, opEnvironment:
 		s.serveClient(c, op, string(body))
+		return true
+	case opFailing:
+		c.reply(0, c.explainFailure())
 		return true
 	}
 	if len(body) < inodeSize {
@@ -64,17 +69,22 @@ func (s *Server) servePath(c *conn, op operation, inode uint64, selector, name s
 		}
 	case opReadFile:
 		text, errno := c.adapter.read(name)
+		c.noteRead(name, text)
 		c.reply(errno, []byte(text))
 	default:
 		if s.descriptors[inode] != nil {
 			return false
 		}
-		opened, errno := c.adapter.open(c, name)
-		if errno == 0 {
+		switch opened, errno := c.adapter.open(c, name); errno {
+		case 0:
 			c.device, c.inode, s.descriptors[inode] = opened, inode, c
 			s.loop.watchers[c.fd].endsFirst = true
+			c.reply(0, nil)
+		case unix.ENODEV:
+			c.reply(errno, fmt.Appendf(nil, "ibfab: the program's node, %v, is down\n", c.adapter.node))
+		default:
+			c.reply(errno, nil)
 		}
-		c.reply(errno, nil)
 	}
 	return true
 }
@@ -87,12 +97,15 @@ func (s *Server) serveDescriptor(c *conn, op operation, descriptor *conn, body [
 	case descriptor == nil || descriptor.closed:
 		c.reply(unix.EIO, nil)
 	case op == opWrite:
-		var pass []byte
+		var answer []byte
 		errno := descriptor.device.write(body)
 		if f, ok := descriptor.device.(*file); ok && errno == 0 {
-			pass = f.passAfter(c, body)
+			c.client.hasWritten = true
+			if answer = f.passAfter(c, body); answer == nil {
+				answer = f.noteSAQuery(body[f.headerSize:])
+			}
 		}
-		c.reply(errno, pass)
+		c.reply(errno, answer)
 	case op == opSync:
 		descriptor.flush()
 		c.reply(0, nil)

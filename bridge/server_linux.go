@@ -19,6 +19,7 @@ import (
 	"github.com/ibfab/ibfab/bridge/internal/socket"
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/topo"
+	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/sim"
 )
 
@@ -41,8 +42,10 @@ type clock interface {
 	serve(ctx context.Context, done func() bool) error
 	// catchUp is called before a request or a command touches the fabric.
 	catchUp()
-	// tidy may change a message that a program has written, in bytes that no node reads.
-	tidy(message []byte)
+	// clearUnusedBytes may change a message that a program has written, in bytes that no node reads.
+	clearUnusedBytes(message []byte)
+	// endProgramsOn ends the programs of a node that has gone down.
+	endProgramsOn(node topo.NodeIndex)
 	// readable is called on a file's node when a message has been queued for it.
 	readable(f *file)
 	// spawn surrounds the start of a program, and starting follows it.
@@ -51,8 +54,8 @@ type clock interface {
 	// environment returns variables for every program, and preload a library for them to load first, or "".
 	environment() []string
 	preload() string
-	// linger says that from now on programs come and go as the user starts them.
-	linger()
+	// serveOnDemand says that from now on programs come and go as the user starts them.
+	serveOnDemand()
 	close()
 }
 
@@ -66,19 +69,23 @@ type Server struct {
 	console *console.Console
 	quit    bool
 	// While the subnet is being brought up, what other runs of ibfab ask is held back.
-	preparing bool
-	held      []func()
+	preparing               bool
+	held                    []func()
+	warnedOfLag, warnedOfSA bool
+	// onWrite may be nil. See [Programs.OnWrite].
+	onWrite func(topo.NodeIndex, *wire.MAD)
 
-	folder   *folder
-	library  string
-	loop     *loop
-	listener int
-	spare    int                           // See turnAway.
-	scratch  []byte                        // For one read.
-	passed   [passWrites * passLength]byte // For one read of a descriptor, while scratch is in use.
+	folder    *folder
+	library   string
+	loop      *loop
+	listeners []int
+	spare     int                           // See refuseConnection.
+	scratch   []byte                        // For one read.
+	written   [passWrites * passLength]byte // For one read of a descriptor's writes, while scratch is in use.
 
 	clients     map[int]*client  // By process id.
 	descriptors map[uint64]*conn // By inode.
+	attributes  []*attribute
 	dirty       []*conn
 	adapters    map[topo.NodeIndex]*adapter
 	skeletons   map[shape]string
@@ -89,7 +96,7 @@ type Server struct {
 // New returns a server that listens, and is yet to serve. It must be closed.
 func New(nodes Nodes, options Options) (*Server, error) {
 	s := &Server{
-		nodes: nodes, fabric: nodes.Fabric(), options: options, limits: defaultLimits, listener: -1, spare: -1, scratch: make([]byte, maxRequest),
+		nodes: nodes, fabric: nodes.Fabric(), options: options, limits: defaultLimits, spare: -1, scratch: make([]byte, maxRequest),
 		clients: map[int]*client{}, descriptors: map[uint64]*conn{},
 		adapters: map[topo.NodeIndex]*adapter{}, skeletons: map[shape]string{},
 	}
@@ -121,22 +128,36 @@ func (s *Server) open() (err error) {
 		}
 		s.clock = virtual
 	}
-	if s.listener, err = socket.Listen(s.folder.handle, socketFile, unix.SOCK_STREAM); err != nil {
+	if err := cmp.Or(s.listen(socketFile, unix.SOCK_STREAM), s.listen(attributeSocketFile, unix.SOCK_SEQPACKET)); err != nil {
 		return err
 	}
 	if s.library, err = cc.Build("device", librarySource(), s.folder.path); err != nil {
 		return err
 	}
-	if s.spare, err = unix.FcntlInt(uintptr(s.listener), unix.F_DUPFD_CLOEXEC, 0); err != nil {
+	s.spare, err = unix.FcntlInt(uintptr(s.listeners[0]), unix.F_DUPFD_CLOEXEC, 0)
+	return err
+}
+
+func (s *Server) listen(name string, kind int) error {
+	listener, err := socket.Listen(s.folder.handle, name, kind)
+	if err != nil {
 		return err
 	}
-	return s.loop.watch(s.listener, s.accept)
+	s.listeners = append(s.listeners, listener)
+	return s.loop.watch(listener, func() { s.accept(listener) })
+}
+
+func (s *Server) warnOnce(warned *bool, warning error) {
+	if !*warned && s.options.Warn != nil {
+		*warned = true
+		s.options.Warn(warning)
+	}
 }
 
 // Serve serves programs and commands until the console's Quit, or else returns the error of ctx.
 func (s *Server) Serve(ctx context.Context) error {
-	s.clock.linger()
-	s.release()
+	s.clock.serveOnDemand()
+	s.endPreparation()
 	return s.serve(ctx, func() bool { return s.quit })
 }
 
@@ -148,13 +169,13 @@ func (s *Server) Run(ctx context.Context, program Program) (status int, err erro
 		return 0, err
 	}
 	defer forward(program.Signals, p.pid)()
-	s.release()
+	s.endPreparation()
 	err = s.serve(ctx, func() bool { return p.ended || s.quit })
 	p.kill()
 	return p.status, err
 }
 
-func (s *Server) release() {
+func (s *Server) endPreparation() {
 	held := s.held
 	s.preparing, s.held = false, nil
 	for _, request := range held {
@@ -213,7 +234,7 @@ func (s *Server) Close() error {
 	for _, pid := range slices.Sorted(maps.Keys(s.clients)) {
 		s.clients[pid].disconnect()
 	}
-	socket.Close(s.listener)
+	socket.Close(s.listeners...)
 	socket.Close(s.spare)
 	if s.loop != nil {
 		s.loop.close()

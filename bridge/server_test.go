@@ -5,11 +5,13 @@ package bridge
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -70,9 +72,10 @@ func TestAServerTakesOverOnlyAFolderThatIsSafe(t *testing.T) {
 		return path
 	}
 	remains("lab")
-	killed := remains(privatePrefix + "killed")
+	killed, killedWithName := remains(privatePrefix+"killed"), remains("other")
 	bed := newRigWith(t, fatTree(t, 4), testbed.Options{}, Options{Name: "lab"}).bed
 	assert.NoDirExists(t, killed)
+	assert.NoDirExists(t, killedWithName)
 	assert.DirExists(t, live.folder.path)
 
 	open, err := folderOf("open")
@@ -87,6 +90,24 @@ func TestAServerTakesOverOnlyAFolderThatIsSafe(t *testing.T) {
 
 	_, err = New(bed, Options{Name: "../up"})
 	require.ErrorContains(t, err, "cannot name a fabric")
+}
+
+func TestOneOfTheServersThatStartTogetherGetsAnAbandonedName(t *testing.T) {
+	t.Setenv("TMPDIR", t.TempDir())
+	for range 50 {
+		abandoned, err := claimFolder("lab")
+		require.NoError(t, err)
+		require.NoError(t, errors.Join(os.WriteFile(filepath.Join(abandoned.path, socketFile), nil, 0o600), abandoned.handle.Close()))
+		var others sync.WaitGroup
+		for range 3 {
+			others.Go(removeAbandoned)
+		}
+		claimed, err := claimFolder("lab")
+		others.Wait()
+		require.NoError(t, err)
+		require.DirExists(t, claimed.path)
+		require.NoError(t, claimed.remove())
+	}
 }
 
 // countPolls counts how often the loop is woken.

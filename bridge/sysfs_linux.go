@@ -2,11 +2,8 @@ package bridge
 
 import (
 	"fmt"
-	"io/fs"
 	"math"
-	"os"
 	"path"
-	"path/filepath"
 	"strconv"
 
 	"golang.org/x/sys/unix"
@@ -17,7 +14,9 @@ import (
 
 // tree is an adapter's part of /sys and /dev.
 type tree struct {
-	files   map[string]func() string // Each gives the file's present line.
+	files map[string]func() string // Each gives the file's present line.
+	// stores has, for each file that can be written, what a write does.
+	stores  map[string]func(text string)
 	folders map[string]bool
 }
 
@@ -47,27 +46,39 @@ func (t *tree) missing(name string) unix.Errno {
 
 // describe makes the files, with Linux's formats.
 func (a *adapter) describe() {
-	a.tree = tree{map[string]func() string{}, map[string]bool{}}
+	a.tree = tree{map[string]func() string{}, map[string]func(string){}, map[string]bool{}}
 	info := func() attr.NodeInfo { return attr.NodeInfoOf(a.agent, a.ports[0]) }
 	dir := "/sys/class/infiniband/" + adapterName
 	a.addFixed(dir+"/node_type", [...]string{wire.CA: "1: CA", wire.Switch: "2: switch", wire.Router: "3: router"}[a.node.Type()])
 	a.add(dir+"/node_guid", func() string { return groupsOf(uint64(info().NodeGUID)) })
 	a.add(dir+"/sys_image_guid", func() string { return groupsOf(uint64(info().SystemGUID)) })
 	a.add(dir+"/node_desc", a.agent.Description)
+	a.stores[dir+"/node_desc"] = a.rename
 	a.addFixed(dir+"/hca_type", fmt.Sprintf("MT%d", info().DeviceID))
 	a.addFixed(dir+"/hw_rev", fmt.Sprintf("%x", info().Revision))
 	a.addFixed(dir+"/fw_ver", "1.0.0")
+	a.addFixed(dir+"/board_id", "SIM_0000000001")
+	a.addFixed(dir+"/uevent", "NAME="+adapterName)
 
 	const devices = "/sys/class/infiniband_mad"
+	const madMajor, firstIssmMinor = 231, 64 // Linux's device numbers.
 	a.addFixed(devices+"/abi_version", "5")
 	for number, port := range a.ports {
-		for _, device := range []string{umadPath(number), issmPath(number)} {
+		for device, minor := range map[string]int{umadPath(number): number, issmPath(number): firstIssmMinor + number} {
 			a.addFixed(device, "")
+			a.addFixed(path.Join(devices, path.Base(device), "dev"), fmt.Sprintf("%d:%d", madMajor, minor))
 			a.addFixed(path.Join(devices, path.Base(device), "ibdev"), adapterName)
 			a.addFixed(path.Join(devices, path.Base(device), "port"), fmt.Sprint(port))
 		}
 		a.describePort(fmt.Sprintf("%s/ports/%d/", dir, port), port)
 	}
+}
+
+// rename is a write to node_desc. As in Linux, the first 64 bytes of each write replace the whole description, and a
+// final newline is kept.
+func (a *adapter) rename(text string) {
+	a.renamed = true
+	a.agent.SetDescription(text)
 }
 
 var (
@@ -90,11 +101,14 @@ func (a *adapter) describePort(dir string, port wire.PortNum) {
 	live("state", func(p attr.PortInfo) string { return fmt.Sprintf("%d: %s", p.State, stateNames[p.State]) })
 	live("phys_state", func(p attr.PortInfo) string { return fmt.Sprintf("%d: %s", p.PhysState, physNames[p.PhysState]) })
 	live("rate", func(p attr.PortInfo) string { return rateLine(a.rate(port, p)) })
-	live("gids/0", func(p attr.PortInfo) string {
-		return groupsOf(p.GIDPrefix) + ":" + groupsOf(uint64(attr.NodeInfoOf(a.agent, port).PortGUID))
-	})
 	a.addFixed(dir+"link_layer", "InfiniBand")
 
+	for slot := range int(attr.PortInfoOf(a.agent, port).GUIDCap) {
+		live("gids/"+strconv.Itoa(slot), func(p attr.PortInfo) string {
+			return groupsOf(p.GIDPrefix) + ":" + groupsOf(uint64(a.guid(port, slot)))
+		})
+		a.addFixed(dir+"gid_attrs/types/"+strconv.Itoa(slot), "IB/RoCE v1")
+	}
 	for slot := range int(attr.NodeInfoOf(a.agent, port).PartitionCap) {
 		a.add(dir+"pkeys/"+strconv.Itoa(slot), func() string {
 			if table := a.nodes.Fabric().Node(a.node.Index()).Port(port).PKeys(); slot < len(table) {
@@ -108,6 +122,14 @@ func (a *adapter) describePort(dir string, port wire.PortNum) {
 			a.add(dir+"counters/"+name, func() string { return fmt.Sprint(min(a.agent.Counter(port, counter), largestInSysfs(counter))) })
 		}
 	}
+}
+
+// guid returns an entry of a port's GUID table: first its own, and then the aliases that an SM has set, or 0.
+func (a *adapter) guid(port wire.PortNum, slot int) wire.GUID {
+	var block attr.GUIDBlock
+	data, _ := a.agent.Get(port, wire.AttrGUIDInfo, uint32(slot/attr.GUIDsPerBlock)) // The slot is within GUIDCap.
+	block.Decode(data[:])
+	return block[slot%attr.GUIDsPerBlock]
 }
 
 // largestInSysfs returns the count at which a counter's file sticks. Linux reads the counters of data and packets from
@@ -143,43 +165,4 @@ func rateLine(rate wire.LinkRate) string {
 
 func groupsOf(n uint64) string {
 	return fmt.Sprintf("%04x:%04x:%04x:%04x", n>>48, n>>32&0xffff, n>>16&0xffff, n&0xffff)
-}
-
-// shape is what decides the names in a tree.
-type shape struct {
-	firstPort wire.PortNum
-	ports     int
-	files     int
-}
-
-// skeletonMode marks a skeleton's files, so that the library can tell when a relative path has led to one.
-const skeletonMode = fs.ModeSticky | 0o400
-
-// skeletonOf returns a folder that has the adapter's tree with every file empty. Adapters of one shape share it.
-func (s *Server) skeletonOf(a *adapter) (string, error) {
-	key := shape{a.ports[0], len(a.ports), len(a.files)}
-	if root, ok := s.skeletons[key]; ok {
-		return root, nil
-	}
-	root := filepath.Join(s.folder.path, fmt.Sprint("skeleton-", len(s.skeletons)))
-	if err := os.RemoveAll(root); err != nil { // An earlier try may have filled the disk.
-		return "", err
-	}
-	for dir := range a.folders {
-		if err := os.MkdirAll(root+dir, 0o700); err != nil {
-			return "", err
-		}
-	}
-	// A link is far cheaper to make than a file.
-	empty := filepath.Join(root, "empty")
-	if err := os.WriteFile(empty, nil, skeletonMode); err != nil {
-		return "", err
-	}
-	for name := range a.files {
-		if err := os.Link(empty, root+name); err != nil {
-			return "", err
-		}
-	}
-	s.skeletons[key] = root
-	return root, nil
 }

@@ -44,6 +44,8 @@ type file struct {
 	headerSize int
 	highestTID uint32
 	used       bool // An agent has been registered, which settles the header.
+	// askedSA says that it has sent the SA a request, and servesSA that it has registered for such requests.
+	askedSA, servesSA bool
 }
 
 func openFile(c *conn, layer *mad.Layer) *file {
@@ -68,7 +70,7 @@ func (f *file) write(data []byte) unix.Errno {
 		return unix.ENOMEM
 	}
 
-	f.conn.server.clock.tidy(message)
+	f.conn.server.clock.clearUnusedBytes(message)
 	err := f.umad.Write(umad.AgentID(id), mad.SendOptions{
 		To:      decodeAddress(header),
 		Timeout: min(sim.Duration(host.Uint32(header[atTimeout:]))*sim.Millisecond, longestTimeout),
@@ -78,8 +80,27 @@ func (f *file) write(data []byte) unix.Errno {
 	if err == nil {
 		owner.sending += cost
 		f.noteTID(message)
+		f.announce(umad.AgentID(id), message)
 	}
 	return errnoOf(err)
+}
+
+// announce calls the server's onWrite with a message's header, as that goes on the wire.
+func (f *file) announce(agent umad.AgentID, message []byte) {
+	if onWrite := f.conn.server.onWrite; onWrite != nil {
+		header := headerOf(message)
+		if !header.IsResponse() {
+			header.SetTID(wire.NewTID(uint32(f.umad.LayerID(agent)), header.TID().Low()))
+		}
+		onWrite(f.conn.adapter.node.Index(), header)
+	}
+}
+
+// headerOf returns a MAD that has a message's common header, and zeros behind it.
+func headerOf(message []byte) *wire.MAD {
+	var m wire.MAD
+	copy(m[:wire.MADHeaderSize], message)
+	return &m
 }
 
 // push moves the packet that has just been queued towards the program. It runs on the file's node.

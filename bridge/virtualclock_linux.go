@@ -14,10 +14,8 @@ import (
 	"github.com/ibfab/ibfab/sim"
 )
 
-// lookAround is how often, in wall time, a fabric that races ahead attends to the user.
-const lookAround = 50 * time.Millisecond
-
-var errNodeDown = errors.New("its node went down")
+// pollInterval is how often, in wall time, a fabric that races ahead attends to the user.
+const pollInterval = 50 * time.Millisecond
 
 // virtualClock runs the engine as fast as it can, and programs within its stops.
 type virtualClock struct {
@@ -86,7 +84,7 @@ func (c *virtualClock) serve(ctx context.Context, done func() bool) error {
 			moved = time.Now()
 		case engine.Next() != sim.Never:
 			engine.Advance(sim.Never, 1) // No more, so that it ends just where done begins to hold.
-			if steps%64 == 0 && time.Since(looked) > lookAround {
+			if steps%64 == 0 && time.Since(looked) > pollInterval {
 				looked, err = time.Now(), errors.Join(c.server.loop.poll(0), ctx.Err())
 				c.NoticeSignals()
 			}
@@ -108,11 +106,11 @@ func (c *virtualClock) serve(ctx context.Context, done func() bool) error {
 // paused holds a served fabric still between programs, so that the same commands give the same run however fast they
 // are typed. Otherwise OpenSM alone would use up simulated time, and a core.
 func (c *virtualClock) paused() bool {
-	if !c.onDemand || c.HasGuests() || c.Engine.Next() <= c.Engine.Now() {
+	if !c.onDemand || c.HasExternalJobs() || c.Engine.Next() <= c.Engine.Now() {
 		return false
 	}
 	for _, client := range c.server.clients {
-		if slices.ContainsFunc(client.conns, func(c *conn) bool { return c.owed }) { // The console's Wait.
+		if slices.ContainsFunc(client.conns, func(c *conn) bool { return c.awaitsReply }) { // The console's Wait.
 			return false
 		}
 	}
@@ -137,14 +135,14 @@ func (c *virtualClock) environment() []string {
 func (c *virtualClock) readable(f *file) { c.Wake(f.layer.Node()) }
 func (c *virtualClock) preload() string  { return c.library }
 func (c *virtualClock) close()           { c.Close() }
-func (c *virtualClock) linger()          { c.onDemand = true }
+func (c *virtualClock) serveOnDemand()   { c.onDemand = true }
 func (*virtualClock) catchUp()           {}
 
 func (*virtualClock) spawn(start func() error) error { return simclock.WithFixedAddresses(start) }
 
-// tidy clears the part of a directed route that lies beyond its last hop, in a MAD that a program sends. No node reads
+// clearUnusedBytes clears the part of a directed route that lies beyond its last hop, in a MAD that a program sends. No node reads
 // those bytes, and OpenSM leaves addresses from its stack in them, which would show in the digest and the capture.
-func (*virtualClock) tidy(message []byte) {
+func (*virtualClock) clearUnusedBytes(message []byte) {
 	if len(message) != wire.MADSize {
 		return
 	}

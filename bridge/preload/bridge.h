@@ -46,6 +46,7 @@
 	})
 
 #define IBFAB_SOCKET "/ibfab.sock"
+#define IBFAB_ATTRIBUTE_SOCKET "/sysfs.sock"
 #define IBFAB_MAX_REQUEST (256u << 20)
 #define IBFAB_MAX_PARTS 7
 #define IBFAB_ONE_MAD (64 + 256) /* With its header. */
@@ -57,6 +58,7 @@ enum ibfab_op {
 	IBFAB_WRITE,
 	IBFAB_IOCTL,
 	IBFAB_SYNC,
+	IBFAB_FAILING,
 };
 
 /*
@@ -84,8 +86,11 @@ bool ibfab_restore_environment(void);
  * call.c. These use system calls alone: they take no lock, are not cancellation points, and wait in real time.
  */
 
-/* ibfab_connect returns a new connection that is closed on exec, or -1. */
-int ibfab_connect(void);
+/*
+ * ibfab_connect returns a new connection that is closed on exec, or -1. Its type is SOCK_SEQPACKET if it is to become
+ * a file of sysfs that is open for writing, and otherwise SOCK_STREAM.
+ */
+int ibfab_connect(int type);
 
 /*
  * ibfab_call_on sends a request in up to IBFAB_MAX_PARTS parts, and returns 0 or the errno of its failure.
@@ -101,6 +106,9 @@ bool ibfab_receive(int fd, void *buffer, size_t size);
 
 /* ibfab_inode returns the number by which the simulator knows a descriptor and all its duplicates, or 0. */
 uint64_t ibfab_inode(int fd);
+
+/* ibfab_explain prints a text from the simulator on the standard error, unless this process has printed one before. */
+void ibfab_explain(const void *text, size_t size);
 
 /* ibfab_fail sets errno and returns -1. */
 int ibfab_fail(int error);

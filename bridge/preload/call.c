@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -35,6 +36,15 @@ int ibfab_fail(int error)
 	return -1;
 }
 
+void ibfab_explain(const void *text, size_t size)
+{
+	static bool explained;
+	int saved = errno;
+	if (size > 0 && !__atomic_test_and_set(&explained, __ATOMIC_RELAXED))
+		syscall(SYS_write, STDERR_FILENO, text, size);
+	errno = saved;
+}
+
 uint64_t ibfab_inode(int fd)
 {
 	struct stat status;
@@ -42,13 +52,13 @@ uint64_t ibfab_inode(int fd)
 }
 
 /* connect_in names the socket through a descriptor of its folder if the whole path is too long for an address. */
-static bool connect_in(int fd, const char *dir)
+static bool connect_in(int fd, const char *dir, const char *name)
 {
 	struct sockaddr_un address = {.sun_family = AF_UNIX};
 	int handle = -1;
-	if (snprintf(address.sun_path, sizeof address.sun_path, "%s" IBFAB_SOCKET, dir) >= (int)sizeof address.sun_path) {
+	if (snprintf(address.sun_path, sizeof address.sun_path, "%s%s", dir, name) >= (int)sizeof address.sun_path) {
 		handle = syscall(SYS_openat, AT_FDCWD, dir, O_PATH | O_CLOEXEC);
-		snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d" IBFAB_SOCKET, handle);
+		snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d%s", handle, name);
 	}
 	long result;
 	do
@@ -59,13 +69,13 @@ static bool connect_in(int fd, const char *dir)
 	return result == 0;
 }
 
-int ibfab_connect(void)
+int ibfab_connect(int type)
 {
 	const char *dir = ibfab_folder();
 	if (!dir[0])
 		return ibfab_fail(ENODEV);
-	int fd = syscall(SYS_socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	if (fd < 0 || connect_in(fd, dir))
+	int fd = syscall(SYS_socket, AF_UNIX, type | SOCK_CLOEXEC, 0);
+	if (fd < 0 || connect_in(fd, dir, type == SOCK_STREAM ? IBFAB_SOCKET : IBFAB_ATTRIBUTE_SOCKET))
 		return fd;
 	syscall(SYS_close, fd);
 	return ibfab_fail(ENODEV);
@@ -130,10 +140,11 @@ static int exchange(int fd, uint32_t op, const struct iovec *request, int count,
 	if (transfer(fd, POLLOUT, parts, 1 + count, sizeof frame + frame.length) < 0)
 		return -1;
 
-	if (!ibfab_receive(fd, &frame, sizeof frame))
-		return -1;
-	size_t kept = frame.length < room ? frame.length : room;
-	if (!ibfab_receive(fd, reply, kept) || !ibfab_receive(fd, NULL, frame.length - kept))
+	/* The body is asked for with the header, since a SOCK_SEQPACKET would drop the part of a reply that is left unread. */
+	ssize_t received = transfer(fd, POLLIN, (struct iovec[]){{&frame, sizeof frame}, {reply, room}}, 2, sizeof frame);
+	size_t kept = frame.length < room ? frame.length : room, stored = received - sizeof frame;
+	if (received < 0 || stored > kept || (stored < kept && !ibfab_receive(fd, (char *)reply + stored, kept - stored)) ||
+	    !ibfab_receive(fd, NULL, frame.length - kept))
 		return -1;
 	if (reply_size)
 		*reply_size = kept;
@@ -155,9 +166,20 @@ static void close_own(void *unused)
 	own.inode = 0;
 }
 
+/* The simulator may know why a program that has used it fails. */
+static void explain_failure(int status, void *unused)
+{
+	(void)unused;
+	char text[512];
+	size_t size = sizeof text;
+	if (status != 0 && own.inode && ibfab_call(IBFAB_FAILING, NULL, 0, text, &size) == 0)
+		ibfab_explain(text, size);
+}
+
 __attribute__((constructor(101))) static void prepare_calls(void)
 {
 	pthread_key_create(&thread_end, close_own);
+	on_exit(explain_failure, NULL);
 }
 
 static int own_connection(void)
@@ -166,7 +188,7 @@ static int own_connection(void)
 	if (own.inode && own.pid == pid && ibfab_inode(own.fd) == own.inode)
 		return own.fd;
 	close_own(NULL);
-	int fd = ibfab_connect();
+	int fd = ibfab_connect(SOCK_STREAM);
 	if (fd < 0)
 		return -1;
 	int moved = syscall(SYS_fcntl, fd, F_DUPFD_CLOEXEC, LOWEST_CONNECTION);
@@ -187,7 +209,7 @@ int ibfab_call(uint32_t op, const struct iovec *request, int parts, void *reply,
 	int saved = errno, result;
 	bool nested = own.busy;
 	own.busy = true;
-	int fd = nested ? ibfab_connect() : own_connection();
+	int fd = nested ? ibfab_connect(SOCK_STREAM) : own_connection();
 	if (fd < 0) {
 		result = errno;
 		if (reply_size)

@@ -81,6 +81,9 @@ int ibfab_call_device(enum ibfab_op op, const struct iovec *request, int parts, 
 	int error = op == IBFAB_WRITE ? ibfab_call(op, request, parts, &offered, &size)
 				      : ibfab_call(op, request, parts, reply, reply_size);
 
+	if (op == IBFAB_WRITE && size < sizeof offered)
+		ibfab_explain(&offered, size);
+
 	/* A pass knows nothing of a call that was under way beside this one. */
 	bool alone = begun == ended + 1;
 	if (op == IBFAB_WRITE && !error && size == sizeof offered && alone && !__atomic_test_and_set(&locked, __ATOMIC_ACQUIRE)) {

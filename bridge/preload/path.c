@@ -3,7 +3,7 @@
  * files, even if the simulator is gone.
  *
  * Folders are listed from a skeleton of empty files that the simulator keeps on disk. An opened file is a copy in
- * memory of what the simulator says that it holds at that moment.
+ * memory of what the simulator says that it holds at that moment. A file that is opened for writing is a socket.
  */
 #include "bridge.h"
 
@@ -16,6 +16,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/xattr.h>
@@ -50,13 +51,12 @@ static bool is_simulated(const char *path)
  */
 static int ask(int device, enum ibfab_op op, const char *path, char *reply, size_t *size)
 {
-	static bool explained;
 	const char *node = ibfab_node();
 	uint64_t inode = device < 0 ? 0 : ibfab_inode(device);
 	struct iovec request[] = {{&inode, sizeof inode}, {(void *)node, strlen(node) + 1}, {(void *)path, strlen(path)}};
 	int error = device < 0 ? ibfab_call(op, request, 3, reply, size) : ibfab_call_on(device, op, request, 3, reply, size);
-	if (error && *size > 0 && !__atomic_test_and_set(&explained, __ATOMIC_RELAXED))
-		syscall(SYS_write, STDERR_FILENO, reply, *size);
+	if (error)
+		ibfab_explain(reply, *size);
 	return error;
 }
 
@@ -76,15 +76,13 @@ static bool locate(const char **path, char place[PATH_MAX])
 	return true;
 }
 
-static int open_file(const char *path, int flags)
+static int open_to_read(const char *path, int flags)
 {
 	char text[LONGEST_FILE];
 	size_t size = sizeof text;
 	int error = ask(-1, IBFAB_READ_FILE, path, text, &size);
 	if (error)
 		return ibfab_fail(error);
-	if ((flags & O_ACCMODE) != O_RDONLY)
-		return ibfab_fail(EACCES);
 	if (flags & O_DIRECTORY)
 		return ibfab_fail(ENOTDIR);
 	int fd = memfd_create("ibfab", flags & O_CLOEXEC ? MFD_CLOEXEC : 0);
@@ -95,10 +93,11 @@ static int open_file(const char *path, int flags)
 	return fd;
 }
 
-static int open_device(const char *path, int flags)
+/* open_socket opens a device or a file to write, whose descriptor is a connection of the given type. */
+static int open_socket(int type, const char *path, int flags)
 {
 	for (;;) {
-		int fd = ibfab_connect();
+		int fd = ibfab_connect(type);
 		if (fd < 0)
 			return -1;
 		char text[LONGEST_FILE];
@@ -116,29 +115,55 @@ static int open_device(const char *path, int flags)
 	}
 }
 
+static int open_file(const char *path, int flags)
+{
+	if ((flags & O_ACCMODE) == O_RDONLY)
+		return open_to_read(path, flags);
+	int fd = open_socket(SOCK_SEQPACKET, path, flags);
+	if (fd >= 0)
+		syscall(SYS_shutdown, fd, SHUT_RD); /* Otherwise a read would wait for ever. */
+	return fd;
+}
+
 static int open_simulated(const char *path, int flags)
 {
-	int fd = starts_with(path, DEVICES) ? open_device(path, flags) : open_file(path, flags);
+	int fd = starts_with(path, DEVICES) ? open_socket(SOCK_STREAM, path, flags) : open_file(path, flags);
 	char place[PATH_MAX];
 	if (fd >= 0 || errno != EISDIR || !locate(&path, place))
 		return fd;
 	return syscall(SYS_openat, AT_FDCWD, path, flags & ~O_CREAT);
 }
 
-/* fill makes fd live if it is a file of the skeleton, as a relative path gives after chdir or from an open folder. */
-static void fill(int fd, const char *path)
+/* replace_descriptor puts another open file at the number fd, and closes the number that it had. */
+static bool replace_descriptor(int fd, int other)
+{
+	if (other < 0)
+		return false;
+	syscall(SYS_dup3, other, fd, syscall(SYS_fcntl, fd, F_GETFD) & FD_CLOEXEC ? O_CLOEXEC : 0);
+	syscall(SYS_close, other);
+	return true;
+}
+
+/*
+ * A relative path leads to an empty file of the skeleton after chdir, or from an open folder. make_live replaces such
+ * a descriptor by the simulated file. If that cannot be opened, it fails and sets errno.
+ */
+static bool make_live(int fd, const char *path)
 {
 	struct stat status;
-	if (fd < 0 || path[0] == '/' || fstat(fd, &status) < 0 || status.st_mode != SKELETON_FILE)
-		return;
+	if (fd < 0 || !path || path[0] == '/' || fstat(fd, &status) < 0 || (status.st_mode & ~S_IWUSR) != SKELETON_FILE)
+		return true;
 	char link[32], target[PATH_MAX] = "";
 	snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
 	const char *simulated = readlink(link, target, sizeof target - 1) < 0 ? NULL : strstr(target, CLASSES);
-	int live = simulated ? open_file(simulated, O_RDONLY | O_CLOEXEC) : -1;
-	if (live >= 0) {
-		syscall(SYS_dup3, live, fd, syscall(SYS_fcntl, fd, F_GETFD) & FD_CLOEXEC ? O_CLOEXEC : 0);
-		syscall(SYS_close, live);
-	}
+	return !simulated || replace_descriptor(fd, open_file(simulated, (syscall(SYS_fcntl, fd, F_GETFL) & O_ACCMODE) | O_CLOEXEC));
+}
+
+static int close_failed(int fd)
+{
+	int error = errno;
+	syscall(SYS_close, fd);
+	return ibfab_fail(error);
 }
 
 static mode_t mode_argument(int flags, va_list rest)
@@ -151,8 +176,7 @@ static mode_t mode_argument(int flags, va_list rest)
 	if (is_simulated(path))                   \
 		return open_simulated(path, flags); \
 	int fd = IBFAB_REAL(name)(__VA_ARGS__);   \
-	fill(fd, path);                           \
-	return fd
+	return make_live(fd, path) ? fd : close_failed(fd)
 
 #define OPEN_WITH_MODE_OR(name, ...)               \
 	va_list rest;                              \
@@ -169,25 +193,35 @@ IBFAB_EXPORT int __open_2(const char *path, int flags) { OPEN_OR(__open_2, path,
 IBFAB_EXPORT int __open64_2(const char *path, int flags) { OPEN_OR(__open64_2, path, flags); }
 IBFAB_EXPORT int __openat_2(int dir, const char *path, int flags) { OPEN_OR(__openat_2, dir, path, flags); }
 IBFAB_EXPORT int __openat64_2(int dir, const char *path, int flags) { OPEN_OR(__openat64_2, dir, path, flags); }
+IBFAB_EXPORT int creat(const char *path, mode_t mode) { return open(path, O_WRONLY | O_CREAT | O_TRUNC, mode); }
+IBFAB_EXPORT int creat64(const char *path, mode_t mode) { return open64(path, O_WRONLY | O_CREAT | O_TRUNC, mode); }
 
-static FILE *open_stream(__typeof__(&fopen) real, const char *path, const char *mode)
+/* The C library opens a stream without passing the functions above. So it opens this, and we replace the descriptor. */
+static const char *stand_in(const char *path)
 {
-	if (!is_simulated(path)) {
-		FILE *stream = real(path, mode);
-		if (stream)
-			fill(fileno(stream), path);
-		return stream;
-	}
-	int flags = mode[0] == 'r' && !strchr(mode, '+') ? O_RDONLY : O_RDWR;
-	int fd = open_simulated(path, flags | (strchr(mode, 'e') ? O_CLOEXEC : 0));
-	FILE *stream = fd < 0 ? NULL : fdopen(fd, mode);
-	if (fd >= 0 && !stream)
-		syscall(SYS_close, fd);
-	return stream;
+	return is_simulated(path) ? "/dev/null" : path;
 }
 
-IBFAB_EXPORT FILE *fopen(const char *path, const char *mode) { return open_stream(IBFAB_REAL(fopen), path, mode); }
-IBFAB_EXPORT FILE *fopen64(const char *path, const char *mode) { return open_stream(IBFAB_REAL(fopen64), path, mode); }
+static FILE *make_stream_live(FILE *stream, const char *path)
+{
+	if (!stream)
+		return NULL;
+	int fd = fileno(stream);
+	if (is_simulated(path) ? replace_descriptor(fd, open_simulated(path, (syscall(SYS_fcntl, fd, F_GETFL) & O_ACCMODE) | O_CLOEXEC))
+			       : make_live(fd, path))
+		return stream;
+	int error = errno;
+	fclose(stream);
+	errno = error;
+	return NULL;
+}
+
+#define OPEN_STREAM(name, ...) return make_stream_live(IBFAB_REAL(name)(stand_in(path), __VA_ARGS__), path)
+
+IBFAB_EXPORT FILE *fopen(const char *path, const char *mode) { OPEN_STREAM(fopen, mode); }
+IBFAB_EXPORT FILE *fopen64(const char *path, const char *mode) { OPEN_STREAM(fopen64, mode); }
+IBFAB_EXPORT FILE *freopen(const char *path, const char *mode, FILE *stream) { OPEN_STREAM(freopen, mode, stream); }
+IBFAB_EXPORT FILE *freopen64(const char *path, const char *mode, FILE *stream) { OPEN_STREAM(freopen64, mode, stream); }
 
 /* The body of a function that works as well on the skeleton. */
 #define IN_SKELETON(name, failure, ...) \

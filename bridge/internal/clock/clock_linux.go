@@ -49,15 +49,15 @@ type Clock struct {
 	rand *sim.Rand
 
 	listener int
-	// strangers are connections that belong to no process yet, in order of arrival.
-	strangers []*line
+	// unclaimed are connections that belong to no process yet, in order of arrival.
+	unclaimed []*connection
 	// processes are those alive, in order of birth.
 	processes []*process
 	simulated map[int]pid
 	real      []int // By simulated id, from firstPID.
 	turn      *process
-	// newborn are processes that must run to their hello, or to their end, before any other has a turn.
-	newborn []*process
+	// starting are new processes. Each must say hello, or end, before any other has a turn.
+	starting []*process
 
 	// stops are the times at which the engine will call the clock, latest first.
 	stops   []sim.Time
@@ -90,15 +90,16 @@ func (c *Clock) Close() {
 		p.job.onEnd = nil
 	}
 	c.killIf(func(*process) bool { return true })
-	for _, l := range slices.Clone(c.strangers) {
-		l.close()
+	for _, conn := range slices.Clone(c.unclaimed) {
+		conn.close()
 	}
 	c.Loop.Unwatch(c.listener)
 	socket.Close(c.listener)
 }
 
 // wakeSpread is how many different delays, a microsecond apart, it can take to wake a program.
-// With the least alone, OpenSM would finish with each MAD before the next came, and its threads would never race.
+// If the delay were always the shortest, OpenSM would finish with each MAD before the next came, and its
+// threads would never race.
 const wakeSpread = 10
 
 // Wake says that a node has made a device readable. Programs see it after a delay that is drawn from the seed.
@@ -139,7 +140,7 @@ func (c *Clock) run() {
 	defer func() { c.running = false }()
 	c.fireTimers()
 	for c.awaitTurn() {
-		c.admitStrangers()
+		c.adoptUnclaimed()
 		next := c.choose()
 		if next == nil {
 			c.runAt(c.nextDeadline())
@@ -163,9 +164,9 @@ func (c *Clock) poll(timeout time.Duration) bool {
 func (c *Clock) choose() *process {
 	c.polled, c.ready = c.polled[:0], c.ready[:0]
 	for _, p := range c.processes {
-		watchlist := -1 // Which poll passes over.
+		watchlist := -1 // Poll ignores a negative descriptor.
 		if p.mayRun() {
-			watchlist = p.line.watchlist
+			watchlist = p.conn.watchlist
 		}
 		c.polled = append(c.polled, unix.PollFd{Fd: int32(watchlist), Events: unix.POLLIN})
 	}
@@ -190,7 +191,7 @@ func (c *Clock) grant(p *process) {
 	p.deadline = sim.Never
 	answer := p.answer
 	answer.signalled, p.signalled, p.answer = p.signalled, false, reply{}
-	p.line.send(answer)
+	p.conn.send(answer)
 }
 
 func (c *Clock) nextDeadline() sim.Time {

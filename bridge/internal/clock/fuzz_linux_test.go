@@ -43,13 +43,13 @@ func newPuppet(t *testing.T) *puppet {
 		socket.Close(ends[1])
 		assert.ErrorContains(t, sleeper.Wait(), "signal: ")
 	})
-	c.welcome(ends[0], sleeper.Process.Pid)
+	c.addConnection(ends[0], sleeper.Process.Pid)
 	p := &puppet{c.Adopt(sleeper.Process.Pid).root, t, ends[1]}
 
-	var lifeline [2]int // It also stands for the watchlist.
-	require.NoError(t, unix.Pipe2(lifeline[:], unix.O_CLOEXEC))
-	defer socket.Close(lifeline[:]...)
-	require.NoError(t, unix.Sendmsg(p.far, packet(opHello, 0, 0, 0), unix.UnixRights(lifeline[:]...), nil, 0))
+	var killPipe [2]int // It also stands for the watchlist.
+	require.NoError(t, unix.Pipe2(killPipe[:], unix.O_CLOEXEC))
+	defer socket.Close(killPipe[:]...)
+	require.NoError(t, unix.Sendmsg(p.far, packet(opHello, 0, 0, 0), unix.UnixRights(killPipe[:]...), nil, 0))
 	require.NoError(t, c.Loop.Poll(0))
 	require.True(t, p.mayRun())
 	return p
@@ -91,7 +91,7 @@ func confine(b []byte) []byte {
 	return b
 }
 
-func TestRequestThatBreaksTheProtocolEndsOnlyItsLine(t *testing.T) {
+func TestRequestThatBreaksTheProtocolEndsOnlyItsConnection(t *testing.T) {
 	for name, broken := range map[string][]byte{
 		"short":              packet(opIdle, 0, 0, 0)[:requestSize-1],
 		"unknown operation":  packet(99, 0, 0, 0),

@@ -18,11 +18,11 @@ type Job struct {
 	root  *process
 	err   error
 	onEnd []func()
-	// guest says that it was not the simulator that started it.
-	guest bool
+	// external says that something other than the simulator has started it, such as "ibfab exec" on a served fabric.
+	external bool
 	// outside has the inodes of the standard streams that it was given.
 	outside [3]uint64
-	// spent is the wall time that it has taken since it last waited in earnest. It last ran at instant.
+	// spent is the wall time that it has taken since it last let simulated time pass. It last ran at instant.
 	spent   time.Duration
 	instant sim.Time
 	// busy says that its last wait was one that only burns time, such as a poll that does not wait.
@@ -51,25 +51,25 @@ func (c *Clock) newJob(realPID int) *Job {
 	return j
 }
 
-// admitStrangers takes on the programs that others have started for a served fabric.
-func (c *Clock) admitStrangers() {
+// adoptUnclaimed takes on the programs that others have started for a served fabric.
+func (c *Clock) adoptUnclaimed() {
 	for {
-		l := c.introduced(func(*line) bool { return true })
-		if l == nil {
+		conn := c.findUnclaimed(func(*connection) bool { return true })
+		if conn == nil {
 			return
 		}
-		j := c.newJob(l.peer)
-		j.guest = true
-		if c.add(l.peer, j, nil).ended {
-			l.close()
+		j := c.newJob(conn.peer)
+		j.external = true
+		if c.add(conn.peer, j, nil).ended {
+			conn.close()
 		}
 	}
 }
 
-// HasGuests reports whether a program that somebody else has started is alive, or is about to join.
-func (c *Clock) HasGuests() bool {
-	return c.introduced(func(*line) bool { return true }) != nil ||
-		slices.ContainsFunc(c.processes, func(p *process) bool { return p.job.guest && p == p.job.root })
+// HasExternalJobs reports whether a program that somebody else has started is alive, or is about to join.
+func (c *Clock) HasExternalJobs() bool {
+	return c.findUnclaimed(func(*connection) bool { return true }) != nil ||
+		slices.ContainsFunc(c.processes, func(p *process) bool { return p.job.external && p == p.job.root })
 }
 
 // OnEnd has call called once the program has died, and what it left in its process group has been killed.
@@ -91,7 +91,7 @@ func (j *Job) stop(reason error) {
 	if j.err == nil {
 		j.err = reason
 	}
-	if j.guest || j.root.ended { // Nobody will ask for the reason.
+	if j.external || j.root.ended { // Nobody will ask for the reason.
 		j.tell(reason)
 	}
 	j.clock.killIf(func(p *process) bool { return p.job == j })
@@ -105,7 +105,7 @@ func (j *Job) tell(reason error) {
 		}
 		if stderr, err := os.OpenFile(p.proc("fd/2"), os.O_WRONLY|os.O_APPEND|unix.O_NONBLOCK|unix.O_NOCTTY, 0); err == nil {
 			_ = stderr.SetWriteDeadline(time.Now().Add(tick))
-			_, _ = fmt.Fprintf(stderr, "ibfab: %v\n", reason) // There is nowhere else to say it.
+			_, _ = fmt.Fprintf(stderr, "ibfab: %v\n", reason) // There is nowhere to report a failure to print.
 			_ = stderr.Close()
 		}
 		return

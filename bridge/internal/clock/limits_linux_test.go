@@ -121,9 +121,9 @@ func TestLifelineKillsAProcessThatIsNotListening(t *testing.T) {
 
 	handles := r.handles()[:1]
 	require.Zero(t, countDead(handles))
-	shell := r.processes[0].line
-	socket.Close(shell.lifeline, shell.watchlist)
-	shell.lifeline = -1
+	shell := r.processes[0].conn
+	socket.Close(shell.killPipe, shell.watchlist)
+	shell.killPipe = -1
 	assert.Eventually(t, func() bool { return countDead(handles) == 1 }, time.Minute, time.Millisecond)
 }
 

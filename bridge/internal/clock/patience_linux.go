@@ -43,12 +43,12 @@ func Patience() (time.Duration, error) {
 // It returns false if the clock must halt.
 func (c *Clock) awaitTurn() bool {
 	for last := time.Now(); ; {
-		p := c.runner()
+		p := c.runningProcess()
 		if p == nil {
 			if !c.poll(0) {
 				return false
 			}
-			if c.runner() == nil {
+			if c.runningProcess() == nil {
 				return true
 			}
 			continue
@@ -62,14 +62,14 @@ func (c *Clock) awaitTurn() bool {
 	}
 }
 
-// runner returns a process that is running, if any is.
-func (c *Clock) runner() *process {
+// runningProcess returns a process that is running, if any is.
+func (c *Clock) runningProcess() *process {
 	if c.turn != nil {
 		return c.turn
 	}
-	c.newborn = slices.DeleteFunc(c.newborn, func(p *process) bool { return p.ended || p.line != nil })
-	if len(c.newborn) > 0 {
-		return c.newborn[0]
+	c.starting = slices.DeleteFunc(c.starting, func(p *process) bool { return p.ended || p.conn != nil })
+	if len(c.starting) > 0 {
+		return c.starting[0]
 	}
 	return nil
 }
@@ -99,7 +99,7 @@ func (p *process) waitsForUser() bool {
 	return slices.ContainsFunc(calls, func(path string) bool {
 		var call, fd int
 		var status unix.Stat_t
-		text, _ := os.ReadFile(path) // What cannot be read is no excuse.
+		text, _ := os.ReadFile(path) // A thread whose call cannot be read counts as not waiting.
 		if _, err := fmt.Sscanf(string(text), "%d %v", &call, &fd); err != nil {
 			return false
 		}

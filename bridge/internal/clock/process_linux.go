@@ -27,11 +27,11 @@ type process struct {
 	real   int
 	pidfd  int
 	node   int
-	line   *line
+	conn   *connection
 	images int
 	ended  bool
 
-	// It can go on at deadline, or once it is signalled or its line's watchlist is ready.
+	// It can go on at deadline, or once it is signalled or its connection's watchlist is ready.
 	deadline  sim.Time
 	signalled bool
 	answer    reply
@@ -63,34 +63,34 @@ func (c *Clock) add(realPID int, job *Job, parent *process) *process {
 	if err != nil {
 		if !errors.Is(err, unix.ESRCH) {
 			c.fail(err)
-			_ = unix.Kill(realPID, unix.SIGKILL) // It cannot have been reaped.
+			_ = unix.Kill(realPID, unix.SIGKILL) // It has not been reaped, so the id is still its own.
 		}
 		p.end()
-	} else if l := c.introduced(func(l *line) bool { return l.peer == realPID }); l != nil {
-		p.attach(l)
+	} else if conn := c.findUnclaimed(func(conn *connection) bool { return conn.peer == realPID }); conn != nil {
+		p.attach(conn)
 	} else {
-		c.newborn = append(c.newborn, p)
+		c.starting = append(c.starting, p)
 	}
 	return p
 }
 
 // attach answers a hello. That ends the process's turn, if it had it.
-func (p *process) attach(l *line) {
+func (p *process) attach(conn *connection) {
 	c := p.clock
-	c.forget(l)
-	if p.line != nil {
-		p.line.close()
+	c.removeUnclaimed(conn)
+	if p.conn != nil {
+		p.conn.close()
 	}
-	p.line, l.process = l, p
+	p.conn, conn.process = conn, p
 	p.images++
-	if l.hello.fresh { // Only the alarm outlasts exec.
+	if conn.hello.fresh { // Only the alarm outlasts exec.
 		p.timers = p.timers[:min(len(p.timers), 1)]
 	}
 	id := &identity{pid: p.pid, outside: p.job.outside}
-	p.node, id.host = c.Locate(l.hello.selector)
+	p.node, id.host = c.Locate(conn.hello.selector)
 	id.seed = sim.NewRand(c.Seed, "process", strconv.Itoa(int(p.pid)), strconv.Itoa(p.images)).Uint64()
 	answer := reply{identity: id}
-	if l.hello.fresh && executable.IsSimulator(p.proc("exe")) {
+	if conn.hello.fresh && executable.IsSimulator(p.proc("exe")) {
 		answer.value = 1
 	}
 	p.yield(answer)
@@ -112,7 +112,7 @@ func (p *process) wait(deadline sim.Time) {
 func (p *process) mayRun() bool { return !p.stopped && p.preloaded() }
 
 // preloaded reports whether the process's present image has the library.
-func (p *process) preloaded() bool { return p.line != nil && p.line.fd >= 0 }
+func (p *process) preloaded() bool { return p.conn != nil && p.conn.fd >= 0 }
 
 // serve reports whether a request is well formed.
 func (p *process) serve(r request) bool {
@@ -121,7 +121,7 @@ func (p *process) serve(r request) bool {
 	case opIdle:
 		p.idle(r)
 	case opChild:
-		if r.id <= 0 { // To kill(2) that would stand for many processes.
+		if r.id <= 0 { // Given to kill(2), such an id would stand for many processes.
 			return false
 		}
 		p.yield(reply{value: int64(firstPID) + int64(len(c.real))})
@@ -133,17 +133,17 @@ func (p *process) serve(r request) bool {
 		if err := checkProgram(string(r.tail)); err != nil {
 			p.job.stop(err)
 		} else {
-			p.line.send(reply{})
+			p.conn.send(reply{})
 		}
 	case opTimer:
 		if r.id < 0 || r.id >= maxTimers {
 			return false
 		}
-		p.line.send(p.setTimer(r))
+		p.conn.send(p.setTimer(r))
 	case opRealPID:
-		p.line.send(reply{value: int64(c.realID(r.id))})
+		p.conn.send(reply{value: int64(c.realID(r.id))})
 	case opSimulatedPID:
-		p.line.send(reply{value: int64(c.simulatedID(r.id))})
+		p.conn.send(reply{value: int64(c.simulatedID(r.id))})
 	default:
 		return false
 	}
@@ -164,8 +164,8 @@ func (p *process) end() {
 		return
 	}
 	p.ended = true
-	if p.line != nil {
-		p.line.close()
+	if p.conn != nil {
+		p.conn.close()
 	}
 	if p.pidfd >= 0 {
 		c.Loop.Unwatch(p.pidfd)

@@ -23,7 +23,7 @@ func Source() fs.FS {
 type operation int32
 
 const (
-	opHello operation = iota // With the node's selector, the lifeline and the watchlist.
+	opHello operation = iota // With the node's selector, the kill pipe and the watchlist.
 	opIdle
 	opChild
 	opKill

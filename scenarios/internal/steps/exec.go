@@ -112,7 +112,7 @@ func (e *execStep) launch(t *Task) error {
 		case killed != nil:
 			t.Fail("%v", killed)
 		case status != 0:
-			t.Fail("%s%s", e.describeEnd(status), programs.lastWords(e.stderr))
+			t.Fail("%s%s", e.describeEnd(status), programs.quoteLastLine(e.stderr))
 		default:
 			t.End(OK)
 		}

@@ -71,34 +71,43 @@ func (m *outputMeasure) Watch(r *Run) func() Reading {
 		if err != nil {
 			return Reading{Missing: true, Note: err.Error()}
 		}
-		return Reading{Number: matching, Note: fmt.Sprintf("lines printed: %d%s", all, programsOf(r).lastWords(step.stdout))}
+		return Reading{Number: matching, Note: fmt.Sprintf("lines printed: %d%s", all, programsOf(r).quoteLastLine(step.stdout))}
 	}
 }
 
+// eachOutputLine gives take each line of a file, or the start of a very long one, without its line ending.
 func eachOutputLine(path string, take func(line []byte)) error {
+	return eachOutputPiece(path, func(piece []byte, startsLine bool) {
+		if startsLine {
+			take(bytes.TrimSuffix(bytes.TrimSuffix(piece, []byte("\n")), []byte("\r")))
+		}
+	})
+}
+
+// eachOutputPiece gives take all of a file: line by line, and a very long line in several pieces.
+func eachOutputPiece(path string, take func(piece []byte, startsLine bool)) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = file.Close() }()
 	lines := bufio.NewReaderSize(file, longestOutputLine)
-	for continued := false; ; {
-		line, cut, err := lines.ReadLine()
-		if errors.Is(err, io.EOF) {
-			return nil
+	for startsLine := true; ; startsLine = err == nil {
+		var piece []byte
+		if piece, err = lines.ReadSlice('\n'); len(piece) > 0 {
+			take(piece, startsLine)
 		}
-		if err != nil {
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil && !errors.Is(err, bufio.ErrBufferFull):
 			return err
 		}
-		if !continued {
-			take(line)
-		}
-		continued = cut
 	}
 }
 
-// lastWords quotes the last line of a file that is not blank, to follow a message. It is the same on every run.
-func (p *realPrograms) lastWords(path string) string {
+// quoteLastLine quotes the last line of a file that is not blank, to follow a message. It is the same on every run.
+func (p *realPrograms) quoteLastLine(path string) string {
 	var last []byte
 	_ = eachOutputLine(path, func(line []byte) { // The message stands without it.
 		if line = bytes.TrimSpace(line); len(line) > 0 {

@@ -3,7 +3,6 @@ package steps
 import (
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 
@@ -14,8 +13,10 @@ import (
 // realPrograms are those of one run, with the folder that takes their output.
 type realPrograms struct {
 	*bridge.Programs
-	dir     string
-	keep    bool
+	dir string
+	// keptAs is where dir is to be moved when the run is closed, or "".
+	keptAs  string
+	sent    sentMessages
 	logs    []*os.File
 	failure *OpenSMFailure
 }
@@ -38,15 +39,8 @@ func needPrograms(r *Run) (p *realPrograms, err error) {
 			p.KillNode(node)
 		}
 	})
-	// The name has a fixed length, since that of the environment moves a program's stack.
-	dir, err := filepath.Abs(filepath.Join(os.TempDir(), "ibfab-run-"+rand.Text()[:10]))
-	if err == nil {
-		err = os.Mkdir(dir, 0o700)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%w; set TMPDIR to a folder that you can write to", err)
-	}
-	p.dir = dir
+	p.dir = p.Folder()
+	p.OnWrite(p.sent.add)
 	return p, nil
 }
 
@@ -54,8 +48,10 @@ func needPrograms(r *Run) (p *realPrograms, err error) {
 // If none ran, that is "".
 func (r *Run) KeepPrograms() string {
 	p := programsOf(r)
-	p.keep = true
-	return p.dir
+	if p.Programs != nil && p.keptAs == "" {
+		p.keptAs, _ = filepath.Abs(filepath.Join(os.TempDir(), "ibfab-run-"+rand.Text()[:10])) // It has worked for dir.
+	}
+	return p.keptAs
 }
 
 // create makes a file in the folder, which stays open until the run is closed.
@@ -68,12 +64,13 @@ func (p *realPrograms) create(name string) (*os.File, error) {
 }
 
 func (p *realPrograms) close() error {
-	err := p.Close()
+	var err error
+	if p.keptAs != "" { // Programs and the log's reader go on writing to the files that they have open.
+		err = os.Rename(p.dir, p.keptAs)
+	}
+	err = errors.Join(err, p.Close())
 	for _, file := range p.logs {
 		err = errors.Join(err, file.Close())
-	}
-	if !p.keep {
-		_ = os.RemoveAll(p.dir) // What a program has made impossible to remove is no reason to fail the run.
 	}
 	return err
 }
