@@ -37,6 +37,9 @@ func (s *Server) adapterOf(selector string) (*adapter, error) {
 		selector = s.defaultNode()
 	}
 	node, err := s.fabric.Topology().SelectOne(selector)
+	if err == nil {
+		err = node.CheckRunsPrograms()
+	}
 	if err != nil {
 		return nil, err
 	}

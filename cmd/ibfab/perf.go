@@ -172,10 +172,10 @@ func (f *perfFlags) setFabric(o *perf.Options) (err error) {
 	if err != nil {
 		return err
 	}
-	if o.Client, err = o.Topology.SelectPort(f.from); err != nil {
+	if o.Client, err = o.Topology.SelectProgramPort(f.from); err != nil {
 		return fmt.Errorf("--from: %w", err)
 	}
-	if o.Server, err = o.Topology.SelectPort(f.to); err != nil {
+	if o.Server, err = o.Topology.SelectProgramPort(f.to); err != nil {
 		return fmt.Errorf("--to: %w", err)
 	}
 	return nil

@@ -22,7 +22,8 @@ func topoCommands() *cobra.Command {
 		Short: "Count, export, check or draw a topology",
 		Long: `Count, export, check or draw a topology.
 
-FILE is the output of ibnetdiscover or a net file of ibsim, and "-" is standard input.
+FILE is the output of ibnetdiscover (with or without -p) or iblinkinfo (with or without -l),
+opensm-subnet.lst, or a net file of ibsim; "-" is standard input.
 It may also be a scenario (FILE.yaml, or a name from "ibfab list"), of which only the topology is used.`,
 		Example: "  ibnetdiscover | ibfab topo info -",
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -60,6 +61,7 @@ func topoExportCommand() *cobra.Command {
 			return cli.UsageError(cmd, fmt.Errorf("--link: %w", err))
 		}
 		to := output.Destination{Flag: "output", Path: path, Heading: "#\n# Topology file: written by ibfab\n"}
+		output.Warn(t.ExportLosses()...)
 		return guard.Write(to, func(w io.Writer) error { return t.Export(w, rate) })
 	})
 	command.Flags().StringVarP(&path, "output", "o", "-", "write to `FILE`")

@@ -16,11 +16,13 @@ import (
 )
 
 type topoCounts struct {
-	Switches int            `json:"switches"`
-	CAs      int            `json:"cas"`
-	Routers  int            `json:"routers"`
-	Links    int            `json:"links"`
-	Rates    map[string]int `json:"rates"`
+	Switches int `json:"switches"`
+	CAs      int `json:"cas"`
+	// Aggregation counts those of the CAs that are SHARP aggregation nodes.
+	Aggregation int            `json:"aggregation_nodes,omitempty"`
+	Routers     int            `json:"routers"`
+	Links       int            `json:"links"`
+	Rates       map[string]int `json:"rates"`
 }
 
 func topoInfoCommand() *cobra.Command {
@@ -45,6 +47,7 @@ func countTopology(t *topo.Topology) topoCounts {
 		Switches: len(t.OfType(wire.Switch)), CAs: len(t.OfType(wire.CA)), Routers: len(t.OfType(wire.Router)),
 		Links: t.NumCables(), Rates: make(map[string]int),
 	}
+	counts.Aggregation = counts.CAs - len(t.HCAs())
 	for cable := range t.Cables() {
 		if cable.Rate.Valid() {
 			counts.Rates[cable.Rate.String()]++
@@ -60,6 +63,10 @@ func (c topoCounts) String() string {
 	line := func(name string, count int) { fmt.Fprintf(&text, "%-10s %6d\n", name, count) }
 	line("switches", c.Switches)
 	line("CAs", c.CAs)
+	if c.Aggregation > 0 {
+		line("  of hosts", c.CAs-c.Aggregation)
+		line("  of SHARP", c.Aggregation)
+	}
 	line("routers", c.Routers)
 	line("links", c.Links)
 	for _, rate := range slices.Sorted(maps.Keys(c.Rates)) {

@@ -44,6 +44,17 @@ func TestExportReadsBackTheSame(t *testing.T) {
 	}
 }
 
+func TestExportNamesWhatItDrops(t *testing.T) {
+	long := strings.Repeat("n", 130)
+	losses := must(topo.Cables(nil, []topo.Link{{A: "a#1", PortA: 1, B: long, PortB: 1, Delay: 1000}})).ExportLosses()
+	require.Len(t, losses, 3)
+	for i, want := range []string{`delays of cables \(1\)`, `ids .* \(2\)`, `from descriptions \(1\)`} {
+		assert.Regexp(t, want, losses[i].Error())
+	}
+	assert.Len(t, must(read("Ca 1 \"a\"\ndo Dump")).ExportLosses(), 1)
+	assert.Empty(t, must(read(chassisText())).ExportLosses())
+}
+
 func TestExportOfRealFilesReadsBackTheSame(t *testing.T) {
 	for path := range realTopologies(t) {
 		fabric := must(topo.ReadFile(path))
@@ -97,6 +108,9 @@ func TestIbsimLoadsTheExportOfRealFiles(t *testing.T) {
 
 func FuzzRead(f *testing.F) {
 	f.Add(chassisText())
+	for _, text := range savedListings() {
+		f.Add(text)
+	}
 	f.Add("module=\"m\"\nwidth=3\nSwitch 8 \"s\" # hub\n[1] \"a\" w=2 s=7\n@[2] \"up\"\ncaguid+16\nHca 2 \"a\"\n[1] \"s\"[1]\n[2] \"m@up\"\ndo Dump")
 	f.Fuzz(func(t *testing.T, text string) {
 		if strings.Contains(strings.ToLower(text), "include") {

@@ -1,6 +1,7 @@
 package topo
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -26,17 +27,9 @@ func (f *fields) fail(what string) {
 func (f *fields) skip(marks ...string) {
 	for _, mark := range marks {
 		if !f.take(mark) {
-			f.failAt(mark)
+			f.fail(strconv.Quote(mark))
 		}
 	}
-}
-
-// failAt reports a missing mark, which may be because the line ends within it.
-func (f *fields) failAt(mark string) {
-	if strings.HasPrefix(mark, f.rest) {
-		f.rest = ""
-	}
-	f.fail(strconv.Quote(mark))
 }
 
 // unsigned reads a number that is at most limit.
@@ -102,7 +95,7 @@ func (f *fields) upToLast(mark string) string { return f.cutAt(strings.LastIndex
 func (f *fields) cutAt(i int, mark string) string {
 	if i < 0 {
 		f.rest = ""
-		f.failAt(mark)
+		f.fail(strconv.Quote(mark))
 		return ""
 	}
 	text := f.rest[:i]
@@ -112,8 +105,8 @@ func (f *fields) cutAt(i int, mark string) string {
 
 // finish returns the first error, and makes sure that only a comment is left.
 func (f *fields) finish() error {
-	if f.err != nil {
-		return f.err
-	}
-	return f.end()
+	err := cmp.Or(f.err, f.end())
+	// Descriptions may hold any mark, so a row that was cut can go wrong before its end.
+	f.ranOut = err != nil
+	return err
 }

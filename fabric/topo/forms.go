@@ -14,12 +14,13 @@ const (
 )
 
 var portsForm = listingForm{
-	name:    "ibnetdiscover -p",
-	example: `CA 2 1 0x0002c90300001dd1 4x HDR - SW 3 7 0x0008f10500200134 ( 'node7 mlx5_0' - 'leaf 1' )`,
-	lacks:   lacksCards + lacksIdentity,
-	partial: wasFiltered,
-	begins:  regexp.MustCompile(`^(SW|CA|RT)\s+\d+(\s|$)`).MatchString,
-	read:    (*listing).readPortsRow,
+	name:         "ibnetdiscover -p",
+	example:      `CA 2 1 0x0002c90300001dd1 4x HDR - SW 3 7 0x0008f10500200134 ( 'node7 mlx5_0' - 'leaf 1' )`,
+	lacks:        lacksCards + lacksIdentity,
+	partial:      wasFiltered,
+	endsAtOrigin: true,
+	begins:       regexp.MustCompile(`^(SW|CA|RT)\s+\d+(\s|$)`).MatchString,
+	read:         (*listing).readPortsRow,
 }
 
 // readPortsRow reads a line like the example. For a port without a cable, its own description in
@@ -51,12 +52,13 @@ func (l *listing) readPortsRow(f *fields) error {
 const linkInfoPartial = "iblinkinfo was told to show only some nodes or ports"
 
 var linkInfoForm = listingForm{
-	name:    "iblinkinfo",
-	example: `3 7[  ] ==( 4X 53.125 Gbps Active/ LinkUp)==> 2 1[  ] "node7 mlx5_0" ( )`,
-	lacks:   lacksIdentity,
-	partial: linkInfoPartial,
-	begins:  regexp.MustCompile(`^(Switch:? 0x[[:xdigit:]]{16}( |:|$)|(CA|Router): .*:$|(0x[[:xdigit:]]+\s+)?\d+\s+\d+\[)`).MatchString,
-	read:    (*listing).readLinkInfoLine,
+	name:         "iblinkinfo",
+	example:      `3 7[  ] ==( 4X 53.125 Gbps Active/ LinkUp)==> 2 1[  ] "node7 mlx5_0" ( )`,
+	lacks:        lacksIdentity,
+	partial:      linkInfoPartial,
+	endsAtOrigin: true,
+	begins:       regexp.MustCompile(`^(Switch:? 0x[[:xdigit:]]{16}( |:|$)|(CA|Router): .*:$|(0x[[:xdigit:]]+\s+)?\d+\s+\d+\[)`).MatchString,
+	read:         (*listing).readLinkInfoLine,
 }
 
 // readLinkInfoLine reads a heading such as "Switch: 0x0008f10500200134 leaf 1:" or "CA: node7 mlx5_0:",
@@ -86,11 +88,12 @@ func (l *listing) readLinkInfoLine(f *fields) error {
 }
 
 var linkInfoLineForm = listingForm{
-	name:    "iblinkinfo -l",
-	example: `0x0008f10500200134 "leaf 1" 3 7[  ] ==( 4X 53.125 Gbps Active/ LinkUp)==> 0x0002c90300001dd1 2 1[  ] "node7 mlx5_0" ( )`,
-	lacks:   "what kind a node is (so one that lists several ports is a switch, and any other a CA), " + lacksCards + lacksIdentity,
-	partial: linkInfoPartial,
-	begins:  regexp.MustCompile(`^0x[[:xdigit:]]{16}\s+"`).MatchString,
+	name:         "iblinkinfo -l",
+	example:      `0x0008f10500200134 "leaf 1" 3 7[  ] ==( 4X 53.125 Gbps Active/ LinkUp)==> 0x0002c90300001dd1 2 1[  ] "node7 mlx5_0" ( )`,
+	lacks:        "what kind a node is (so one that lists several ports is a switch, and any other a CA), " + lacksCards + lacksIdentity,
+	partial:      linkInfoPartial,
+	endsAtOrigin: true,
+	begins:       regexp.MustCompile(`^0x[[:xdigit:]]{16}\s+"`).MatchString,
 	read: func(l *listing, f *fields) error {
 		spec := NodeSpec{GUID: f.guid("0x")}
 		f.skip(`"`)

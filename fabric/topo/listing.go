@@ -14,6 +14,8 @@ type listingForm struct {
 	example string // A row, for messages.
 	lacks   string // What the form does not say, and what is assumed in its place.
 	partial string // How a listing of this form can come to leave out ports, other than by being cut short.
+	// endsAtOrigin is set if the program lists last the node that it ran on, which is nearly always a host.
+	endsAtOrigin bool
 	// begins reports whether a line is meant as one of this form, even if it is damaged further on.
 	begins func(line string) bool
 	read   func(*listing, *fields) error
@@ -76,6 +78,11 @@ func parseListing(name, text string, form *listingForm) (*Topology, error) {
 	t, culprit, err := b.build()
 	if err != nil {
 		return nil, l.position(&l.nodes[culprit.index].rows[0]).Locate(err)
+	}
+	if last := l.nodes[len(l.nodes)-1]; form.endsAtOrigin && last.spec.Type == wire.Switch {
+		// A cut among the rows of a switch can leave every cable with both its ends.
+		l.warnings.Add(l.position(&last.rows[len(last.rows)-1]).Errorf("the file may be cut short: it ends with a switch, not with the host that %s ran on", form.name).
+			Remedy("copy it again in full, unless it was sorted or made on that switch"))
 	}
 	t.warnings, t.files = l.warnings.List(), []string{name}
 	return t, nil

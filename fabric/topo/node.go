@@ -53,6 +53,15 @@ func (n *Node) IsAggregation() bool {
 // IsHCA reports whether the node is a host's adapter, which is any CA but an aggregation node.
 func (n *Node) IsHCA() bool { return n.Type() == wire.CA && !n.IsAggregation() }
 
+// CheckRunsPrograms returns an error for an aggregation node, which cannot stand where a program has to run:
+// at either end of traffic, or as the home of a subnet manager or a tool.
+func (n *Node) CheckRunsPrograms() error {
+	if n.IsAggregation() {
+		return refuse("%v is a SHARP aggregation node, which runs no programs", n).Remedy("select a host, such as ca.first")
+	}
+	return nil
+}
+
 // GUID returns the node GUID. It is unique.
 func (n *Node) GUID() wire.GUID { return n.spec.GUID }
 

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -37,16 +39,24 @@ func describe(t *topo.Topology) []string {
 // realTopologies returns the counts that each of other people's files should give, by path.
 func realTopologies(t *testing.T) map[string]counts {
 	t.Helper()
-	dir := testenv.Shared(t, "real", "topologies")
-	_, rows, _ := strings.Cut(string(must(os.ReadFile(filepath.Join(dir, "expected.tsv")))), "\n")
 	files := make(map[string]counts)
-	for row := range strings.Lines(rows) {
-		var name string
-		var c counts
-		must(fmt.Sscan(row, &name, &c.switches, &c.cas, &c.routers, &c.cables))
-		files[filepath.Join(dir, name)] = c
+	for folder, table := range map[string]string{"topologies": "expected.tsv", "sites": "SOURCES.tsv"} {
+		dir := testenv.Shared(t, "real", folder)
+		header, rows, _ := strings.Cut(string(must(os.ReadFile(filepath.Join(dir, table)))), "\n")
+		require.NotEmpty(t, rows)
+		for row := range strings.Lines(rows) {
+			cells := strings.Split(row, "\t")
+			count := func(column string) (n int) {
+				if i := slices.Index(strings.Split(header, "\t"), column); i >= 0 {
+					n = must(strconv.Atoi(cells[i]))
+				}
+				return n
+			}
+			if filepath.Ext(cells[0]) != ".lfts" {
+				files[filepath.Join(dir, cells[0])] = counts{count("switches"), count("cas"), count("routers"), count("links")}
+			}
+		}
 	}
-	require.NotEmpty(t, files)
 	return files
 }
 
@@ -102,7 +112,7 @@ func TestReadsAFileHoweverItWasSaved(t *testing.T) {
 func TestPassesOverAPastedPromptWithAWarning(t *testing.T) {
 	for _, prompt := range []string{
 		"[root@head ~]# ibnetdiscover", `[root@head ~]# ssh a "ibnetdiscover"`, "$ sudo ibnetdiscover -g", "root@head:~# ibnetdiscover",
-		"ca01:~ # ibnetdiscover", "switch-1$", "do2:~$ ibnetdiscover", "ibwarn: [4711] mad_rpc: _do_madrpc failed", "```",
+		"=~=~=~= terminal log =~=~=~=", "ca01:~ # ibnetdiscover", "switch-1$", "do2:~$ ibnetdiscover", "ibwarn: [4711] mad_rpc: _do_madrpc failed", "```",
 	} {
 		fabric, err := read(prompt + "\n" + chassisText() + prompt)
 		require.NoError(t, err, prompt)
@@ -111,6 +121,34 @@ func TestPassesOverAPastedPromptWithAWarning(t *testing.T) {
 		require.Len(t, fabric.Warnings(), 2, prompt)
 		assert.ErrorContains(t, fabric.Warnings()[0], "f:1: ignored a line")
 	}
+}
+
+func TestKeepsLIDsAndThePortOfDiscovery(t *testing.T) {
+	const text = `# Initiated from node 00000000000000b0 port 00000000000000b2
+		Switch 8 "S-00000000000000a0" # "lid 77" base port 0 lid 9 lmc 0
+		[1] "H-00000000000000b0"[1](b1) # "host" lid 20 4xEDR
+		[2] "H-00000000000000b0"[2](b2) # "host" lid 0 4xEDR
+		Ca 2 "H-00000000000000b0" # "host"
+		[1](b1) "S-00000000000000a0"[1] # lid 20 lmc 2 "lid 77" lid 9 4xEDR
+		[2](b2) "S-00000000000000a0"[2] # "lid 77" lid 9 4xEDR`
+	for _, fabric := range []*topo.Topology{must(read(text)), must(read(export(must(read(text)), edr)))} {
+		address := func(node topo.NodeIndex, port wire.PortNum) string { return fmt.Sprint(fabric.Node(node).LID(port)) }
+		assert.Equal(t, []string{"9 0", "9 0", "20 2", "0 0"}, []string{address(0, 0), address(0, 2), address(1, 1), address(1, 2)})
+		assert.Equal(t, "2 true", fmt.Sprint(fabric.LMC()))
+		end, _ := fabric.InitiatedFrom()
+		assert.Equal(t, topo.Endpoint{Node: 1, Port: 2}, end)
+	}
+	_, named := must(read(strings.Replace(text, "port 00000000000000b2", "port 00000000000000f1", 1))).InitiatedFrom()
+	assert.False(t, named, "the file lacks that port")
+}
+
+func TestNamesEachFileThatWasReadOnce(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for name, text := range map[string]string{"top": "Ca 1 \"a\"\ninclude \"part\"\ninclude \"part\"", "part": `include "empty"`, "empty": ""} {
+		require.NoError(t, os.WriteFile(name, []byte(text), 0o600))
+	}
+	assert.Equal(t, []string{"top", "empty", "part"}, must(topo.ReadFile("top")).Files())
+	assert.Equal(t, []string{"empty"}, must(read("Ca 1 \"a\"\ninclude \"empty\"")).Files())
 }
 
 func TestCountsWarningsBeyondTheFirstTwenty(t *testing.T) {

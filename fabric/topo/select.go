@@ -73,6 +73,15 @@ func (t *Topology) SelectPort(selector string) (Endpoint, error) {
 	return Endpoint{}, refuse("%v has no cable", n).Remedy("cable it, or select another node")
 }
 
+// SelectProgramPort is [Topology.SelectPort] for a port that a program is to use. See [Node.CheckRunsPrograms].
+func (t *Topology) SelectProgramPort(selector string) (Endpoint, error) {
+	end, err := t.SelectPort(selector)
+	if err != nil {
+		return Endpoint{}, err
+	}
+	return end, t.nodes[end.Node].CheckRunsPrograms()
+}
+
 // FirstEndPort returns the usual port of the first HCA that has a cable, or else of the first switch or router that has an end port.
 // A subnet manager is there unless it is told otherwise.
 func (t *Topology) FirstEndPort() (Endpoint, bool) {

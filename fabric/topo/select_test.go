@@ -1,6 +1,7 @@
 package topo_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -43,6 +44,34 @@ func TestSelect(t *testing.T) {
 		assert.Equal(t, want, ids(selector), selector)
 	}
 	assert.Equal(t, "cab", ids("c", "ca.*"))
+}
+
+func TestAggregationNodesAreNoHosts(t *testing.T) {
+	fabric := must(read(`Ca 1 "n0" # "Mellanox Technologies Aggregation Node"
+		[1] "s"[3]
+		vendid=0x2c9
+		devid=0xcf09
+		Ca 1 "n1" # "renamed by a node name map"
+		[1] "s"[4]
+		Ca 1 "n2"
+		[1] "s"[1]
+		Switch 4 "s"
+		[1] "n2"[1]
+		[3] "n0"[1]
+		[4] "n1"[1]`))
+	for selector, want := range map[string]string{
+		"ca.*": "n2", "ca.first": "n2", "n?": "n2", "*": "n2s", "aggregation.*": "n0n1", "aggregation.last": "n1", "*Aggregation*": "n0", "n1": "n1",
+	} {
+		var ids []string
+		for _, n := range must(fabric.Select(selector)) {
+			ids = append(ids, n.ID())
+		}
+		assert.Equal(t, want, strings.Join(ids, ""), selector)
+	}
+	first, _ := fabric.FirstEndPort()
+	assert.Equal(t, "n2", fabric.Node(first.Node).ID())
+	_, err := fabric.SelectProgramPort("n0")
+	require.ErrorContains(t, err, "runs no programs")
 }
 
 func TestSelectPortFollowsAPortGUID(t *testing.T) {

@@ -50,11 +50,16 @@ type graph struct {
 
 func newGraph(t *topo.Topology) *graph {
 	g := &graph{byNode: make([]*vertex, t.Len()), cables: make(map[edge]int)}
-	fold := t.Len()-len(t.OfType(wire.Switch)) > mostHostsDrawn
+	fold := len(t.HCAs())+len(t.OfType(wire.Router)) > mostHostsDrawn
 	hostsOf := make(map[topo.NodeIndex]*vertex)
+	inside := make(map[topo.NodeIndex]topo.NodeIndex) // An aggregation node is inside its switch, and is drawn as a part of that.
 	for n := range t.Nodes() {
 		v := &vertex{node: n}
-		if home, ok := homeSwitch(t, n); ok && fold {
+		switch home, ok := homeSwitch(t, n); {
+		case ok && n.IsAggregation():
+			inside[n.Index()] = home
+			continue
+		case ok && fold:
 			v = cmp.Or(hostsOf[home], v)
 			hostsOf[home] = v
 		}
@@ -63,8 +68,14 @@ func newGraph(t *topo.Topology) *graph {
 		}
 		g.byNode[n.Index()] = v
 	}
+	for node, home := range inside {
+		g.byNode[node] = g.byNode[home]
+	}
 	for cable := range t.Cables() {
 		e := g.edgeOf(cable)
+		if e.a == e.b && cable.A.Node != cable.B.Node {
+			continue
+		}
 		if g.cables[e]++; g.cables[e] == 1 {
 			g.edges = append(g.edges, e)
 			e.a.neighbors, e.b.neighbors = append(e.a.neighbors, e.b), append(e.b.neighbors, e.a)
@@ -89,8 +100,8 @@ func (g *graph) edgeOf(cable topo.Cable) edge {
 	return edge{a, b}
 }
 
-// findLevels searches outwards from the leaves. A switch with few hosts is not one: spines have management and
-// aggregation nodes. Switches that no leaf reaches count as leaves.
+// findLevels searches outwards from the leaves. A switch with few hosts is not one: spines may have
+// management nodes. Switches that no leaf reaches count as leaves.
 func (g *graph) findLevels() {
 	hosts, most := make(map[*vertex]int), 0
 	for _, v := range g.vertices {

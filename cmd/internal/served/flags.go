@@ -30,7 +30,7 @@ type Flags struct {
 // Add gives a command the flags.
 func (f *Flags) Add(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&f.Topology, "topology", "", "`FILE` from ibnetdiscover, or a net file of ibsim")
+	flags.StringVar(&f.Topology, "topology", "", "`FILE` from ibnetdiscover or iblinkinfo, opensm-subnet.lst, or a net file of ibsim")
 	flags.StringVar(&f.Scenario, "scenario", "", "take the fabric, its settings, faults and steps from this `FILE` or library name")
 	flags.StringVar(&f.bringUp, "bring-up", "", "`HOW` the subnet comes up: none, instant, sm or opensm (default: the scenario's, or instant)")
 	flags.StringVar(&f.partitions, "partitions", "", "a partitions.conf `FILE` for the bring-up")

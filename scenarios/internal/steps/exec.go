@@ -60,7 +60,7 @@ func programWords(example string) spec.Type[[]string] {
 
 func (e *execStep) Keys(s *Setup) spec.Keys {
 	return spec.Keys{
-		spec.NewKey("node", &e.node, s.Node(), "Where it runs.").Default("ca.first"),
+		spec.NewKey("node", &e.node, s.ProgramNode(), "Where it runs.").Default("ca.first"),
 		spec.NewKey("command", &e.command, programWords(`[saquery, NR], or [sh, -c, "saquery NR | wc -l"]`),
 			"The program and its arguments. It starts in the scenario's folder, and through no shell.").Required(),
 		spec.NewKey("background", &e.background, spec.Bool, "Whether the run may end while the program goes on; it is then killed.").Default("false"),

@@ -54,7 +54,7 @@ var partitionKey = spec.Type[wire.PKey]{Shape: PKey.Shape, Read: func(v *spec.Va
 }}
 
 func (s *Setup) memberKeys(p *route.Partition) spec.Keys {
-	ports := s.Ports()
+	ports := s.AnyPorts()
 	members := spec.Type[[]wire.GUID]{Shape: ports.Shape, Read: func(v *spec.Value) (guids []wire.GUID, err error) {
 		if items, err := v.Items(); err == nil && len(items) == 0 {
 			return nil, nil
