@@ -17,7 +17,7 @@ func requireFolderPasses(t *testing.T, folder string) {
 	for _, s := range all {
 		t.Run(s.Name(), func(t *testing.T) {
 			t.Parallel()
-			requirePassed(t, runAll(t, s, scenarios.RunOptions{Threads: 1}).Runs...)
+			requirePassed(t, runAll(t, s, scenarios.RunOptions{Threads: 1, AllowExec: true}).Runs...)
 		})
 	}
 }

@@ -44,7 +44,7 @@ func (j *judge) conclude(options RunOptions, interrupted bool) []failure {
 	result.Digest, result.Totals = j.digest().String(), Totals{PacketHops: totals.PacketHops, DataPacketHops: totals.DataPacketHops}
 	result.Simulated = sim.Duration(j.run.Now()).Seconds()
 	result.BringUp = sim.Duration(min(j.run.Zero, j.run.Now())).Seconds()
-	result.Drops = j.causes.Drops
+	result.Drops, result.Notes = j.causes.Drops, j.run.Notes()
 	result.Host.Events = j.run.Engine().Events()
 	for _, task := range j.run.Tasks {
 		task.Conclude()

@@ -33,6 +33,8 @@ type Result struct {
 	// Drops counts the packets that were dropped, by reason.
 	Drops  map[string]uint64 `json:"drops,omitempty"`
 	Totals Totals            `json:"totals"`
+	// Notes tell people of what bounds the figures, such as a PCIe slot that is slower than its link.
+	Notes []string `json:"notes,omitempty"`
 	// Expectations are those of the scenario that apply to the run, and then the failures of those that go without saying.
 	Expectations []Verdict `json:"expectations"`
 	// Versus is what [NewReport] needs to compare this run with another. Its form is for ibfab alone.
@@ -64,7 +66,7 @@ type StepResult struct {
 	ID string
 	// Status is "ok", "timeout", "aborted", "failed" or "unfinished".
 	Status string
-	// Reason says what is known of why the status is not "ok".
+	// Reason says what is known of why the status is not "ok", or why a step that is "ok" delivered nothing.
 	Reason string
 	// Metrics leaves out those that had nothing to measure.
 	Metrics []Metric
@@ -102,7 +104,7 @@ func (s StepResult) Metric(name string) (float64, bool) {
 // Verdict is the judgement of one expectation.
 type Verdict struct {
 	// Number is the expectation's place in the scenario, from 1. It is 0 for one that goes without saying:
-	// that the subnet comes up, that a step ends well, and that a fault acts.
+	// that the subnet comes up, that a step ends well and delivers something, and that a fault acts.
 	Number int `json:"number,omitempty"`
 	// Text is the expectation in words for people, and Line where the scenario has it.
 	Line int    `json:"line,omitempty"`

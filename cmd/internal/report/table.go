@@ -81,7 +81,7 @@ func writeSingle(w *strings.Builder, runs []*scenarios.Result) error {
 		}
 		w.WriteString("\n")
 	}
-	if notes := mishaps(run); notes != "" {
+	if notes := remarks(run); notes != "" {
 		w.WriteString(indented(notes) + "\n")
 	}
 	for _, v := range run.Expectations {
@@ -93,8 +93,8 @@ func writeSingle(w *strings.Builder, runs []*scenarios.Result) error {
 	return nil
 }
 
-// mishaps tells what was dropped, and why steps did not end well.
-func mishaps(run *scenarios.Result) string {
+// remarks tells what was dropped, what bounds the figures, and why steps did not end well.
+func remarks(run *scenarios.Result) string {
 	var notes strings.Builder
 	var drops []string
 	for _, reason := range slices.Sorted(maps.Keys(run.Drops)) {
@@ -102,6 +102,9 @@ func mishaps(run *scenarios.Result) string {
 	}
 	if len(drops) > 0 {
 		fmt.Fprintf(&notes, "packets dropped: %s\n", strings.Join(drops, ", "))
+	}
+	for _, note := range run.Notes {
+		fmt.Fprintf(&notes, "note: %s\n", Plain(note))
 	}
 	for _, step := range run.Steps {
 		if first, _, _ := strings.Cut(step.Reason, "\n"); first != "" {
@@ -120,7 +123,7 @@ func writeSweep(w *strings.Builder, runs []*scenarios.Result) error {
 	}
 	told := map[string]bool{}
 	for _, run := range runs {
-		if notes := mishaps(run); len(runs) <= mostExplained && notes != "" {
+		if notes := remarks(run); len(runs) <= mostExplained && notes != "" {
 			w.WriteString(indented("\n" + Plain(run.Title()) + "\n" + indented(notes)))
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ibfab/ibfab/scenarios/internal/excerpt"
+	"github.com/ibfab/ibfab/scenarios/internal/match"
 	"github.com/ibfab/ibfab/scenarios/internal/steps"
 )
 
@@ -61,5 +62,21 @@ func (l *List) NamesStatus(step *steps.Entry) bool {
 	return slices.ContainsFunc(l.All, func(e *Expectation) bool {
 		m, ok := e.measure.(*metricMeasure)
 		return ok && e.Applies && m.step == step && m.stepMetric == steps.StatusMetric
+	})
+}
+
+// CoversLosses reports whether an expectation is about a step, or about dropped packets. Its author then has losses in mind.
+func (l *List) CoversLosses(step *steps.Entry) bool {
+	covers := func(m *match.Matcher) bool { return m.NamesStep(step) || m.NamesDrops() }
+	return slices.ContainsFunc(l.All, func(e *Expectation) bool {
+		switch m := e.measure.(type) {
+		case *metricMeasure:
+			return m.step == step || m.nodeMetric != nil && m.nodeMetric.Losses
+		case *countMeasure:
+			return covers(m.matcher)
+		case *sequenceMeasure:
+			return slices.ContainsFunc(m.matchers, covers)
+		}
+		return false
 	})
 }

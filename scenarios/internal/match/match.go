@@ -78,6 +78,14 @@ func (m *Matcher) Admits(kind fabric.EventKind) bool {
 // Nodes returns the nodes that the matcher names, or nil if it takes any.
 func (m *Matcher) Nodes() []*topo.Node { return m.nodes }
 
+// NamesStep reports whether the matcher is limited to some steps, of which this is one.
+func (m *Matcher) NamesStep(step *steps.Entry) bool { return slices.Contains(m.steps, step) }
+
+// NamesDrops reports whether the matcher asks for dropped packets, and does not just let them through among all else.
+func (m *Matcher) NamesDrops() bool {
+	return *m.spans[fabric.ReasonField] != nil || *m.spans[fabric.EventField] != nil && m.Admits(fabric.Drop)
+}
+
 // checkKinds refuses a matcher that no event could fit, for a count of 0 would then hold whatever happened.
 func (m *Matcher) checkKinds() error {
 	for _, field := range slices.Sorted(maps.Keys(fieldKinds)) {

@@ -53,12 +53,13 @@ var (
 func init() {
 	afterSubnet(checkPresets)
 	for counter, help := range portCounters {
-		portMetric(counterKey(wire.PerfCounter(counter)), help, func(r *Run, end topo.Endpoint) uint64 {
+		traffic := counter >= int(wire.PerfXmitData) && counter <= int(wire.PerfXmitWait)
+		portMetric(counterKey(wire.PerfCounter(counter)), help, !traffic, func(r *Run, end topo.Endpoint) uint64 {
 			return r.Bed.SMA(end.Node).Counter(end.Port, wire.PerfCounter(counter))
 		})
 	}
 	violations := func(name, key string, count func(attr.PortInfo) uint16) {
-		portMetric(name, "Packets dropped for their "+key+", up to 65,535 at a port.", func(r *Run, end topo.Endpoint) uint64 {
+		portMetric(name, "Packets dropped for their "+key+", up to 65,535 at a port.", true, func(r *Run, end topo.Endpoint) uint64 {
 			return uint64(count(attr.PortInfoOf(r.Bed.SMA(end.Node), end.Port)))
 		})
 	}
@@ -71,10 +72,10 @@ func init() {
 // maxPortCount lets the counts of all a node's ports be summed. Only a preset comes near it.
 const maxPortCount = math.MaxInt64 / (topo.MaxPorts + 1)
 
-func portMetric(name, help string, read func(*Run, topo.Endpoint) uint64) {
+func portMetric(name, help string, losses bool, read func(*Run, topo.Endpoint) uint64) {
 	RegisterNodeMetric(NodeMetric{
-		Metric: Metric{Name: name, Unit: unit.Count, Help: help},
-		Port:   func(r *Run, end topo.Endpoint) int64 { return int64(min(read(r, end), maxPortCount)) },
+		Metric: Metric{Name: name, Unit: unit.Count, Help: help}, Losses: losses,
+		Port: func(r *Run, end topo.Endpoint) int64 { return int64(min(read(r, end), maxPortCount)) },
 	})
 }
 

@@ -10,10 +10,12 @@ import (
 
 // Lane holds the keys that every step that sends takes.
 type Lane struct {
-	SL        wire.SL
+	sl        *wire.SL  // Nil for that of the path record.
+	mtu       wire.MTU  // Likewise 0.
+	needsMTU  bool      // The step sends packets that are larger than a MAD.
 	partition wire.PKey // Not valid if the step goes by index.
 	index     *uint16
-	keyless   bool // The step sends SMPs, which need no key in the usual slot.
+	smp       bool // The step sends SMPs, which need no path record, and no key in the usual slot.
 }
 
 // PKey is the type of a P_Key, with its membership bit.
@@ -53,7 +55,7 @@ func (l *Lane) Keys(s *Setup) spec.Keys {
 		return v, nil
 	}}
 	return spec.Keys{
-		spec.NewKey("sl", &l.SL, spec.Number[wire.SL](0, 15), "The service level.").Default("0"),
+		spec.NewKey("sl", &l.sl, spec.Optional(spec.Number[wire.SL](0, 15)), "The service level.").Usually("the path record's"),
 		spec.NewKey("partition", new(*spec.Value), partition, "The partition to send in. It is looked up once, at the step's start."),
 		spec.NewKey("pkey_index", &l.index, spec.Optional(spec.Number[uint16](0, 0xffff)), "The slot of the P_Key table to send with, in place of `partition`.").
 			Usually("`0`"),
@@ -91,7 +93,7 @@ func (l *Lane) slotIn(table []wire.PKey) (index uint16, ok bool) {
 		if l.index != nil {
 			index = *l.index
 		}
-		return index, int(index) < len(table) && table[index].Valid() || l.keyless && l.index == nil
+		return index, int(index) < len(table) && table[index].Valid() || l.smp && l.index == nil
 	}
 	for _, key := range []wire.PKey{l.partition | wire.FullMember, l.partition} {
 		if i := slices.Index(table, key); i >= 0 {

@@ -67,7 +67,7 @@ func (m *madStep) Check(s *Setup, at *spec.Value) error {
 	m.pacing.NeedMemory(s, at, max(1, len(m.to)))
 	h := &m.header
 	h.BaseVersion, h.ClassVersion = wire.BaseVersion, h.Class.Version()
-	m.lane.keyless = h.Class.IsSubn()
+	m.lane.smp = h.Class.IsSubn()
 	m.settleAttribute(s, at.Get("attr"))
 
 	switch room := len(attributeOf(new(wire.MAD), h.Class)); {
@@ -156,6 +156,19 @@ func (m *madStep) request() (request wire.MAD) {
 }
 
 func (m *madStep) Start(t *Task) {
+	pairs := func(yield func(portPair) bool) {
+		for _, from := range m.from {
+			for _, to := range m.to {
+				if !yield(portPair{from, to}) {
+					return
+				}
+			}
+		}
+	}
+	m.lane.withPaths(t, pairs, func(paths pathFinder) { m.ask(t, paths) })
+}
+
+func (m *madStep) ask(t *Task, paths pathFinder) {
 	lids := []wire.LID{wire.PermissiveLID}
 	if len(m.to) > 0 {
 		lids = make([]wire.LID, len(m.to))
@@ -172,12 +185,19 @@ func (m *madStep) Start(t *Task) {
 		if !ok {
 			return
 		}
-		own := request
+		own, sls := request, make([]wire.SL, len(lids))
+		for i := range sls {
+			pair := portPair{from: from} // A directed route has no destination port, and an SMP needs none.
+			if m.to != nil {
+				pair.to = m.to[i]
+			}
+			sls[i] = paths(pair).SL
+		}
 		m.pacing.Ask(t, from, Questions{
 			Class: class, Count: len(lids), Answered: countMADResponse,
 			Ask: func(a *mad.Agent, question int, tid wire.TID, o mad.SendOptions) (*mad.Send, error) {
 				own.SetTID(tid)
-				o.To = mad.Address{LID: lids[question], QP: class.QP(), SL: m.lane.SL, PKeyIndex: index}
+				o.To = mad.Address{LID: lids[question], QP: class.QP(), SL: sls[question], PKeyIndex: index}
 				return a.Send(&own, o)
 			},
 		})

@@ -40,6 +40,8 @@ var (
 // NodeMetric is something that a node holds at the end of a run. It has one of the three functions.
 type NodeMetric struct {
 	Metric
+	// Losses says that it counts packets that were dropped or spoilt.
+	Losses bool
 	// Port reads a counter that is summed over a node's ports, unless an expectation names one.
 	Port func(r *Run, end topo.Endpoint) int64
 	// Node reads a counter of the node as a whole.

@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/sim"
 )
 
 // Part is a step's share of one node. That node's code may use it while other nodes run, and so may the director.
 type Part struct {
 	task    *Task
+	at      topo.NodeIndex
 	node    *sim.Node
 	awaited bool
 	ended   bool

@@ -3,8 +3,10 @@ package steps
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"github.com/ibfab/ibfab/fabric/topo"
+	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/hca"
 	"github.com/ibfab/ibfab/hca/workload"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
@@ -50,6 +52,16 @@ func (p *pingPongStep) Check(s *Setup, at *spec.Value) error {
 }
 
 func (p *pingPongStep) Start(t *Task) {
+	pair := portPair{p.from, p.to}
+	p.lane.withPaths(t, slices.Values([]portPair{pair}), func(paths pathFinder) {
+		path := paths(pair)
+		if p.message.SL, p.message.MTU = path.SL, path.MTU; p.fitDatagrams(t, pair, path.MTU) {
+			p.play(t)
+		}
+	})
+}
+
+func (p *pingPongStep) play(t *Task) {
 	client, ok := p.sender(t, p.from)
 	if !ok {
 		return
@@ -71,5 +83,6 @@ func (p *pingPongStep) Report(t *Task) {
 		t.Set(blueFlamePosts, int64(client.BlueFlamePosts))
 		t.Set(doorbellPosts, int64(client.DoorbellPosts))
 		t.Set(Retransmits, int64(client.Retransmits+server.Retransmits))
+		t.undelivered = p.message.Transport != wire.RC && t.Read(LatencyMin).Missing
 	}
 }

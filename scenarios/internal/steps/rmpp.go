@@ -78,6 +78,11 @@ func (r *rmppStep) Check(s *Setup, at *spec.Value) error {
 }
 
 func (r *rmppStep) Start(t *Task) {
+	pair := portPair{r.from, r.to}
+	r.lane.withPaths(t, slices.Values([]portPair{pair}), func(paths pathFinder) { r.send(t, paths(pair).SL) })
+}
+
+func (r *rmppStep) send(t *Task, sl wire.SL) {
 	index, ok := r.lane.PKeyIndex(t, r.from)
 	if !ok {
 		return
@@ -110,7 +115,7 @@ func (r *rmppStep) Start(t *Task) {
 		header.SetOUI(wire.OpenFabricsOUI)
 	}
 	err = client.send(&header, caller.request, mad.SendOptions{
-		To:      mad.Address{LID: lid, QP: wire.QP1, SL: r.lane.SL, PKeyIndex: index},
+		To:      mad.Address{LID: lid, QP: wire.QP1, SL: sl, PKeyIndex: index},
 		Timeout: r.timeout, Retries: r.retries, Expired: caller.expired, Done: caller.done,
 	})
 	if err != nil {

@@ -77,7 +77,7 @@ func (s *rmppStation) newService(kind rmppServiceKind) (service rmppService, err
 		methods = doubleSidedMethods
 	}
 	for _, service.method = range methods {
-		service.client, err = s.register(kind.viaUmad, mad.Registration{Receive: s.receive, Service: &mad.Service{
+		service.client, err = s.register(kind.viaUmad, mad.Registration{Receive: s.receive, Crashed: s.crashed, Service: &mad.Service{
 			Class: kind.class, Version: kind.class.Version(), OUI: wire.OpenFabricsOUI, Methods: []wire.Method{service.method},
 		}})
 		if err == nil {
@@ -103,6 +103,12 @@ func (s *rmppStation) register(viaUmad bool, r mad.Registration) (madClient, err
 		return newFileClient(s.layer, r)
 	}
 	return newKernelClient(s.layer, r)
+}
+
+// crashed forgets the transfers that the port was serving, so that a later step's agent does not take them up.
+func (s *rmppStation) crashed() {
+	clear(s.services)
+	clear(s.servers)
 }
 
 func (s *rmppStation) receive(r mad.Received) {

@@ -151,17 +151,3 @@ func (r *Run) BusyWhile(busy func() bool) { r.busy = append(r.busy, busy) }
 func (r *Run) Busy() bool {
 	return r.Bed.Fabric().Busy() || slices.ContainsFunc(r.busy, func(busy func() bool) bool { return busy() })
 }
-
-// OnPower has changed called whenever a fault takes a node down or brings it back.
-func (r *Run) OnPower(changed func(node topo.NodeIndex, on bool)) {
-	r.onPower = append(r.onPower, changed)
-}
-
-// SetPower takes a node down or brings it back.
-func (r *Run) SetPower(node topo.NodeIndex, on bool) {
-	if r.Bed.Fabric().SetPower(node, on) {
-		for _, changed := range r.onPower {
-			changed(node, on)
-		}
-	}
-}

@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -128,7 +129,8 @@ func (q *saQueryStep) Start(t *Task) {
 			Class: wire.ClassSA, Count: q.questions(), Answered: countSARecords,
 			Ask: func(a *mad.Agent, question int, tid wire.TID, o mad.SendOptions) (*mad.Send, error) {
 				// The port is read each time, since another manager may have taken over.
-				o.To = mad.Address{LID: attr.PortInfoOf(agent, from.Port).SMLID, QP: wire.QP1, SL: q.lane.SL, PKeyIndex: index}
+				info := attr.PortInfoOf(agent, from.Port)
+				o.To = mad.Address{LID: info.SMLID, QP: wire.QP1, SL: *cmp.Or(q.lane.sl, &info.SMSL), PKeyIndex: index}
 				if q.table.attribute == wire.AttrMultiPathRecord {
 					return a.SendMessage(q.multiPathRequest(source, question, tid), o)
 				}

@@ -75,12 +75,35 @@ func (st *streamStep) Check(s *Setup, at *spec.Value) error {
 		blameConflict(at, st.message.Check()), blameConflict(at, st.traffic.Check()))
 }
 
-// Start connects every source before any posts, so that a step which cannot start sends nothing.
 func (st *streamStep) Start(t *Task) {
+	pairs := func(yield func(portPair) bool) {
+		for from, plan := range st.traffic.Plans(t.Rand()) {
+			for _, i := range plan.To {
+				if !yield(portPair{from, st.traffic.To[i]}) {
+					return
+				}
+			}
+		}
+	}
+	st.lane.withPaths(t, pairs, func(paths pathFinder) {
+		if st.message.Transport == wire.UD {
+			for pair := range pairs {
+				if !st.fitDatagrams(t, pair, paths(pair).MTU) {
+					return
+				}
+			}
+			st.stream.Size = st.message.Size
+		}
+		st.send(t, paths)
+	})
+}
+
+// send connects every source before any posts, so that a step which cannot start sends nothing.
+func (st *streamStep) send(t *Task, paths pathFinder) {
 	st.sinks = make([]*workload.Sink, len(st.traffic.To))
 	var choices []func(int64) int
 	for from, plan := range st.traffic.Plans(t.Rand()) {
-		source := st.connect(t, from, plan)
+		source := st.connect(t, from, plan, paths)
 		if source == nil {
 			return
 		}
@@ -92,7 +115,7 @@ func (st *streamStep) Start(t *Task) {
 }
 
 // connect returns a source with the flows of its plan, or nil if the step has failed.
-func (st *streamStep) connect(t *Task, from topo.Endpoint, plan workload.Plan) *workload.Source {
+func (st *streamStep) connect(t *Task, from topo.Endpoint, plan workload.Plan, paths pathFinder) *workload.Source {
 	sender, ok := st.sender(t, from)
 	if !ok {
 		return nil
@@ -107,7 +130,7 @@ func (st *streamStep) connect(t *Task, from topo.Endpoint, plan workload.Plan) *
 			}
 			st.sinks[i] = st.stream.NewSink(end)
 		}
-		flow := workload.Flow{Path: st.message.Path(), PKeyIndex: st.receiverIndex(t, sender, from, to), Buffers: plan.Burst}
+		flow := workload.Flow{Path: paths(portPair{from, to}), PKeyIndex: st.receiverIndex(t, sender, from, to), Buffers: plan.Burst}
 		if err := source.Connect(st.sinks[i], flow); err != nil {
 			t.Fail("%v", err)
 			return nil
@@ -130,6 +153,7 @@ func (st *streamStep) Report(t *Task) {
 	}
 	// A source of UD or UC is done before its last message arrives.
 	bytes, over := delivered.Messages*int64(st.message.Size), max(t.Elapsed(), delivered.Latest.Sub(t.Started()))
+	t.undelivered = st.message.Transport != wire.RC && len(st.sources) > 0 && delivered.Messages == 0
 	t.Set(streamMessages, delivered.Messages)
 	t.Set(Bytes, bytes)
 	t.SetRate(Throughput, 8*bytes, over)

@@ -16,13 +16,14 @@ type Task struct {
 	*Run
 	*Entry
 
-	started, over, background bool
-	start, end                sim.Time
-	status                    Status
-	reason                    string
-	parts                     []*Part
-	awaited                   int
-	onEnd                     func()
+	started, over, background   bool
+	undelivered, unacknowledged bool
+	start, end                  sim.Time
+	status                      Status
+	reason                      string
+	parts                       []*Part
+	awaited                     int
+	onEnd                       func()
 
 	readings  []Reading // In step with the kind's metrics, from the end of the run.
 	latencies histogram
@@ -57,7 +58,7 @@ func (t *Task) Tally(node topo.NodeIndex) *Part {
 	if t.samples == nil {
 		t.samples = make([]threadSamples, t.Engine().Partitions())
 	}
-	p := &Part{task: t, node: t.Engine().Node(sim.NodeID(node))}
+	p := &Part{task: t, at: node, node: t.Engine().Node(sim.NodeID(node))}
 	p.samples = &t.samples[p.node.Partition()].list
 	t.parts = append(t.parts, p)
 	return p
@@ -65,6 +66,19 @@ func (t *Task) Tally(node topo.NodeIndex) *Part {
 
 // Hold keeps the step going until [Task.End] or [Task.Fail], for work that is the director's own.
 func (t *Task) Hold() { t.awaited++ }
+
+// Postpone is for a step that must prepare before its clock starts. The function that it returns, which is called at a stop,
+// starts the clock and then calls start in the place of [Step.Start].
+func (t *Task) Postpone(start func()) (ready func()) {
+	t.awaited++
+	return func() {
+		t.start = t.Now()
+		start()
+		if t.awaited--; t.awaited == 0 {
+			t.End(OK)
+		}
+	}
+}
 
 // End ends the step now, whatever its parts are doing. Only the first end counts.
 func (t *Task) End(status Status) { t.endNow(status, "") }
@@ -120,6 +134,13 @@ func (t *Task) Elapsed() sim.Duration { return t.end.Sub(t.start) }
 
 // Outcome returns how the step ended, and the reason if it gave one.
 func (t *Task) Outcome() (Status, string) { return t.status, t.reason }
+
+// DeliveredNothing reports whether all that a step sent by UD or UC was lost, once the run is over.
+// Its status is still OK, since the sender cannot tell.
+func (t *Task) DeliveredNothing() bool { return t.undelivered }
+
+// SpentRetries reports whether an RC QP of the step has given up waiting for an ACK or a response.
+func (t *Task) SpentRetries() bool { return t.unacknowledged }
 
 // Conclude sums the parts and has the step report, at the end of the run.
 func (t *Task) Conclude() {

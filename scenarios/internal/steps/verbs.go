@@ -15,8 +15,9 @@ import (
 
 // verbsKeys holds the keys that the steps which use the verbs share.
 type verbsKeys struct {
-	lane    Lane
-	message workload.Message
+	lane      Lane
+	message   workload.Message
+	sizeGiven bool
 }
 
 // keys binds them. The arguments say in words what the step does when op, size or inline is left out.
@@ -36,7 +37,7 @@ func (v *verbsKeys) keys(s *Setup, op, size, inline string) spec.Keys {
 		spec.NewKey("size", &m.Size, spec.Quantity[uint32](unit.Size, 0, hca.MaxMessage), "The size of a message.").Usually(size + "; `8B` for an atomic"),
 		spec.NewKey("inline", &m.Inline, spec.Quantity(unit.Size, 0, hca.MaxMessage), "Sends and writes up to this size are inline.").Usually(inline),
 		spec.NewKey("blueflame", &m.BlueFlame, spec.Bool, "When false, every post rings the doorbell.").Default("true"),
-		spec.NewKey("mtu", &m.MTU, mtu, "The most payload in a packet.").Default("4096B"),
+		spec.NewKey("mtu", &v.lane.mtu, mtu, "The most payload in a packet.").Usually("the path record's"),
 		spec.NewKey("timeout", &m.Timeout, timeout, "How long RC waits for an ACK, rounded up to 4.096 µs times a power of two; `0s` is for ever.").Default("67ms"),
 		spec.NewKey("retries", &m.Retries, spec.Number[uint8](0, workload.UsualRetries), "How often RC sends again without progress.").Default("7"),
 	}, v.lane.Keys(s)...)
@@ -45,13 +46,30 @@ func (v *verbsKeys) keys(s *Setup, op, size, inline string) spec.Keys {
 // settle gives the keys that were left out their values, once all are read from the map at.
 func (v *verbsKeys) settle(at *spec.Value, op hca.Opcode, size uint32) {
 	m := &v.message
-	m.SL = v.lane.SL
+	m.MTU, v.lane.needsMTU = cmp.Or(v.lane.mtu, wire.MTU4096), true // The checks at load allow for the widest path.
+	v.sizeGiven = at.Get("size") != nil
 	if at.Get("op") == nil {
 		m.Opcode = op
 	}
-	if at.Get("size") == nil {
+	if !v.sizeGiven {
 		m.Size = m.UsualSize(size)
 	}
+}
+
+// fitDatagrams holds the datagrams of a step to the MTU of one of its paths. If the step names a size that is too
+// large for that, it has failed.
+func (v *verbsKeys) fitDatagrams(t *Task, pair portPair, mtu wire.MTU) (ok bool) {
+	m := &v.message
+	switch {
+	case m.Transport != wire.UD || int(m.Size) <= mtu.Bytes():
+	case v.sizeGiven:
+		t.Fail("a datagram of %d bytes does not fit the path from %v to %v, whose MTU is %d",
+			m.Size, t.Setup.Topology.Node(pair.from.Node), t.Setup.Topology.Node(pair.to.Node), mtu.Bytes())
+		return false
+	default:
+		m.Size = uint32(mtu.Bytes())
+	}
+	return true
 }
 
 // blameConflict returns a conflict as an error at its key, or at the step if the key was left out.
@@ -93,18 +111,17 @@ func (v *verbsKeys) receiverIndex(t *Task, sender workload.End, from, to topo.En
 
 func verbsEnd(t *Task, at topo.Endpoint, part *Part) (end workload.End, ok bool) {
 	_, ok = LIDOf(t, at)
-	return workload.End{HCA: t.Bed.HCA(at.Node), Port: at.Port, Latencies: part.samples, Recorder: &verbsPart{part, at.Node}}, ok
+	return workload.End{HCA: t.Bed.HCA(at.Node), Port: at.Port, Latencies: part.samples, Recorder: verbsPart{part}}, ok
 }
 
 // verbsPart records a program's doings in its step.
 type verbsPart struct {
 	*Part
-	at topo.NodeIndex
 }
 
-func (p *verbsPart) Claim(qp wire.QPN) { p.task.ClaimQP(p.at, qp) }
+func (p verbsPart) Claim(qp wire.QPN) { p.task.ClaimQP(p.at, qp) }
 
-func (p *verbsPart) Finish(status hca.Status) {
+func (p verbsPart) Finish(status hca.Status) {
 	if status == hca.Success {
 		p.End(OK)
 		return
@@ -114,6 +131,9 @@ func (p *verbsPart) Finish(status hca.Status) {
 		outcome = TimedOut
 	}
 	p.end(outcome, reason)
+	if status == hca.RetriesExceeded {
+		p.node.RequestStop(sim.StopNotice, func() { p.task.unacknowledged = true })
+	}
 	if !p.awaited { // Its peer would wait in vain.
 		p.node.RequestStop(sim.StopNotice, func() { p.task.endNow(outcome, reason) })
 	}

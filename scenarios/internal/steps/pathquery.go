@@ -1,0 +1,134 @@
+package steps
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/ibfab/ibfab/fabric/topo"
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/fabric/wire/attr"
+	"github.com/ibfab/ibfab/hca/workload"
+	"github.com/ibfab/ibfab/mad"
+	"github.com/ibfab/ibfab/sim"
+)
+
+const (
+	// mostPathClients is how many sources ask at once. More could overrun the receive queue of the SA's host,
+	// and a lost query would then leave its traffic on the wrong SL.
+	mostPathClients  = 64
+	pathQueryTimeout = sim.Second
+	pathQueryRetries = 3
+)
+
+// pathSurvey asks a real SA for the path records of one step. A run with real programs has one thread, on which time
+// rises everywhere at once, so the survey may be shared by the nodes.
+type pathSurvey struct {
+	task    *Task
+	lane    *Lane
+	waiting []*pathClient
+	asking  int
+	records map[portPair]workload.Path
+	done    func()
+}
+
+// pathClient asks for the paths of one source, one after another.
+type pathClient struct {
+	*pathSurvey
+	from  topo.Endpoint
+	to    []topo.Endpoint // Those yet to be answered.
+	agent *mad.Agent
+	asked uint32
+}
+
+// askForPaths has each source ask the SA for its paths, and then starts the step's clock and calls use.
+// The pairs of one source must follow each other.
+func (l *Lane) askForPaths(t *Task, pairs iter.Seq[portPair], use func(pathRecords)) {
+	s := &pathSurvey{task: t, lane: l, records: map[portPair]workload.Path{}}
+	var client *pathClient
+	for pair := range pairs {
+		if client == nil || client.from != pair.from {
+			client = &pathClient{pathSurvey: s, from: pair.from}
+			s.waiting = append(s.waiting, client)
+		}
+		client.to = append(client.to, pair.to)
+	}
+	s.done = t.Postpone(func() {
+		use(func(pair portPair) (workload.Path, bool) {
+			path, found := s.records[pair]
+			return path, found
+		})
+	})
+	s.admit()
+}
+
+// admit lets more sources ask, and ends the survey after the last. It is called at a stop.
+func (s *pathSurvey) admit() {
+	for len(s.waiting) > 0 && s.asking < mostPathClients {
+		client := s.waiting[0]
+		s.waiting = s.waiting[1:]
+		s.asking++
+		client.start()
+	}
+	if s.asking == 0 {
+		s.done()
+	}
+}
+
+func (c *pathClient) start() {
+	var err error
+	if c.agent, err = c.task.Bed.MAD(c.from).Register(mad.Registration{QP: wire.QP1, Receive: c.receive}); err != nil || !c.ask() {
+		c.finish()
+	}
+}
+
+// ask sends the query for the next destination, and reports whether it could.
+func (c *pathClient) ask() bool {
+	t := c.task
+	sa, reachable := saAddress(t, c.from)
+	if len(c.to) == 0 || !reachable {
+		return false
+	}
+	c.asked++
+	query := wire.NewMAD(wire.MADHeader{Class: wire.ClassSA, Method: wire.MethodGet, TID: c.agent.TID(c.asked), Attribute: wire.AttrPathRecord})
+	query.SetSA(wire.SAHeader{ComponentMask: attr.PathSLID | attr.PathDLID | attr.PathPKey | attr.PathReversible | attr.PathNumbPath})
+	attr.EncodeRecord(&attr.PathRecord{
+		SLID: t.Bed.LID(c.from), DLID: t.Bed.LID(c.to[0]),
+		PathTerms: attr.PathTerms{PKey: c.lane.keyAt(t, c.from), Reversible: true, NumbPath: 1},
+	}, query.SAData())
+	_, err := c.agent.Send(&query, mad.SendOptions{To: sa, Timeout: pathQueryTimeout, Retries: pathQueryRetries, Done: c.answered})
+	return err == nil
+}
+
+func (c *pathClient) receive(r mad.Received) {
+	if r.Request != nil && r.MAD.Status() == 0 {
+		var record attr.PathRecord
+		attr.DecodeRecord(&record, r.MAD.SAData())
+		if record.MTU.Valid() {
+			c.records[portPair{c.from, c.to[0]}] = workload.Path{SL: record.SL, MTU: record.MTU}
+		}
+	}
+}
+
+// answered goes on to the next destination. A source that got no answer asks no more, since each would wait as long.
+func (c *pathClient) answered(result mad.Result) {
+	if c.to = c.to[1:]; result.Status != mad.OK || !c.ask() {
+		c.finish()
+	}
+}
+
+func (c *pathClient) finish() {
+	c.task.Engine().Node(sim.NodeID(c.from.Node)).RequestStop(sim.StopNotice, func() {
+		if c.agent != nil {
+			c.agent.Unregister()
+		}
+		c.asking--
+		c.admit()
+	})
+}
+
+// saAddress returns how a port reaches the SA, as Linux finds it: at the master SM's LID and SL, in the default partition.
+func saAddress(t *Task, from topo.Endpoint) (address mad.Address, reachable bool) {
+	info := attr.PortInfoOf(t.Bed.SMA(from.Node), from.Port)
+	index := slices.IndexFunc(t.Bed.PKeys(from), func(key wire.PKey) bool { return key.Partition() == wire.DefaultPartition })
+	return mad.Address{LID: info.SMLID, QP: wire.QP1, SL: info.SMSL, PKeyIndex: uint16(index)}, info.SMLID != 0 && index >= 0
+}

@@ -1,0 +1,211 @@
+package scenarios_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// grammar says how a random scenario is made. A <word> stands for one of its choices, and «30 text» for the text
+// in 30 cases of 100. Every key, step and fault of the language belongs here, but for those that run real programs.
+var grammar = map[string][]string{
+	"scenario": {`version: 1
+seed: <number>
+limit: <limit>
+topology: {<topology>, «40 link: <link>»}
+nodes: [«60 {<node settings>},» «30 {<node settings>}»]
+subnet: {<subnet>}
+steps:
+  - {id: a, <step>, «50 at: <time>»}
+  «80 - {id: b, <step>, <start>}»
+  «50 - {id: c, <step>, <start>}»
+  «30 - {id: d, <step>, <start>}»
+faults: [
+  «80 {id: f, <fault>},»
+  «60 {id: g, <fault>},»
+  «50 {id: h, <fault>},»
+  «40 {id: i, <fault>},»
+  «30 {id: j, <fault>},»
+  ]
+expect: [
+  «30 {count: {<match>}, is: ..<small>},»
+  «20 {sequence: [{<match>}, {event: drop, step: a}]},»
+  «20 {metric: port_xmit_wait, of: <node>, is: 0},»
+  ]
+`},
+	"limit": {"30us", "5ms", "3s", "60s", "60s", "60s"},
+	"topology": {
+		"star: [p, q, r«50 , s»]", "<cables>", "<cables>", "<cables>", "ring: {switches: <3..5>, hosts: <1..2>}",
+		"torus: {dims: [<2..3>, <2..4>]}", "dragonfly: {groups: 3, switches: 2, hosts: <1..2>}", "fat_tree: 4",
+	},
+	"link":  {"1xSDR", "4xSDR", "4xDDR", "4xQDR", "4xFDR10", "4xFDR", "4xEDR", "2xHDR", "4xNDR", "12xXDR"},
+	"cable": {"", ", <link>", ", <link>, <delay>"},
+	"delay": {"1ns", "66ns", "66ns", "5us", "300us"},
+
+	"node settings": {`select: <selection>, «5 pkey_cache: false,» «5 rmpp: false,» «5 keep_ack_timer: true,» «5 respect_window: true,»
+    «5 repeat_final_ack: true,» «5 abort_on_give_up: true,» «5 receiver_obeys_abort: true,» «5 restart_time_limit: true,»
+    «5 restart_linger: true,» «5 no_aborts: true,» «5 no_turnaround_ack: true,» «12 firmware: <firmware>,»
+    «12 vl15_buffer: <small>,» «12 pkeys: <pkeys>,» «12 pkey_cache_lag: <gap>,» «12 snoop: [recvs, rmpp_sends, send_completions],»
+    «12 adapter: cx<adapter>,» «12 driver: kernel-2012,» «12 blueflame_split: 30%,» «12 pcie: <pcie>,» «12 pcie_reads: <small>,»
+    «12 send_buffer: 4KiB,» «12 pcie_read_latency: <pause>,» «12 pcie_write_latency: <pause>,» «12 packet_gap: <pause>,»
+    «12 send_latency: 0s,» «12 receive_latency: 0s,» «12 post_time: <pause>,» «12 poll_time: <pause>,» «12 completion_time: <pause>,»
+    «12 recv_queue: 64,» «12 send_queue: 64,» «12 rmpp_window: <small>,» «12 rmpp_ack_timeout: <gap>,»
+    «12 rmpp_time_limit: <gap>,» «12 rmpp_linger: <gap>,»`},
+	"selection": {"ca.*", "<ca>"},
+	"firmware":  {"mended", "openib-2005"},
+	"pkeys":     {"[0xffff, 0x8020]", "[0, 0x7fff]", "[0x20, 0, 0xffff]"},
+	"adapter":   {"2", "3", "4", "6", "7", "8"},
+	"pcie":      {"1x1", "3x8", "5x16"},
+
+	"subnet": {"<plan>", "<plan>", "<plan> bring_up: sm, <manager>", "<plan> bring_up: sm, <manager>", "«20 bring_up: none»"},
+	"plan": {`«20 routing: updn,» «20 lmc: <1..3>,» «20 switch_enforcement: false,» «30 partitions: {blue: {<members>}},»
+    «25 qos: {sl2vl: [<vl>, <vl>, <vl>, <vl>], «50 high: [[1, 8]], high_limit: <small>»},»`},
+	"manager": {`«20 sm: <node>,» «20 sa_queue: <small>,» «20 sa_service_time: <pause>,» «20 smp_attempts: <small>,»
+    «20 smps_outstanding: 64,» «20 smp_timeout: <gap>,» «20 sweep_interval: 50ms,» «20 subnet_timeout: <small>,»`},
+	"members": {"pkey: 0x20, full: [ca.0, <ca>], limited: ca.*"},
+	"vl":      {"0", "0", "1", "2", "7", "14", "15"},
+
+	"start": {"", "at: <time>", "after: a", "after: a, at: <time>"},
+	"step": {
+		"do: wait, for: <wait>",
+		"do: rmpp, <pair>, size: <bulk>, «30 via: umad,» «30 class: sa,» «50 reply: <bulk>, timeout: <gap>,» <lane>",
+		"do: mad, from: <selection>, to: <node>, <request>, <pacing> <lane>",
+		"do: mad, from: <node>, route: [1«50 , <1..3>»], attr: port_info, «30 method: set,» timeout: 1ms",
+		"do: pingpong, <pair>, <work> <lane>",
+		"do: stream, <pair>, <work> <flow> <lane>",
+		"do: stream, «30 to: <ca>,» <work> <flow> <lane>",
+		"do: stream, pattern: <pattern>, <work> <flow> <lane>",
+		"do: stream, from: ca.1, size: <size>, for: 50us, every: 1us",
+		"<managed step>",
+	},
+	"managed step": {
+		"do: sa_query, from: <selection>, record: <record>, «50 to: <ca>,» <pacing>",
+		"do: set_partition, partition: blue, <members>",
+	},
+	"pair":    {"from: ca.0, to: ca.last", "from: ca.last, to: ca.1", "from: ca.1, to: ca.0"},
+	"request": {"class: subn", "class: sa", "class: perf, attr: port_counters", "method: set, attr: <table>, modifier: <0..2>, data: '<bytes>'"},
+	"table":   {"0x12", "0x15", "0x15", "0x16", "0x17", "0x18", "0x19"},
+	"pacing":  {"«40 count: 30,» «40 every: 5us,» «40 outstanding: 200,» «40 timeout: <pause>,»"},
+	"record":  {"node", "path", "link", "port_info", "pkey_table", "switch_info", "sm_info", "guid_info", "linear_forwarding_table"},
+	"work":    {"<operation>, count: <count>, «30 mtu: <mtu>,» «30 blueflame: false,» «30 timeout: <gap>,»"},
+	"operation": {
+		"op: send, size: <size>", "op: write, size: <size>", "op: read, size: <size>", "op: atomic", "transport: uc, size: <size>",
+		"transport: uc, op: send, size: <size>", "transport: ud, size: 200B",
+	},
+	"flow":    {"«30 depth: <small>,» «30 every: 3us,»"},
+	"lane":    {"«20 sl: <0..3>,» «12 retries: <small>,» «12 <key>»"},
+	"key":     {"partition: 0x20", "pkey_index: 1"},
+	"pattern": {"all", "permutation", "shift", "uniform"},
+
+	"fault": {
+		"do: <effect>, <packets> <span>", "do: <effect>, <packets> <span>", "do: rewrite, set: {<rewritten>}, <packets> <span>",
+		"do: <outage>, node: <node>, <span>", "do: <link fault>, node: <node>, port: 1, <span>",
+	},
+	"packets":    {"«70 match: {<match>},» «40 skip: <small>,» «40 times: <count>,» «40 rate: <share>,»"},
+	"effect":     {"drop", "corrupt", "duplicate", "delay, by: <gap>"},
+	"outage":     {"stall", "node_down", "node_down", "node_up"},
+	"link fault": {"link_down", "link_down", "link_up", "link_rate, link: <link>", "bit_errors, rate: 1e-<3..7>"},
+	"rewritten": {
+		"dlid: <small>", "slid: <small>", "sl: 2", "pkey: 0x20", "qp: <0..2>", "psn: <number>", "opcode: <opcode>", "mad.class: <0..7>",
+		"mad.method: <0..7>", "mad.attr: <table>", "mad.status: 4", "mad.tid: 1", "rmpp.type: <small>", "rmpp.seg: <small>", "rmpp.win: <small>",
+		"rmpp.status: <small>",
+	},
+	"opcode": {"0", "2", "4", "0x0a", "0x0c", "0x10", "0x11", "0x14", "0x24", "0x64", "0xff"},
+	"span":   {"", "at: <time>", "at: <time>", "until: <wait>", "at: <0..9>us, until: <10..99>us", "at: <0..99>us, until: <wait>"},
+	"match":  {"node: <node>", "step: a", "time: 0s..", "rmpp.type: ack", "rmpp.type: data", "mad.class: subn_directed", "psn: 2..", "node: switch.*"},
+
+	"node":   {"<ca>", "<ca>", "switch.first", "switch.last"},
+	"ca":     {"ca.0", "ca.1", "ca.2", "ca.last"},
+	"number": {"<0..999>"},
+	"small":  {"1", "2", "3", "7"},
+	"count":  {"1", "5", "40"},
+	"share":  {"1%", "10%", "50%"},
+	"size":   {"1B", "200B", "256B", "4097B", "64KiB"},
+	"bulk":   {"0B", "216B", "217B", "5KiB", "100KiB"},
+	"mtu":    {"256B", "1KiB"},
+	"time":   {"0s", "1ps", "<0..999>ns", "<0..9999>ns", "<0..99999>ns", "<0..999>us", "<0..999>ms"},
+	"pause":  {"0s", "2us", "9us"},
+	"gap":    {"8us", "100us", "1ms", "70ms", "3s"},
+	"wait":   {"1ms", "100ms", "3s", "25s"},
+}
+
+var (
+	optionalText = regexp.MustCompile(`«(\d+) ([^«»]*)»`)
+	spareCommas  = regexp.MustCompile(`([,{])[\s,]*,`) // Those that a choice of nothing has left.
+	grammarWord  = regexp.MustCompile(`<([^<>]+)>`)
+)
+
+// randomScenario returns the scenario of a seed. It may well fail, and a few do not load.
+func randomScenario(seed uint64) string {
+	g := generator{Rand: rand.New(rand.NewPCG(seed, 0))}
+	return spareCommas.ReplaceAllString(g.expand("<scenario>"), "$1")
+}
+
+type generator struct {
+	*rand.Rand
+	managed bool // A subnet manager has been chosen.
+}
+
+func (g *generator) expand(text string) string {
+	for optionalText.MatchString(text) {
+		text = optionalText.ReplaceAllStringFunc(text, func(option string) string {
+			parts := optionalText.FindStringSubmatch(option)
+			if percent, _ := strconv.Atoi(parts[1]); g.IntN(100) < percent {
+				return parts[2]
+			}
+			return ""
+		})
+	}
+	return grammarWord.ReplaceAllStringFunc(text, func(word string) string { return g.expand(g.choose(strings.Trim(word, "<>"))) })
+}
+
+// choose also knows ranges such as <3..5>, and the words that take more than a choice.
+func (g *generator) choose(word string) string {
+	var low, high int
+	if _, err := fmt.Sscanf(word, "%d..%d", &low, &high); err == nil {
+		return strconv.Itoa(low + g.IntN(high-low+1))
+	}
+	switch word {
+	case "cables":
+		return g.cables()
+	case "bytes":
+		data := make([]byte, 64)
+		for i := range data {
+			data[i] = []byte{0, 0, 1, 0x11, byte(g.Uint32())}[g.IntN(5)]
+		}
+		return fmt.Sprintf("%x", data)
+	case "manager":
+		g.managed = true
+	case "managed step":
+		if !g.managed {
+			return "<step>"
+		}
+	}
+	return grammar[word][g.IntN(len(grammar[word]))]
+}
+
+// cables makes a tree of switches with spare cables, and a host on each switch. Some hosts have two ports.
+func (g *generator) cables() string {
+	var switches, links []string
+	used := map[string]int{}
+	join := func(a string, i, j int) {
+		from, to := a+strconv.Itoa(i), "s"+strconv.Itoa(j)
+		used[from]++
+		port := used[from]
+		used[to]++
+		links = append(links, fmt.Sprintf("[%s, %d, %s, %d<cable>]", from, port, to, used[to]))
+	}
+	n := 3 + g.IntN(3)
+	for i := range n {
+		switches = append(switches, "s"+strconv.Itoa(i))
+		if join("h", i, i); i > 0 {
+			join("s", i, g.IntN(i))
+		}
+	}
+	for range g.IntN(4) {
+		join([]string{"s", "s", "h"}[g.IntN(3)], g.IntN(n), g.IntN(n))
+	}
+	return fmt.Sprintf("cables: {switches: [%s], links: [%s]}", strings.Join(switches, ", "), strings.Join(links, ", "))
+}
