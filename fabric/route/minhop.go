@@ -50,6 +50,13 @@ func (b *leastLoaded) routeBaseLIDs(v, target vertex, exits []arc) {
 		return
 	}
 	table, load, left := b.tables[v], b.load[v], b.baseLIDs[target]
+	if only := exits[0].port; len(exits) == 1 {
+		for _, lid := range left {
+			table[lid] = only
+		}
+		load[only] += int32(len(left))
+		return
+	}
 	for least := load[b.lightest(v, exits)]; ; least++ {
 		for _, exit := range exits {
 			if load[exit.port] != least {
@@ -106,13 +113,12 @@ func (b *leastLoaded) oldExit(v vertex, lid wire.LID, exits []arc) (wire.PortNum
 
 // lightest returns the exit with the lowest load, and among equals the lowest port.
 func (b *leastLoaded) lightest(v vertex, exits []arc) wire.PortNum {
-	load, best := b.load[v], exits[0].port
-	for _, exit := range exits[1:] {
-		if load[exit.port] < load[best] {
-			best = exit.port
-		}
+	const portBits = 8
+	load, best := b.load[v], int32(math.MaxInt32)
+	for _, exit := range exits {
+		best = min(best, load[exit.port]<<portBits|int32(exit.port)) // One number orders by both, and needs no branch.
 	}
-	return best
+	return wire.PortNum(best)
 }
 
 // mostDifferent chooses the exit for a further LID of a port, given the exits that its earlier LIDs have taken. It prefers an exit

@@ -69,6 +69,7 @@ type Plan struct {
 	keyWarnings []error
 	enforce     bool
 
+	hasQoS      bool
 	slToVL      wire.SLToVL
 	arbitration wire.VLArbitration
 }
@@ -110,7 +111,9 @@ func newPlan(t *topo.Topology, options Options) (*Plan, error) {
 		return nil, err
 	}
 	p := &Plan{topology: t, graph: newGraph(t), slToVL: options.SLToVL, arbitration: options.Arbitration}
-	if len(p.arbitration.High)+len(p.arbitration.Low) == 0 {
+	hasWeights := len(p.arbitration.High)+len(p.arbitration.Low) > 0
+	p.hasQoS = hasWeights || p.arbitration.HighLimit > 0 || p.slToVL != wire.SLToVL{}
+	if !hasWeights {
 		defaults := wire.DefaultVLArbitration()
 		p.arbitration.High, p.arbitration.Low = defaults.High, defaults.Low
 	}
@@ -182,18 +185,8 @@ func (p *Plan) SLToVL() wire.SLToVL { return p.slToVL }
 // Arbitration returns the tables that every port holds. The caller must not change their entries.
 func (p *Plan) Arbitration() wire.VLArbitration { return p.arbitration }
 
-// HOQLife returns how long a packet may wait at the head of a port's queue. As in OpenSM that is 1.07 s between
-// switches and 268 ms towards a CA or router, whose own ports have no limit. So many such drops in a row stall the lane.
-func (p *Plan) HOQLife(port topo.Endpoint) (life wire.TimeCode, stallCount uint8) {
-	const betweenSwitches, towardsHost, drops = 18, 16, 7
-	if port.Port == 0 || p.topology.Node(port.Node).Type() != wire.Switch {
-		return wire.Unlimited, drops
-	}
-	if _, facesHost := p.facedHost(port); facesHost {
-		return towardsHost, drops
-	}
-	return betweenSwitches, drops
-}
+// HasQoS reports whether the SL-to-VL map or the arbitration tables were set, and so are written to the ports.
+func (p *Plan) HasQoS() bool { return p.hasQoS }
 
 // Warnings returns what the user should know about settings that could not be followed in full.
 func (p *Plan) Warnings() []error { return slices.Concat(p.keyWarnings, p.warnings.List()) }

@@ -105,6 +105,34 @@ func TestAHostThatReturnsElsewhereKeepsItsLID(t *testing.T) {
 	r.requireAllDeliver("*")
 }
 
+func TestStartsAfreshAfterItsHostHasCrashed(t *testing.T) {
+	r := upRig(t, must(topo.FatTree(4)), testbed.Options{Route: everySetting()})
+	r.manager.Sweep()
+	r.RunFor(10 * sim.Microsecond)
+	require.True(t, r.manager.Busy())
+	r.Fabric().SetPower(r.home.Node, false)
+	r.HCA(r.home.Node).Crash()
+	before, lid := r.manager.Stats(), r.lid("ca.last")
+	r.Fabric().SetLinkUp(r.port("ca.last"), false)
+	r.RunFor(sim.Minute)
+	assert.Equal(t, before, r.manager.Stats())
+	assert.False(t, r.manager.Busy())
+
+	written := r.record(sets(wire.AttrLinearForwardingTable))
+	r.Fabric().SetPower(r.home.Node, true)
+	require.NoError(t, r.manager.Resume())
+	r.RunFor(100 * sim.Millisecond)
+	assert.Len(t, *written, 20*2, "it has forgotten both blocks of every switch")
+	assert.Equal(t, 2, r.ups)
+
+	r.Fabric().Port(r.port("ca.last")).SetLID(0, 0)
+	r.Fabric().SetLinkUp(r.port("ca.last"), true)
+	r.RunFor(11 * sim.Second)
+	assert.Equal(t, lid, r.lid("ca.last"), "it remembers the LID of a port that was away")
+	r.requireInstantTables()
+	assert.Empty(t, r.problems)
+}
+
 // Whatever fails, and whenever, the subnet is whole again once all is mended.
 func TestRecoversFromAnyFaults(t *testing.T) {
 	shapes := []*topo.Topology{must(topo.FatTree(4)), must(topo.Ring(5, 1)), oddCables()}

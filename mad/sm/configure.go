@@ -7,24 +7,23 @@ import (
 	"github.com/ibfab/ibfab/fabric/wire/attr"
 )
 
-// OpenSM's settings of ports and switches.
-const (
-	switchLifeTime wire.TimeCode = 18
-	errorThreshold uint8         = 8
-)
-
 // configure writes what differs from the plan. Tables come first, so that no port carries data before they are all set.
 func (s *sweep) configure() {
 	for _, end := range s.ends {
 		s.smps.tasks.Add(func() { s.setPKeys(end) })
 	}
 	for _, n := range s.reached {
-		if n.isSwitch() {
-			s.smps.tasks.Add(func() { s.setForwarding(n) })
+		tables := s.subnet.planned.Tables(n.planned())
+		if n.isSwitch() { // Its first table is the forwarding table, which must wait until the SwitchInfo has given it a size.
+			forwarding := tables[0]
+			s.smps.tasks.Add(func() { s.setSwitchInfo(n, func() { s.writeBlocks(n, forwarding) }) })
+			tables = tables[1:]
 		}
-		if s.hasQoS() {
-			s.smps.tasks.Add(func() { s.setQoS(n) })
-		}
+		s.smps.tasks.Add(func() {
+			for _, table := range tables {
+				s.writeBlocks(n, table)
+			}
+		})
 	}
 	s.smps.then(func() {
 		s.forEachPort(s.arm, func() {
@@ -67,22 +66,14 @@ func (s *sweep) forEachPort(work func(*port), next func()) {
 
 // wantedInfo returns a port's PortInfo with the settings that it is to have.
 func (s *sweep) wantedInfo(p *port) attr.PortInfo {
-	plan, info := s.subnet.planned, p.info
-	if p.isEnd() {
-		info.LID, info.LMC = plan.LID(p.endpoint()), plan.LMC(p.endpoint())
-		info.SMLID, info.SMSL = plan.LID(s.subnet.own.endpoint()), 0
-		info.GIDPrefix, info.SubnetTimeout = wire.DefaultGIDPrefix, s.config.SubnetTimeout
-	} else {
-		info.HOQLife, info.VLStallCount = plan.HOQLife(p.endpoint())
-		info.EnforceInbound = plan.Enforces(p.endpoint()) && p.node.switchInfo.InboundEnforcementCap
-		info.EnforceOutbound = plan.Enforces(p.endpoint()) && p.node.switchInfo.OutboundEnforcementCap
-	}
+	var far *attr.PortInfo
 	if p.far != nil {
-		info.NeighborMTU, info.OperationalVLs = min(info.MTUCap, p.far.info.MTUCap), min(info.VLCap, p.far.info.VLCap)
-		info.VLHighLimit = plan.Arbitration().HighLimit
+		far = &p.far.info
 	}
-	if p.far != nil || p.node.switchInfo.EnhancedPort0 {
-		info.LocalPhyErrors, info.OverrunErrors = errorThreshold, errorThreshold
+	plan := s.subnet.planned
+	info := plan.PortInfo(p.node.planned(), p.number, far)
+	if p.isEnd() {
+		info.SMLID, info.SMSL, info.SubnetTimeout = plan.LID(s.subnet.own.endpoint()), 0, s.config.SubnetTimeout
 	}
 	return info
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/fabric/wire/attr"
 	"github.com/ibfab/ibfab/mad/sm"
 	"github.com/ibfab/ibfab/scenarios/testbed"
 	"github.com/ibfab/ibfab/sim"
@@ -104,6 +105,9 @@ type portTables struct {
 	HighLimit       uint8
 	HOQLife         wire.TimeCode
 	StallCount      uint8
+	NeighborMTU     wire.MTU
+	OperationalVLs  attr.VLRange
+	SwitchLife      wire.TimeCode
 	ForwardingTable []wire.PortNum
 }
 
@@ -119,9 +123,12 @@ func tablesAt(bed *testbed.Testbed, at topo.Endpoint) portTables {
 	p := bed.Fabric().Port(at)
 	tables := portTables{State: p.State(), LID: p.LID(), LMC: p.LMC(), PKeys: trimmed(bed.PKeys(at))}
 	if at.Port == 0 {
+		tables.SwitchLife = attr.SwitchInfoOf(bed.SMA(at.Node)).LifeTime
 		tables.ForwardingTable = bed.SMA(at.Node).Forwarding()
 		return tables
 	}
+	info := attr.PortInfoOf(bed.SMA(at.Node), at.Port)
+	tables.NeighborMTU, tables.OperationalVLs = info.NeighborMTU, info.OperationalVLs
 	tables.Inbound, tables.Out = p.Enforcement()
 	tables.HOQLife, tables.StallCount = p.HOQLife()
 	tables.High, tables.Low, tables.HighLimit = trimmed(p.Arbitration().High), trimmed(p.Arbitration().Low), p.Arbitration().HighLimit

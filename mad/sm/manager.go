@@ -35,6 +35,7 @@ type Manager struct {
 	waiting     []func()     // To be called once a sweep that begins from now on is done.
 	reported    map[string]bool
 	stopped     bool
+	crashed     bool // It was stopped by a crash of its host.
 }
 
 // Start starts a manager on a layer's port, and its first sweep. It fails if another agent there serves SMInfo, traps or the SA.
@@ -44,17 +45,42 @@ type Manager struct {
 // It writes SL-to-VL and arbitration tables only if one of them is set.
 func Start(layer *mad.Layer, settings route.Options, config Config) (*Manager, error) {
 	m := &Manager{layer: layer, settings: settings, config: config.withDefaults(), lids: maps.Clone(settings.LIDs), reported: make(map[string]bool)}
-	m.subnet = subnet{nodes: make(map[wire.GUID]*node)}
 	m.timer = layer.Node().NewTimer(m.sweepPeriodically)
 	m.followUp = layer.Node().NewTimer(m.Sweep)
 	m.smps = &pump{config: &m.config, stats: &m.stats, onTimeout: m.handleTimeout}
-	m.sa = newAdministrator(m)
+	if err := m.begin(); err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+// begin starts the manager knowing nothing of the fabric but the LIDs that it has given, which OpenSM too keeps in a file.
+func (m *Manager) begin() error {
+	m.subnet, m.sa = subnet{nodes: make(map[wire.GUID]*node)}, newAdministrator(m)
+	m.view, m.agents, m.followUpGap, m.stopped, m.crashed = nil, nil, 0, false, false
 	if err := m.register(); err != nil {
 		m.Stop()
-		return nil, fmt.Errorf("sm: the port cannot take a subnet manager: %w", err)
+		return fmt.Errorf("sm: the port cannot take a subnet manager: %w", err)
 	}
 	m.Sweep()
-	return m, nil
+	return nil
+}
+
+// crash follows the crash of the manager's host, which has removed its agents.
+func (m *Manager) crash() {
+	m.agents = nil
+	m.Stop()
+	m.crashed = true
+}
+
+// Resume is for when the manager's node is back after being down. If the node has crashed, the manager starts again as a daemon
+// would, without its view of the fabric or the SA's subscriptions. Otherwise it sweeps.
+func (m *Manager) Resume() error {
+	if m.crashed {
+		return m.begin()
+	}
+	m.Sweep()
+	return nil
 }
 
 func (m *Manager) register() (err error) {
@@ -66,6 +92,7 @@ func (m *Manager) register() (err error) {
 			QP:      class.QP(),
 			Service: &mad.Service{Class: class, Version: class.Version(), Methods: methods},
 			Receive: func(r mad.Received) { receive(agent, r) },
+			Crashed: m.crash,
 		}
 		if class.HasRMPP() {
 			r.RMPPVersion = wire.RMPPVersion
@@ -83,7 +110,7 @@ func (m *Manager) register() (err error) {
 
 // Stop ends the manager and its SA. The fabric keeps what was written.
 func (m *Manager) Stop() {
-	m.stopped, m.sweep = true, nil
+	m.stopped, m.crashed, m.sweep = true, false, nil
 	m.timer.Stop()
 	m.followUp.Stop()
 	m.smps.clear()

@@ -229,7 +229,7 @@ func (s *pathSearch) chooseKey(r *attr.PathRecord, source, target *member) bool 
 func (s *pathSearch) chooseSL(r *attr.PathRecord) bool {
 	if s.fixes(attr.PathSL) {
 		r.SL = s.asked.SL
-	} else if s.manager.hasQoS() {
+	} else if s.plan.HasQoS() {
 		r.SL = s.plan.PartitionSL(r.PKey)
 	}
 	return s.plan.SLToVL()[r.SL] != wire.VL15

@@ -116,15 +116,24 @@ func (s *sweep) writePKeys(p *port, wanted []wire.PKey, next func()) {
 		return
 	}
 	p.pkeys = nil // It is not known until every Set is answered.
-	done := countdown(func() {
-		p.pkeys = table
-		next()
-	})
+	unanswered := 0
 	for i := range blocksFor(len(table), attr.PKeysPerBlock) {
-		if keys := blockOf(table, i, attr.PKeysPerBlock); !slices.Equal(keys, blockOf(held, i, attr.PKeysPerBlock)) {
-			var block attr.PKeyBlock
-			copy(block[:], keys)
-			s.set(p.end(), wire.AttrPKeyTable, pkeyModifier(p, i), &block, done())
+		if slices.Equal(blockOf(table, i), blockOf(held, i)) {
+			continue
 		}
+		var block attr.PKeyBlock
+		copy(block[:], blockOf(table, i))
+		unanswered++
+		s.set(p.end(), wire.AttrPKeyTable, pkeyModifier(p, i), &block, func([]byte) {
+			if unanswered--; unanswered == 0 {
+				p.pkeys = table
+				next()
+			}
+		})
 	}
+}
+
+// blockOf returns the part of a table that belongs in a block. It is short, or empty, at the table's end.
+func blockOf(table []wire.PKey, block int) []wire.PKey {
+	return table[min(block*attr.PKeysPerBlock, len(table)):min((block+1)*attr.PKeysPerBlock, len(table))]
 }

@@ -112,7 +112,7 @@ func findPKeyTables(_ *administrator, q *query) wire.MADStatus {
 		for block := first; block < first+blocks; block++ {
 			r := attr.PKeyTableRecord{LID: m.base, Block: uint16(block), Port: p.number}
 			if !p.isDown() {
-				copy(r.Keys[:], blockOf(p.knownKeys(), block, attr.PKeysPerBlock))
+				copy(r.Keys[:], blockOf(p.knownKeys(), block))
 			}
 			q.offerOf(m, &r, attr.PKeyTableRecordPort)
 		}
@@ -133,9 +133,12 @@ func findSwitches(_ *administrator, q *query) wire.MADStatus {
 func findForwarding(_ *administrator, q *query) wire.MADStatus {
 	var r attr.LinearRecord
 	for m := range q.about(&r, &r.LID, 0) {
-		for number, block := range m.node.forwarding {
-			r = attr.LinearRecord{LID: m.base, Block: uint16(number), Exits: block.exits}
-			q.offer(&r)
+		for number := range m.node.switchInfo.LinearFDBTop/attr.LIDsPerBlock + 1 {
+			if block, known := m.written[blockID{wire.AttrLinearForwardingTable, uint32(number)}]; known {
+				r = attr.LinearRecord{LID: m.base, Block: uint16(number)}
+				r.Exits.Decode(block[:])
+				q.offer(&r)
+			}
 		}
 	}
 	return 0
@@ -156,8 +159,8 @@ func findMaps(_ *administrator, q *query) wire.MADStatus {
 	var asked attr.SLToVLRecord
 	for m, out := range q.aboutPorts(&asked, &asked.LID, 0) {
 		r := attr.SLToVLRecord{LID: m.base}
-		if m.qosSet && out == m.port || m.node.mapsSet && out != m.port && !out.isDown() {
-			r.Map = attr.SLToVLTable(q.plan.SLToVL())
+		if !out.isDown() {
+			r.Map = out.writtenMap()
 		}
 		if !m.node.isSwitch() {
 			q.offerOf(m, &r, attr.SLToVLRecordPorts)
@@ -175,12 +178,8 @@ func findMaps(_ *administrator, q *query) wire.MADStatus {
 func findArbitration(_ *administrator, q *query) wire.MADStatus {
 	var asked attr.VLArbitrationRecord
 	for m, p := range q.aboutPorts(&asked, &asked.LID, 0) {
-		written := arbitrationBlocks(p, q.plan.Arbitration())
-		for number := attr.LowPriorityBlock; number < len(written); number++ {
-			r := attr.VLArbitrationRecord{LID: m.base, Port: p.number, Block: uint8(number)}
-			if p.qosSet && written[number] != nil {
-				r.Weights = *written[number]
-			}
+		for number := attr.LowPriorityBlock; number <= attr.HighPriorityBlock+1; number++ {
+			r := attr.VLArbitrationRecord{LID: m.base, Port: p.number, Block: uint8(number), Weights: p.writtenWeights(number)}
 			q.offerOf(m, &r, attr.VLArbitrationRecordPort)
 		}
 	}

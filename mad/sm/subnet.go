@@ -39,15 +39,7 @@ type node struct {
 	reachedIn int64          // The last sweep that did.
 	index     topo.NodeIndex // In the last plan's topology.
 
-	// The rest is for switches.
-	switchInfo attr.SwitchInfo
-	forwarding []forwardingBlock
-	mapsSet    bool // The SL-to-VL maps are written.
-}
-
-type forwardingBlock struct {
-	exits attr.LinearBlock
-	known bool
+	switchInfo attr.SwitchInfo // Zero unless it is a switch.
 }
 
 // A port is an end port, or an outer port of a switch.
@@ -63,10 +55,10 @@ type port struct {
 	fresh bool        // What is known of the port, and on a switch of all its ports, is up to date.
 	slots []wire.PKey // The partition that each slot was last given to, even if the port has left it since.
 
-	pkeys   []wire.PKey // The whole table, or nil if it is not known.
-	qosSet  bool
-	suspect bool // Its switch has told of a change since it was read.
-	silent  bool // The link is up, but nobody answers beyond it.
+	pkeys   []wire.PKey             // The whole table, or nil if it is not known.
+	written map[blockID]route.Block // The blocks of its other tables that it is known to hold. Port 0 has those of a whole switch.
+	suspect bool                    // Its switch has told of a change since it was read.
+	silent  bool                    // The link is up, but nobody answers beyond it.
 
 	// These hold the last sweep that did so.
 	reachedIn, probedIn, followedIn int64
@@ -119,11 +111,10 @@ func (p *port) pkeyCapacity() int {
 }
 
 // forgetTables notes that the port may have been reset.
-func (p *port) forgetTables() { p.pkeys, p.qosSet = nil, false }
+func (p *port) forgetTables() { p.pkeys, p.written = nil, nil }
 
 // forgetTables notes that the node may have been reset.
 func (n *node) forgetTables() {
-	n.forwarding, n.mapsSet = nil, false
 	for i := range n.ports {
 		n.ports[i].forgetTables()
 	}

@@ -3,116 +3,77 @@ package sm
 import (
 	"fmt"
 
+	"github.com/ibfab/ibfab/fabric/route"
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/fabric/wire/attr"
 )
 
+// A blockID names one block of one of a port's tables.
+type blockID struct {
+	attribute wire.Attribute
+	modifier  uint32
+}
+
+// rawBlock is an attribute that is encoded already.
+type rawBlock route.Block
+
+func (b *rawBlock) Decode(data []byte) { copy(b[:], data) }
+func (b *rawBlock) Encode(data []byte) { copy(data, b[:]) }
+
 func blocksFor(entries, perBlock int) int { return (entries + perBlock - 1) / perBlock }
 
-// blockOf returns the part of a table that belongs in a block. It is short, or empty, at the table's end.
-func blockOf[Entry any](table []Entry, block, perBlock int) []Entry {
-	return table[min(block*perBlock, len(table)):min((block+1)*perBlock, len(table))]
+// planned returns the node as the plan takes it.
+func (n *node) planned() *route.Node {
+	return &route.Node{Index: n.index, SwitchInfo: n.switchInfo, PortInfo: func(number wire.PortNum) attr.PortInfo { return n.ports[number].info }}
 }
 
-// setForwarding writes the blocks of a switch's table that differ from the plan.
-func (s *sweep) setForwarding(n *node) {
-	end, table := &n.ports[0], s.subnet.planned.ForwardingTable(n.index)
-	if room := int(n.switchInfo.LinearFDBCap); len(table) > room {
-		s.report(fmt.Errorf("%v can forward only %d of the subnet's %d LIDs", n, room, len(table)))
-		table = table[:room]
+// setSwitchInfo writes a switch's own settings if they differ from the plan, and then calls next.
+func (s *sweep) setSwitchInfo(n *node, next func()) {
+	if room, size := int(n.switchInfo.LinearFDBCap), int(s.subnet.planned.MaxLID())+1; size > room {
+		s.report(fmt.Errorf("%v can forward only %d of the subnet's %d LIDs", n, room, size))
 	}
-	if info := n.switchInfo; len(table) > 0 && (int(info.LinearFDBTop) != len(table)-1 || info.LifeTime != switchLifeTime) {
-		info.LinearFDBTop, info.LifeTime, info.PortStateChange = wire.LID(len(table)-1), switchLifeTime, false
-		if end.info.Capabilities&attr.CapMulticastFDBTop != 0 {
-			info.MulticastFDBTop = wire.MaxUnicastLID // No multicast LID is in use.
-		}
-		s.set(end, wire.AttrSwitchInfo, 0, &info, func(held []byte) {
-			n.switchInfo.Decode(held)
-			s.setForwardingBlocks(n, table)
-		})
+	info := s.subnet.planned.SwitchInfo(n.planned())
+	if info == n.switchInfo {
+		next()
 		return
 	}
-	s.setForwardingBlocks(n, table)
+	info.PortStateChange = false // Writing it as true would clear it, and the next sweep would miss a change.
+	s.set(&n.ports[0], wire.AttrSwitchInfo, 0, &info, func(held []byte) {
+		n.switchInfo.Decode(held)
+		next()
+	})
 }
 
-func (s *sweep) setForwardingBlocks(n *node, table []wire.PortNum) {
-	blocks := blocksFor(len(table), attr.LIDsPerBlock)
-	n.forwarding = append(n.forwarding, make([]forwardingBlock, max(blocks-len(n.forwarding), 0))...)[:blocks]
-	for i := range n.forwarding {
-		var wanted attr.LinearBlock
-		for j := copy(wanted[:], blockOf(table, i, attr.LIDsPerBlock)); j < len(wanted); j++ {
-			wanted[j] = wire.NoPort
-		}
-		if block := &n.forwarding[i]; !block.known || block.exits != wanted {
-			block.exits, block.known = wanted, false
-			s.set(&n.ports[0], wire.AttrLinearForwardingTable, uint32(i), &block.exits, func([]byte) { block.known = true })
-		}
+// writeBlocks sends the blocks of a table that differ from what was last written.
+func (s *sweep) writeBlocks(n *node, table route.Table) {
+	p := &n.ports[table.Port]
+	if p.written == nil {
+		p.written = make(map[blockID]route.Block)
 	}
-}
-
-// hasQoS reports whether the settings differ from the tables that ports have at power-on.
-func (m *Manager) hasQoS() bool {
-	arbitration := m.settings.Arbitration
-	return m.settings.SLToVL != wire.SLToVL{} || len(arbitration.High)+len(arbitration.Low) > 0 || arbitration.HighLimit > 0
-}
-
-// setQoS writes the SL-to-VL and arbitration tables of the ports that have not had them.
-func (s *sweep) setQoS(n *node) {
-	if n.isSwitch() && !n.mapsSet {
-		s.setMaps(n)
-	}
-	for p := range n.managedPorts() {
-		if p.qosSet || p.number == 0 {
+	written := p.written
+	for modifier, block := range table.Blocks {
+		id, data := blockID{table.Attribute, modifier}, rawBlock(block)
+		if old, known := written[id]; known && old == block {
 			continue
 		}
-		done := countdown(func() { p.qosSet = true })
-		if slToVL := attr.SLToVLTable(s.subnet.planned.SLToVL()); !n.isSwitch() && p.info.Capabilities&attr.CapSLMapping != 0 {
-			s.set(p, wire.AttrSLToVLTable, 0, &slToVL, done())
-		}
-		for number, block := range arbitrationBlocks(p, s.subnet.planned.Arbitration()) {
-			if block != nil {
-				s.set(p.end(), wire.AttrVLArbitrationTable, attr.VLArbitrationModifier(p.number, number), block, done())
-			}
-		}
+		delete(written, id) // What the port holds is unknown until it has answered.
+		s.set(p.end(), table.Attribute, modifier, &data, func([]byte) { written[id] = data })
 	}
 }
 
-func (s *sweep) setMaps(n *node) {
-	slToVL, done := attr.SLToVLTable(s.subnet.planned.SLToVL()), countdown(func() { n.mapsSet = true })
-	if n.switchInfo.OptimizedSLToVL&1 != 0 {
-		s.set(&n.ports[0], wire.AttrSLToVLTable, attr.AllInputPorts|attr.AllOutputPorts, &slToVL, done())
-		return
-	}
-	for in := range n.ports {
-		for out := range n.outerPorts() {
-			s.set(&n.ports[0], wire.AttrSLToVLTable, attr.SLToVLModifier(wire.PortNum(in), out.number), &slToVL, done())
+// writtenMap returns the SL-to-VL map that the manager has written for packets that leave by a port, or zeros.
+func (p *port) writtenMap() (table attr.SLToVLTable) {
+	for _, modifier := range []uint32{0, attr.AllInputPorts | attr.AllOutputPorts, attr.SLToVLModifier(0, p.number)} {
+		if block, known := p.end().written[blockID{wire.AttrSLToVLTable, modifier}]; known && p.number != 0 {
+			table.Decode(block[:])
 		}
 	}
+	return table
 }
 
-// arbitrationBlocks returns the blocks that a port has room for, by number.
-func arbitrationBlocks(p *port, tables wire.VLArbitration) (blocks [attr.HighPriorityBlock + 2]*attr.VLWeightBlock) {
-	fill := func(first int, entries []wire.VLWeight, capacity uint8) {
-		entries = entries[:min(len(entries), int(capacity))]
-		for i := range blocksFor(min(int(capacity), wire.MaxArbitrationEntries), attr.VLWeightsPerBlock) {
-			blocks[first+i] = new(attr.VLWeightBlock)
-			copy(blocks[first+i][:], blockOf(entries, i, attr.VLWeightsPerBlock))
-		}
-	}
-	fill(attr.LowPriorityBlock, tables.Low, p.info.VLArbLowCap)
-	fill(attr.HighPriorityBlock, tables.High, p.info.VLArbHighCap)
-	return blocks
-}
-
-// countdown returns a source of callbacks for Sets. Once all that it gave have been called, it calls done.
-func countdown(done func()) func() func([]byte) {
-	left := 0
-	return func() func([]byte) {
-		left++
-		return func([]byte) {
-			if left--; left == 0 {
-				done()
-			}
-		}
-	}
+// writtenWeights returns a block of the arbitration tables that the manager has written to a port, or zeros.
+func (p *port) writtenWeights(number int) (weights attr.VLWeightBlock) {
+	block := p.written[blockID{wire.AttrVLArbitrationTable, attr.VLArbitrationModifier(p.number, number)}]
+	weights.Decode(block[:])
+	return weights
 }

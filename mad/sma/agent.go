@@ -146,7 +146,7 @@ func (a *Agent) endPort(number wire.PortNum) *port {
 
 func (a *Agent) port(number wire.PortNum) *port {
 	if a.ports[number] == nil {
-		a.ports[number] = a.newPort(number)
+		a.ports[number] = new(a.newPort(number))
 	}
 	return a.ports[number]
 }

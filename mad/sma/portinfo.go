@@ -12,14 +12,15 @@ const (
 	powerOnTimeout wire.TimeCode = 18
 )
 
-func (a *Agent) newPort(number wire.PortNum) *port {
-	p := &port{Port: a.node.Port(number), guid: a.node.Spec().PortGUID(number)}
+// newPort returns the record of a port as it is at power-on.
+func (a *Agent) newPort(number wire.PortNum) port {
+	p := port{Port: a.node.Port(number), guid: a.node.Spec().PortGUID(number)}
 	p.stored = attr.PortInfo{
 		LinkDownDefault: wire.PhysPolling, MTUCap: wire.MTU4096, NeighborMTU: wire.MTU4096,
 		VLCap: attr.FifteenVLs, OperationalVLs: attr.FifteenVLs,
 		VLArbHighCap: wire.MaxArbitrationEntries, VLArbLowCap: wire.MaxArbitrationEntries,
 	}
-	if !a.isOuter(p) {
+	if !a.isOuter(&p) {
 		p.stored.GIDPrefix, p.stored.GUIDCap = wire.DefaultGIDPrefix, guidCapacity
 		p.stored.SubnetTimeout, p.stored.RespTime = powerOnTimeout, responseTime
 	}
@@ -32,10 +33,13 @@ func (a *Agent) isBasePort0(p *port) bool { return p.Number() == 0 && !a.node.Sp
 
 // portInfo returns a port's attribute, as it reads through that port with the M_Key.
 func (a *Agent) portInfo(port wire.PortNum) attr.PortInfo {
-	p := a.port(port)
+	return a.infoOf(a.port(port))
+}
+
+func (a *Agent) infoOf(p *port) attr.PortInfo {
 	a.expireLease(p)
 	info := p.stored
-	info.LocalPort, info.State, info.PhysState = port, p.State(), p.PhysState()
+	info.LocalPort, info.State, info.PhysState = p.Number(), p.State(), p.PhysState()
 	info.VLHighLimit = p.Arbitration().HighLimit
 	info.HOQLife, info.VLStallCount = p.HOQLife()
 	info.EnforceInbound, info.EnforceOutbound = p.Enforcement()

@@ -91,8 +91,17 @@ func startManager(r *Run, up func()) (err error) {
 	manager.at, _ = r.Setup.ManagerPort()
 	config := *managerSection.Of(r.Setup)
 	config.OnSubnetUp, config.OnProblem = up, func(problem error) { r.Setup.Warn(problem) }
-	if manager.Manager, err = r.Bed.StartManager(manager.at, config); err == nil {
-		r.BusyWhile(manager.Busy)
+	if manager.Manager, err = r.Bed.StartManager(manager.at, config); err != nil {
+		return err
 	}
-	return err
+	r.BusyWhile(manager.Busy)
+	r.OnPower(func(node topo.NodeIndex, on bool) {
+		if !on || node != manager.at.Node {
+			return
+		}
+		if err := manager.Resume(); err != nil {
+			r.Abort(err)
+		}
+	})
+	return nil
 }
