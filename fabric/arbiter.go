@@ -1,9 +1,6 @@
 package fabric
 
 import (
-	"math/bits"
-	"slices"
-
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/sim"
 )
@@ -21,94 +18,75 @@ func (p *Port) Arbitration() *wire.VLArbitration {
 // SetArbitration sets how the port shares its link. The tables are not copied, and must not be changed afterwards.
 // A lane that has no weight in either is never served.
 func (p *Port) SetArbitration(tables *wire.VLArbitration) {
-	p.arbitration, p.arbiter = tables, nil
-	servesLane0 := func(entry wire.VLWeight) bool { return entry.VL == 0 && entry.Weight > 0 }
-	p.setFlag(lane0Unserved, !slices.ContainsFunc(tables.High, servesLane0) && !slices.ContainsFunc(tables.Low, servesLane0))
+	p.arbitration, p.arbiter, p.unserved = tables, arbiter{}, dataLanes
+	for _, table := range [...][]wire.VLWeight{tables.High, tables.Low} {
+		for _, entry := range table {
+			if entry.Weight > 0 {
+				p.unserved &^= laneBit(entry.VL)
+			}
+		}
+	}
 	p.reconsider()
 }
 
-// reconsider has the port look at its queues again, after a change that may have freed them.
-func (p *Port) reconsider() {
-	if p.waiting != 0 {
-		p.wake(max(p.node.sim.Now(), p.busyUntil))
-	}
-}
-
-// arbiter remembers whose turn it is. While lane 0 has the link to itself, it is not asked.
+// arbiter remembers whose turn it is.
 type arbiter struct {
 	high, low turn
-	highSent  int // Bytes since the low table last had its chance.
+	highSent  int // The bytes sent from the high table since the low one last had its chance.
 }
 
 // turn is a place in an arbitration table.
 type turn struct {
-	entry int
+	entry uint16
 	used  blocks
 }
 
 const highLimitUnit = 4096
 
-// arbitrate is [Port.serve] for any set of lanes. It reports whether it has sent a packet.
-func (p *Port) arbitrate(now sim.Time) bool {
+// needsArbitration is false while only VL 0 has packets, and may send them. It then uses up no turns.
+func (p *Port) needsArbitration() bool { return p.waiting != 1 || p.unserved.has(0) }
+
+// arbitrate returns the lane that is to send now. If there is none, it arranges for the port to be served again.
+func (p *Port) arbitrate(now sim.Time) (vl wire.VL, found bool) {
 	if p.busyUntil > now {
 		p.wake(p.busyUntil)
-		return false
+		return p.waiting.first(), false
 	}
 	ready, starved, nextReady := p.survey(now)
-	vl, found := wire.VL15, ready&(1<<wire.VL15) != 0
-	if !found && ready != 0 {
-		vl, found = p.choose(ready)
+	if ready.has(wire.VL15) {
+		return wire.VL15, true
 	}
-	if !found {
-		if ready|starved != 0 {
-			p.block(now)
+	if ready != 0 {
+		if vl, found := p.choose(ready); found {
+			return vl, true
 		}
-		p.wake(nextReady)
-		return false
 	}
-	if p.waiting&^(1<<vl) != 0 && p.flags&watchdogSet == 0 {
-		p.setWatchdog() // A lane can also wait too long on a link that is busy.
+	if ready|starved != 0 {
+		p.awaitCredit(starved, now)
 	}
-	p.transmit(vl, now)
-	return true
+	p.wake(nextReady)
+	return p.waiting.first(), false
 }
 
 // survey sorts the waiting lanes into those that can send, those without credit, and those whose head is not yet due.
 func (p *Port) survey(now sim.Time) (ready, starved laneSet, nextReady sim.Time) {
 	nextReady = sim.Never
 	for vl := range p.waiting.all {
-		switch l := p.lane(vl); {
+		switch l := p.sendLane(vl); {
 		case l.head.readyAt > now:
 			nextReady = min(nextReady, l.head.readyAt)
-		case p.starved(vl):
-			starved |= 1 << vl
+		case p.hasCredit(l, vl):
+			ready |= laneBit(vl)
 		default:
-			ready |= 1 << vl
+			starved |= laneBit(vl)
 		}
 	}
 	return ready, starved, nextReady
 }
 
-// starved reports whether a lane has a packet that lacks credit.
-func (p *Port) starved(vl wire.VL) bool {
-	l := p.lane(vl)
-	return vl != wire.VL15 && l.head != nil && !p.hasCredit(l, l.head)
-}
-
-func (s laneSet) all(yield func(wire.VL) bool) {
-	for ; s != 0; s &= s - 1 {
-		if !yield(wire.VL(bits.TrailingZeros16(uint16(s)))) {
-			return
-		}
-	}
-}
-
 // choose picks one of the data lanes that are ready, and charges its head to the table that it came from.
 func (p *Port) choose(ready laneSet) (wire.VL, bool) {
-	if p.arbiter == nil {
-		p.arbiter = new(arbiter)
-	}
-	a, tables := p.arbiter, p.Arbitration()
+	a, tables := &p.arbiter, p.Arbitration()
 	lowIsDue := tables.HighLimit != wire.NoHighLimit && a.highSent > 0 && a.highSent >= int(tables.HighLimit)*highLimitUnit
 	if lowIsDue {
 		a.highSent = 0
@@ -117,7 +95,7 @@ func (p *Port) choose(ready laneSet) (wire.VL, bool) {
 		}
 	}
 	if vl, found := a.high.take(tables.High, ready, p); found {
-		a.highSent += p.lane(vl).head.Size()
+		a.highSent += p.sendLane(vl).head.Size()
 		return vl, true
 	}
 	a.highSent = 0
@@ -131,11 +109,13 @@ func (t *turn) take(table []wire.VLWeight, ready laneSet, p *Port) (wire.VL, boo
 	}
 	next := *t
 	for range len(table) + 1 {
-		if entry := table[next.entry]; ready&(1<<entry.VL) != 0 && next.used < blocks(entry.Weight) {
-			*t = turn{next.entry, next.used + p.lane(entry.VL).head.blocks()}
+		if entry := table[next.entry]; ready.has(entry.VL) && next.used < blocks(entry.Weight) {
+			*t = turn{next.entry, next.used + p.sendLane(entry.VL).head.blocks()}
 			return entry.VL, true
 		}
-		next = turn{entry: (next.entry + 1) % len(table)}
+		if next = (turn{entry: next.entry + 1}); int(next.entry) == len(table) {
+			next.entry = 0
+		}
 	}
 	return 0, false
 }

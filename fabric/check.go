@@ -19,19 +19,6 @@ func (f *Fabric) NextChange() sim.Time {
 	return min(f.engine.Next(), f.lastHeldCredit())
 }
 
-// lastHeldCredit returns when the last of the held credits that are still on a cable arrives, or [sim.Never] if there is none.
-func (f *Fabric) lastHeldCredit() sim.Time {
-	var last sim.Time
-	for i := range f.ports {
-		_, arrives := f.ports[i].allHeld()
-		last = max(last, arrives)
-	}
-	if last == 0 || last < f.engine.Now() {
-		return sim.Never
-	}
-	return last
-}
-
 // Check calls [sim.Broken] unless credits and packets add up over the whole fabric.
 // The sums are exact only when no event is pending; otherwise it checks that no credit has come from nowhere.
 func (f *Fabric) Check() {
@@ -54,7 +41,7 @@ func (f *Fabric) Check() {
 
 func (p *Port) queued() (packets int) {
 	for vl := range p.waiting.all {
-		for packet := p.lane(vl).head; packet != nil; packet = packet.next {
+		for packet := p.sendLane(vl).head; packet != nil; packet = packet.next {
 			packets++
 		}
 	}
@@ -62,17 +49,11 @@ func (p *Port) queued() (packets int) {
 }
 
 func (p *Port) checkCredits(idle bool) {
-	far := p.peer()
-	for vl := range wire.VL15 {
-		if vl > 0 && p.lanes == nil && far.lanes == nil {
-			return
-		}
-		spent, held := p.lane(vl).spent, far.lane(vl).held
-		if owed, _ := far.allHeld(); vl == 0 {
-			spent -= owed
-		}
-		if spent < held || idle && spent != held {
-			sim.Broken("port %d of %v has spent %d credits on VL %d, but its peer holds %d blocks", p.number, p.node.spec, spent, vl, held)
+	for vl := range (p.node.fabric.lanes.inUse() & dataLanes).all {
+		held, _ := p.farLane(vl).allHeld()
+		spent, used := p.sendLane(vl).spent-held, p.farLane(vl).used
+		if spent < used || idle && spent != used {
+			sim.Broken("port %d of %v has spent %d credits on VL %d, but its peer holds %d blocks", p.number, p.node.spec, spent, vl, used)
 		}
 	}
 }

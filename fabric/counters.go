@@ -7,7 +7,7 @@ import (
 )
 
 // traffic counts packets in its high bits, and in the others their 4-byte words without the VCRC, as PortCounters does.
-// It is one word to spare a port's cache lines, and spills into a tally before it is full.
+// It is packed to keep a [receiveLane] small, and is moved into the port's tally before it is full.
 type traffic int64
 
 const wordBits = 40
@@ -16,26 +16,34 @@ type tally struct {
 	packets, words uint64
 }
 
-// add reports whether the count must spill.
-func (t *traffic) add(packet *Packet) (full bool) {
-	*t += 1<<wordBits + traffic(packet.size/4)
-	return *t < 0
+func (t traffic) plus(other tally) tally {
+	return tally{other.packets + uint64(t)>>wordBits, other.words + uint64(t)&(1<<wordBits-1)}
 }
 
-func (t traffic) plus(spilt tally) tally {
-	return tally{spilt.packets + uint64(t)>>wordBits, spilt.words + uint64(t)&(1<<wordBits-1)}
-}
-
-func (p *Port) countSent(packet *Packet) {
-	if p.sent.add(packet) {
-		p.sent, p.sentBefore = 0, p.sent.plus(p.sentBefore)
+func (p *Port) countReceived(l *receiveLane, packet *Packet) {
+	if l.received += 1<<wordBits + traffic(packet.size/4); l.received < 0 {
+		l.received, p.receivedBefore = 0, l.received.plus(p.receivedBefore)
 	}
 }
 
-func (p *Port) countReceived(packet *Packet) {
-	if p.received.add(packet) {
-		p.received, p.receivedBefore = 0, p.received.plus(p.receivedBefore)
+// received returns the sum over the port's lanes.
+func (p *Port) received() tally {
+	total := p.receivedBefore
+	for vl := range p.node.fabric.lanes.inUse().all {
+		total = p.receiveLane(vl).received.plus(total)
 	}
+	return total
+}
+
+// sent returns the sum over the port's lanes.
+func (p *Port) sent() (total tally) {
+	const vcrcSize = 2
+	for vl := range p.node.fabric.lanes.inUse().all {
+		l := p.sendLane(vl)
+		total.packets += l.packets
+		total.words += (l.bytes - vcrcSize*l.packets) / 4
+	}
+	return total
 }
 
 type errorCounts [attr.PerfCounters]uint64
@@ -47,17 +55,17 @@ const WaitTick = 4 * sim.Nanosecond
 func (p *Port) Counter(counter wire.PerfCounter) uint64 {
 	switch counter {
 	case wire.PerfXmitData:
-		return p.sent.plus(p.sentBefore).words
+		return p.sent().words
 	case wire.PerfRcvData:
-		return p.received.plus(p.receivedBefore).words
+		return p.received().words
 	case wire.PerfXmitPackets, wire.PerfUnicastXmitPackets:
-		return p.sent.plus(p.sentBefore).packets
+		return p.sent().packets
 	case wire.PerfRcvPackets, wire.PerfUnicastRcvPackets:
-		return p.received.plus(p.receivedBefore).packets
+		return p.received().packets
 	case wire.PerfXmitWait:
 		waited := p.waited
-		if now := p.node.sim.Now(); p.blocked < now {
-			waited += now.Sub(p.blocked)
+		if now := p.node.sim.Now(); p.blockedAt < now {
+			waited += now.Sub(p.blockedAt)
 		}
 		return uint64((waited + WaitTick - 1) / WaitTick)
 	}

@@ -1,6 +1,8 @@
 package fabric
 
 import (
+	"slices"
+
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/sim"
 )
@@ -16,33 +18,41 @@ func (c credit) epoch() linkEpoch { return linkEpoch(c >> 16) }
 func (c credit) vl() wire.VL      { return wire.VL(c >> 12 & 15) }
 func (c credit) blocks() blocks   { return blocks(c & 0xfff) }
 
-// release frees the room that a packet has in one of the node's buffers, if any, as of a time that is not past.
+// release frees the room that a packet has in one of the node's input buffers, if it has any, and returns the credit
+// for it. The room is free from a time that is not past.
 func (n *Node) release(packet *Packet, at sim.Time) {
 	if packet.flags&buffered == 0 {
 		return
 	}
 	packet.flags &^= buffered
-	in, vl := n.port(packet.inPort), packet.LRH.VL
+	f, index, vl, room := n.fabric, n.firstPort+uint32(packet.inPort), packet.LRH.VL, packet.blocks()
+	in, l := &f.ports[index], &f.lanes.receive[vl&15][index]
 	if vl == wire.VL15 {
-		in.lane(vl).held--
-		in.vl15Freed = append(in.vl15Freed, at)
+		in.releaseVL15(l, at)
 		return
 	}
-	in.lane(vl).held -= packet.blocks()
-	if vl != 0 || !in.holdCredit(packet.blocks(), at+sim.Time(in.delay), n.sim.Now()-sim.Time(n.fabric.lookahead)) {
-		in.sendCredit(n, vl, packet.blocks(), at)
+	l.used -= room
+	at += sim.Time(in.delay)
+	if !l.hold(room, at, n.sim.Now()-sim.Time(f.lookahead)) && in.state != wire.PortDown {
+		n.sim.Send(in.peerNode, at, f.actions.credit, uint8(in.peerPort), uint32(newCredit(in.epoch, vl, room)))
 	}
 }
 
-// sendCredit tells the far end of room that is free from a time. The node is the port's, whose line this spares.
-func (p *Port) sendCredit(n *Node, vl wire.VL, room blocks, at sim.Time) {
-	if p.state == wire.PortDown {
-		return
+// reserveVL15 takes a place in the port's buffer for a subnet management packet, and reports whether one was free.
+func (p *Port) reserveVL15(l *receiveLane) bool {
+	now := p.node.sim.Now()
+	p.vl15Freed = slices.DeleteFunc(p.vl15Freed, func(at sim.Time) bool { return at <= now })
+	if int(l.used)+len(p.vl15Freed) >= p.node.vl15Buffer {
+		return false
 	}
-	if at += sim.Time(p.delay); p.flags&holdsCredit != 0 {
-		p.sendHeldAt(at)
-	}
-	n.sim.Send(p.peerNode, at, n.fabric.actions.credit, uint8(p.peerPort), uint32(newCredit(p.epoch, vl, room)))
+	l.used++
+	return true
+}
+
+// releaseVL15 frees a place that [Port.reserveVL15] took, from a time that is not past.
+func (p *Port) releaseVL15(l *receiveLane, at sim.Time) {
+	l.used--
+	p.vl15Freed = append(p.vl15Freed, at)
 }
 
 func (f *Fabric) onCredit(e sim.Event) {
@@ -50,42 +60,56 @@ func (f *Fabric) onCredit(e sim.Event) {
 	if update.epoch() != p.epoch {
 		return
 	}
-	p.regain(update.vl(), update.blocks())
-	switch {
-	case p.waiting > 1 || p.flags&lacksCredit != 0: // A lone lane that is not blocked is due to be woken already.
+	vl := update.vl()
+	l := p.sendLane(vl)
+	p.regain(l, vl, update.blocks())
+	if !l.starved { // If the lane has a packet, the port is already due to be served when that can leave.
+		p.allowHolding(l, vl)
+		return
+	}
+	l.starved = false
+	if p.needsArbitration() {
+		p.reconsider() // The arbiter chooses only once all the credits and packets of this time have arrived.
+	} else {
 		p.serve(e.At())
-	case p.flags&(mayHoldCredit|peerHoldsCredit) == mayHoldCredit && update.vl() == 0:
-		p.letHold(true)
 	}
 }
 
-func (p *Port) regain(vl wire.VL, room blocks) {
-	l := p.lane(vl)
+func (p *Port) regain(l *sendLane, vl wire.VL, room blocks) {
 	if l.spent -= room; l.spent < 0 {
 		sim.Broken("port %d of %v got back more credit on VL %d than it spent", p.number, p.node.spec, vl)
 	}
 }
 
-func (p *Port) hasCredit(l *lane, packet *Packet) bool {
-	if !p.knowsOfCredit(l, packet) && p.flags&peerHoldsCredit != 0 {
-		p.collectCredit()
+// hasCredit reports whether the far end has room for the head of a lane.
+func (p *Port) hasCredit(l *sendLane, vl wire.VL) bool {
+	if !l.knowsOfCredit(p.capacity) {
+		p.collectCredit(l, vl)
 	}
-	return p.knowsOfCredit(l, packet)
+	return l.knowsOfCredit(p.capacity)
 }
 
-// knowsOfCredit is [Port.hasCredit] without the credits that the peer holds.
-func (p *Port) knowsOfCredit(l *lane, packet *Packet) bool {
-	return l.spent+packet.blocks() <= p.capacity
+// knowsOfCredit is [Port.hasCredit] without the credits that the far end holds. VL 15 never spends any.
+func (l *sendLane) knowsOfCredit(capacity blocks) bool { return l.spent+l.head.blocks() <= capacity }
+
+// awaitCredit notes that the port has packets which could leave from a time, but that their lanes lack credit.
+// The next credit for one of those lanes will have the port served again.
+func (p *Port) awaitCredit(lanes laneSet, from sim.Time) {
+	for vl := range lanes.all {
+		l := p.sendLane(vl)
+		l.starved = true
+		p.stopHolding(l, vl)
+	}
+	p.blockedAt, p.flags = min(p.blockedAt, from), p.flags|lacksCredit
 }
 
-// resetCredits counts as spent what the far end's buffers hold, or nothing if there is none, as training a link does.
+// resetCredits starts flow control afresh, as training a link does: what the far end's buffers still hold counts
+// as spent. Far is nil for a link that has gone down.
 func (p *Port) resetCredits(far *Port) {
-	for vl := range wire.VL15 {
-		switch {
-		case far != nil && (vl == 0 || far.lanes != nil):
-			p.lane(vl).spent = far.lane(vl).held
-		case vl == 0 || p.lanes != nil:
-			p.lane(vl).spent = 0
+	for vl := range (p.node.fabric.lanes.inUse() & dataLanes).all {
+		l := p.sendLane(vl)
+		if l.spent = 0; far != nil {
+			l.spent = far.receiveLane(vl).used
 		}
 	}
 }

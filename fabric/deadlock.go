@@ -15,8 +15,8 @@ type channel struct {
 
 // stuck reports whether the channel has lacked credit for so long that none can be on its way.
 func (c channel) stuck() bool {
-	return c.port.watchdog != nil && c.port.starved(c.vl) &&
-		c.port.lane(c.vl).waitingSince().Add(suspiciousWait) <= c.port.node.sim.Now()
+	return c.port.watchdog != nil && c.port.isStarved(c.vl) &&
+		c.port.sendLane(c.vl).atHeadSince().Add(suspiciousWait) <= c.port.node.sim.Now()
 }
 
 // waitsFor returns the stuck channels that hold packets from the buffer which this one needs room in.
@@ -34,7 +34,7 @@ func (c channel) waitsFor() (next []channel) {
 }
 
 func (c channel) holds(from channel) bool {
-	for packet := c.port.lane(c.vl).head; packet != nil; packet = packet.next {
+	for packet := c.port.sendLane(c.vl).head; packet != nil; packet = packet.next {
 		if packet.flags&buffered != 0 && packet.inPort == from.port.number && packet.LRH.VL == from.vl {
 			return true
 		}
@@ -51,7 +51,7 @@ func (f *Fabric) findDeadlock(start channel) {
 	known := true
 	var ports []topo.Endpoint
 	for _, c := range cycle {
-		watch, since := &c.port.watchdog.lanes[c.vl], c.port.lane(c.vl).waitingSince()
+		watch, since := c.port.watchdog.lane(c.vl), c.port.sendLane(c.vl).atHeadSince()
 		known = known && watch.reported == since
 		watch.reported = since
 		ports = append(ports, c.port.Endpoint())

@@ -33,13 +33,13 @@ const (
 	DefaultSwitchDelay = 34 * sim.Nanosecond
 )
 
-// Kinds of event, in the order in which they run at one time. Room is made before it is asked for,
-// and everything has arrived before a port chooses what to send.
+// Kinds of event, in the order in which those of one time run. Credits come first, so that a packet which arrives
+// at that time can use them. Wake-ups come last, so that a port chooses among all that has arrived.
 const (
 	kindCredit sim.Kind = iota
 	kindHead            // A packet reaches a switch,
 	kindTail            // or any other node.
-	kindResume
+	kindResume          // A packet that was looped back, delayed or kept for port 0 goes on.
 	kindWake
 
 	// DeviceWork is the kind for the events of a node's hardware.
@@ -50,19 +50,23 @@ const (
 
 // Fabric is the nodes and links of a topology, and the engine that runs them.
 type Fabric struct {
-	actions    actions
-	partitions []partition
-	packets    packetStore
-	nodes      []Node
-	ports      []Port
-	firstPort  []uint32 // By node. Unlike the nodes, it stays in the cache.
-	engine     *sim.Engine
-	topology   *topo.Topology
-	config     Config
-	lookahead  sim.Duration
+	actions   actions
+	lanes     laneStore
+	workers   []worker
+	packets   packetStore
+	nodes     []Node
+	ports     []Port
+	firstPort []uint32 // A copy of each node's firstPort, which is small enough to stay in the cache.
+	engine    *sim.Engine
+	topology  *topo.Topology
+	config    Config
+	lookahead sim.Duration
 
-	watchers watchers
-	faults   []*Fault
+	observers    matcherIndex[func(*Event)]
+	lastObserver uint64
+	merged       []*bufferedEvent // Kept between windows only to save allocations.
+	faults       []*Fault
+	activeFaults matcherIndex[*Fault]
 
 	lastEpoch  linkEpoch
 	keepActive bool
@@ -72,12 +76,15 @@ type actions struct {
 	credit, head, tail, deliver, requeue, wake sim.Action
 }
 
-// partition holds what the nodes that run on one thread share.
-type partition struct {
+// worker holds what the nodes of one of the engine's workers share. They never run at the same time.
+type worker struct {
 	spare   spareList
 	pending eventBuffer
 	reader  reader
-	_       [cacheLine]byte // Keeps the next thread's fields off this one's cache lines.
+	// These are kept between calls only to save allocations.
+	observers []indexEntry[func(*Event)]
+	faults    []indexEntry[*Fault]
+	_         [cacheLine]byte // Keeps the next thread's fields off this one's cache lines.
 }
 
 const cacheLine = prefetch.Line
@@ -95,11 +102,11 @@ func New(topology *topo.Topology, config Config) (*Fabric, error) {
 		lookahead = min(lookahead, cmp.Or(cable.Delay, config.LinkDelay))
 	}
 	f := &Fabric{topology: topology, config: config, lookahead: lookahead, engine: newEngine(topology, lookahead, config.Threads)}
-	f.partitions = make([]partition, f.engine.Partitions())
+	f.workers = make([]worker, f.engine.Partitions())
 	f.actions = actions{
 		credit:  f.engine.NewAction(kindCredit, f.onCredit),
-		head:    f.engine.NewAction(kindHead, f.onTail),
-		tail:    f.engine.NewAction(kindTail, f.onTail),
+		head:    f.engine.NewAction(kindHead, f.onArrival),
+		tail:    f.engine.NewAction(kindTail, f.onArrival),
 		deliver: f.engine.NewAction(kindResume, f.onDelivery),
 		requeue: f.engine.NewAction(kindResume, f.onRequeue),
 		wake:    f.engine.NewAction(kindWake, f.onWake),

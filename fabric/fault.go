@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/sim"
@@ -48,6 +49,10 @@ type Fault struct {
 	number faultNumber
 	active bool
 	perBit bool // The rate is for each bit, and copies are not spared.
+	// A fault that matches at only one node keeps its state here. The nodes keep that of any other.
+	atOneNode bool
+	state     faultState
+	acts      atomic.Uint64
 }
 
 // faultNumber counts a fabric's faults from 1.
@@ -69,6 +74,8 @@ func (f *Fabric) AddFault(name string, spec PacketFault) (*Fault, error) {
 	}
 	spec.Set = slices.Clone(spec.Set)
 	fault := &Fault{spec: spec, fabric: f, name: name, number: faultNumber(len(f.faults) + 1)}
+	nodes, _ := spec.Match.nodes(len(f.nodes))
+	fault.atOneNode = len(nodes) == 1
 	f.faults = append(f.faults, fault)
 	return fault, nil
 }
@@ -102,7 +109,7 @@ func (f *Fabric) AddBitErrors(name string, end topo.Endpoint, perBit sim.Chance)
 		return nil, fmt.Errorf("fault %s: port %d of %v has no cable", name, end.Port, p.node.spec)
 	}
 	far := p.peer().Endpoint()
-	onLink := On(Tx, Forward).And(func(e *Event) bool {
+	onLink := On(Tx, Forward).Where(NodeField, uint64(end.Node), uint64(far.Node)).And(func(e *Event) bool {
 		from := topo.Endpoint{Node: e.Node, Port: e.Port}
 		return (from == end || from == far) && e.Packet.flags&loopsBack == 0
 	})
@@ -123,33 +130,40 @@ func (f *Fault) Harm() Harm { return f.spec.Harm }
 func (f *Fault) Number() uint64 { return uint64(f.number) }
 
 // Start lets the fault act from now on. Like [Fault.Stop], it is for the director.
-func (f *Fault) Start() {
-	f.active = true
-	f.fabric.reviewWatchers()
-}
+func (f *Fault) Start() { f.setActive(true) }
 
 // Stop ends what [Fault.Start] began. The fault keeps its counts.
-func (f *Fault) Stop() {
-	f.active = false
-	f.fabric.reviewWatchers()
+func (f *Fault) Stop() { f.setActive(false) }
+
+func (f *Fault) setActive(active bool) {
+	if f.active != active {
+		f.active = active
+		f.fabric.activeFaults.set(f.fabric, indexEntry[*Fault]{&f.spec.Match, uint64(f.number), f}, active)
+	}
 }
 
 // Acts returns how many packets the fault has harmed, at all nodes together.
-func (f *Fault) Acts() (acts uint64) {
-	for i := range f.fabric.nodes {
-		if states := f.fabric.nodes[i].faults; int(f.number) <= len(states) {
-			acts += states[f.number-1].acted
-		}
+func (f *Fault) Acts() uint64 { return f.acts.Load() }
+
+// stateAt returns what the fault remembers at a node.
+func (f *Fault) stateAt(n *Node) *faultState {
+	if f.atOneNode {
+		return &f.state
 	}
-	return acts
+	state := n.faults[f.number]
+	if state == nil {
+		if n.faults == nil {
+			n.faults = map[faultNumber]*faultState{}
+		}
+		state = new(faultState)
+		n.faults[f.number] = state
+	}
+	return state
 }
 
-// strikes counts a packet that the fault has matched at a node, and decides whether to harm it.
-func (f *Fault) strikes(n *Node, packet *Packet) (ordinal uint64, strikes bool) {
-	if missing := int(f.number) - len(n.faults); missing > 0 {
-		n.faults = append(n.faults, make([]faultState, missing)...)
-	}
-	state := &n.faults[f.number-1]
+// decide counts a packet that the fault has matched at a node, and reports whether the fault acts on it.
+func (f *Fault) decide(n *Node, packet *Packet) (ordinal uint64, acts bool) {
+	state := f.stateAt(n)
 	ordinal = state.matched
 	state.matched++
 	if ordinal < f.spec.Skip || f.spec.Times != 0 && state.acted == f.spec.Times {
@@ -168,5 +182,6 @@ func (f *Fault) strikes(n *Node, packet *Packet) (ordinal uint64, strikes bool) 
 		}
 	}
 	state.acted++
+	f.acts.Add(1)
 	return ordinal, true
 }

@@ -1,91 +1,104 @@
 package fabric
 
-import "github.com/ibfab/ibfab/sim"
+import (
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/sim"
+)
 
-// Four credits in five come back to a port that has no need of them yet. So the far end holds lane 0's instead of
-// sending events, each with the time at which it would arrive. The sender collects those that are due when it runs
-// short. Once it must react to each as it comes, it has them sent as events again. That saves a run of 1,024 hosts
-// a third of its events and a seventh of its time.
+// Held credits are a short cut. Most credits come back to a lane that does not need them yet. So instead of sending an
+// event, the receiving end holds the credit, together with the time at which it would arrive. The sender collects the
+// ones that have arrived whenever it needs to know its credit. While it waits for credit, they are sent as events again.
 //
-// It changes no result, not even the order of ties: tests compare it with the reference engine, which holds none.
-// It is the one place where nodes touch each other's state, so both must run on one thread.
+// This changes no result: tests compare it with the reference engine, which holds none. It is the one place where
+// a node touches another's state, so it is used only where both ends of a link run on one thread.
 
-// heldCredit is a time of arrival above a number of blocks. It is 0 for none.
+// heldCredit has a time of arrival in its high bits, and a number of blocks in its low ones. It is 0 for none.
 type heldCredit uint64
 
 const (
 	heldBlockBits = 12
-	// lastHeld is the latest time that fits, after 75 minutes. Credits are events from then on.
+	// lastHeld is the latest time that fits, 75 minutes after power-on. Later credits are always events.
 	lastHeld sim.Time = 1<<(64-heldBlockBits) - 1
 )
 
 func (c heldCredit) at() sim.Time   { return sim.Time(c >> heldBlockBits) }
 func (c heldCredit) blocks() blocks { return blocks(c & (1<<heldBlockBits - 1)) }
 
-// holdCredit holds a credit that would arrive at a time, if there is room.
-// The older one makes room if it is before passed, a time that every node's clock has reached.
-func (p *Port) holdCredit(room blocks, at, passed sim.Time) bool {
-	if p.flags&holdsCredit == 0 || p.credits[0].at() >= passed || at > lastHeld {
+// hold keeps a credit that would arrive at a time, and reports whether it could. There are places for two. The older
+// gives up its place only if it arrived before passed, which is a time that every node's clock has reached.
+func (l *receiveLane) hold(room blocks, at, passed sim.Time) bool {
+	if !l.holds || l.held[0].at() >= passed || at > lastHeld {
 		return false
 	}
-	p.lane0.owed += p.credits[0].blocks()
-	p.credits[0], p.credits[1] = p.credits[1], heldCredit(at)<<heldBlockBits|heldCredit(room)
+	l.heldDue += l.held[0].blocks()
+	l.held[0], l.held[1] = l.held[1], heldCredit(at)<<heldBlockBits|heldCredit(room)
 	return true
 }
 
-// sendHeld makes an event of a held credit.
-func (p *Port) sendHeld(c *heldCredit) {
-	n := p.node
-	n.sim.SendLate(p.peerNode, c.at(), n.fabric.actions.credit, uint8(p.peerPort), uint32(newCredit(p.epoch, 0, c.blocks())))
-	*c = 0
+// allHeld returns the blocks that the lane holds for the far end, and when the last of them would arrive.
+func (l *receiveLane) allHeld() (blocks, sim.Time) {
+	return l.heldDue + l.held[0].blocks() + l.held[1].blocks(), max(l.held[0], l.held[1]).at()
 }
 
-// sendHeldAt lets the credits for a time go ahead of another for that time.
-func (p *Port) sendHeldAt(at sim.Time) {
-	for i := range p.credits {
-		if p.credits[i].at() == at {
-			p.sendHeld(&p.credits[i])
-		}
+// farLane returns the receiving side of a lane at the other end of the port's cable.
+func (p *Port) farLane(vl wire.VL) *receiveLane {
+	f := p.node.fabric
+	return &f.lanes.receive[vl&15][f.firstPort[p.peerNode]+uint32(p.peerPort)]
+}
+
+// collectCredit takes the credits of a lane that the far end holds, and that have arrived by now.
+func (p *Port) collectCredit(l *sendLane, vl wire.VL) {
+	if !l.peerHolds {
+		return
 	}
-}
-
-// collectCredit takes what the far end holds and would have arrived. Credits are the first events of their time.
-func (p *Port) collectCredit() {
-	far, arrived := p.peer(), p.node.sim.Now()
+	// Credits are the first events of their time, but a stop comes before any event.
+	far, arrived := p.farLane(vl), p.node.sim.Now()
 	if p.node.fabric.engine.AtStop() {
 		arrived--
 	}
-	room := far.lane0.owed
-	for i, c := range far.credits {
+	room := far.heldDue
+	for i, c := range far.held {
 		if c.at() <= arrived {
-			room, far.credits[i] = room+c.blocks(), 0
+			room, far.held[i] = room+c.blocks(), 0
 		}
 	}
-	far.lane0.owed = 0
-	p.regain(0, room)
+	far.heldDue = 0
+	p.regain(l, vl, room)
 }
 
-// expectCredit has each credit come as an event from now on.
-func (p *Port) expectCredit() {
-	if p.flags&peerHoldsCredit == 0 {
+// allowHolding lets the far end hold a lane's credits from now on, if the link allows the short cut.
+func (p *Port) allowHolding(l *sendLane, vl wire.VL) {
+	if p.flags&mayHoldCredit != 0 && !l.peerHolds {
+		l.peerHolds, p.farLane(vl).holds = true, true
+	}
+}
+
+// stopHolding has each credit of a lane come as an event from now on, those that are held but under way included.
+func (p *Port) stopHolding(l *sendLane, vl wire.VL) {
+	if !l.peerHolds {
 		return
 	}
-	p.collectCredit()
-	far := p.peer()
-	for i, c := range far.credits {
+	p.collectCredit(l, vl)
+	n, far := p.node, p.farLane(vl)
+	for _, c := range far.held {
 		if c != 0 {
-			far.sendHeld(&far.credits[i])
+			n.sim.Schedule(c.at(), n.fabric.actions.credit, uint8(p.number), uint32(newCredit(p.epoch, vl, c.blocks())))
 		}
 	}
-	p.letHold(false)
+	l.peerHolds, far.holds, far.held = false, false, [2]heldCredit{}
 }
 
-func (p *Port) letHold(on bool) {
-	p.setFlag(peerHoldsCredit, on)
-	p.peer().setFlag(holdsCredit, on)
-}
-
-// allHeld returns the blocks that the port holds for its peer, and when the last of them would arrive.
-func (p *Port) allHeld() (blocks, sim.Time) {
-	return p.lane0.owed + p.credits[0].blocks() + p.credits[1].blocks(), max(p.credits[0], p.credits[1]).at()
+// lastHeldCredit returns when the last of the held credits that are still on a cable arrives, or [sim.Never] if there is none.
+func (f *Fabric) lastHeldCredit() sim.Time {
+	var last sim.Time
+	for vl := range (f.lanes.inUse() & dataLanes).all {
+		for i := range f.lanes.receive[vl] {
+			_, arrives := f.lanes.receive[vl][i].allHeld()
+			last = max(last, arrives)
+		}
+	}
+	if last == 0 || last < f.engine.Now() {
+		return sim.Never
+	}
+	return last
 }

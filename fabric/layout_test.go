@@ -5,7 +5,9 @@ import (
 	"unsafe"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
+	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
 )
 
@@ -15,24 +17,27 @@ func TestHotStateFillsWholeCacheLines(t *testing.T) {
 	}
 	var packet Packet
 	assert.Zero(t, unsafe.Sizeof(packet)%cacheLine)
-	assert.Zero(t, unsafe.Sizeof(Node{})%cacheLine)
+	assert.EqualValues(t, 5*cacheLine, unsafe.Sizeof(Node{}))
 	var port Port
 	assert.Zero(t, unsafe.Sizeof(port)%cacheLine)
-	assert.EqualValues(t, cacheLine, unsafe.Offsetof(port.lane0)+unsafe.Offsetof(port.lane0.spent), "a packet that comes in reads one line")
-	assert.LessOrEqual(t, unsafe.Offsetof(port.waited), uintptr(2*cacheLine))
+	assert.EqualValues(t, cacheLine, unsafe.Offsetof(port.blockedAt))
+	assert.EqualValues(t, cacheLine, unsafe.Offsetof(Node{}.worker))
+	assert.EqualValues(t, cacheLine, unsafe.Sizeof(sendLane{}))
+	assert.EqualValues(t, cacheLine/2, unsafe.Sizeof(receiveLane{}))
 	assert.LessOrEqual(t, unsafe.Offsetof(packet.Headers)+unsafe.Offsetof(wire.Headers{}.DETH), uintptr(cacheLine), "a switch reads one line")
 }
 
 func TestTrafficCountsOutgrowTheirWord(t *testing.T) {
 	const packets, words = 1<<24 + 5, 4122 / 4
-	port, packet := Port{portSettings: new(portSettings)}, &Packet{size: 4122}
-	for range packets {
-		port.countSent(packet)
-		port.countReceived(packet)
+	star, err := topo.Star("a", "b")
+	require.NoError(t, err)
+	f, err := New(star, Config{})
+	require.NoError(t, err)
+	f.openLane(2)
+	port, packet := f.Node(0).Port(1), &Packet{size: 4122}
+	for l, i := port.receiveLane(2), 0; i < packets; i++ {
+		port.countReceived(l, packet)
 	}
-	for counter, want := range map[wire.PerfCounter]uint64{
-		wire.PerfXmitPackets: packets, wire.PerfRcvPackets: packets, wire.PerfXmitData: packets * words, wire.PerfRcvData: packets * words,
-	} {
-		assert.Equal(t, want, port.Counter(counter), counter)
-	}
+	assert.EqualValues(t, packets, port.Counter(wire.PerfRcvPackets))
+	assert.EqualValues(t, uint64(packets*words), port.Counter(wire.PerfRcvData))
 }

@@ -20,7 +20,7 @@ func (f *Fabric) join(a, b *Port, rate wire.LinkRate, delay sim.Duration) {
 		p.setRate(rate)
 		p.delay = cmp.Or(delay, f.config.LinkDelay)
 		p.setFlag(peerIsSwitch, far.node.isSwitch)
-		p.setFlag(mayHoldCredit, f.config.Threads > 0 && p.node.partition == far.node.partition)
+		p.setFlag(mayHoldCredit, f.config.Threads > 0 && p.node.worker == far.node.worker)
 	}
 }
 
@@ -41,7 +41,7 @@ func (f *Fabric) settle(p *Port) {
 	far := p.peer()
 	rate, trains := p.negotiate(far)
 	switch {
-	case !trains || !p.willing() || !far.willing():
+	case !trains || !p.canTrain() || !far.canTrain():
 		f.takeDown(p)
 	case p.state == wire.PortDown:
 		f.renewEpoch(p, far)
@@ -56,7 +56,8 @@ func (f *Fabric) settle(p *Port) {
 	}
 }
 
-func (p *Port) willing() bool { return !p.disabled && !p.cut && !p.node.off }
+// canTrain reports whether nothing at this end keeps the link down.
+func (p *Port) canTrain() bool { return !p.disabled && !p.cut && !p.node.off }
 
 func (f *Fabric) takeDown(p *Port) {
 	if !p.cabled() || p.state == wire.PortDown {
@@ -73,9 +74,12 @@ func (f *Fabric) takeDown(p *Port) {
 	far.enter(wire.PortDown)
 }
 
+// renewEpoch gives a link an epoch that neither end has, so that whatever is under way on it is lost.
 func (f *Fabric) renewEpoch(a, b *Port) {
-	a.expectCredit()
-	b.expectCredit()
+	for vl := range f.lanes.inUse().all {
+		a.stopHolding(a.sendLane(vl), vl)
+		b.stopHolding(b.sendLane(vl), vl)
+	}
 	for f.lastEpoch++; f.lastEpoch == a.epoch || f.lastEpoch == b.epoch; {
 		f.lastEpoch++
 	}
@@ -211,7 +215,7 @@ func (f *Fabric) SetStalled(node topo.NodeIndex, stalled bool) bool {
 	parked := n.parked
 	n.stalled, n.parked = stalled, nil
 	for _, packet := range parked {
-		n.take(packet)
+		n.take(n.port(packet.inPort), packet.Packet, packet.forThisNode)
 	}
 	return true
 }

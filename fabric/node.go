@@ -8,38 +8,39 @@ import (
 
 // Node is a CA, switch or router as its links see it.
 type Node struct {
-	// The first cache line is all that a packet needs of a switch.
-	sim       sim.Node
-	fabric    *Fabric
-	dataHops  uint64
-	firstPort uint32 // The index of port 0 among the fabric's ports.
-	lastPort  wire.PortNum
-	isSwitch  bool
-	stalled   bool
-	off       bool
+	// The first cache line is all that a packet needs of a switch's node.
+	sim            sim.Node
+	fabric         *Fabric
+	relay          Relay
+	likelyExits    *[]wire.PortNum
+	dataHops       uint64
+	firstPort      uint32 // The index of port 0 among the fabric's ports.
+	lastPort       wire.PortNum
+	isSwitch       bool
+	stalled        bool
+	watchesForward bool // Forward is among the kinds observed or faulted.
 
 	// An end node needs the second too.
-	partition  *partition
+	worker     *worker
 	footprints *Footprints
 	digest     Digest
-	hooks      Hooks
 	serial     uint32
+	observed   kindSet // The kinds of event that some observer may want from this node.
+	faulted    kindSet // Those that some fault may act on.
+	hooks      Hooks
 
 	ports      []Port // By number. An end node's port 0 is unused.
 	spec       *topo.Node
 	rand       *sim.Rand
 	vl15Buffer int
 	parked     []parkedPacket
-	faults     []faultState
-	_          [104]byte // Makes it five whole cache lines. With four, all first lines would crowd into a quarter of the cache.
+	faults     map[faultNumber]*faultState
+	off        bool
+	_          [119]byte // Makes it five cache lines. With four, the nodes' first lines would all compete for a quarter of the cache.
 }
 
 // Hooks are how a node's model hears from its ports. Any may be nil.
 type Hooks struct {
-	Relay Relay
-	// LikelyExits points to a table of the port by which a packet for each LID will most likely leave a switch.
-	// It is used only to load that port into the cache early, and so affects only speed.
-	LikelyExits *[]wire.PortNum
 	// Arrive is given a whole and sound packet that is for this node. It must call [Port.Consume] or [Port.Drop]
 	// on in, before it returns or from an event that it schedules.
 	Arrive func(in *Port, packet *Packet)
@@ -75,7 +76,7 @@ func (f *Fabric) buildNodes() {
 			firstPort: uint32(total - len(ports)), lastPort: wire.PortNum(spec.NumPorts()),
 		}
 		f.firstPort[spec.Index()] = n.firstPort
-		n.partition = &f.partitions[n.sim.Partition()]
+		n.worker = &f.workers[n.sim.Partition()]
 		for number := range n.ports {
 			n.ports[number].init(n, wire.PortNum(number), &settings[number])
 		}
@@ -85,6 +86,12 @@ func (f *Fabric) buildNodes() {
 
 // Attach makes hooks the node's model.
 func (n *Node) Attach(hooks Hooks) { n.hooks = hooks }
+
+// AttachRelay makes relay decide the way of the packets that enter a switch. LikelyExits points to a table of the port
+// by which a packet for each LID will most likely leave. It serves to load that port into the cache early, and affects only speed.
+func (n *Node) AttachRelay(relay Relay, likelyExits *[]wire.PortNum) {
+	n.relay, n.likelyExits = relay, likelyExits
+}
 
 // Sim returns the node's handle on simulated time.
 func (n *Node) Sim() *sim.Node { return &n.sim }

@@ -3,66 +3,48 @@ package fabric
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"github.com/ibfab/ibfab/fabric/wire"
 )
 
-// watchers is who looks at events. Only the director changes it.
-type watchers struct {
-	watchHops bool // An observer or a fault needs to see packets leave ports.
-	kinds     kindSet
-	observers []*observer
-	merged    []*bufferedEvent
-}
-
-type observer struct {
-	matcher Matcher
-	see     func(*Event)
-}
-
 // Observe has see called for each event that a matcher selects, until stop is called. Events come in the order
 // of time and then node, one at a time, whatever the number of threads. An observer must change nothing in the fabric.
+// If the matcher names nodes, only those are slowed by it.
 func (f *Fabric) Observe(matcher Matcher, see func(*Event)) (stop func()) {
-	w, o := &f.watchers, &observer{matcher, see}
+	f.lastObserver++
+	entry := indexEntry[func(*Event)]{&matcher, f.lastObserver, see}
 	f.engine.AfterWindow(f.mergeEvents)
-	w.observers = append(slices.Clip(w.observers), o)
-	f.reviewWatchers()
-	return func() {
-		w.observers = slices.DeleteFunc(slices.Clone(w.observers), func(other *observer) bool { return other == o })
-		f.reviewWatchers()
-	}
+	f.observers.set(f, entry, true)
+	return sync.OnceFunc(func() { f.observers.set(f, entry, false) })
 }
 
-func (f *Fabric) reviewWatchers() {
-	w := &f.watchers
-	w.kinds = 0
-	for _, o := range w.observers {
-		w.kinds |= o.matcher.kinds()
-	}
-	faulty := slices.ContainsFunc(f.faults, func(fault *Fault) bool { return fault.active })
-	w.watchHops = faulty || w.kinds&(1<<Tx|1<<Forward) != 0
+// reviewWatchers notes which of the node's events observers and faults look for.
+func (n *Node) reviewWatchers() {
+	n.observed, n.faulted = n.fabric.observers.kindsAt(n.Index()), n.fabric.activeFaults.kindsAt(n.Index())
+	n.watchesForward = (n.observed | n.faulted).has(Forward)
 }
 
-// Observed reports whether anybody looks at events of a kind, so that a model can save the making of one.
-func (n *Node) Observed(kind EventKind) bool { return n.fabric.watchers.kinds.has(kind) }
+// Observed reports whether anybody looks at the node's events of a kind, so that a model can save the making of one.
+func (n *Node) Observed(kind EventKind) bool { return n.observed.has(kind) }
 
 // Emit tells observers of something that happens now at this node. It sets the event's At and Node.
 func (n *Node) Emit(e Event) {
 	if n.Observed(e.Kind) {
-		n.publish(n.stamp(e, nil))
+		n.publish(n.completeEvent(e, nil))
 	}
 }
 
 func (p *Port) emit(e Event, packet *Packet) {
 	if n := p.node; n.Observed(e.Kind) {
 		e.Port = p.number
-		n.publish(n.stamp(e, packet))
+		n.publish(n.completeEvent(e, packet))
 	}
 }
 
-// stamp completes an event in the partition's one slot for it, so that passing it to callbacks allocates nothing.
-func (n *Node) stamp(e Event, packet *Packet) *Event {
-	slot := &n.partition.pending.current
+// completeEvent fills in an event, in the worker's one slot for it, so that passing it to callbacks allocates nothing.
+func (n *Node) completeEvent(e Event, packet *Packet) *Event {
+	slot := &n.worker.pending.current
 	*slot = e
 	slot.At, slot.Node = n.sim.Now(), n.Index()
 	if packet != nil {
@@ -71,24 +53,23 @@ func (n *Node) stamp(e Event, packet *Packet) *Event {
 	return slot
 }
 
+// publish shows an event to its observers: at once, or at the end of the window if nodes are out of step.
 func (n *Node) publish(e *Event) {
-	inWindow := n.fabric.engine.InWindow()
-	var kept *bufferedEvent
-	for _, o := range n.fabric.watchers.observers {
-		switch {
-		case !o.matcher.Matches(e):
-		case !inWindow:
-			o.see(e)
-		default:
-			if kept == nil {
-				kept = n.partition.pending.keep(e)
-			}
-			kept.observers = append(kept.observers, o)
+	w := n.worker
+	w.observers = n.fabric.observers.find(w.observers[:0], e)
+	switch {
+	case len(w.observers) == 0:
+	case n.fabric.engine.InWindow():
+		kept := w.pending.keep(e)
+		kept.observers = append(kept.observers[:0], w.observers...)
+	default:
+		for _, observer := range w.observers {
+			observer.item(e)
 		}
 	}
 }
 
-// eventBuffer holds a partition's events until the end of the window, when they can be put in order.
+// eventBuffer holds a worker's events until the end of the window, when they can be put in order.
 type eventBuffer struct {
 	current Event
 	events  []*bufferedEvent // Those beyond used are spare.
@@ -97,7 +78,7 @@ type eventBuffer struct {
 
 type bufferedEvent struct {
 	Event
-	observers []*observer
+	observers []indexEntry[func(*Event)]
 	packet    Packet
 	mad       wire.MAD
 }
@@ -108,7 +89,7 @@ func (b *eventBuffer) keep(e *Event) *bufferedEvent {
 	}
 	kept := b.events[b.used]
 	b.used++
-	kept.Event, kept.observers = *e, kept.observers[:0]
+	kept.Event = *e
 	switch {
 	case e.Packet != nil:
 		kept.packet.copyFrom(e.Packet)
@@ -121,19 +102,19 @@ func (b *eventBuffer) keep(e *Event) *bufferedEvent {
 }
 
 func (f *Fabric) mergeEvents() {
-	merged := f.watchers.merged[:0]
-	for i := range f.partitions {
-		pending := &f.partitions[i].pending
+	merged := f.merged[:0]
+	for i := range f.workers {
+		pending := &f.workers[i].pending
 		merged = append(merged, pending.events[:pending.used]...)
 		pending.used = 0
 	}
-	f.watchers.merged = merged
+	f.merged = merged
 	slices.SortStableFunc(merged, func(a, b *bufferedEvent) int {
 		return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.Node, b.Node))
 	})
 	for _, kept := range merged {
-		for _, o := range kept.observers {
-			o.see(&kept.Event)
+		for _, observer := range kept.observers {
+			observer.item(&kept.Event)
 		}
 	}
 }

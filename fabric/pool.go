@@ -23,7 +23,7 @@ type packetStore struct {
 	chunks atomic.Pointer[[][]Packet]
 
 	mutex   sync.Mutex
-	batches []spareList // Of chunkSize packets each, from partitions that receive more than they send.
+	batches []spareList // Of chunkSize packets each, from workers that receive more than they send.
 }
 
 // spareList is a stack of free packets, so that the one taken next is the likeliest to be in the cache.
@@ -87,7 +87,7 @@ func (s *packetStore) giveBatch(from *spareList) {
 
 // NewPacket returns a packet with all fields zero and no payload, for the node to fill and send.
 func (n *Node) NewPacket() *Packet {
-	spare := &n.partition.spare
+	spare := &n.worker.spare
 	if spare.top == nil {
 		*spare = n.fabric.packets.takeBatch()
 	}
@@ -102,17 +102,17 @@ func (n *Node) Discard(p *Packet) {
 		sim.Broken("%v ended a packet twice", n.spec)
 	}
 	p.flags = 0
-	spare := &n.partition.spare
+	spare := &n.worker.spare
 	spare.push(p)
-	if spare.count > 4*chunkSize && len(n.fabric.partitions) > 1 {
+	if spare.count > 4*chunkSize && len(n.fabric.workers) > 1 {
 		n.fabric.packets.giveBatch(spare)
 	}
 }
 
 func (f *Fabric) livePackets() int {
 	live := (len(f.packets.made()) - len(f.packets.batches)) * chunkSize
-	for i := range f.partitions {
-		live -= f.partitions[i].spare.count
+	for i := range f.workers {
+		live -= f.workers[i].spare.count
 	}
 	return live
 }

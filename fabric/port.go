@@ -8,56 +8,48 @@ import (
 
 // Port is one end of a link, or a switch's port 0, whose link leads back to itself.
 type Port struct {
-	// The first cache line is needed only to send. Lane 0's counts of blocks start the second.
+	// The first cache line, with those of its lane, is all that a packet needs of a switch's port.
 	busyUntil sim.Time
-	wakeAt    sim.Time
-	blocked   sim.Time // Since when a packet has lacked credit, or sim.Never.
+	wakeAt    sim.Time // When the port is next served, or sim.Never.
 	node      *Node
-	sent      traffic
-	lane0     lane
+	delay     sim.Duration
+	slToVL    packedLanes
+	peerNode  sim.NodeID
+	byteTime  byteTime
+	capacity  blocks  // Of each lane's buffer, at both ends.
+	waiting   laneSet // The lanes that have a packet queued.
+	unserved  laneSet // The data lanes that have no weight in either arbitration table.
+	epoch     linkEpoch
+	fullKey   wire.PKey // A full member's key that the table has, so that most packets need no search.
+	flags     portFlags
+	framing   uint8
+	number    wire.PortNum
+	state     wire.PortState
+	peerPort  wire.PortNum
 
-	// The second is all that a packet needs of the port by which it enters a switch.
-	credits  [2]heldCredit // The older first.
-	received traffic
-	delay    sim.Duration
-	peerNode sim.NodeID
-	byteTime byteTime
-	capacity blocks  // Of each lane's buffer, at both ends.
-	waiting  laneSet // Lanes with a packet queued.
-	epoch    linkEpoch
-	fullKey  wire.PKey // A full member's key that the table has, so that most packets need no search.
-	flags    portFlags
-	framing  uint8
-	number   wire.PortNum
-	state    wire.PortState
-	peerPort wire.PortNum
-
-	waited   sim.Duration
-	gap      sim.Duration
-	slToVL   packedLanes
-	lid      wire.LID
-	firstKey wire.PKey // Slot 0 of the table, which most QPs use.
-	lmc      uint8
-	lanes    *[wire.VL15]lane // VL 1 to VL 15, made at first use.
+	blockedAt sim.Time     // Since when the port has been idle for lack of credit, or sim.Never.
+	waited    sim.Duration // The sum of such times that have ended.
+	gap       sim.Duration
+	lid       wire.LID
+	firstKey  wire.PKey // Slot 0 of the table, which most QPs use.
+	lmc       uint8
+	arbiter   arbiter
 	*portSettings
-	_ [16]byte // Makes it three whole cache lines.
+	_ [8]byte // Makes it two whole cache lines.
 }
 
+// portFlags mostly repeat what fields outside a port's first cache line say, so that most packets need not load those.
 type portFlags uint16
 
 const (
 	peerIsSwitch portFlags = 1 << iota
 	enforcesInbound
 	enforcesOutbound
-	mapsByInput // The lane depends on the port that a packet came in by.
-	mapsLanes   // Not every service level has lane 0.
-	lane0Unserved
-	lacksCredit // Blocked is set. This spares a credit the first cache line.
-	watchdogSet
-	discardsALane
+	mapsByInput   // A packet's lane depends on the port that it came in by.
+	lacksCredit   // The field blockedAt is set.
+	needsWatchdog // If a packet has to wait, the watchdog must be started.
+	hasStalled    // A lane has stalled at some time.
 	mayHoldCredit // Both ends run on one thread, and not in the reference engine.
-	holdsCredit
-	peerHoldsCredit
 )
 
 func (p *Port) setFlag(flag portFlags, on bool) {
@@ -67,43 +59,10 @@ func (p *Port) setFlag(flag portFlags, on bool) {
 	}
 }
 
-// lane is the sending and the receiving side of a virtual lane.
-type lane struct {
-	head, tail *Packet
-	movedAt    sim.Time // When its last packet left.
-	spent      blocks   // Credits that are yet to come back.
-	held       blocks   // What received packets take up here. VL 15 counts packets.
-	owed       blocks   // Held credits that are due. Only lane 0 has any.
-}
-
-type laneSet uint16
-
-func (l *lane) push(packet *Packet) {
-	if l.tail == nil {
-		l.head = packet
-	} else {
-		l.tail.next = packet
-	}
-	l.tail = packet
-}
-
-// waitingSince returns when the lane's head could first have left.
-func (l *lane) waitingSince() sim.Time { return max(l.head.readyAt, l.movedAt) }
-
-func (p *Port) lane(vl wire.VL) *lane {
-	if vl == 0 {
-		return &p.lane0
-	}
-	if p.lanes == nil {
-		p.lanes = new([wire.VL15]lane)
-	}
-	return &p.lanes[vl-1]
-}
-
 // byteTime is picoseconds for a byte, in fixed point so that no packet costs a division.
 type byteTime uint32
 
-// With this many bits of fraction, the time of every packet size at every rate is rounded as if it were exact.
+// With this many bits of fraction, every size of packet at every rate gets the time that exact arithmetic would give.
 const byteTimeFraction = 20
 
 func (p *Port) setRate(rate wire.LinkRate) {
@@ -120,10 +79,11 @@ func (p *Port) WireTime(size int) sim.Duration {
 
 func (p *Port) init(node *Node, number wire.PortNum, settings *portSettings) {
 	p.node, p.number, p.portSettings = node, number, settings
-	p.wakeAt, p.blocked, p.state, p.capacity = sim.Never, sim.Never, wire.PortDown, maxBlocks
+	p.wakeAt, p.blockedAt, p.state, p.capacity = sim.Never, sim.Never, wire.PortDown, maxBlocks
 	p.cableRate, p.hoqLife = node.fabric.config.Link, wire.Unlimited
 	p.setRate(p.cableRate)
 	p.SetPKeys(powerOnPKeys)
+	p.setFlag(needsWatchdog, node.isSwitch)
 	if number == 0 {
 		p.state = wire.PortInit
 	}
@@ -146,7 +106,7 @@ func (p *Port) Peer() (topo.Endpoint, bool) {
 // cabled is false for a port that does not exist, too.
 func (p *Port) cabled() bool { return p != nil && p.peerPort != 0 }
 
-// peer is for the director and for held credits alone, and for a port that is cabled.
+// peer returns the far end of a port that is cabled. Only the director may use it.
 func (p *Port) peer() *Port { return p.node.fabric.portAt(p.peerNode, uint8(p.peerPort)) }
 
 // Delay returns the one-way delay of the port's link.

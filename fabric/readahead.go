@@ -1,49 +1,53 @@
 package fabric
 
 import (
-	"unsafe"
-
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/internal/prefetch"
 	"github.com/ibfab/ibfab/sim"
 )
 
-// reader finds what a window's events will touch while earlier ones run, since a large fabric does not fit the cache.
-// Events pass through its stages in groups. Each stage follows the pointers in what the one before has asked for.
-// That saves a fifth of a run's time at 1,024 hosts, and over half at 8,192.
+// reader loads what a window's events will need into the cache while earlier events run, since a large fabric does not
+// fit there. Events pass through its stages in groups. Each stage follows the pointers in the memory that the stage
+// before has asked for. A wrong guess costs only time.
 type reader struct {
 	lines  prefetch.List
 	groups [readStages]readGroup
 	newest uint
 }
 
-const (
-	readStages = 4
-
-	portSize = unsafe.Sizeof(Port{})
-)
+const readStages = 4
 
 // readGroup holds a few events, sorted by what they need.
 type readGroup struct {
 	heads   shortList[headAtSwitch]
-	senders shortList[*Port] // Ports that are woken or given credit, and so will most likely send.
+	senders shortList[sender]
 	ends    shortList[workAtEnd]
 }
 
+// headAtSwitch is the arrival of a packet at a switch.
 type headAtSwitch struct {
-	node   *Node
-	packet *Packet
-	route  *wire.PortNum
+	node     *Node
+	packet   *Packet
+	in       uint32 // The port's index in the fabric.
+	exit     *wire.PortNum
+	exitLane *sendLane
 }
 
-// workAtEnd is an end node's device work, or the arrival of a packet.
+// sender is a lane whose port is woken or given credit, and so will most likely send.
+type sender struct {
+	node *Node
+	lane *sendLane
+}
+
+// workAtEnd is an end node's device work, or the arrival of a packet there.
 type workAtEnd struct {
 	node      *Node
 	packet    *Packet
+	in        uint32
 	footprint *Footprint
 }
 
-// shortList is a list whose length needs no check. It forgets what it has no room for.
+// shortList is a list that is added to without a check of its length. When it is full, new items overwrite the oldest.
 type shortList[T any] struct {
 	count uint
 	items [16]T
@@ -56,44 +60,44 @@ func (l *shortList[T]) next() *T {
 	return &l.items[(l.count-1)%uint(len(l.items))]
 }
 
-func (f *Fabric) readAhead(partition int, events []sim.Upcoming) []uintptr {
-	r := &f.partitions[partition].reader
+func (f *Fabric) readAhead(worker int, events []sim.Upcoming) []uintptr {
+	r := &f.workers[worker].reader
 	r.newest++
 	stage := func(age uint) *readGroup { return &r.groups[(r.newest-age)%readStages] }
 	r.lines.Clear()
 	r.readPorts(f, stage(0), events)
 
-	r.readRoutes(stage(1).heads.all())
+	r.readRoutes(f, stage(1).heads.all())
 	r.readQueueHeads(stage(1).senders.all())
-	r.findFootprints(stage(1).ends.all())
+	r.findFootprints(f, stage(1).ends.all())
 
 	r.readExits(f, stage(2).heads.all())
 	r.readBehindHeads(f, stage(2).senders.all())
 	r.readFootprints(stage(2).ends.all())
 
-	r.readQueueTails(f, stage(3).heads.all())
+	r.readQueueTails(stage(3).heads.all())
 	return r.lines.All()
 }
 
 func (r *reader) readPorts(f *Fabric, g *readGroup, events []sim.Upcoming) {
 	g.heads.count, g.senders.count, g.ends.count = 0, 0, 0
 	for _, e := range events {
-		n := &f.nodes[e.Node()]
+		n, index := &f.nodes[e.Node()], f.firstPort[e.Node()]+uint32(e.Port())
 		switch e.Kind() {
 		case kindHead:
 			packet := f.packets.at(packetIndex(e.Arg()))
-			*g.heads.next() = headAtSwitch{node: n, packet: packet}
-			r.lines.AddThree(prefetch.Of(f.portOf(e))+cacheLine, prefetch.Of(packet), prefetch.Of(n))
+			*g.heads.next() = headAtSwitch{node: n, packet: packet, in: index}
+			r.lines.AddThree(prefetch.At(f.ports, index), prefetch.Of(packet), prefetch.Of(n))
 			continue
 		case kindTail:
 			packet := f.packets.at(packetIndex(e.Arg()))
-			*g.ends.next() = workAtEnd{node: n, packet: packet}
-			r.lines.AddLines(prefetch.Of(f.portOf(e)), 3)
+			*g.ends.next() = workAtEnd{node: n, packet: packet, in: index}
+			r.lines.AddLines(prefetch.At(f.ports, index), 2)
 			r.lines.AddLines(prefetch.Of(packet), 2)
 		case kindCredit, kindWake:
-			out := f.portOf(e)
-			*g.senders.next() = out
-			r.lines.AddLines(prefetch.Of(out), 3)
+			l := &f.lanes.send[credit(e.Arg()).vl()][index]
+			*g.senders.next() = sender{n, l}
+			r.lines.AddThree(prefetch.At(f.ports, index), prefetch.At(f.ports, index)+cacheLine, prefetch.Of(l))
 		case DeviceWork:
 			*g.ends.next() = workAtEnd{node: n}
 		}
@@ -101,67 +105,72 @@ func (r *reader) readPorts(f *Fabric, g *readGroup, events []sim.Upcoming) {
 	}
 }
 
-func (r *reader) readRoutes(heads []headAtSwitch) {
+// readRoutes asks for each packet's input buffer, and for its entry in the switch's table.
+func (r *reader) readRoutes(f *Fabric, heads []headAtSwitch) {
 	for i := range heads {
 		h := &heads[i]
-		if h.node.hooks.LikelyExits == nil {
-			continue
-		}
-		if table, lid := *h.node.hooks.LikelyExits, int(h.packet.LRH.DLID); lid < len(table) {
-			h.route = &table[lid]
-			r.lines.Add(prefetch.Of(h.route))
+		if table, route := h.node.likelyExits, &h.packet.LRH; table != nil && int(route.DLID) < len(*table) {
+			h.exit = &(*table)[route.DLID]
+			r.lines.AddTwo(prefetch.Of(h.exit), prefetch.At(f.lanes.receive[route.VL&15], h.in))
 		}
 	}
 }
 
+// readExits asks for the port and the lane by which each packet will leave, guessing that it keeps its VL.
 func (r *reader) readExits(f *Fabric, heads []headAtSwitch) {
-	for _, h := range heads {
-		if h.route != nil {
-			r.lines.AddLines(f.portAddress(h.node, *h.route), 2)
+	for i := range heads {
+		if h := &heads[i]; h.exit != nil && *h.exit <= h.node.lastPort {
+			index := h.node.firstPort + uint32(*h.exit)
+			h.exitLane = &f.lanes.send[h.packet.LRH.VL&15][index]
+			r.lines.AddTwo(prefetch.At(f.ports, index), prefetch.Of(h.exitLane))
 		}
 	}
 }
 
-func (r *reader) readQueueTails(f *Fabric, heads []headAtSwitch) {
-	for _, h := range heads {
-		if h.route != nil && *h.route <= h.node.lastPort {
-			r.lines.AddIfAny(prefetch.Of(f.ports[h.node.firstPort+uint32(*h.route)].lane0.tail))
+func (r *reader) readQueueTails(heads []headAtSwitch) {
+	for i := range heads {
+		if l := heads[i].exitLane; l != nil {
+			r.lines.AddIfAny(prefetch.Of(l.tail))
 		}
 	}
 }
 
-func (r *reader) readQueueHeads(senders []*Port) {
-	for _, out := range senders {
-		head := prefetch.Of(out.lane0.head)
-		if n := out.node; n.footprints == nil {
+func (r *reader) readQueueHeads(senders []sender) {
+	for _, s := range senders {
+		head := prefetch.Of(s.lane.head)
+		if n := s.node; n.footprints == nil {
 			r.lines.AddIfAny(head)
 		} else if head != 0 {
 			r.lines.AddLines(head, 2)
 			r.lines.AddLines(prefetch.Of(&n.footprints.Sending), 2)
-			r.lines.AddTwo(prefetch.Of(out.lane0.tail), prefetch.OfFunc(&n.hooks.Leave))
+			r.lines.AddTwo(prefetch.Of(s.lane.tail), prefetch.OfFunc(&n.hooks.Leave))
 		}
 	}
 }
 
-// readBehindHeads asks for the next packet in each queue, and for what frees the room of the one that leaves.
-func (r *reader) readBehindHeads(f *Fabric, senders []*Port) {
-	for _, out := range senders {
-		n, head := out.node, out.lane0.head
+// readBehindHeads asks for the second packet in each queue, and for the buffer that the first one frees when it leaves.
+func (r *reader) readBehindHeads(f *Fabric, senders []sender) {
+	for _, s := range senders {
+		n, head := s.node, s.lane.head
 		if head == nil {
 			continue
 		}
 		r.lines.AddIfAny(prefetch.Of(head.next))
-		if n.footprints == nil {
-			r.lines.Add(f.portAddress(n, head.inPort) + cacheLine)
-		} else {
+		if n.footprints != nil {
 			r.lines.AddSet(&n.footprints.Sending.set)
+		} else if head.flags&buffered != 0 {
+			in := n.firstPort + uint32(head.inPort)
+			r.lines.AddTwo(prefetch.At(f.ports, in), prefetch.At(f.lanes.receive[head.LRH.VL&15], in))
 		}
 	}
 }
 
-func (r *reader) findFootprints(ends []workAtEnd) {
+func (r *reader) findFootprints(f *Fabric, ends []workAtEnd) {
 	for i := range ends {
 		e := &ends[i]
+		if e.packet != nil {
+			r.lines.Add(prefetch.At(f.lanes.receive[e.packet.LRH.VL&15], e.in))
+		}
 		switch noted := e.node.footprints; {
 		case noted == nil:
 			continue
@@ -182,9 +191,4 @@ func (r *reader) readFootprints(ends []workAtEnd) {
 			r.lines.AddSet(&e.footprint.set)
 		}
 	}
-}
-
-// portAddress returns where a node's port is, or would be.
-func (f *Fabric) portAddress(n *Node, number wire.PortNum) uintptr {
-	return prefetch.Of(&f.ports[0]) + uintptr(n.firstPort+uint32(number))*portSize
 }

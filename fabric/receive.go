@@ -1,62 +1,40 @@
 package fabric
 
 import (
-	"slices"
-
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/sim"
 )
 
-func (f *Fabric) onTail(e sim.Event) {
-	p, packet := f.portOf(e.Upcoming), f.packets.at(packetIndex(e.Arg()))
+// onArrival takes a packet off its link, when its head has reached a switch or its tail any other node.
+func (f *Fabric) onArrival(e sim.Event) {
+	n, packet := &f.nodes[e.Node()], f.packets.at(packetIndex(e.Arg()))
+	index, vl := n.firstPort+uint32(e.Port()), packet.LRH.VL
+	p, l := &f.ports[index], &f.lanes.receive[vl&15][index]
 	packet.inPort = p.number
-	p.arrive(packet)
-}
-
-// arrive takes a packet off the link: its head at a switch, and else its tail.
-func (p *Port) arrive(packet *Packet) {
 	if packet.epoch != p.epoch {
 		p.Drop(packet, LinkDown)
 		return
 	}
-	p.countReceived(packet)
-	p.node.dataHops += packet.dataHops()
-	if vl := packet.LRH.VL; vl != wire.VL15 {
-		if !p.store(p.lane(vl), packet) {
-			p.overrun(vl)
+	p.countReceived(l, packet)
+	n.dataHops += packet.dataHops()
+	if vl != wire.VL15 {
+		if l.used += packet.blocks(); l.used > p.capacity {
+			sim.Broken("port %d of %v was sent more on VL %d than it gave credit for", p.number, n.spec, vl)
 		}
-	} else if p.holdVL15() {
-		packet.flags |= buffered
-	} else {
+	} else if !p.reserveVL15(l) {
 		p.Count(wire.PerfVL15Dropped)
 		p.Drop(packet, VL15Overflow)
 		return
 	}
-	p.admit(packet)
-}
-
-// store gives a packet room in the buffer of a data lane, and reports whether there was any.
-func (p *Port) store(l *lane, packet *Packet) bool {
 	packet.flags |= buffered
-	l.held += packet.blocks()
-	return l.held <= p.capacity
-}
-
-func (p *Port) overrun(vl wire.VL) {
-	sim.Broken("port %d of %v was sent more on VL %d than it gave credit for", p.number, p.node.spec, vl)
-}
-
-// admit hands a packet in the port's buffer to the node, if the port's state and the node allow.
-func (p *Port) admit(packet *Packet) {
-	n := p.node
 	if packet.flags&corrupted != 0 {
 		p.countCorruption(packet)
 	}
-	if packet.LRH.VL != wire.VL15 && p.state < wire.PortArmed {
+	if vl != wire.VL15 && p.state < wire.PortArmed {
 		p.Drop(packet, LinkDown)
 		return
 	}
-	n.take(parkedPacket{packet, !n.isSwitch})
+	n.take(p, packet, n.relay == nil)
 }
 
 // countCorruption blames the first link that a bad packet crosses. A cut-through switch cannot stop it, but marks it.
@@ -72,25 +50,25 @@ func (p *Port) countCorruption(packet *Packet) {
 	}
 }
 
-// parkedPacket is one that a node is yet to take: to relay it, or as its last stop.
+// parkedPacket is one that has reached a stalled node.
 type parkedPacket struct {
 	*Packet
 	forThisNode bool
 }
 
-func (n *Node) take(packet parkedPacket) {
-	in := n.port(packet.inPort)
+// take gives the node's model a packet that has come in by a port, either as its destination or to relay.
+func (n *Node) take(in *Port, packet *Packet, forThisNode bool) {
 	switch {
 	case n.stalled:
-		n.parked = append(n.parked, packet)
-	case !packet.forThisNode && n.hooks.Relay != nil:
-		n.hooks.Relay.Relay(in, packet.Packet)
+		n.parked = append(n.parked, parkedPacket{packet, forThisNode})
+	case !forThisNode:
+		n.relay.Relay(in, packet)
 	case packet.isCorrupted():
-		in.Drop(packet.Packet, BadCRC)
-	case !packet.forThisNode || n.hooks.Arrive == nil || !n.isSwitch && !in.Accepts(&packet.LRH):
-		in.Drop(packet.Packet, NoRoute)
+		in.Drop(packet, BadCRC)
+	case n.hooks.Arrive == nil || !n.isSwitch && !in.Accepts(&packet.LRH):
+		in.Drop(packet, NoRoute)
 	default:
-		n.hooks.Arrive(in, packet.Packet)
+		n.hooks.Arrive(in, packet)
 	}
 }
 
@@ -105,7 +83,7 @@ func (p *Port) deliverAt(packet *Packet, at sim.Time) {
 }
 
 func (f *Fabric) onDelivery(e sim.Event) {
-	f.nodes[e.Node()].take(parkedPacket{f.packets.at(packetIndex(e.Arg())), true})
+	f.nodes[e.Node()].take(f.portOf(e.Upcoming), f.packets.at(packetIndex(e.Arg())), true)
 }
 
 // Consume ends a packet that has reached the node it is for. Its room in the port's buffer is free from doneAt.
@@ -133,15 +111,4 @@ func (p *Port) Drop(packet *Packet, reason DropReason) {
 	p.emit(Event{Kind: Drop, Reason: reason}, packet)
 	n.release(packet, now)
 	n.Discard(packet)
-}
-
-// holdVL15 reports whether the port had room for another subnet management packet.
-func (p *Port) holdVL15() bool {
-	now, l := p.node.sim.Now(), p.lane(wire.VL15)
-	p.vl15Freed = slices.DeleteFunc(p.vl15Freed, func(at sim.Time) bool { return at <= now })
-	if int(l.held)+len(p.vl15Freed) >= p.node.vl15Buffer {
-		return false
-	}
-	l.held++
-	return true
 }

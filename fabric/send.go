@@ -7,7 +7,7 @@ import (
 
 // Send queues a packet that this node has made. It cannot leave before readyAt, nor can those behind it on its lane.
 // A packet for the port's own LID comes back without using the link, as does everything sent on a switch's port 0.
-// One that the port's state does not allow is dropped when its turn comes.
+// One that the port may not send is dropped when its turn comes.
 func (p *Port) Send(packet *Packet, readyAt sim.Time) {
 	n := p.node
 	n.finish(packet)
@@ -24,7 +24,7 @@ func (p *Port) Send(packet *Packet, readyAt sim.Time) {
 	if p.number == 0 || !n.isSwitch && p.Owns(packet.LRH.DLID) {
 		packet.flags |= loopsBack
 	}
-	p.queueForWake(packet)
+	p.enqueueAndWake(packet)
 }
 
 // Withhold drops a packet that this node has made, instead of sending it.
@@ -33,6 +33,7 @@ func (p *Port) Withhold(packet *Packet, reason DropReason) {
 	p.Drop(packet, reason)
 }
 
+// finish gives a packet that the node has filled in its size and its serial number.
 func (n *Node) finish(packet *Packet) {
 	n.serial++
 	if packet.flags&continued == 0 {
@@ -41,81 +42,81 @@ func (n *Node) finish(packet *Packet) {
 	packet.size = uint16(packet.PacketSize(packet.Len()))
 }
 
-// queueForWake queues a packet on the lane in its header, and leaves the sending to an event.
-func (p *Port) queueForWake(packet *Packet) {
+// enqueueAndWake queues a packet on the lane in its header. An event sends it, so that no hook is called from here.
+func (p *Port) enqueueAndWake(packet *Packet) {
 	vl := packet.LRH.VL
 	if packet.flags&loopsBack != 0 {
 		vl = wire.VL15 // It needs no credit.
 	}
-	if p.enqueue(packet, vl) {
+	p.node.fabric.openLane(vl)
+	if p.enqueue(p.sendLane(vl), vl, packet) {
 		p.wake(max(packet.readyAt, p.busyUntil))
 	}
 }
 
-// enqueue reports whether the packet is the head of its lane. If not, it changes nothing about what is sent next.
-func (p *Port) enqueue(packet *Packet, vl wire.VL) bool {
-	l := &p.lane0
-	if vl != 0 {
-		l = p.lane(vl)
-		p.expectCredit() // Each may change the choice of lane.
+// Forward has a switch send a packet that came in by this port on a lane of another. Its head leaves as soon as it can,
+// but never so early that a faster link out would run dry before the tail has come in.
+func (p *Port) Forward(packet *Packet, out *Port, vl wire.VL) {
+	n := p.node
+	if out.flags&hasStalled != 0 && out.watchdog.isStalled(vl) {
+		out.Count(wire.PerfHOQLifeDiscards)
+		out.Drop(packet, HOQ)
+		return
 	}
-	l.push(packet)
-	p.waiting |= 1 << vl
-	return l.head == packet
+	if vl != packet.LRH.VL {
+		n.fabric.openLane(vl)
+	}
+	now := n.sim.Now()
+	packet.readyAt = now
+	if p.byteTime > out.byteTime {
+		packet.readyAt = now.Add(max(0, p.WireTime(packet.Size())-out.WireTime(packet.Size())))
+	}
+	if out.enqueue(out.sendLane(vl), vl, packet) {
+		out.serve(now)
+	}
 }
 
-func (p *Port) dequeue(l *lane, vl wire.VL, now sim.Time) *Packet {
-	packet := l.head
-	l.head, packet.next, l.movedAt = packet.next, nil, now
-	if l.head == nil {
-		l.tail = nil
-		p.waiting &^= 1 << vl
-	}
-	if p.flags&lacksCredit != 0 {
-		p.waited += max(0, now.Sub(p.blocked))
-		p.blocked, p.flags = sim.Never, p.flags&^lacksCredit
-	}
-	return packet
-}
-
-// serve sends a packet if one can leave now, and sees to it that the port is woken when the next can.
-// A call that was not needed changes nothing.
+// serve sends a packet if one can leave now, and arranges for the port to be served again when the next one can.
 func (p *Port) serve(now sim.Time) {
 	for p.waiting != 0 {
-		if p.waiting != 1 || p.flags&lane0Unserved != 0 {
-			if !p.arbitrate(now) {
-				return
+		vl := p.waiting.first()
+		l, ready := p.sendLane(vl), false
+		if p.needsArbitration() {
+			vl, ready = p.arbitrate(now)
+			l = p.sendLane(vl)
+		} else {
+			switch start := max(p.busyUntil, l.head.readyAt, now); {
+			case !l.knowsOfCredit(p.capacity) && !p.hasCredit(l, vl):
+				p.awaitCredit(laneBit(vl), start)
+			case start > now:
+				p.wake(start)
+			default:
+				ready = true
 			}
-			continue
 		}
-		head := p.lane0.head
-		start := max(p.busyUntil, head.readyAt)
-		switch {
-		case !p.hasCredit(&p.lane0, head):
-			p.block(max(start, now))
+		if !ready {
+			if p.flags&needsWatchdog != 0 {
+				p.startWatchdog()
+			}
 			return
-		case start > now:
-			p.wake(start)
-			return
-		default:
-			p.transmit(0, now)
 		}
+		p.transmit(l, vl, p.dequeue(l, vl, now), now)
 	}
 }
 
-// block notes that a packet which could leave at a time has no credit. The credit will wake the port.
-func (p *Port) block(from sim.Time) {
-	p.expectCredit()
-	p.blocked, p.flags = min(p.blocked, from), p.flags|lacksCredit
-	if p.flags&watchdogSet == 0 {
-		p.setWatchdog()
-	}
-}
-
+// wake has the port served at a time, unless it is to be served earlier.
+// The event names a waiting lane in the way that a credit does, only so that read-ahead knows which lane to load.
 func (p *Port) wake(at sim.Time) {
 	if at < p.wakeAt {
 		p.wakeAt = at
-		p.node.sim.Schedule(at, p.node.fabric.actions.wake, uint8(p.number), 0)
+		p.node.sim.Schedule(at, p.node.fabric.actions.wake, uint8(p.number), uint32(newCredit(0, p.waiting.first(), 0)))
+	}
+}
+
+// reconsider has the port look at its queues again, after a change that may let a packet leave.
+func (p *Port) reconsider() {
+	if p.waiting != 0 {
+		p.wake(max(p.node.sim.Now(), p.busyUntil))
 	}
 }
 
@@ -127,26 +128,53 @@ func (f *Fabric) onWake(e sim.Event) {
 	}
 }
 
-func (p *Port) transmit(vl wire.VL, now sim.Time) {
-	l := p.lane(vl)
-	packet := p.dequeue(l, vl, now)
-	tailAt := now.Add(p.WireTime(packet.Size()))
-	p.busyUntil = tailAt.Add(p.gap)
-	p.node.release(packet, tailAt)
-	if packet.flags&loopsBack == 0 {
-		packet.LRH.VL = vl
-	}
-	if p.depart(packet, tailAt) {
-		if vl != wire.VL15 {
-			l.spent += packet.blocks()
+// transmit sends a packet on a lane. Every packet that leaves a port does so here.
+func (p *Port) transmit(l *sendLane, vl wire.VL, packet *Packet, now sim.Time) {
+	n, tailAt := p.node, now+sim.Time(p.WireTime(packet.Size()))
+	p.busyUntil, l.freeAt = tailAt, tailAt
+	n.release(packet, tailAt)
+	fate := crossesLink
+	if packet.flags&(unsent|requeued) != 0 || n.watchesForward || p.state != wire.PortActive {
+		if fate = p.depart(l, vl, packet, tailAt); fate == staysHere {
+			return
 		}
-		p.launch(packet, now, tailAt)
 	}
+	l.packets++
+	l.bytes += uint64(packet.size)
+	if fate == lostOnLink {
+		p.Drop(packet, ByFault)
+		return
+	}
+	if vl != wire.VL15 {
+		l.spent += packet.blocks()
+	}
+	packet.LRH.VL, packet.epoch = vl, p.epoch
+	// A switch is told when the head is through its pipeline, and any other node when the tail has arrived.
+	reached, action := tailAt, n.fabric.actions.tail
+	if p.flags&peerIsSwitch != 0 {
+		reached, action = now+sim.Time(n.fabric.config.SwitchDelay), n.fabric.actions.head
+	}
+	n.sim.Send(p.peerNode, reached+sim.Time(p.delay), action, uint8(p.peerPort), uint32(packet.index))
 }
 
-// depart tells the node's model, observers and faults of a packet that leaves, and reports whether it takes the link.
-func (p *Port) depart(packet *Packet, tailAt sim.Time) bool {
+// fate is what becomes of a packet whose turn to be sent has come.
+type fate uint8
+
+const (
+	crossesLink fate = iota
+	lostOnLink       // It counts as sent, but takes no credit and never arrives.
+	staysHere        // It has been dropped, delayed or looped back.
+)
+
+// depart is the part of [Port.transmit] that most hops do not need. It tells the node's model of a packet that the node
+// has made, drops what the port may not send, and shows the rest to observers and faults.
+func (p *Port) depart(l *sendLane, vl wire.VL, packet *Packet, tailAt sim.Time) fate {
 	n, flags := p.node, packet.flags
+	p.busyUntil = tailAt.Add(p.gap)
+	l.freeAt = p.busyUntil
+	if flags&loopsBack == 0 {
+		packet.LRH.VL = vl
+	}
 	packet.flags &^= unsent | requeued
 	if flags&unsent != 0 {
 		n.digest.add(Tx, n.sim.Now(), packet)
@@ -154,38 +182,34 @@ func (p *Port) depart(packet *Packet, tailAt sim.Time) bool {
 			n.hooks.Leave(p, packet, tailAt)
 		}
 	}
-	if flags&unmapped != 0 || !p.carries(packet.LRH.VL) {
-		reason, counter := LinkDown, wire.PerfInactiveDiscards
-		if flags&unmapped != 0 {
-			reason, counter = NoRoute, wire.PerfXmitDiscards
-		}
+	if reason, counter := p.refusal(packet); reason != 0 {
 		p.Count(counter)
 		p.Drop(packet, reason)
-		return false
+		return staysHere
 	}
-	if n.fabric.watchers.watchHops && flags&requeued == 0 && !p.witness(packet, flags&(unsent|continued) == unsent, tailAt) {
-		return false
+	kind := Forward
+	if flags&(unsent|continued) == unsent {
+		kind = Tx
+	}
+	if (n.observed | n.faulted).has(kind) && flags&requeued == 0 {
+		if fate := p.inspect(kind, packet, tailAt); fate != crossesLink {
+			return fate
+		}
 	}
 	if flags&loopsBack != 0 {
 		p.deliverAt(packet, tailAt)
-		return false
+		return staysHere
 	}
-	return true
+	return crossesLink
 }
 
-// carries reports whether the port's state lets it send on a lane.
-func (p *Port) carries(vl wire.VL) bool {
-	return p.state == wire.PortActive || vl == wire.VL15 && p.state != wire.PortDown
-}
-
-// launch puts a packet on the link. A switch hears of its head, and any other node of its tail.
-func (p *Port) launch(packet *Packet, now, tailAt sim.Time) {
-	n := p.node
-	reached, action := tailAt, n.fabric.actions.tail
-	p.countSent(packet)
-	packet.epoch = p.epoch
-	if p.flags&peerIsSwitch != 0 {
-		reached, action = now+sim.Time(n.fabric.config.SwitchDelay), n.fabric.actions.head
+// refusal returns why the port may not send a packet and where that counts, or 0 if it may.
+func (p *Port) refusal(packet *Packet) (DropReason, wire.PerfCounter) {
+	switch {
+	case packet.flags&unmapped != 0:
+		return NoRoute, wire.PerfXmitDiscards
+	case p.state == wire.PortDown, p.state != wire.PortActive && packet.LRH.VL != wire.VL15:
+		return LinkDown, wire.PerfInactiveDiscards
 	}
-	n.sim.Send(p.peerNode, reached+sim.Time(p.delay), action, uint8(p.peerPort), uint32(packet.index))
+	return 0, 0
 }

@@ -9,14 +9,13 @@ import (
 
 // portSettings is the part of a port that packets seldom touch.
 type portSettings struct {
-	pkeys                      []wire.PKey
-	inputLanes                 []packedLanes // By input port.
-	arbitration                *wire.VLArbitration
-	arbiter                    *arbiter
-	watchdog                   *watchdog
-	errors                     *errorCounts
-	sentBefore, receivedBefore tally
-	vl15Freed                  []sim.Time // When the SMPs that have been dealt with leave the buffer.
+	pkeys          []wire.PKey
+	inputLanes     []packedLanes // By input port.
+	arbitration    *wire.VLArbitration
+	watchdog       *watchdog
+	errors         *errorCounts
+	receivedBefore tally      // What the lanes' counts of received traffic have spilled.
+	vl15Freed      []sim.Time // When the SMPs that have been dealt with leave the buffer.
 
 	rate, cableRate wire.LinkRate
 	widths          wire.WidthSet // Those enabled; none stands for all.
@@ -121,17 +120,17 @@ func packLanes(table wire.SLToVL) (packed packedLanes) {
 func (l packedLanes) of(sl wire.SL) wire.VL { return wire.VL(l >> (4 * (sl & 15)) & 15) }
 
 func (p *Port) lanesFrom(in wire.PortNum) packedLanes {
-	switch {
-	case p.flags&mapsLanes == 0:
-		return 0
-	case p.flags&mapsByInput != 0:
+	if p.flags&mapsByInput != 0 {
 		return p.inputLanes[in]
 	}
 	return p.slToVL
 }
 
-// VL returns the lane on which the port sends its own node's packets of a service level.
-func (p *Port) VL(sl wire.SL) wire.VL { return p.lanesFrom(0).of(sl) }
+// VL returns the lane on which the port sends its own node's packets of a service level. VL 15 means that it discards them.
+func (p *Port) VL(sl wire.SL) wire.VL { return p.VLFrom(0, sl) }
+
+// VLFrom is [Port.VL] for packets that have come in by another port of a switch.
+func (p *Port) VLFrom(in wire.PortNum, sl wire.SL) wire.VL { return p.lanesFrom(in).of(sl) }
 
 // SLToVL returns the lanes for packets that leave by this port and came in by another. An end node's come from port 0.
 func (p *Port) SLToVL(in wire.PortNum) (table wire.SLToVL) {
@@ -145,7 +144,6 @@ func (p *Port) SLToVL(in wire.PortNum) (table wire.SLToVL) {
 func (p *Port) SetSLToVL(table wire.SLToVL) {
 	p.slToVL, p.inputLanes = packLanes(table), nil
 	p.setFlag(mapsByInput, false)
-	p.setFlag(mapsLanes, p.slToVL != 0)
 }
 
 // SetSLToVLFrom sets the lanes for packets that leave a switch by this port and came in by one other.
@@ -155,7 +153,7 @@ func (p *Port) SetSLToVLFrom(in wire.PortNum, table wire.SLToVL) {
 	}
 	if p.inputLanes == nil {
 		p.inputLanes = slices.Repeat([]packedLanes{p.slToVL}, len(p.node.ports))
-		p.setFlag(mapsByInput|mapsLanes, true)
+		p.setFlag(mapsByInput, true)
 	}
 	p.inputLanes[in] = packLanes(table)
 }
@@ -167,7 +165,5 @@ func (p *Port) HOQLife() (life wire.TimeCode, stallCount uint8) { return p.hoqLi
 // SetHOQLife sets what [Port.HOQLife] returns. At power-on the life is unlimited.
 func (p *Port) SetHOQLife(life wire.TimeCode, stallCount uint8) {
 	p.hoqLife, p.stallCount = life, stallCount
-	if p.waiting != 0 {
-		p.setWatchdog()
-	}
+	p.reviewWatchdog()
 }

@@ -12,16 +12,17 @@ const (
 	stalledLives = 8
 )
 
-// watchdog looks after a port's packets that wait too long. It is set once, when the port first has to wait,
-// and finds out what is overdue only when it fires, so that a congested port does not pay for it with each packet.
+// watchdog drops a port's packets that have waited too long, and notices waits that may be a deadlock. Its timer is
+// started when a packet first has to wait, and only when that fires does it look for what is overdue.
+// So a congested port pays nothing for it with each packet.
 type watchdog struct {
 	port  *Port
 	timer *sim.Timer
 	due   sim.Time
-	lanes [wire.VL15]laneWatch
+	lanes *[wire.VL15]laneWatch // Allocated when a wait is first overdue.
 }
 
-// laneWatch names a wait by when it began.
+// laneWatch is what the watchdog remembers of a lane. It tells one wait from another by when they began.
 type laneWatch struct {
 	suspected    sim.Time // The wait for which a deadlock check was asked.
 	reported     sim.Time // The wait that was part of a deadlock.
@@ -30,69 +31,76 @@ type laneWatch struct {
 	stalledUntil sim.Time
 }
 
-func (p *Port) life() (life sim.Duration, limited bool) {
-	return sim.Duration(p.hoqLife.Picoseconds()), p.hoqLife < wire.Unlimited
-}
-
-// period is the least time in which a wait can become overdue.
-func (p *Port) period() sim.Duration {
-	if life, limited := p.life(); limited {
-		return min(life, suspiciousWait)
+// lifeOf returns the time that a code allows a packet, which may be for ever.
+func lifeOf(code wire.TimeCode) sim.Duration {
+	if code >= wire.Unlimited {
+		return sim.Duration(sim.Never)
 	}
-	return suspiciousWait
+	return sim.Duration(code.Picoseconds())
 }
 
-func (p *Port) setWatchdog() {
-	if p.watchdog == nil {
-		w := &watchdog{port: p, due: sim.Never}
+// earliestDeadline returns the first time at which a wait that begins now could need the watchdog.
+func (p *Port) earliestDeadline() sim.Time {
+	return p.node.sim.Now().Add(min(lifeOf(p.hoqLife), suspiciousWait))
+}
+
+// startWatchdog makes sure that the watchdog fires in time for a wait that begins now.
+func (p *Port) startWatchdog() {
+	if p.waiting&dataLanes != 0 {
+		p.watchAt(p.earliestDeadline())
+	}
+}
+
+// reviewWatchdog applies a new limit on waiting, also to the packets that wait already.
+func (p *Port) reviewWatchdog() {
+	p.setFlag(needsWatchdog, true)
+	if p.waiting&dataLanes != 0 {
+		p.watchAt(p.node.sim.Now())
+	}
+}
+
+// watchAt has the watchdog fire at a time, unless it is to fire earlier.
+func (p *Port) watchAt(due sim.Time) {
+	w := p.watchdog
+	if w == nil {
+		w = &watchdog{port: p, due: sim.Never}
 		w.timer = p.node.sim.NewTimer(w.fire)
-		for vl := range w.lanes {
-			w.lanes[vl] = laneWatch{suspected: sim.Never, reported: sim.Never}
-		}
 		p.watchdog = w
 	}
-	now := p.node.sim.Now()
-	since := now
-	for vl := range p.waiting.all {
-		since = min(since, p.lane(vl).waitingSince())
-	}
-	// A wait that is older than the period has been seen to by an earlier firing, or is about to be.
-	due := since.Add(p.period())
-	if due <= now {
-		due = now.Add(p.period())
-	}
-	p.watchdog.start(due)
-}
-
-func (w *watchdog) start(due sim.Time) {
 	if due < w.due {
 		w.due = due
 		w.timer.StartAt(due)
 	}
-	// A deadline that is further off does not cover a wait which begins now.
-	w.port.setFlag(watchdogSet, w.due <= w.port.node.sim.Now().Add(w.port.period()))
+	p.setFlag(needsWatchdog, w.due > p.earliestDeadline())
 }
 
 func (w *watchdog) fire() {
 	p, next := w.port, sim.Never
 	now := p.node.sim.Now()
 	w.due = sim.Never
-	for vl := range (p.waiting &^ (1 << wire.VL15)).all {
+	for vl := range (p.waiting & dataLanes).all {
 		next = min(next, w.expire(vl, now), w.suspect(vl, now))
 	}
-	w.start(next)
+	p.watchAt(next)
+}
+
+func (w *watchdog) lane(vl wire.VL) *laneWatch {
+	if w.lanes == nil {
+		w.lanes = new([wire.VL15]laneWatch)
+		for i := range w.lanes {
+			w.lanes[i] = laneWatch{suspected: sim.Never, reported: sim.Never}
+		}
+	}
+	return &w.lanes[vl]
 }
 
 // expire drops a lane's head if its life is over, and returns when that of the head then left is.
 func (w *watchdog) expire(vl wire.VL, now sim.Time) sim.Time {
-	p, l, watch := w.port, w.port.lane(vl), &w.lanes[vl]
-	life, limited := p.life()
-	if !limited {
-		return sim.Never
-	}
-	if deadline := l.waitingSince().Add(life); deadline > now {
+	p, l, life := w.port, w.port.sendLane(vl), lifeOf(w.port.hoqLife)
+	if deadline := l.atHeadSince().Add(life); deadline > now {
 		return deadline
 	}
+	watch := w.lane(vl)
 	if l.movedAt != watch.droppedAt {
 		watch.dropsInARow = 0
 	}
@@ -101,7 +109,7 @@ func (w *watchdog) expire(vl wire.VL, now sim.Time) sim.Time {
 	stalls := watch.dropsInARow == p.stallCount && p.stallCount != 0
 	if stalls {
 		watch.dropsInARow, watch.stalledUntil = 0, now.Add(stalledLives*life)
-		p.setFlag(discardsALane, true)
+		p.setFlag(hasStalled, true)
 	}
 	for w.dropHead(vl, now); stalls && l.head != nil; {
 		w.dropHead(vl, now)
@@ -110,12 +118,12 @@ func (w *watchdog) expire(vl wire.VL, now sim.Time) sim.Time {
 	if l.head == nil {
 		return sim.Never
 	}
-	return l.waitingSince().Add(life)
+	return l.atHeadSince().Add(life)
 }
 
 func (w *watchdog) dropHead(vl wire.VL, now sim.Time) {
 	p := w.port
-	packet := p.dequeue(p.lane(vl), vl, now)
+	packet := p.dequeue(p.sendLane(vl), vl, now)
 	if leave := p.node.hooks.Leave; packet.flags&unsent != 0 && leave != nil {
 		leave(p, packet, now)
 	}
@@ -123,20 +131,27 @@ func (w *watchdog) dropHead(vl wire.VL, now sim.Time) {
 	p.Drop(packet, HOQ)
 }
 
-// discards reports whether a lane is stalled.
-func (w *watchdog) discards(vl wire.VL) bool { return w.port.node.sim.Now() < w.lanes[vl].stalledUntil }
+// isStalled reports whether a lane discards its packets, after too many drops in a row.
+func (w *watchdog) isStalled(vl wire.VL) bool {
+	return vl != wire.VL15 && w.port.node.sim.Now() < w.lane(vl).stalledUntil
+}
+
+// isStarved reports whether a lane has a packet that lacks credit.
+func (p *Port) isStarved(vl wire.VL) bool {
+	return p.waiting.has(vl) && !p.hasCredit(p.sendLane(vl), vl)
+}
 
 // suspect asks for a deadlock check if a lane has long lacked credit, or else returns when it will have.
 func (w *watchdog) suspect(vl wire.VL, now sim.Time) sim.Time {
-	p, watch := w.port, &w.lanes[vl]
-	if !p.node.isSwitch || !p.starved(vl) {
+	p := w.port
+	if !p.node.isSwitch || !p.isStarved(vl) {
 		return sim.Never
 	}
-	since := p.lane(vl).waitingSince()
+	since := p.sendLane(vl).atHeadSince()
 	if deadline := since.Add(suspiciousWait); deadline > now {
 		return deadline
 	}
-	if watch.suspected != since {
+	if watch := w.lane(vl); watch.suspected != since {
 		watch.suspected = since
 		p.node.sim.RequestStop(sim.StopNotice, func() { p.node.fabric.findDeadlock(channel{p, vl}) })
 	}

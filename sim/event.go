@@ -4,7 +4,8 @@ package sim
 type NodeID uint32
 
 // Kind ranks the events of one node at one time: lower kinds run first, and timers after them all.
-// A kind is either scheduled by nodes for themselves or sent between nodes, never both.
+// If a node both schedules and is sent events of one kind for one port and time, their order depends on the engine,
+// so the model must not depend on it.
 type Kind uint8
 
 const timerKind Kind = 15

@@ -46,12 +46,6 @@ func (n *Node) Send(to NodeID, at Time, action Action, port uint8, arg uint32) {
 	n.add(e, p.lookahead)
 }
 
-// SendLate is [Node.Send] for an event that could have been sent, but was held back. The time need only not be past.
-// It is called while the other node runs, which must be of the same partition.
-func (n *Node) SendLate(to NodeID, at Time, action Action, port uint8, arg uint32) {
-	n.add(Event{action.upcoming(at, to, port, arg), at}, 0)
-}
-
 // add serves all events but those that go straight into a bucket. With this as their one call, and their last,
 // Schedule and Send need save no registers.
 func (n *Node) add(e Event, leastDelay Duration) {

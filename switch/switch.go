@@ -31,9 +31,8 @@ type Switch struct {
 // New makes a switch the model of a node.
 func New(node *fabric.Node, config Config) *Switch {
 	s := &Switch{node: node, config: config}
+	node.AttachRelay(s, &s.linear)
 	node.Attach(fabric.Hooks{
-		Relay:        s,
-		LikelyExits:  &s.linear,
 		Arrive:       func(in *fabric.Port, packet *fabric.Packet) { s.management().arrive(in, packet) },
 		StateChanged: func(port *fabric.Port) { s.SMA().StateChanged(port.Number()) },
 	})
@@ -56,10 +55,17 @@ func (s *Switch) Relay(in *fabric.Port, packet *fabric.Packet) {
 		in.Drop(packet, fabric.NoRoute)
 	case out.Number() == 0:
 		in.Deliver(packet)
-	case isData && !out.AdmitsOutbound(key):
+	case !isData:
+		in.Forward(packet, out, wire.VL15)
+	case !out.AdmitsOutbound(key):
 		s.refuseKey(out, packet, wire.PerfXmitConstraintErrors)
 	default:
-		in.Forward(packet, out)
+		if vl := out.VLFrom(in.Number(), packet.LRH.SL); vl != wire.VL15 {
+			in.Forward(packet, out, vl)
+			return
+		}
+		in.Count(wire.PerfVLMappingErrors)
+		out.Drop(packet, fabric.NoRoute)
 	}
 }
 

@@ -11,6 +11,12 @@ const Line = 64
 // Of returns the address of a value.
 func Of[T any](value *T) uintptr { return uintptr(unsafe.Pointer(value)) }
 
+// At returns the address that an element of a slice has, or would have if the index were in range.
+func At[T any](values []T, index uint32) uintptr {
+	first := unsafe.SliceData(values)
+	return uintptr(unsafe.Pointer(first)) + uintptr(index)*unsafe.Sizeof(*first)
+}
+
 // OfFunc returns the address of what a call through a variable of a function type reads first.
 func OfFunc[F any](variable *F) uintptr { return *(*uintptr)(unsafe.Pointer(variable)) }
 
