@@ -43,8 +43,9 @@ type turn struct {
 
 const highLimitUnit = 4096
 
-// needsArbitration is false while only VL 0 has packets, and may send them. It then uses up no turns.
-func (p *Port) needsArbitration() bool { return p.waiting != 1 || p.unserved.has(0) }
+// needsArbitration is false while only one lane has packets, and may send them.
+// That lane then has the link to itself, and uses up no turns.
+func (p *Port) needsArbitration() bool { return p.waiting&(p.waiting-1|p.unserved) != 0 }
 
 // arbitrate returns the lane that is to send now. If there is none, it arranges for the port to be served again.
 func (p *Port) arbitrate(now sim.Time) (vl wire.VL, found bool) {
