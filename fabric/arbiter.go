@@ -47,26 +47,26 @@ const highLimitUnit = 4096
 // That lane then has the link to itself, and uses up no turns.
 func (p *Port) needsArbitration() bool { return p.waiting&(p.waiting-1|p.unserved) != 0 }
 
-// arbitrate returns the lane that is to send now. If there is none, it arranges for the port to be served again.
-func (p *Port) arbitrate(now sim.Time) (vl wire.VL, found bool) {
+// arbitrate is [Port.next] for any set of waiting lanes.
+func (p *Port) arbitrate(now sim.Time) (*sendLane, wire.VL) {
 	if p.busyUntil > now {
 		p.wake(p.busyUntil)
-		return p.waiting.first(), false
+		return nil, 0
 	}
 	ready, starved, nextReady := p.survey(now)
 	if ready.has(wire.VL15) {
-		return wire.VL15, true
+		return p.sendLane(wire.VL15), wire.VL15
 	}
 	if ready != 0 {
 		if vl, found := p.choose(ready); found {
-			return vl, true
+			return p.sendLane(vl), vl
 		}
 	}
 	if ready|starved != 0 {
 		p.awaitCredit(starved, now)
 	}
 	p.wake(nextReady)
-	return p.waiting.first(), false
+	return nil, 0
 }
 
 // survey sorts the waiting lanes into those that can send, those without credit, and those whose head is not yet due.

@@ -38,18 +38,21 @@ func (n *Node) release(packet *Packet, at sim.Time) {
 	}
 }
 
-// reserveVL15 takes a place in the port's buffer for a subnet management packet, and reports whether one was free.
-func (p *Port) reserveVL15(l *receiveLane) bool {
+// storeVL15 gives a subnet management packet a place in the port's buffer, or drops it if none is free.
+func (p *Port) storeVL15(l *receiveLane, packet *Packet) {
 	now := p.node.sim.Now()
 	p.vl15Freed = slices.DeleteFunc(p.vl15Freed, func(at sim.Time) bool { return at <= now })
 	if int(l.used)+len(p.vl15Freed) >= p.node.vl15Buffer {
-		return false
+		p.Count(wire.PerfVL15Dropped)
+		p.Drop(packet, VL15Overflow)
+		return
 	}
 	l.used++
-	return true
+	packet.flags |= buffered
+	p.accept(packet)
 }
 
-// releaseVL15 frees a place that [Port.reserveVL15] took, from a time that is not past.
+// releaseVL15 frees a place that [Port.storeVL15] gave, from a time that is not past.
 func (p *Port) releaseVL15(l *receiveLane, at sim.Time) {
 	l.used--
 	p.vl15Freed = append(p.vl15Freed, at)

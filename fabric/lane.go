@@ -106,7 +106,7 @@ func (p *Port) dequeue(l *sendLane, vl wire.VL, now sim.Time) *Packet {
 	packet := l.head
 	l.waited += l.headWait(now)
 	l.depth -= int32(packet.size)
-	l.movedAt, l.freeAt, l.starved = now, max(l.freeAt, now), false
+	l.starved = false
 	if l.head, packet.next = packet.next, nil; l.head == nil {
 		l.tail = nil
 		p.waiting &^= laneBit(vl)

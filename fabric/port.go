@@ -49,6 +49,7 @@ const (
 	lacksCredit   // The field blockedAt is set.
 	needsWatchdog // If a packet has to wait, the watchdog must be started.
 	hasStalled    // A lane has stalled at some time.
+	bypassesQueue // See [Node.AllowQueueBypass].
 	mayHoldCredit // Both ends run on one thread, and not in the reference engine.
 )
 

@@ -11,11 +11,11 @@ import (
 // before has asked for. A wrong guess costs only time.
 type reader struct {
 	lines  prefetch.List
-	groups [readStages]readGroup
+	groups [4]readGroup // One for each stage, rounded up to a power of two.
 	newest uint
 }
 
-const readStages = 4
+const readStages = 3
 
 // readGroup holds a few events, sorted by what they need.
 type readGroup struct {
@@ -26,11 +26,10 @@ type readGroup struct {
 
 // headAtSwitch is the arrival of a packet at a switch.
 type headAtSwitch struct {
-	node     *Node
-	packet   *Packet
-	in       uint32 // The port's index in the fabric.
-	exit     *wire.PortNum
-	exitLane *sendLane
+	node   *Node
+	packet *Packet
+	in     uint32 // The port's index in the fabric.
+	exit   *wire.PortNum
 }
 
 // sender is a lane whose port is woken or given credit, and so will most likely send.
@@ -63,7 +62,7 @@ func (l *shortList[T]) next() *T {
 func (f *Fabric) readAhead(worker int, events []sim.Upcoming) []uintptr {
 	r := &f.workers[worker].reader
 	r.newest++
-	stage := func(age uint) *readGroup { return &r.groups[(r.newest-age)%readStages] }
+	stage := func(age uint) *readGroup { return &r.groups[(r.newest-age)%uint(len(r.groups))] }
 	r.lines.Clear()
 	r.readPorts(f, stage(0), events)
 
@@ -74,8 +73,6 @@ func (f *Fabric) readAhead(worker int, events []sim.Upcoming) []uintptr {
 	r.readExits(f, stage(2).heads.all())
 	r.readBehindHeads(f, stage(2).senders.all())
 	r.readFootprints(stage(2).ends.all())
-
-	r.readQueueTails(stage(3).heads.all())
 	return r.lines.All()
 }
 
@@ -121,16 +118,7 @@ func (r *reader) readExits(f *Fabric, heads []headAtSwitch) {
 	for i := range heads {
 		if h := &heads[i]; h.exit != nil && *h.exit <= h.node.lastPort {
 			index := h.node.firstPort + uint32(*h.exit)
-			h.exitLane = &f.lanes.send[h.packet.LRH.VL&15][index]
-			r.lines.AddTwo(prefetch.At(f.ports, index), prefetch.Of(h.exitLane))
-		}
-	}
-}
-
-func (r *reader) readQueueTails(heads []headAtSwitch) {
-	for i := range heads {
-		if l := heads[i].exitLane; l != nil {
-			r.lines.AddIfAny(prefetch.Of(l.tail))
+			r.lines.AddTwo(prefetch.At(f.ports, index), prefetch.At(f.lanes.send[h.packet.LRH.VL&15], index))
 		}
 	}
 }

@@ -17,24 +17,40 @@ func (f *Fabric) onArrival(e sim.Event) {
 	}
 	p.countReceived(l, packet)
 	n.dataHops += packet.dataHops()
-	if vl != wire.VL15 {
-		if l.used += packet.blocks(); l.used > p.capacity {
-			sim.Broken("port %d of %v was sent more on VL %d than it gave credit for", p.number, n.spec, vl)
-		}
-	} else if !p.reserveVL15(l) {
-		p.Count(wire.PerfVL15Dropped)
-		p.Drop(packet, VL15Overflow)
+	if vl == wire.VL15 {
+		p.storeVL15(l, packet)
 		return
 	}
 	packet.flags |= buffered
+	if l.used += packet.blocks(); l.used > p.capacity {
+		p.reportOverrun(packet)
+		return
+	}
+	if packet.flags&corrupted == 0 && p.state == wire.PortActive && n.relay != nil && !n.stalled {
+		n.relay.Relay(p, packet)
+		return
+	}
+	p.accept(packet)
+}
+
+//go:noinline
+func (p *Port) reportOverrun(packet *Packet) {
+	sim.Broken("port %d of %v was sent more on VL %d than it gave credit for", p.number, p.node.spec, packet.LRH.VL)
+}
+
+// accept hands a packet in the port's buffer to the node, unless the port must drop it.
+func (p *Port) accept(packet *Packet) {
 	if packet.flags&corrupted != 0 {
 		p.countCorruption(packet)
 	}
-	if vl != wire.VL15 && p.state < wire.PortArmed {
+	switch n := p.node; {
+	case p.state < wire.PortArmed && packet.LRH.VL != wire.VL15:
 		p.Drop(packet, LinkDown)
-		return
+	case n.relay == nil || n.stalled:
+		n.take(p, packet, n.relay == nil)
+	default:
+		n.relay.Relay(p, packet)
 	}
-	n.take(p, packet, n.relay == nil)
 }
 
 // countCorruption blames the first link that a bad packet crosses. A cut-through switch cannot stop it, but marks it.
@@ -88,27 +104,30 @@ func (f *Fabric) onDelivery(e sim.Event) {
 
 // Consume ends a packet that has reached the node it is for. Its room in the port's buffer is free from doneAt.
 func (p *Port) Consume(packet *Packet, doneAt sim.Time) {
-	p.emit(Event{Kind: Rx}, packet)
-	p.ConsumeInTransit(packet, doneAt)
+	if p.node.Observed(Rx) {
+		p.emit(Event{Kind: Rx}, packet)
+	}
+	p.node.end(Rx, packet, doneAt)
 }
 
 // ConsumeInTransit is [Port.Consume] for a packet whose contents the node will send on in a new one. Observers see
 // no Rx event. The node gives the identity that is returned to [Packet.Continue].
 func (p *Port) ConsumeInTransit(packet *Packet, doneAt sim.Time) Identity {
-	n, identity := p.node, Identity{packet.provenance, packet.IsCopy()}
-	now := n.sim.Now()
-	n.digest.add(Rx, now, packet)
-	n.release(packet, max(now, doneAt))
-	n.Discard(packet)
+	identity := Identity{packet.provenance, packet.IsCopy()}
+	p.node.end(Rx, packet, doneAt)
 	return identity
 }
 
 // Drop ends a packet that has come to this port's node, and that the node will neither accept nor send on.
 func (p *Port) Drop(packet *Packet, reason DropReason) {
-	n := p.node
-	now := n.sim.Now()
-	n.digest.add(Drop, now, packet)
 	p.emit(Event{Kind: Drop, Reason: reason}, packet)
-	n.release(packet, now)
+	p.node.end(Drop, packet, 0)
+}
+
+// end notes a packet's end in the digest, frees its room from doneAt or else from now, and returns it to the pool.
+func (n *Node) end(kind EventKind, packet *Packet, doneAt sim.Time) {
+	now := n.sim.Now()
+	n.digest.add(kind, now, packet)
+	n.release(packet, max(now, doneAt))
 	n.Discard(packet)
 }

@@ -57,44 +57,54 @@ func (p *Port) enqueueAndWake(packet *Packet) {
 // Forward has a switch send a packet that came in by this port on a lane of another. Its head leaves as soon as it can,
 // but never so early that a faster link out would run dry before the tail has come in.
 func (p *Port) Forward(packet *Packet, out *Port, vl wire.VL) {
-	n := p.node
-	if out.flags&hasStalled != 0 && out.watchdog.isStalled(vl) {
-		out.Count(wire.PerfHOQLifeDiscards)
-		out.Drop(packet, HOQ)
+	if (out.flags&hasStalled != 0 || vl != packet.LRH.VL) && !out.admit(packet, vl) {
 		return
 	}
-	if vl != packet.LRH.VL {
-		n.fabric.openLane(vl)
-	}
-	now := n.sim.Now()
+	l, now := out.sendLane(vl), out.node.sim.Now()
 	packet.readyAt = now
-	if p.byteTime > out.byteTime {
+	switch {
+	case p.byteTime > out.byteTime:
 		packet.readyAt = now.Add(max(0, p.WireTime(packet.Size())-out.WireTime(packet.Size())))
+	case out.mayBypassQueue(l, vl, packet, now):
+		out.transmit(l, vl, packet, now)
+		return
 	}
-	if out.enqueue(out.sendLane(vl), vl, packet) {
+	if out.enqueue(l, vl, packet) {
 		out.serve(now)
 	}
+}
+
+// admit is the part of [Port.Forward] that most packets do not need. It reports whether the port takes a packet
+// on a lane, and drops the packet if not.
+func (p *Port) admit(packet *Packet, vl wire.VL) bool {
+	if p.flags&hasStalled != 0 && p.watchdog.isStalled(vl) {
+		p.Count(wire.PerfHOQLifeDiscards)
+		p.Drop(packet, HOQ)
+		return false
+	}
+	p.node.fabric.openLane(vl)
+	return true
+}
+
+// AllowQueueBypass turns on a short cut for a switch: a packet that [Port.Forward] would queue and then send at once
+// is sent without being queued. It changes no result. The reference engine ignores the call, so that tests can compare.
+func (n *Node) AllowQueueBypass() {
+	for i := range n.ports {
+		n.ports[i].setFlag(bypassesQueue, n.fabric.config.Threads > 0)
+	}
+}
+
+// mayBypassQueue reports whether [Port.serve] would surely send a packet that is ready now, if it were queued.
+func (p *Port) mayBypassQueue(l *sendLane, vl wire.VL, packet *Packet, now sim.Time) bool {
+	return p.flags&bypassesQueue != 0 && p.waiting == 0 && p.busyUntil <= now && !p.unserved.has(vl) &&
+		l.spent+packet.blocks() <= p.capacity
 }
 
 // serve sends a packet if one can leave now, and arranges for the port to be served again when the next one can.
 func (p *Port) serve(now sim.Time) {
 	for p.waiting != 0 {
-		vl := p.waiting.first()
-		l, ready := p.sendLane(vl), false
-		if p.needsArbitration() {
-			vl, ready = p.arbitrate(now)
-			l = p.sendLane(vl)
-		} else {
-			switch start := max(p.busyUntil, l.head.readyAt, now); {
-			case !l.knowsOfCredit(p.capacity) && !p.hasCredit(l, vl):
-				p.awaitCredit(laneBit(vl), start)
-			case start > now:
-				p.wake(start)
-			default:
-				ready = true
-			}
-		}
-		if !ready {
+		l, vl := p.next(now)
+		if l == nil {
 			if p.flags&needsWatchdog != 0 {
 				p.startWatchdog()
 			}
@@ -102,6 +112,24 @@ func (p *Port) serve(now sim.Time) {
 		}
 		p.transmit(l, vl, p.dequeue(l, vl, now), now)
 	}
+}
+
+// next returns the waiting lane that is to send now. If there is none, it arranges for the port to be served again.
+func (p *Port) next(now sim.Time) (*sendLane, wire.VL) {
+	if p.needsArbitration() {
+		return p.arbitrate(now)
+	}
+	vl := p.waiting.first()
+	l := p.sendLane(vl)
+	switch start := max(p.busyUntil, l.head.readyAt, now); {
+	case !l.knowsOfCredit(p.capacity) && !p.hasCredit(l, vl):
+		p.awaitCredit(p.waiting, start)
+	case start > now:
+		p.wake(start)
+	default:
+		return l, vl
+	}
+	return nil, 0
 }
 
 // wake has the port served at a time, unless it is to be served earlier.
@@ -131,7 +159,7 @@ func (f *Fabric) onWake(e sim.Event) {
 // transmit sends a packet on a lane. Every packet that leaves a port does so here.
 func (p *Port) transmit(l *sendLane, vl wire.VL, packet *Packet, now sim.Time) {
 	n, tailAt := p.node, now+sim.Time(p.WireTime(packet.Size()))
-	p.busyUntil, l.freeAt = tailAt, tailAt
+	p.busyUntil, l.movedAt, l.freeAt = tailAt, now, tailAt
 	n.release(packet, tailAt)
 	fate := crossesLink
 	if packet.flags&(unsent|requeued) != 0 || n.watchesForward || p.state != wire.PortActive {

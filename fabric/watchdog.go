@@ -123,7 +123,9 @@ func (w *watchdog) expire(vl wire.VL, now sim.Time) sim.Time {
 
 func (w *watchdog) dropHead(vl wire.VL, now sim.Time) {
 	p := w.port
-	packet := p.dequeue(p.sendLane(vl), vl, now)
+	l := p.sendLane(vl)
+	packet := p.dequeue(l, vl, now)
+	l.movedAt, l.freeAt = now, max(l.freeAt, now)
 	if leave := p.node.hooks.Leave; packet.flags&unsent != 0 && leave != nil {
 		leave(p, packet, now)
 	}

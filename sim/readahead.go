@@ -3,7 +3,7 @@ package sim
 const (
 	readAheadSpan = 12
 	// worthReading is the size of a window from which its nodes may not all be in the cache.
-	worthReading = 192
+	worthReading = 48
 )
 
 // ReadAhead has read called with the events of a busy window, a few at a time and then with none, on the thread that

@@ -32,6 +32,7 @@ type Switch struct {
 func New(node *fabric.Node, config Config) *Switch {
 	s := &Switch{node: node, config: config}
 	node.AttachRelay(s, &s.linear)
+	node.AllowQueueBypass()
 	node.Attach(fabric.Hooks{
 		Arrive:       func(in *fabric.Port, packet *fabric.Packet) { s.management().arrive(in, packet) },
 		StateChanged: func(port *fabric.Port) { s.SMA().StateChanged(port.Number()) },
