@@ -67,7 +67,7 @@ func (r *reader) join(near Endpoint, l *portLine, at input.Position) error {
 	case back.peerID != "" && !r.leadsTo(back, near):
 		remedy := "correct one of the lines, or move its cable to a free port"
 		if farRecord.position(back) == r.unended {
-			remedy += "; the last line has no line end, so the file may be cut short"
+			remedy += mayBeCutShort
 		}
 		return refuse("%s is used twice: this line cables it to %s, and %v to port %d of %q",
 			t.portName(far), t.portName(near), farRecord.position(back), back.peerPort, back.peerID).

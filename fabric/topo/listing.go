@@ -199,12 +199,16 @@ func (l *listing) joinCables(b *Builder) error {
 // explainUnpaired tells a far port that has no row from one whose row leads elsewhere.
 func (l *listing) explainUnpaired(t *Topology, near listedEnd) error {
 	at := l.position(near.row)
+	remedy := "correct one of the lines, or list the fabric again while no link changes"
+	if l.unended.Line != 0 {
+		remedy += mayBeCutShort
+	}
 	for i, n := range l.nodes {
 		for _, r := range n.rows {
 			if r.near == near.row.far {
 				return at.Errorf("this line cables %s to %s, but line %d does not",
 					t.portName(near.Endpoint), t.portName(Endpoint{NodeIndex(i), r.near.port}), r.line).
-					Remedy("correct one of the lines, or list the fabric again while no link changes")
+					Remedy("%s", remedy)
 			}
 		}
 	}

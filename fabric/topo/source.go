@@ -13,7 +13,11 @@ const (
 	maxIgnored = 10_000
 )
 
-const copyAgain = "copy it again in full, or run the program that wrote it again"
+// Remedies for a file that is cut short.
+const (
+	copyAgain     = "copy it again in full, or run the program that wrote it again"
+	mayBeCutShort = "; the last line has no line end, so the file may be cut short"
+)
 
 // source is what the readers of all forms share: the place in the file, and the warnings so far.
 type source struct {
