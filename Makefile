@@ -66,6 +66,12 @@ picture: build
 bench-topology:
 	go test ./fabric/topo -run '^$$' -bench ReadFatTree
 
+.PHONY: check-threads
+
+# Compares 100 times as many random scenarios as the tests do, on the reference engine and on 1 and 3 threads.
+check-threads:
+	go test -timeout 2h -run RandomScenarios ./scenarios -scenarios 20000
+
 .PHONY: fuzz
 
 FUZZ_IN ?= ./...

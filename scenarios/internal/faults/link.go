@@ -19,7 +19,7 @@ var linkKinds = []*kind{
 	{"link_rate", "Changes the rate of a link.", func() action { return new(rateChange) }},
 	{"bit_errors", "Flips bits on a link, in both directions.", func() action { return new(bitErrors) }},
 	outageKind("stall", stallNode, true, "Has a node take nothing from its buffers. Its links stay up."),
-	outageKind("node_down", powerOff, true, "Drops a node's links and kills its programs."),
+	outageKind("node_down", powerOff, true, "Drops a node's links. A host crashes."),
 	outageKind("node_up", powerOff, false, "Brings back a node that a fault has taken down."),
 }
 
