@@ -48,3 +48,6 @@ func (s *Scenario) Admit(options RunOptions) (atOnce int, err error) {
 	}
 	return int(min(math.MaxInt32, max(1, memory.Limit()/headroom/largest))), nil
 }
+
+// Size returns the number of nodes in the point's fabric, and that of their ports. Unlike [Point.Topology] it costs nothing.
+func (p *Point) Size() (nodes, ports int) { return p.needs.Nodes, p.needs.Ports }

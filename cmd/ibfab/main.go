@@ -17,7 +17,8 @@ func rootCommand() *cobra.Command {
 		Short: "Simulate an InfiniBand fabric and the management stack of every node in it",
 		Long: `Simulate an InfiniBand fabric and the management stack of every node in it.
 
-Exit status: 0 passed, 1 a check failed, 2 bad input or usage, 3 a bug in ibfab, 130 interrupted.`,
+Exit status: 0 passed, 1 a check failed, 2 bad input or usage, 3 a bug in ibfab,
+4 short of memory, 130 interrupted.`,
 		Example: `  ibfab run large-transfer
   ibfab list`,
 		Version: cli.ThisBuild().String(),

@@ -20,10 +20,11 @@ import (
 type exitStatus int
 
 const (
-	exitPassed      exitStatus = 0
-	exitFailed      exitStatus = 1
-	exitBadInput    exitStatus = 2
-	exitInterrupted exitStatus = 130
+	exitPassed        exitStatus = 0
+	exitFailed        exitStatus = 1
+	exitBadInput      exitStatus = 2
+	exitShortOfMemory exitStatus = 4
+	exitInterrupted   exitStatus = 130
 )
 
 func TestMain(m *testing.M) {

@@ -64,6 +64,7 @@ func (p promises) without(others promises) []string {
 
 func (p promises) addCommands() {
 	p.add(fmt.Sprintf("exit passed=%d failed=%d bad_input=%d bug=%d interrupted=%d", exit.Passed, exit.Failed, exit.BadInput, exit.Bug, exit.Interrupted))
+	p.add(fmt.Sprintf("exit short_of_memory=%d", exit.ShortOfMemory))
 	for _, cmd := range ownCommands(rootCommand()) {
 		p.add("command", cmd.CommandPath())
 		cmd.Flags().VisitAll(func(f *pflag.Flag) {

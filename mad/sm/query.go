@@ -6,6 +6,7 @@ import (
 
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/fabric/wire/attr"
+	"github.com/ibfab/ibfab/rmpp"
 )
 
 // A query is a request for records, and those found so far.
@@ -20,10 +21,15 @@ type query struct {
 	compared uint64
 	masks    map[uint64][]byte // By components: ones in the bits that they cover.
 
-	table []byte
-	count int
-	room  int // In bytes.
+	// found holds the records, in pieces of recordsPerPiece. One slice could be hundreds of megabytes, and growing it
+	// would take as much again in one step.
+	found      [][]byte
+	recordSize int
+	count      int
+	room       int // In bytes.
 }
+
+const recordsPerPiece = 1024
 
 // A finder adds the records that a query asks for, or returns why it will not.
 type finder func(*administrator, *query) wire.MADStatus
@@ -47,20 +53,35 @@ func (q *query) offerOf(m *member, r attr.Record, portNumbers uint64) {
 }
 
 func (q *query) offerIfEqual(r attr.Record, components uint64) {
-	start := len(q.table)
-	q.table = append(q.table, make([]byte, r.Size())...)
-	record := q.table[start:]
+	if q.recordSize = r.Size(); q.count == len(q.found)*recordsPerPiece {
+		q.found = append(q.found, make([]byte, 0, min(q.count, recordsPerPiece)*q.recordSize))
+	}
+	piece := &q.found[len(q.found)-1]
+	start := len(*piece)
+	*piece = append(*piece, make([]byte, q.recordSize)...)
+	record := (*piece)[start:]
 	attr.EncodeRecord(r, record)
 	if components != 0 && q.masks[components] == nil {
 		q.masks[components] = attr.RecordMask(r, components)
 	}
 	for i, ones := range q.masks[components] {
 		if (record[i]^q.pattern[i])&ones != 0 {
-			q.table = q.table[:start]
+			*piece = (*piece)[:start]
 			return
 		}
 	}
 	q.count++
+}
+
+// message returns the records behind a header.
+func (q *query) message(header *wire.MAD) *rmpp.Message {
+	found, pieceSize := q.found, int64(recordsPerPiece*q.recordSize)
+	return rmpp.NewComputedMessage(header, int64(q.count*q.recordSize), func(dst []byte, offset int64) {
+		for len(dst) > 0 {
+			n := copy(dst, found[offset/pieceSize][offset%pieceSize:])
+			dst, offset = dst[n:], offset+int64(n)
+		}
+	})
 }
 
 // full reports whether it is no use to look for more records.
@@ -68,7 +89,7 @@ func (q *query) full() bool {
 	if q.mad.Method() == wire.MethodGet {
 		return q.count > 1
 	}
-	return len(q.table) > q.room
+	return q.count*q.recordSize > q.room
 }
 
 // visible yields the members that the requester may know of, until the table is full.

@@ -212,13 +212,13 @@ func (a *administrator) answer(q *query, find finder) {
 	}
 	response := responseTo(q.request)
 	if q.count > 0 {
-		setRecordSize(&response, len(q.table)/q.count)
+		setRecordSize(&response, q.recordSize)
 	}
 	if single {
-		copy(response.SAData(), q.table)
+		copy(response.SAData(), q.found[0])
 		a.respond(q.request, &response)
 	} else {
-		a.sendTable(q.request, rmpp.NewMessage(&response, q.table))
+		a.sendTable(q.request, q.message(&response))
 	}
 }
 

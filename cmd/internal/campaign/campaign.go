@@ -4,23 +4,17 @@ package campaign
 import (
 	"context"
 	"errors"
-	"fmt"
-	"os"
 	"runtime"
 	"slices"
+	"sync"
 	"sync/atomic"
-
-	"golang.org/x/sync/errgroup"
-	"golang.org/x/term"
 
 	"github.com/ibfab/ibfab/cmd/internal/cli"
 	"github.com/ibfab/ibfab/cmd/internal/experiment"
+	"github.com/ibfab/ibfab/cmd/internal/heap"
 	"github.com/ibfab/ibfab/cmd/internal/output"
 	"github.com/ibfab/ibfab/cmd/internal/progress"
-	"github.com/ibfab/ibfab/cmd/internal/report"
 	"github.com/ibfab/ibfab/scenarios"
-	"github.com/ibfab/ibfab/sim"
-	"github.com/ibfab/ibfab/sim/unit"
 )
 
 // RunFunc does one run, as [scenarios.Point.Run] does. Several goroutines call it at once.
@@ -49,7 +43,11 @@ type Campaign struct {
 	publisher *publisher
 	journal   *experiment.Journal // It is nil if the campaign cannot be resumed.
 	progress  *progress.Bar
-	done      atomic.Int64
+
+	mutex sync.Mutex
+	// results has one for each job that has begun. Until its run ends, that is a partial result with nothing in it.
+	results []*scenarios.Result
+	done    atomic.Int64
 }
 
 // job is one run of a campaign.
@@ -107,10 +105,22 @@ func (c *Campaign) Run(ctx context.Context) (err error) {
 	}
 	closeJournal := c.resume()
 	defer func() { closeJournal(err) }()
+	var points []*scenarios.Point
+	for _, j := range c.jobs {
+		points = append(points, j.point)
+	}
+	defer heap.Prepare(points...)()
 
-	r := experiment.NewReport(c.runAll(ctx), c.options.Shard)
+	results, short := c.runAll(ctx)
+	r := experiment.NewReport(results, c.options.Shard)
 	if len(r.Runs) < len(c.jobs) {
 		r.Partial, r.Passed = true, false
+	}
+	if short != nil {
+		if short.Abandoned {
+			c.publisher.dropRecordings()
+		}
+		return errors.Join(short, c.publisher.publish(r))
 	}
 	if len(r.Runs) == 1 && r.Runs[0].Error != "" && !r.Runs[0].Bug {
 		return outcome(r, nil) // There is no result worth replacing an earlier file with.
@@ -136,59 +146,4 @@ func (c *Campaign) openRecordings() error {
 		}
 	}
 	return err
-}
-
-// runAll does the jobs, several at once. A run that fails does not stop the others, but an interrupt does.
-func (c *Campaign) runAll(ctx context.Context) []*scenarios.Result {
-	if !c.publisher.usesStdout() || !term.IsTerminal(int(os.Stdout.Fd())) { // A trace on the terminal would tear the bar.
-		c.progress = progress.New()
-	}
-	defer c.progress.Clear()
-
-	results := make([]*scenarios.Result, len(c.jobs))
-	var group errgroup.Group
-	group.SetLimit(c.workers)
-	for i, j := range c.jobs {
-		group.Go(func() error {
-			if ctx.Err() == nil {
-				results[i] = c.resumeOrRun(ctx, j, c.isRecorded(i))
-				c.progress.Show(int(c.done.Add(1)), len(c.jobs), "")
-			}
-			return nil
-		})
-	}
-	_ = group.Wait() // A run's error is in its result.
-	return slices.DeleteFunc(results, func(r *scenarios.Result) bool { return r == nil })
-}
-
-// resumeOrRun takes a job's result from the journal, unless the HTML report needs to watch the run.
-func (c *Campaign) resumeOrRun(ctx context.Context, j job, record bool) *scenarios.Result {
-	if c.journal == nil {
-		return c.run(ctx, j, record)
-	}
-	kept := c.journal.Finished(j.index)
-	if kept != nil && !record {
-		return kept
-	}
-	result := c.run(ctx, j, record)
-	if kept == nil {
-		c.journal.Add(result)
-	}
-	return result
-}
-
-func (c *Campaign) run(ctx context.Context, j job, record bool) *scenarios.Result {
-	options := c.options.Run
-	if record {
-		defer c.publisher.page.record(j.index, &options)()
-	}
-	if c.progress != nil {
-		name := report.Plain(j.point.Scenario().Name())
-		options.Progress = func(simulated sim.Duration) {
-			c.progress.Show(int(c.done.Load()), len(c.jobs), fmt.Sprintf("%.30s: %8s simulated", name, unit.Time.Round(int64(simulated))))
-		}
-	}
-	result, _ := c.options.RunPoint(j.point, ctx, options) // The result holds the error too.
-	result.Index = j.index
-	return result
 }

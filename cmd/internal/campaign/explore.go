@@ -9,6 +9,7 @@ import (
 
 	"github.com/ibfab/ibfab/cmd/internal/cli"
 	"github.com/ibfab/ibfab/cmd/internal/exit"
+	"github.com/ibfab/ibfab/cmd/internal/heap"
 	"github.com/ibfab/ibfab/cmd/internal/output"
 	"github.com/ibfab/ibfab/cmd/internal/progress"
 	"github.com/ibfab/ibfab/cmd/internal/report"
@@ -30,6 +31,12 @@ func Explore(ctx context.Context, scenario *scenarios.Scenario, options study.Ex
 	}
 	ctx, stop := cli.Interruptible(ctx)
 	defer stop()
+	defer heap.Prepare(scenario.Points()...)()
+	for _, point := range scenario.Points() {
+		if heap.MakeRoom(ctx, point) != nil {
+			return exit.ErrInterrupted
+		}
+	}
 	bar, tried := progress.New(), 0
 	options.Tried = func(runs, of int) {
 		tried = runs

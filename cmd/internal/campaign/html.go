@@ -43,6 +43,8 @@ func (h *htmlReport) record(index int, options *scenarios.RunOptions) (keep func
 }
 
 func (h *htmlReport) write(w io.Writer, r *experiment.Report) error {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
 	return page.Write(w, r, h.sources)
 }
 

@@ -120,6 +120,11 @@ func (p *publisher) publish(r *experiment.Report) error {
 	return errors.Join(errs...)
 }
 
+// dropRecordings leaves the trace and the capture out of what is published, since a run is still writing to them.
+func (p *publisher) dropRecordings() {
+	p.files = slices.DeleteFunc(p.files, func(file openFile) bool { return file.write == nil })
+}
+
 func (p *publisher) discard() {
 	for _, file := range p.files {
 		file.Discard()

@@ -3,6 +3,8 @@ package cli
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -13,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ibfab/ibfab/cmd/internal/exit"
+	"github.com/ibfab/ibfab/cmd/internal/heap"
 	"github.com/ibfab/ibfab/cmd/internal/output"
 )
 
@@ -20,10 +23,15 @@ import (
 func Main(root *cobra.Command) {
 	// With a handler for SIGPIPE, a closed pipe is an error that gets reported. Without one, it ends the process silently.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	os.Exit(int(exit.Report(os.Stderr, execute(root))))
+	var err error
+	short := heap.Watch(context.Background(), func(ctx context.Context) { err = execute(ctx, root) })
+	if short != nil && (short.Abandoned || errors.Is(err, context.Canceled) || errors.Is(err, exit.ErrInterrupted)) {
+		os.Exit(int(exit.Report(os.Stderr, short)))
+	}
+	os.Exit(int(exit.Report(os.Stderr, err)))
 }
 
-func execute(root *cobra.Command) (err error) {
+func execute(ctx context.Context, root *cobra.Command) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = exit.AsBug(fmt.Errorf("%v\n%s", cause, debug.Stack()))
@@ -41,7 +49,7 @@ func execute(root *cobra.Command) (err error) {
 			return nil
 		})
 	})
-	err = root.Execute()
+	err = root.ExecuteContext(ctx)
 	return cmp.Or(err, helpErr)
 }
 

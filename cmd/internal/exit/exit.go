@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/ibfab/ibfab/cmd/internal/heap"
 	"github.com/ibfab/ibfab/cmd/internal/report"
 	"github.com/ibfab/ibfab/scenarios"
 )
@@ -15,11 +16,12 @@ type Status int
 
 // The statuses of ibfab's own commands. "ibfab exec" also passes on that of its program.
 const (
-	Passed      Status = 0
-	Failed      Status = 1 // The command has printed a check that did not hold.
-	BadInput    Status = 2
-	Bug         Status = 3
-	Interrupted Status = 130 // Shells report this for a program that Ctrl-C ended.
+	Passed        Status = 0
+	Failed        Status = 1 // The command has printed a check that did not hold.
+	BadInput      Status = 2
+	Bug           Status = 3
+	ShortOfMemory Status = 4
+	Interrupted   Status = 130 // Shells report this for a program that Ctrl-C ended.
 )
 
 func (s Status) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
@@ -54,9 +56,11 @@ func Report(stderr io.Writer, err error) Status {
 		err = AsBug(bug)
 	}
 	_, _ = fmt.Fprintln(stderr, "ibfab:", report.PlainLines(err.Error())) // There is nowhere left to report a failure.
-	switch {
+	switch _, short := errors.AsType[*heap.ShortError](err); {
 	case errors.Is(err, ErrBug):
 		return Bug
+	case short:
+		return ShortOfMemory
 	case errors.Is(err, ErrInterrupted):
 		return Interrupted
 	}

@@ -60,9 +60,14 @@ func newBar(total int) *progressbar.ProgressBar {
 	return progressbar.NewOptions(total, append(options, progressbar.OptionShowCount(), progressbar.OptionSetWidth(10))...)
 }
 
-// Clear takes the bar off the screen. No other goroutine may be using it.
+// Clear takes the bar off the screen.
 func (p *Bar) Clear() {
-	if p != nil && p.bar != nil {
+	if p == nil {
+		return
+	}
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.bar != nil {
 		_ = p.bar.Clear() // As in Show.
 	}
 }

@@ -19,6 +19,7 @@ import (
 
 	"github.com/ibfab/ibfab/bridge"
 	"github.com/ibfab/ibfab/cmd/internal/cli"
+	"github.com/ibfab/ibfab/cmd/internal/heap"
 	"github.com/ibfab/ibfab/cmd/internal/output"
 	"github.com/ibfab/ibfab/cmd/internal/report"
 )
@@ -59,7 +60,7 @@ func (f *Fabric) Serve(ctx context.Context, options ServeOptions) (err error) {
 			}
 			go console.run(client)
 		}
-		if err := server.Serve(ctx); !errors.Is(err, context.Canceled) {
+		if err := server.Serve(ctx); !errors.Is(err, context.Canceled) || heap.Shortage(ctx) != nil {
 			return err
 		}
 		return nil

@@ -11,6 +11,7 @@ import (
 
 	"github.com/ibfab/ibfab/bridge"
 	"github.com/ibfab/ibfab/cmd/internal/exit"
+	"github.com/ibfab/ibfab/cmd/internal/heap"
 	"github.com/ibfab/ibfab/cmd/internal/output"
 	"github.com/ibfab/ibfab/fabric/capture"
 	"github.com/ibfab/ibfab/fabric/route"
@@ -72,6 +73,10 @@ func (f *Fabric) run(ctx context.Context, name string, use func(*bridge.Server) 
 		f.openSM.Log = log
 	}
 
+	defer heap.Prepare(f.point)()
+	if heap.MakeRoom(ctx, f.point) != nil {
+		return exit.ErrInterrupted
+	}
 	session, err := f.point.Start(context.WithoutCancel(ctx), options)
 	if err != nil {
 		return err
@@ -79,7 +84,7 @@ func (f *Fabric) run(ctx context.Context, name string, use func(*bridge.Server) 
 	defer keepError(session.Close)
 	defer keepError(session.Err)
 	clock := map[string]bridge.Clock{"real": bridge.Real, "virtual": bridge.Virtual}[f.flags.clock]
-	server, err := bridge.New(session.Testbed(), bridge.Options{Name: name, Clock: clock, Node: f.flags.Node, ArmFault: session.ArmFault})
+	server, err := bridge.New(session.Testbed(), bridge.Options{Name: name, Clock: clock, Node: f.flags.Node, ArmFault: session.ArmFault, Warn: options.Warn})
 	if err != nil {
 		return err
 	}

@@ -17,6 +17,8 @@ type Needs struct {
 	// Memory is a lower bound, of which most is due to MemoryAt.
 	Memory   int64
 	MemoryAt *spec.Value
+	// Nodes and Ports count those of the fabric.
+	Nodes, Ports int
 }
 
 // Needs returns what a run of the setup asks of the machine.
@@ -31,7 +33,11 @@ func (s *Setup) Needs() Needs {
 	if fabric > work {
 		workAt = cmp.Or(s.body.Get("topology"), s.body)
 	}
-	return Needs{ExecAt: s.ExecAt, OwnExecAt: s.ownExecAt(), Memory: fabric + work, MemoryAt: workAt}
+	ports := 0
+	for node := range s.Topology.Nodes() {
+		ports += node.NumPorts()
+	}
+	return Needs{ExecAt: s.ExecAt, OwnExecAt: s.ownExecAt(), Memory: fabric + work, MemoryAt: workAt, Nodes: s.Topology.Len(), Ports: ports}
 }
 
 func (s *Setup) ownExecAt() *spec.Value {

@@ -41,7 +41,6 @@ func OnPowerOn(hook func(*Run) error) { powerOnHooks = append(powerOnHooks, hook
 func NewRun(ctx context.Context, s *Setup) (*Run, error) {
 	options := s.Options
 	options.Fabric.Seed, options.Node = s.Seed, s.configureNode
-	prepareHeap(s.Topology)
 	bed, err := testbed.New(s.Topology, options)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,6 @@
-package hugepage
+package heap
 
 import "syscall"
 
-// advise may fail, which costs only speed.
+// advise asks for huge pages. A refusal costs only speed.
 func advise(memory []byte) { _ = syscall.Madvise(memory, syscall.MADV_HUGEPAGE) }
