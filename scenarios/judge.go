@@ -31,7 +31,7 @@ func newJudge(point *Point, run *director.Run, result *Result) *judge {
 	j := &judge{point: point, run: run, result: result, causes: run.WatchCauses(), digest: run.Bed.Fabric().Digest, versus: newVersus()}
 	run.Setup.Expectations.Watch(run.Run)
 	if run.Setup.ExecAt != nil {
-		j.digest = digestHeaders(run.Bed.Fabric())
+		j.digest = run.DigestWithPrograms()
 	}
 	return j
 }

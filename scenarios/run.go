@@ -17,7 +17,7 @@ type RunOptions struct {
 	Threads int
 	// AllowExec lets the scenario run real programs on this machine.
 	AllowExec bool
-	// Twice repeats the run, and makes it a [BugError] if the results differ.
+	// Twice repeats the run, and makes it a [BugError] if the results differ, or what real programs print.
 	Twice bool
 	// Brief leaves out [Verdict.Around], for which a run that has failed is replayed.
 	Brief bool

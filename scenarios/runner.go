@@ -12,6 +12,7 @@ import (
 	"github.com/ibfab/ibfab/scenarios/internal/director"
 	"github.com/ibfab/ibfab/scenarios/internal/excerpt"
 	"github.com/ibfab/ibfab/scenarios/internal/match"
+	"github.com/ibfab/ibfab/scenarios/internal/steps"
 	"github.com/ibfab/ibfab/sim"
 )
 
@@ -27,6 +28,8 @@ type runner struct {
 	// recent holds the latest events of a run with real programs, which cannot be replayed, and recentRun is that run.
 	recent    *excerpt.Ring
 	recentRun *director.Run
+	// printed is what the programs of the latest run have printed, if runs are to be compared.
+	printed steps.Printed
 }
 
 // guard turns a panic into an error.
@@ -78,8 +81,13 @@ func (r *runner) complete(result *Result) error {
 
 // repeat does the run again without the caller's observers, which must not matter either.
 func (r *runner) repeat(first, second *Result) error {
+	printed := r.printed
 	if _, err := r.measure(second, RunOptions{KeepSamples: r.options.KeepSamples, Brief: true}); err != nil {
 		return err
+	}
+	if difference := printed.Difference(r.printed); difference != "" {
+		return r.bug("the programs' output does not repeat: " + difference + "\nThat is no bug if a program " +
+			"prints something of the real machine, such as a file's time; docs/virtual-time.md lists the causes.")
 	}
 	second.Host = first.Host
 	if !reflect.DeepEqual(first, second) {
@@ -99,7 +107,10 @@ func (r *runner) withRun(setup *director.Setup, use func(*director.Run) error) (
 	if r.zero != nil {
 		run.Zero = *r.zero
 	}
-	return use(run)
+	if err = use(run); err == nil && r.options.Twice {
+		r.printed, err = run.Printed()
+	}
+	return err
 }
 
 // finish takes a run from power-on to its end. Check, which may be nil, can end it with an error.
