@@ -33,6 +33,7 @@ type madQueue struct {
 	recvRegion   device.Region
 	received     fifo.Queue[wire.MAD] // Filled and not yet handled.
 	recvHead     mlx4.Index
+	emptied      int // Receive buffers that are handled and not yet posted again.
 	cqRing       mlx4.CQRing
 	polled       mlx4.Index
 	handling     bool
@@ -127,14 +128,23 @@ func (q *madQueue) handle() {
 		from.PKeyIndex, from.Port = uint16(entry.Immediate), q.port.Number()
 		q.layer.Receive(q.number, from, q.received.At(0))
 		q.received.Pop()
-		q.recvHead++
-		q.recvRing.Publish(q.recvHead)
-		q.qp.ReceiveLands(q.thread.now())
+		q.emptied++
 	}
+	q.repost()
 	q.handling = false
 	if q.cqRing.Holds(q.polled) {
 		q.expect(q.thread.clock.Now())
 	} else if lands := q.cq.NextLanding(); lands != sim.Never {
 		q.expect(lands)
+	}
+}
+
+// repost gives the device its receive buffers back, unless the layer is far behind with its replies.
+// The device then runs out of buffers, and drops and counts what arrives.
+func (q *madQueue) repost() {
+	for ; q.emptied > 0 && !q.layer.Backlogged(q.number); q.emptied-- {
+		q.recvHead++
+		q.recvRing.Publish(q.recvHead)
+		q.qp.ReceiveLands(q.thread.now())
 	}
 }

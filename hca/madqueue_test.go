@@ -60,3 +60,49 @@ func TestASlowHostRunsItsMADReceiveRingDry(t *testing.T) {
 	assert.Equal(t, 3*(burst-queue), drops)
 	assert.Equal(t, (queue-1)*completionTime, times[queue-1].Sub(times[0]))
 }
+
+// Each request gets a reply from the layer or the SMA, which takes the responder longer than the flood leaves it.
+func TestAFloodOfRequestsLeavesABoundedBacklogOfReplies(t *testing.T) {
+	const requests, bound = 30_000, 4096 + 512 + 128 // The backlog, the receive queue and the send queue.
+	for _, target := range []string{"c", "switch.first"} {
+		for _, class := range []wire.Class{wire.ClassSubn, 0x09} {
+			topology, err := topo.Star("a", "b", "c")
+			require.NoError(t, err)
+			bed, err := testbed.New(topology, testbed.Options{})
+			require.NoError(t, err)
+			require.NoError(t, bed.BringUp())
+			to, err := topology.SelectPort(target)
+			require.NoError(t, err)
+
+			seen, most := map[fabric.EventKind]int{}, 0
+			bed.Fabric().Observe(fabric.On(fabric.Rx, fabric.Tx, fabric.Drop).Where(fabric.NodeField, uint64(to.Node)), func(e *fabric.Event) {
+				seen[e.Kind]++
+				most = max(most, seen[fabric.Rx]-seen[fabric.Tx])
+			})
+			for _, source := range topology.OfType(wire.CA)[:2] {
+				flood(t, bed.MAD(bed.EndPort(source.Index())), class, bed.LID(to), requests/2)
+			}
+			bed.RunFor(10 * sim.Second)
+			assert.LessOrEqual(t, most, bound, "%s, class %v", target, class)
+			assert.Equal(t, requests, seen[fabric.Tx]+seen[fabric.Drop], "%s, class %v: each request is answered, or dropped where observers see it", target, class)
+		}
+	}
+}
+
+// flood sends Gets as fast as they complete, and waits for no response.
+func flood(t *testing.T, layer *mad.Layer, class wire.Class, to wire.LID, count int) {
+	t.Helper()
+	agent, err := layer.Register(mad.Registration{QP: class.QP()})
+	require.NoError(t, err)
+	get := wire.NewMAD(wire.MADHeader{Class: class, Method: wire.MethodGet, Attribute: wire.AttrNodeInfo})
+	var next func(mad.Result)
+	next = func(mad.Result) {
+		if count--; count >= 0 {
+			_, err := agent.Send(&get, mad.SendOptions{To: mad.Address{LID: to, QP: class.QP()}, Done: next})
+			require.NoError(t, err)
+		}
+	}
+	for range 64 {
+		next(mad.Result{})
+	}
+}

@@ -5,8 +5,8 @@ import (
 	"github.com/ibfab/ibfab/sim"
 )
 
-// packet is a MAD that the layer owns, with where it goes. None is allocated per MAD: a send has one for
-// good, and the layer reuses those of its own MADs, such as ACKs.
+// packet is a MAD that the layer owns, with where it goes. None is allocated per MAD: a send keeps one for
+// all its MADs, and the layer reuses those of its own MADs, such as ACKs.
 type packet struct {
 	send *Send // Nil for the layer's own.
 	next *packet
@@ -56,7 +56,15 @@ func (q *packetList) pop() *packet {
 type sendQueue struct {
 	posted   packetList // At the device.
 	overflow packetList // Waiting for room there.
+	own      int        // How many in overflow are the layer's own, such as replies and ACKs.
 }
+
+// maxBacklog is how many of its own MADs a layer lets wait on a QP before it asks the device to stop receiving there.
+const maxBacklog = 4096
+
+// Backlogged is for the device. It reports that so many replies wait to be sent on a QP that further MADs should be
+// dropped on arrival, and counted. Otherwise a peer that asks faster than the port answers would fill any memory.
+func (l *Layer) Backlogged(qp wire.QPN) bool { return l.queues[qp].own >= maxBacklog }
 
 // enqueue transmits p, now or when there is room, and takes it over. It fails if the device refuses it now.
 func (l *Layer) enqueue(qp wire.QPN, p *packet) error {
@@ -65,7 +73,9 @@ func (l *Layer) enqueue(qp wire.QPN, p *packet) error {
 		return invalid("the host is going down")
 	}
 	if q.overflow.len > 0 || q.posted.len >= l.config.SendQueue {
-		q.overflow.push(p)
+		if q.overflow.push(p); p.send == nil {
+			q.own++
+		}
 		return nil
 	}
 	return l.post(qp, p)
@@ -103,7 +113,11 @@ func (l *Layer) Complete(qp wire.QPN, c Completion) {
 	}
 
 	for q.overflow.len > 0 && q.posted.len < l.config.SendQueue {
-		if next := q.overflow.pop(); l.post(qp, next) != nil && next.send != nil {
+		next := q.overflow.pop()
+		if next.send == nil {
+			q.own--
+		}
+		if l.post(qp, next) != nil && next.send != nil {
 			next.send.handleCompletion(Completion{Failed: true})
 		}
 	}

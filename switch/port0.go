@@ -83,6 +83,10 @@ func (m *managementPort) arrive(in *fabric.Port, packet *fabric.Packet) {
 			in.Drop(packet, reason)
 			return
 		}
+	} else if m.layer.Backlogged(wire.QP0) {
+		in.Count(wire.PerfVL15Dropped)
+		in.Drop(packet, fabric.VL15Overflow)
+		return
 	}
 	m.received = *packet.MAD()
 	freeAt := m.work()
@@ -111,7 +115,7 @@ func (m *managementPort) checkGeneral(packet *fabric.Packet, from *mad.Address) 
 	case packet.DETH.QKey != wire.QP1QKey:
 		m.agent.BadQKey(0, &packet.Headers)
 		return fabric.BadQKey
-	case len(m.unread) >= room:
+	case len(m.unread) >= room || m.layer.Backlogged(wire.QP1):
 		m.port.Count(wire.PerfQP1Dropped)
 		return fabric.NoBuffer
 	}
