@@ -12,11 +12,14 @@ type Route struct {
 	DLID     wire.LID
 	SL       wire.SL
 	PathBits uint8 // Which of the local port's LIDs is the source, if its LMC is above 0.
+	// GRH, if not nil, is put in every packet of a connection, and must not change afterwards. Nothing routes by it or
+	// checks it, but it takes its 40 bytes on the wire. Datagrams cannot have one.
+	GRH *wire.GRH
 }
 
 // from returns the address that the route leads to from a port, with a slot of that port's P_Key table.
 func (r Route) from(port wire.PortNum, pkeyIndex uint16) mad.Address {
-	return mad.Address{LID: r.DLID, SL: r.SL, PathBits: r.PathBits, Port: port, PKeyIndex: pkeyIndex}
+	return mad.Address{LID: r.DLID, SL: r.SL, PathBits: r.PathBits, Port: port, PKeyIndex: pkeyIndex, GRH: r.GRH}
 }
 
 func routeTo(a mad.Address) Route { return Route{DLID: a.LID, SL: a.SL, PathBits: a.PathBits} }
@@ -41,6 +44,9 @@ type AH struct {
 func (p *PD) CreateAH(port wire.PortNum, route Route) (*AH, error) {
 	if err := cmp.Or(p.check(), p.context.hca.checkPort(port), route.check()); err != nil {
 		return nil, err
+	}
+	if route.GRH != nil {
+		return nil, refusal(ErrInvalid, "a datagram cannot take a global route")
 	}
 	return &AH{p, route.from(port, 0)}, nil
 }

@@ -76,6 +76,25 @@ func TestMessagesAreCutAtTheMTUAndArriveIntact(t *testing.T) {
 	}
 }
 
+func TestAConnectionWithAGlobalRouteHasItsGRHInEveryPacket(t *testing.T) {
+	grh := &wire.GRH{HopLimit: 1, DGID: wire.NewGID(wire.DefaultGIDPrefix, 7)}
+	r := newRig(t, rigSetup{})
+	requests, answers := r.record(r.a.sent()), r.record(r.b.sent())
+	for _, s := range []*side{r.a, r.b} {
+		s.attributes.Route.GRH = grh
+		require.NoError(t, s.qp.Modify(hca.Reset, s.attributes))
+		require.NoError(t, s.qp.Connect(s.attributes))
+	}
+	r.a.post(r.a.request(hca.Write, 0, 300))
+	r.run()
+	require.Equal(t, []hca.Status{hca.Success}, r.a.statuses())
+	for _, p := range append(*requests, *answers...) {
+		assert.Same(t, grh, p.GRH)
+	}
+	_, err := r.a.pd.CreateAH(1, r.a.attributes.Route)
+	assert.ErrorIs(t, err, hca.ErrInvalid)
+}
+
 func TestListsAreGatheredAndScattered(t *testing.T) {
 	for _, flags := range []hca.SendFlags{0, hca.Inline} {
 		r := newRig(t, rigSetup{})

@@ -13,7 +13,7 @@ type Address struct {
 	// Port is the local port. For a MAD that has arrived, it is the port that it came in by. Agents that send need not
 	// set it: [Device.Post] gets the exit port of an SMP on a directed route, and 0 for whatever goes by LID.
 	Port wire.PortNum
-	// GRH is the global route, or nil for a local one. Global routes are not modelled, so a send that has one is refused.
+	// GRH is the global route header, or nil for a local route. Only connected QPs can have one: a MAD with one is refused.
 	GRH *wire.GRH
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ibfab/ibfab/cmd/internal/cli"
+	"github.com/ibfab/ibfab/cmd/internal/perf"
 )
 
 // FuzzPerfFlags holds "ibfab perf" to this: a command line is refused before anything is printed, or its test runs to the
@@ -15,23 +16,26 @@ func FuzzPerfFlags(f *testing.F) {
 	for _, line := range []string{
 		"write_lat -s 256 --explain --switches 0", "send_bw -c UD -m 256 -b -q 2 -t 4", "read_lat -o 1 -S 3 --link 12xSDR --pcie 1x1",
 		"ib_atomic_bw --adapter cx7 --driver kernel-2012 --no-blueflame", "send_lat -I 900 -s 0 --from server --to client -F",
+		"write_bw -l 10 -Q 5 -t 30 -s 1K -N -x 0 host", "send_bw -r 3 -c UC -u 0 --reversed", "atomic_lat -A CMP_AND_SWAP -R -m 7",
 	} {
 		f.Add(line)
 	}
 	f.Fuzz(func(t *testing.T, line string) {
-		var flags perfFlags
-		cmd, printed := perfCommand(&flags), new(strings.Builder)
-		cmd.SetOut(printed)
+		var c perf.Command
+		cmd, printed := perfCommand(&c), new(strings.Builder)
 		cli.RefuseOctal(cmd)
-		if cmd.ParseFlags(strings.Fields(line)) != nil || cmd.Flags().NArg() != 1 || flags.topology != "" || flags.all {
+		if cmd.ParseFlags(strings.Fields(line)) != nil || c.Topology != "" || c.AllSizes || c.Seconds > 0 {
 			return
 		}
-		o, err := flags.options(cmd, cmd.Flags().Arg(0))
-		if err != nil || o.Size > 1<<16 || o.QPCount > 16 {
+		c.Test = cmd.Flags().Arg(0)
+		o, _, err := c.Options()
+		if err != nil || o.Size > 1<<16 || o.QPCount > 16 || o.Timeout != 0 && o.Timeout < 14 {
 			return
 		}
-		o.Iterations = min(o.Iterations, 20)
-		require.NoError(t, flags.run(t.Context(), cmd, o))
+		if o.Iterations = min(o.Iterations, 2*o.PostList+20); o.Check() != nil {
+			return
+		}
+		require.NoError(t, c.Run(t.Context(), printed, o))
 		require.NotRegexp(t, `NaN|Inf| -\d`, printed.String())
 	})
 }

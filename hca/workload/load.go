@@ -1,4 +1,5 @@
-// Package workload holds the programs that drive the verbs: a ping-pong and a stream, which behave as perftest's do.
+// Package workload holds the programs that drive the verbs: perftest's latency test ([PingPong]) and bandwidth test
+// ([Bandwidth]), and a [Stream] from any number of sources. Its names may change in any release.
 //
 // The director sets a program up at a stop, which stands for the exchange of addresses that perftest makes over TCP.
 // From then on each end runs on its own node. Buffers have no backing, so no payload is compared.
@@ -33,6 +34,7 @@ type Message struct {
 	Size      uint32
 	Inline    int // Sends and writes up to this size are inline.
 	BlueFlame bool
+	Global    bool // Every packet has a GRH.
 	MTU       wire.MTU
 	SL        wire.SL
 	// These are as in [hca.Attributes].
@@ -85,6 +87,8 @@ func (m *Message) Check() *ConflictError {
 	switch {
 	case m.Transport == wire.UD && m.Opcode != hca.Send:
 		return &ConflictError{"op", "UD can only send", "send, or use RC"}
+	case m.Transport == wire.UD && m.Global:
+		return &ConflictError{"transport", "datagrams with a GRH are not modelled", "leave the GID out, or use RC or UC"}
 	case m.Transport == wire.UC && m.fetches():
 		return &ConflictError{"op", "UC has no reads or atomics", "send or write, or use RC"}
 	case m.Transport == wire.UD && int(m.Size) > m.MTU.Bytes():
@@ -124,11 +128,20 @@ type Recorder interface {
 type process struct {
 	End
 	*Message
-	context *hca.Context
-	pd      *hca.PD
-	buffer  *hca.MR
-	list    [1]hca.SGE // What a request sends, or fetches into.
-	err     error
+	context  *hca.Context
+	pd       *hca.PD
+	buffer   *hca.MR
+	list     [1]hca.SGE // What a request sends, or fetches into.
+	err      error
+	finished bool
+}
+
+// finish tells the recorder of the program's end, unless it has been told already.
+func (p *process) finish(status hca.Status) {
+	if !p.finished {
+		p.finished = true
+		p.Recorder.Finish(status)
+	}
 }
 
 const allAccess = hca.LocalWrite | hca.RemoteWrite | hca.RemoteRead | hca.RemoteAtomic
@@ -144,6 +157,10 @@ func (p *process) open(end End, m *Message) {
 }
 
 func (p *process) clock() *sim.Node { return p.HCA.Node().Sim() }
+
+func (p *process) gid() wire.GID {
+	return wire.NewGID(wire.DefaultGIDPrefix, p.HCA.Node().Spec().PortGUID(p.Port))
+}
 
 func (p *process) newCQ(entries int) (cq *hca.CQ) {
 	if p.err == nil {
@@ -183,6 +200,9 @@ func (p *process) connect(qp *hca.QP, peer *process, theirs *hca.QP, path Path) 
 	}
 	t := target{qp: qp, address: peer.buffer.Address(), key: peer.buffer.RKey(), remote: theirs.Number()}
 	route := hca.Route{DLID: peer.HCA.Node().Port(peer.Port).LID(), SL: path.SL}
+	if p.Global {
+		route.GRH = &wire.GRH{HopLimit: 1, SGID: p.gid(), DGID: peer.gid()}
+	}
 	if qp.State() == hca.Reset {
 		p.err = qp.Connect(hca.Attributes{
 			Port: p.Port, PKeyIndex: p.PKeyIndex, QKey: qkey, Access: allAccess,
@@ -196,15 +216,20 @@ func (p *process) connect(qp *hca.QP, peer *process, theirs *hca.QP, path Path) 
 	return t
 }
 
-// post sends one message. The ID of its completion is a time, from which its latency counts.
-func (p *process) post(t *target, flags hca.SendFlags, since sim.Time) {
+// request returns the request for one message.
+func (p *process) request(t *target, flags hca.SendFlags, id uint64) hca.SendRequest {
 	if !p.fetches() && p.Inline > 0 && int(p.Size) <= p.Inline {
 		flags |= hca.Inline
 	}
-	mustPost(t.qp.PostSend(hca.SendRequest{
-		ID: uint64(since), Opcode: p.Opcode, Flags: flags, List: p.list[:],
+	return hca.SendRequest{
+		ID: id, Opcode: p.Opcode, Flags: flags, List: p.list[:],
 		RemoteAddress: t.address, RKey: t.key, Operand: 1, AH: t.ah, RemoteQP: t.remote, QKey: qkey,
-	}))
+	}
+}
+
+// post sends one message. The ID of its completion is a time, from which its latency counts.
+func (p *process) post(t *target, flags hca.SendFlags, since sim.Time) {
+	mustPost(t.qp.PostSend(p.request(t, flags, uint64(since))))
 }
 
 // receiveID is the ID of every receive request. No post has that time.

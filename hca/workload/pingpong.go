@@ -28,7 +28,6 @@ type player struct {
 	target      target
 	outstanding int
 	owed        int // Messages that wait for room in the send queue.
-	finished    bool
 	heard       func()
 }
 
@@ -148,12 +147,5 @@ func (p *player) complete(c hca.Completion) {
 		if p.fetches() {
 			p.heard()
 		}
-	}
-}
-
-func (p *player) finish(status hca.Status) {
-	if !p.finished {
-		p.finished = true
-		p.Recorder.Finish(status)
 	}
 }

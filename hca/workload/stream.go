@@ -20,15 +20,14 @@ type Stream struct {
 	Depth int          // The most that a source has outstanding, to all its sinks together.
 	// FanIn is how many sources there are for each sink, if more than one. A sink of datagrams has buffers for each.
 	FanIn int
-	// TimeEach has every message signalled, so that each read or atomic gives a latency of its own.
-	TimeEach bool
 }
 
 // batch returns how many messages share a completion. Like perftest, a source of small messages to one sink signals
 // only some, which saves it the time to poll for each. At an eighth of the depth the queue never runs low.
+// Reads and atomics are all signalled, so that each gives a latency of its own.
 func (s *Stream) batch(sinks int) int {
 	const largest = 8 << 10
-	if sinks > 1 || s.Size > largest || s.Every > 0 || s.TimeEach && s.fetches() {
+	if sinks > 1 || s.Size > largest || s.Every > 0 || s.fetches() {
 		return 1
 	}
 	return max(1, s.Depth/8)
@@ -128,8 +127,6 @@ func (s *Sink) meter(_ int, posted, landed sim.Time) {
 type Source struct {
 	process
 	Delivered
-	// Polled, if not nil, is told of each completion: for how many messages it is, and when the first was posted.
-	Polled func(messages int, posted, polled sim.Time)
 
 	stream  *Stream
 	cq      *hca.CQ
@@ -145,7 +142,6 @@ type Source struct {
 	pace        *sim.Timer
 	failure     hca.Status
 	broken      map[wire.QPN]bool
-	finished    bool
 }
 
 // NewSource returns a source that is connected to no sink.
@@ -189,13 +185,6 @@ func (s *Source) crashed() {
 		s.pace.Stop()
 	}
 	s.finish(hca.HostCrashed)
-}
-
-func (s *Source) finish(status hca.Status) {
-	if !s.finished {
-		s.finished = true
-		s.Recorder.Finish(status)
-	}
 }
 
 // Retransmits returns how many packets the source has sent again.
@@ -256,9 +245,6 @@ func (s *Source) complete(c hca.Completion) {
 	// Only the last batch can be short.
 	messages, posted, now := min(s.batch, s.outstanding), sim.Time(c.ID), s.context.Now()
 	s.outstanding -= messages
-	if s.Polled != nil {
-		s.Polled(messages, posted, now)
-	}
 	if s.fetches() {
 		s.Add(Delivered{int64(messages), now})
 		s.sample(now.Sub(posted))

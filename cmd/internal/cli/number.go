@@ -24,10 +24,10 @@ func (n plainNumber) Set(text string) error {
 	switch {
 	case errors.Is(err, strconv.ErrRange):
 		return errors.New("the number is too large")
-	case err != nil:
+	case errors.Is(err, strconv.ErrSyntax):
 		return errors.New("write a whole number from 0 up, without a unit")
 	}
-	return nil
+	return err
 }
 
 // RefuseOctal has the whole-number flags of a command, and of those below it, refuse a leading zero.

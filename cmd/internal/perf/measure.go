@@ -2,6 +2,7 @@ package perf
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
@@ -42,53 +43,95 @@ func (b *bench) pingPong(ctx context.Context, o *Options) error {
 	return b.run(ctx)
 }
 
+// pingsFor runs a ping-pong that has a duration, and returns how many round trips it has measured.
+func pingsFor(ctx context.Context, o Options) (int64, error) {
+	b, err := newBench(&o)
+	if err != nil {
+		return 0, err
+	}
+	m := o.message()
+	if _, err := workload.StartPingPong(&m, math.MaxInt, b.client, b.server); err != nil {
+		return 0, err
+	}
+	return b.runFor(ctx, &o, func() (pings int64) {
+		pings, b.samples = int64(len(b.samples)), b.samples[:0]
+		return pings
+	})
+}
+
 // Rates holds the result of a bandwidth test, in messages per second. Both directions are added.
 type Rates struct {
 	// Average is from the first post to the last completion, and Peak the best from any post to a later completion.
+	// Where perftest does not measure the peak, it is 0.
 	Average, Peak float64
+	// Messages is how many were measured in one direction.
+	Messages int64
 }
 
-// Bandwidth runs a stream from the client to the server, and if asked for, one the other way.
+// Bandwidth runs a test from the client to the server, and if asked for, one the other way.
 func Bandwidth(ctx context.Context, o Options) (rates Rates, err error) {
 	b, err := newBench(&o)
 	if err != nil {
 		return rates, err
 	}
-	stream := &workload.Stream{Message: o.message(), Count: int64(o.Iterations) * int64(o.QPCount), Depth: o.Depth * o.QPCount}
 	ends, directions := [2]workload.End{b.client, b.server}, make([]timeline, 1)
 	if o.Bidirectional {
 		directions = make([]timeline, 2)
 	}
 	for i := range directions {
-		source, sink := stream.NewSource(ends[i]), stream.NewSink(ends[1-i])
-		for range o.QPCount {
-			if err := source.Connect(sink, workload.Flow{Path: stream.Path(), Buffers: workload.UsualReceives}); err != nil {
-				return rates, err
-			}
+		test, t := o.bandwidth(), &directions[i]
+		t.keepsTimes = o.measuresPeak()
+		test.OnPost, test.OnPoll, test.OnDelivery = t.post, t.poll, func() { b.delivered = true }
+		if err := test.Start(ends[i], ends[1-i]); err != nil {
+			return rates, err
 		}
-		source.Polled = directions[i].add
-		source.Start(func(message int64) int { return int(message % int64(o.QPCount)) })
+	}
+	if o.Duration != 0 {
+		return b.bandwidthFor(ctx, &o, directions)
 	}
 	if err := b.run(ctx); err != nil {
 		return rates, err
 	}
 	for _, t := range directions {
-		slices.Sort(t.posted)
-		rates.Average += 1 / t.pace(0, len(t.posted)-1)
-		rates.Peak += 1 / t.bestPace()
+		rates.Messages = t.completed
+		rates.Average += float64(t.completed) / sim.Duration(t.lastPoll).Seconds()
+		if t.keepsTimes {
+			rates.Peak += 1 / t.bestPace()
+		}
 	}
 	return rates, nil
 }
 
-// timeline holds the times of a stream's posts and of its completions, in seconds.
+func (b *bench) bandwidthFor(ctx context.Context, o *Options, directions []timeline) (Rates, error) {
+	messages, err := b.runFor(ctx, o, func() (completed int64) {
+		for i := range directions {
+			completed, directions[i].completed = completed+directions[i].completed, 0
+		}
+		return completed
+	})
+	return Rates{Average: float64(messages) / o.measured(), Messages: messages / int64(len(directions))}, err
+}
+
+// timeline records one direction of a bandwidth test, which starts at time 0.
 type timeline struct {
+	completed int64
+	lastPoll  sim.Time
+	// If keepsTimes is set, posted and polled get the time of each request's post and of its completion, in seconds.
+	keepsTimes     bool
 	posted, polled []float64
 }
 
-func (t *timeline) add(messages int, posted, polled sim.Time) {
-	for range messages {
-		t.posted, t.polled = append(t.posted, sim.Duration(posted).Seconds()), append(t.polled, sim.Duration(polled).Seconds())
+func (t *timeline) post(requests int, at sim.Time) { t.posted = t.keep(t.posted, requests, at) }
+
+func (t *timeline) poll(requests int, at sim.Time) {
+	t.completed, t.lastPoll, t.polled = t.completed+int64(requests), at, t.keep(t.polled, requests, at)
+}
+
+func (t *timeline) keep(times []float64, requests int, at sim.Time) []float64 {
+	for i := 0; t.keepsTimes && i < requests; i++ {
+		times = append(times, sim.Duration(at).Seconds())
 	}
+	return times
 }
 
 // pace returns the time per message from one post to a completion.

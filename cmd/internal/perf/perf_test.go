@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/hca"
 	"github.com/ibfab/ibfab/sim"
@@ -106,12 +107,13 @@ func TestQPsShareTheBusAndDirectionsDoNot(t *testing.T) {
 
 func TestThePeakIsTheBestOfAllStretches(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		var line timeline
+		line := timeline{keepsTimes: true}
 		var posted, polled sim.Time
 		for _, steps := range rapid.SliceOfN(rapid.SliceOfN(rapid.Int64Range(1, 1000), 2, 2), 1, 40).Draw(t, "steps") {
 			posted += sim.Time(steps[0])
 			polled = max(polled, posted) + sim.Time(steps[1])
-			line.add(1, posted, polled)
+			line.post(1, posted)
+			line.poll(1, polled)
 		}
 		best := line.pace(0, 0)
 		for last := range line.polled {
@@ -130,4 +132,76 @@ func TestALongTestCanBeGivenUp(t *testing.T) {
 	o.Size = hca.MaxMessage
 	_, err := Bandwidth(ctx, o)
 	require.ErrorIs(t, err, context.Canceled)
+}
+
+// The expected values follow force_dependecies in perftest's perftest_parameters.c.
+func TestSettingsAreFittedToEachOtherAsPerftestDoes(t *testing.T) {
+	type fitted struct{ depth, receives, moderation int }
+	for name, tc := range map[string]struct {
+		change func(*Options)
+		want   fitted
+	}{
+		"large messages":        {func(*Options) {}, fitted{128, 512, 1}},
+		"8 KiB":                 {func(o *Options) { o.Size = 8192 }, fitted{128, 512, 100}},
+		"all sizes":             {func(o *Options) { o.AllSizes, o.Receives = true, 3 }, fitted{128, 3, 100}},
+		"few iterations":        {func(o *Options) { o.Size, o.Iterations = 8, 7 }, fitted{7, 8, 7}},
+		"a duration":            {func(o *Options) { o.Iterations, o.Duration = 7, sim.Second }, fitted{128, 512, 1}},
+		"UC":                    {func(o *Options) { o.Transport = wire.UC }, fitted{128, 1000, 1}},
+		"UC and many messages":  {func(o *Options) { o.Transport, o.Iterations = wire.UC, 50000 }, fitted{128, 16000, 1}},
+		"a post list":           {func(o *Options) { o.PostList = 20 }, fitted{128, 512, 20}},
+		"moderation over depth": {func(o *Options) { o.Moderation = 500 }, fitted{128, 512, 128}},
+	} {
+		o := Usual(SendBandwidth, wire.RC, wire.MTU4096)
+		tc.change(&o)
+		b := o.bandwidth()
+		assert.Equal(t, tc.want, fitted{b.Depth, b.Receives, b.Moderation}, name)
+	}
+}
+
+// Small messages go as fast as the host can post and poll them.
+func TestModerationAndPostListsSaveTheHostTheirShareOfTime(t *testing.T) {
+	a := hca.ConnectX5.Adapter()
+	for _, tc := range []struct {
+		qps, list, moderation int
+		perMessage            sim.Duration
+	}{
+		{1, 1, 1, a.PostTime + a.BlueFlameTime + a.PollTime},
+		{1, 1, 5, a.PostTime + a.BlueFlameTime + a.PollTime/5},
+		{3, 1, 5, a.PostTime + a.BlueFlameTime + a.PollTime/5},
+		{1, 10, 1, a.PostTime + a.PollTime},
+		{1, 10, 0, a.PostTime + a.PollTime/10},
+	} {
+		o := onChain(t, WriteBandwidth, 1, wire.EDR)
+		o.Size, o.Iterations, o.QPCount, o.PostList, o.Moderation = 8, 3000, tc.qps, tc.list, tc.moderation
+		rates, err := Bandwidth(t.Context(), o)
+		require.NoError(t, err)
+		assert.InEpsilon(t, tc.perMessage.Seconds(), 1/rates.Average, 0.01, "%+v", tc)
+		assert.EqualValues(t, 3000*tc.qps, rates.Messages)
+	}
+}
+
+func TestTheFlagsOfRCReachItsQPs(t *testing.T) {
+	o := onChain(t, AtomicLatency, 1, wire.EDR)
+	o.CompareSwap, o.Iterations = true, 1
+	b, err := newBench(&o)
+	require.NoError(t, err)
+	var sent []wire.Operation
+	b.Fabric().Observe(fabric.On(fabric.Tx), func(e *fabric.Event) { sent = append(sent, e.Packet.BTH.Opcode.Operation()) })
+	require.NoError(t, b.pingPong(t.Context(), &o))
+	assert.Equal(t, []wire.Operation{wire.CompareSwap, wire.AtomicAcknowledge}, sent)
+
+	o.Timeout, o.Fabric.LinkDelay = 1, 100*sim.Microsecond // Eight tries of 8 us each end before the first answer.
+	_, err = Latency(t.Context(), o)
+	require.ErrorContains(t, err, "retries exceeded")
+}
+
+func TestTooFewReceivesSlowSendsDown(t *testing.T) {
+	rate := func(receives int) float64 {
+		o := onChain(t, SendBandwidth, 1, wire.EDR)
+		o.Size, o.Iterations, o.Receives = 8, 200, receives
+		rates, err := Bandwidth(t.Context(), o)
+		require.NoError(t, err)
+		return rates.Average
+	}
+	assert.Less(t, rate(2), rate(64)/2)
 }

@@ -11,7 +11,7 @@ import (
 // Test is one of perftest's programs.
 type Test uint8
 
-// The tests. Those of atomics fetch and add.
+// The tests.
 const (
 	SendLatency Test = iota
 	SendBandwidth

@@ -99,7 +99,7 @@ func (q *QP) takeTurn() {
 // newPacket returns a packet with the route and transport headers of the QP's connection.
 func (q *QP) newPacket(operation wire.Operation, psn wire.PSN) *fabric.Packet {
 	p := q.device.node.NewPacket()
-	p.LRH = q.path.LRH(q.port.SourceLID(q.path.PathBits))
+	p.LRH, p.GRH = q.path.LRH(q.port.SourceLID(q.path.PathBits)), q.path.GRH
 	p.BTH = wire.BTH{Opcode: q.transport.Opcode(operation), PKey: q.pkey(), DestQP: q.path.QP, PSN: psn}
 	return p
 }

@@ -67,7 +67,7 @@ func (st *streamStep) Check(s *Setup, at *spec.Value) error {
 	if offset := at.Get("offset"); offset != nil && st.traffic.Pattern != workload.Shift {
 		return offset.Errorf("only the pattern shift has an offset").Remedy("add pattern: shift, or leave the offset out")
 	}
-	st.stream.Message, st.stream.TimeEach, st.traffic.Messages = st.message, true, st.stream.Count
+	st.stream.Message, st.traffic.Messages = st.message, st.stream.Count
 	st.stream.FanIn = (len(st.traffic.From) + len(st.traffic.To) - 1) / len(st.traffic.To)
 	s.NeedMemory(cmp.Or(at.Get("pattern"), at), st.traffic.Flows()*st.stream.FlowSize())
 	return cmp.Or(

@@ -1,4 +1,4 @@
-package main
+package perf
 
 import (
 	"cmp"
@@ -7,36 +7,73 @@ import (
 	"io"
 	"strings"
 
-	"github.com/ibfab/ibfab/cmd/internal/perf"
 	"github.com/ibfab/ibfab/cmd/internal/report"
+	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/hca"
 	"github.com/ibfab/ibfab/sim"
 )
 
-// perfSheet prints results in perftest's columns, so that scripts which read those can read these.
-type perfSheet struct {
+// Run runs the test that [Command.Options] has returned, and prints each size's result as soon as it is known.
+func (c *Command) Run(ctx context.Context, out io.Writer, o Options) error {
+	s := sheet{out: out, gbits: c.ReportGigabits}
+	s.banner(&o)
+	row := s.bandwidth
+	switch {
+	case c.Explain:
+		row = s.breakdown
+	case o.Test.IsLatency() && o.Duration != 0:
+		row = s.timedLatency
+	case o.Test.IsLatency():
+		row = s.latency
+	}
+	for _, o.Size = range o.sizes() {
+		if err := cmp.Or(row(ctx, o), s.err); err != nil {
+			return err
+		}
+	}
+	s.rule()
+	return s.err
+}
+
+// sizes returns those that are to be run. An atomic has only one.
+func (o *Options) sizes() (sizes []uint32) {
+	if !o.AllSizes || o.Test >= AtomicLatency {
+		return []uint32{o.Size}
+	}
+	largest := uint32(8 << 20)
+	if o.Transport == wire.UD {
+		largest = uint32(o.MTU.Bytes())
+	}
+	for size := uint32(2); size <= largest; size *= 2 {
+		sizes = append(sizes, size)
+	}
+	return sizes
+}
+
+// sheet prints results in perftest's columns, so that scripts which read those can read these.
+type sheet struct {
 	out    io.Writer
 	gbits  bool
 	headed bool
 	err    error // The first in writing.
 }
 
-func (s *perfSheet) line(format string, args ...any) {
+func (s *sheet) line(format string, args ...any) {
 	if s.err == nil {
 		_, s.err = fmt.Fprintln(s.out, strings.TrimRight(fmt.Sprintf(format, args...), " "))
 	}
 }
 
-func (s *perfSheet) rule() { s.line("%s", strings.Repeat("-", 87)) }
+func (s *sheet) rule() { s.line("%s", strings.Repeat("-", 87)) }
 
-func (s *perfSheet) head(columns string) {
+func (s *sheet) head(columns string) {
 	if !s.headed {
 		s.headed = true
 		s.line("%s", columns)
 	}
 }
 
-func (s *perfSheet) banner(o *perf.Options) {
+func (s *sheet) banner(o *Options) {
 	cable, _ := o.Topology.CableAt(o.Client)
 	link := cmp.Or(cable.Rate, o.Fabric.Link)
 	model := cmp.Or(o.HCA.Model, hca.ModelFor(link.Speed))
@@ -51,13 +88,18 @@ func (s *perfSheet) banner(o *perf.Options) {
 	s.line(pair, "Connection type", strings.ToUpper(o.Transport.String()), "Mtu", fmt.Sprintf("%d[B]", o.MTU.Bytes()))
 	s.line(pair, "Max inline data", fmt.Sprintf("%d[B]", o.Inline), "BlueFlame", map[bool]string{true: "ON", false: "OFF"}[o.BlueFlame])
 	if !o.Test.IsLatency() {
-		s.line(pair, "TX depth", o.Depth, "Number of qps", o.QPCount)
+		b := o.bandwidth()
+		s.line(pair, "TX depth", b.Depth, "Number of qps", b.QPs)
+		s.line(pair, "CQ Moderation", b.Moderation, "Post List", b.PostList)
+		if b.Opcode == hca.Send {
+			s.line(" %-16s: %v", "RX depth", b.Receives)
+		}
 	}
 	s.rule()
 }
 
-func (s *perfSheet) latency(ctx context.Context, o perf.Options) error {
-	l, err := perf.Latency(ctx, o)
+func (s *sheet) latency(ctx context.Context, o Options) error {
+	l, err := Latency(ctx, o)
 	if err != nil {
 		return err
 	}
@@ -68,8 +110,23 @@ func (s *perfSheet) latency(ctx context.Context, o perf.Options) error {
 	return nil
 }
 
-func (s *perfSheet) bandwidth(ctx context.Context, o perf.Options) error {
-	rates, err := perf.Bandwidth(ctx, o)
+func (s *sheet) timedLatency(ctx context.Context, o Options) error {
+	pings, err := pingsFor(ctx, o)
+	if err != nil {
+		return err
+	}
+	perSecond := float64(pings) / o.measured()
+	microseconds := 1e6 / perSecond
+	if o.Test < ReadLatency {
+		microseconds /= 2
+	}
+	s.head(" #bytes        #iterations       t_avg[usec]    tps average")
+	s.line(" %-13d %-17d %-14.2f %.2f", o.Size, pings, microseconds, perSecond)
+	return nil
+}
+
+func (s *sheet) bandwidth(ctx context.Context, o Options) error {
+	rates, err := Bandwidth(ctx, o)
 	if err != nil {
 		return err
 	}
@@ -78,12 +135,12 @@ func (s *perfSheet) bandwidth(ctx context.Context, o perf.Options) error {
 		unit, perMessage = "Gb/sec", float64(o.Size)*8/1e9
 	}
 	s.head(fmt.Sprintf(" #bytes     #iterations    %-19s %-22s MsgRate[Mpps]", "BW peak["+unit+"]", "BW average["+unit+"]"))
-	s.line(" %-10d %-14d %-19.2f %-22.2f %.6f", o.Size, o.Iterations*o.QPCount, rates.Peak*perMessage, rates.Average*perMessage, rates.Average/1e6)
+	s.line(" %-10d %-14d %-19.2f %-22.2f %.6f", o.Size, rates.Messages, rates.Peak*perMessage, rates.Average*perMessage, rates.Average/1e6)
 	return nil
 }
 
-func (s *perfSheet) breakdown(ctx context.Context, o perf.Options) error {
-	b, err := perf.Explain(ctx, o)
+func (s *sheet) breakdown(ctx context.Context, o Options) error {
+	b, err := Explain(ctx, o)
 	if err != nil {
 		return err
 	}
