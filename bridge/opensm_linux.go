@@ -116,7 +116,7 @@ func (s *Server) startOpenSM(config OpenSM) (*openSM, error) {
 	err = errors.Join(unix.SetNonblock(sm.logFD, true), s.loop.watch(sm.logFD, sm.readLog))
 	if err == nil {
 		node := cmp.Or(config.Node, s.firstNode())
-		sm.process, err = s.start(Program{Node: node, Command: command, Dir: config.Dir, Env: openSMEnvironment(dir, !s.preparing), Stdout: output, Stderr: output})
+		sm.process, err = s.start(Program{Node: node, Command: command, Dir: config.Dir, Env: openSMEnvironment(dir, config.Isolated), Stdout: output, Stderr: output})
 	}
 	if err != nil {
 		s.loop.unwatch(sm.logFD)
@@ -127,7 +127,8 @@ func (s *Server) startOpenSM(config OpenSM) (*openSM, error) {
 	return sm, nil
 }
 
-// openSMEnvironment has OpenSM keep its cache and its dumps in a scratch folder, unless the user has named others and may.
+// openSMEnvironment has OpenSM keep its cache and its dumps in a scratch folder, unless the user has named others
+// and it is not isolated.
 func openSMEnvironment(scratch string, isolated bool) []string {
 	env := unset(os.Environ(), nodeVariable, ibsimNodeVariable)
 	for _, name := range []string{"OSM_CACHE_DIR", "OSM_TMP_DIR"} {

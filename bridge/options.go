@@ -71,12 +71,14 @@ type Program struct {
 type OpenSM struct {
 	// Node selects its node. By default it is the first CA.
 	Node string
-	// Args are added to its command line.
+	// Args are added to its command line. Where they name no roots or LMC, it is given the topology's.
 	Args []string
 	// Partitions is the text of its partitions file, if it has one.
 	Partitions []byte
 	// Dir is where it starts; by default, here.
 	Dir string
+	// Isolated keeps it from the folders that OSM_CACHE_DIR and OSM_TMP_DIR name, so that no run depends on an earlier one.
+	Isolated bool
 	// Log, if not nil, is given its log.
 	Log io.Writer
 }

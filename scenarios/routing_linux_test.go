@@ -1,15 +1,18 @@
 package scenarios_test
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/ibfab/ibfab/fabric/route"
@@ -221,4 +224,59 @@ func spareCable(random *rand.Rand, fabric *topo.Topology) (topo.Cable, bool) {
 		}
 	}
 	return topo.Cable{}, false
+}
+
+func TestRoutingUnderEveryBringUp(t *testing.T) {
+	needRealPrograms(t)
+	requireFolderPasses(t, "testdata/routing")
+}
+
+func TestDumpFTsGivesBackASitesTables(t *testing.T) {
+	needRealPrograms(t)
+	ports, dump := testenv.Shared(t, "real", "sites", "avakas.ports"), testenv.Shared(t, "real", "sites", "avakas.lfts")
+	entries := func(path string) map[string]string { // The exit and the port GUID, by switch and LID.
+		text, err := os.ReadFile(path)
+		require.NoError(t, err)
+		found, node := make(map[string]string), ""
+		for _, match := range regexp.MustCompile(`(?m) guid (0x\w+) |^(0x\w{4}) (\d{3} ).* portguid (\w+)`).FindAllStringSubmatch(string(text), -1) {
+			if node = cmp.Or(match[1], node); match[2] != "" {
+				found[node+" "+match[2]] = match[3] + match[4]
+			}
+		}
+		return found
+	}
+	want := entries(dump)
+	require.Len(t, want, 7650)
+	for _, bringUp := range []string{"instant", "sm", "opensm"} {
+		t.Run(bringUp, func(t *testing.T) {
+			t.Parallel()
+			again := filepath.Join(t.TempDir(), "again.lfts")
+			runWithBringUp(t, fmt.Sprintf("version: 1\ntopology: {file: %q}\nsubnet: {routing: file, tables: %q}\n"+
+				"steps: [{id: dump, do: exec, command: [sh, -c, %q]}]\n", ports, dump, "dump_fts > "+again), bringUp)
+			require.Equal(t, want, entries(again))
+		})
+	}
+}
+
+func TestOpenSMThatDoesNotDoAsAskedFailsTheRun(t *testing.T) {
+	broken := filepath.Join(t.TempDir(), "broken.conf")
+	require.NoError(t, os.WriteFile(broken, []byte("no rule;\n"), 0o600))
+	for _, tc := range []struct{ name, scenario, want string }{
+		{"no fat tree", "topology: {ring: {switches: 5, hosts: 1}}\nsubnet: {routing: ftree", "minhop tables configured"},
+		{"with a silent log", "topology: {ring: {switches: 5, hosts: 1}}\nsubnet: {args: [-Rftree, -D, '0']", "fell back from ftree"},
+		{"told not to fall back", "topology: {ring: {switches: 5, hosts: 1}}\nsubnet: {args: [-R, 'ftree,no_fallback']", "No routing engine able"},
+		{"no such engine", "topology: {fat_tree: 4}\nsubnet: {args: [--routing_engine=updown]", "routing engine 'updown'"},
+		{"no tables", "topology: {fat_tree: 4}\nsubnet: {args: [-R, file, -U, absent.lfts]", "absent.lfts"},
+		{"no roots", "topology: {fat_tree: 4}\nsubnet: {args: [-R, updn, -a, absent.conf]", "cannot parse root guids file 'absent.conf'"},
+		{"bad partitions", "topology: {fat_tree: 4}\nsubnet: {args: [-P, " + broken + "]", "PARSE ERROR"},
+		{"after a failure", "topology: {cables: {switches: [l, r], links: [[a, 1, l, 1], [b, 1, l, 2], [c, 1, r, 1], [l, 3, r, 3]]}}\n" +
+			"limit: 1min\nsteps: [{id: wait, do: wait, for: 12s}]\nfaults: [{id: cut, do: node_down, node: r, at: 1s}]\n" +
+			"subnet: {routing: updn, roots: r", "fell back from updn"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			failure := onlyFailure(t, runPrograms(t, "version: 1\n"+tc.scenario+", bring_up: opensm}\n"))
+			assert.Equal(t, "OpenSM to do as it was asked", failure.Text)
+			assert.Contains(t, failure.Seen, tc.want)
+		})
+	}
 }

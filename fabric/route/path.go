@@ -36,7 +36,7 @@ func (p *Plan) Path(from topo.Endpoint, to wire.LID) (exits []topo.Endpoint, arr
 // PathSL returns the service level of a partition's path records, and whether it has any: an SL that is mapped to
 // VL 15 carries nothing. As in OpenSM, a partition's own SL counts only where QoS is configured.
 func (p *Plan) PathSL(key wire.PKey) (sl wire.SL, usable bool) {
-	if p.slToVL != (wire.SLToVL{}) {
+	if p.hasQoS {
 		sl = p.PartitionSL(key)
 	}
 	return sl, p.slToVL[sl] != wire.VL15

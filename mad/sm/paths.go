@@ -227,11 +227,12 @@ func (s *pathSearch) chooseKey(r *attr.PathRecord, source, target *member) bool 
 }
 
 func (s *pathSearch) chooseSL(r *attr.PathRecord) bool {
-	if s.fixes(attr.PathSL) {
-		r.SL = s.asked.SL
-	} else if s.plan.HasQoS() {
-		r.SL = s.plan.PartitionSL(r.PKey)
+	if !s.fixes(attr.PathSL) {
+		sl, usable := s.plan.PathSL(r.PKey)
+		r.SL = sl
+		return usable
 	}
+	r.SL = s.asked.SL
 	return s.plan.SLToVL()[r.SL] != wire.VL15
 }
 

@@ -102,7 +102,7 @@ func startOpenSM(r *Run, up func()) error {
 	if err != nil {
 		return err
 	}
-	config := bridge.OpenSM{Node: node.Spec().GUID().String(), Args: append(args, settings.args...), Dir: r.Setup.Dir, Log: log}
+	config := bridge.OpenSM{Node: node.Spec().GUID().String(), Args: append(args, settings.args...), Dir: r.Setup.Dir, Log: log, Isolated: !r.Endless}
 	if partitions := r.Setup.Options.Route.Partitions; partitions != nil {
 		config.Partitions = []byte(partitions.String())
 	}
