@@ -57,7 +57,7 @@ var linkInfoForm = listingForm{
 	lacks:        lacksIdentity,
 	partial:      linkInfoPartial,
 	endsAtOrigin: true,
-	begins:       regexp.MustCompile(`^(Switch:? 0x[[:xdigit:]]{16}( |:|$)|(CA|Router): .*:$|(0x[[:xdigit:]]+\s+)?\d+\s+\d+\[)`).MatchString,
+	begins:       regexp.MustCompile(`^(Switch:? 0x[[:xdigit:]]{16}( |:|$)|(CA|Router): |(0x[[:xdigit:]]+\s+)?\d+\s+\d+\[)`).MatchString,
 	read:         (*listing).readLinkInfoLine,
 }
 

@@ -109,6 +109,7 @@ func TestNamesTheLineCauseAndRemedyOfAnErrorInAListing(t *testing.T) {
 		{up + "SW 3 1 0x00000000000000a0 4x SDR 's'\n", `^f:1: this line cables .* but line 2 does not; correct`},
 		{up + strings.Replace(down, "SW 3 1", "SW 3 255", 1), `^f:2: expected a port number from 1 to 254, found "255 .*; write it like CA 2 1`},
 		{up + "SW 1 2 0x00000000000000b1 4x SDR 'a'\n", `^f:2: 0x0+b1 is a switch here and a ca on line 1; give`},
+		{"CA: a\n" + noLIDs, `^f:1: the line ends before ":"; write`},
 		{noLIDs, `^f:1: this port belongs to no node; put back`},
 		{fmt.Sprintf(heading+noLIDs+heading+noLIDs, 0, 1), `^f:4: this cable cannot be told from the one on line 2.*; give .* iblinkinfo -l`},
 		{fmt.Sprintf(heading, 0) + strings.Replace(noLIDs, `"s"`, `"a"`, 1), `^f:2: .* or iblinkinfo was told to show only some`},
