@@ -47,14 +47,15 @@ const consequence = ", so OpenSM would discard the whole file and make every por
 
 // discardedConfs look right in an editor, and OpenSM discards them. Each has the message that it is refused with.
 var discardedConfs = map[string]struct{ text, want string }{
-	"CRLF":            {"x=1 : ALL ;\r\ny=2 : $a ;\r\n", `^p.conf:1: the line ends in a carriage return.*; save the file with Unix line ends`},
-	"byte order mark": {"\ufeff# tenants\nx=1 : ALL ;\n", `^p.conf:1: the line begins with a byte order mark.*; save the file as UTF-8 without`},
-	"UTF-16":          {"\xff\xfex\x00:\x00;\x00\n\x00", `^p.conf:1: the file is UTF-16.*; save the file as UTF-8`},
-	"no-break space":  {"x=1 :\u00a0ALL ;\n", `^p.conf:1: the line holds a no-break space.*; replace`},
-	"lone semicolon":  {"x=1 :\n  $a=full,\n  $b=full\n;\n", `^p.conf:4: a semicolon that begins its line .*; move it up`},
-	"bare group":      {"x=1 : ALL, $a, $b\n  mgid=ff12::1;\n", `^p.conf:2: a semicolon straight after an mgid .*; put the members last`},
-	"long line":       {"\ntenant=0x10, ipoib :    " + strings.Repeat("$a=full, ", 200) + "$b ;\n", `^p.conf:2: the line is longer than the 4094 bytes.*; break it`},
-	"long comment":    {"# " + strings.Repeat("word ", 1000) + "\nx=1 : ALL ;\n", `^p.conf:1: the line is longer`},
+	"CRLF":               {"x=1 : ALL ;\r\ny=2 : $a ;\r\n", `^p.conf:1: the line ends in a carriage return.*; save the file with Unix line ends`},
+	"CR after a comment": {"# tenants\rx=1 : ALL ;\r", `^p.conf:1: the line ends in a carriage return`},
+	"byte order mark":    {"\ufeff# tenants\nx=1 : ALL ;\n", `^p.conf:1: the line begins with a byte order mark.*; save the file as UTF-8 without`},
+	"UTF-16":             {"\xff\xfex\x00:\x00;\x00\n\x00", `^p.conf:1: the file is UTF-16.*; save the file as UTF-8`},
+	"no-break space":     {"x=1 :\u00a0ALL ;\n", `^p.conf:1: the line holds a no-break space.*; replace`},
+	"lone semicolon":     {"x=1 :\n  $a=full,\n  $b=full\n;\n", `^p.conf:4: a semicolon that begins its line .*; move it up`},
+	"bare group":         {"x=1 : ALL, $a, $b\n  mgid=ff12::1;\n", `^p.conf:2: a semicolon straight after an mgid .*; put the members last`},
+	"long line":          {"\ntenant=0x10, ipoib :    " + strings.Repeat("$a=full, ", 200) + "$b ;\n", `^p.conf:2: the line is longer than the 4094 bytes.*; break it`},
+	"long comment":       {"# " + strings.Repeat("word ", 1000) + "\nx=1 : ALL ;\n", `^p.conf:1: the line is longer`},
 }
 
 func TestAFileThatOpenSMWouldDiscardIsRefusedByItsCause(t *testing.T) {

@@ -75,6 +75,11 @@ func parsePartitions(name, text string) (*Partitions, error) {
 		return nil, err
 	}
 	if len(r.definitions) == 0 {
+		// To OpenSM, a file whose lines end in a carriage return alone is one line, which may be all comment.
+		if strings.Contains(strings.ReplaceAll(text, "\r\n", "\n"), "\r") || strings.Contains(text, "\x00") {
+			r.at.Line, r.line = 1, text
+			return nil, r.discard(text, r.at.Errorf("no partition is defined"))
+		}
 		r.warnings.Add(input.Position{File: name}.Errorf("no partition is defined, so every port is a full member of the default one").
 			Remedy("define one, as in Default=0x7fff : ALL=full ;"))
 		r.definitions = []definition{openDefault()}
