@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/ibfab/ibfab/bridge/internal/console"
+	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/internal/input"
 )
 
@@ -61,6 +62,14 @@ func (s *Server) Configure(ctx context.Context, output io.Writer) error {
 type consoleHost struct{ *Server }
 
 func (h consoleHost) Quit() { h.quit = true }
+
+func (h consoleHost) SetPower(node topo.NodeIndex, on bool) {
+	if h.options.SetPower != nil {
+		h.options.SetPower(node, on)
+	} else if h.fabric.SetPower(node, on) && !on {
+		h.EndProgramsOn(node)
+	}
+}
 
 func (h consoleHost) ArmFault(text string) (undo func(), err error) {
 	if h.options.ArmFault == nil {

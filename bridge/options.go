@@ -44,6 +44,9 @@ type Options struct {
 	// Warn, which may be nil, is told once that the fabric has fallen behind the wall clock. A server with a name
 	// also tells it once that a program has asked for an SA that is not there.
 	Warn func(error)
+	// SetPower carries out the console's node_down and node_up, for an owner whose steps and agents must crash with a
+	// host. It must lead to a call of [Server.EndProgramsOn]. If it is nil, only the links and the programs are affected.
+	SetPower func(node topo.NodeIndex, on bool)
 	// ArmFault starts a fault that the console was given as the YAML of a scenario, and returns what ends it.
 	// It may be nil.
 	ArmFault func(text string) (undo func(), err error)

@@ -27,7 +27,8 @@ type Nodes interface {
 type Host interface {
 	Attached() []Client
 	Disconnect(Client)
-	EndProgramsOn(topo.NodeIndex)
+	// SetPower crashes a node, or boots one that is down.
+	SetPower(node topo.NodeIndex, on bool)
 	// ArmFault starts a fault that is written as in a scenario.
 	ArmFault(text string) (undo func(), err error)
 	Quit()
@@ -227,10 +228,10 @@ func (c *Console) disconnect(r *request) func() error {
 func (c *Console) nodeDown(r *request) func() error {
 	node := r.node()
 	return func() error {
-		if !c.fabric.SetPower(node.Index(), false) {
+		if !c.fabric.Node(node.Index()).Powered() {
 			return fmt.Errorf("%v is down already", node)
 		}
-		c.host.EndProgramsOn(node.Index())
+		c.host.SetPower(node.Index(), false)
 		return nil
 	}
 }
@@ -238,9 +239,10 @@ func (c *Console) nodeDown(r *request) func() error {
 func (c *Console) nodeUp(r *request) func() error {
 	node := r.node()
 	return func() error {
-		if !c.fabric.SetPower(node.Index(), true) {
+		if c.fabric.Node(node.Index()).Powered() {
 			return fmt.Errorf("%v is not down", node)
 		}
+		c.host.SetPower(node.Index(), true)
 		return nil
 	}
 }

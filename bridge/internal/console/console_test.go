@@ -39,13 +39,14 @@ Switch 4 "s2"
 `
 
 // idleHost has no programs and no scenario.
-type idleHost struct{}
+type idleHost struct{ bed *testbed.Testbed }
 
 func (idleHost) Attached() []Client              { return nil }
 func (idleHost) Disconnect(Client)               {}
-func (idleHost) EndProgramsOn(topo.NodeIndex)    {}
 func (idleHost) ArmFault(string) (func(), error) { return nil, errors.New("no scenario") }
 func (idleHost) Quit()                           {}
+
+func (h idleHost) SetPower(node topo.NodeIndex, on bool) { h.bed.Fabric().SetPower(node, on) }
 
 // rig is a console and the testbed that it controls.
 type rig struct {
@@ -59,7 +60,7 @@ func newConsole(tb testing.TB) rig {
 	require.NoError(tb, err)
 	bed, err := testbed.New(topology, testbed.Options{})
 	require.NoError(tb, err)
-	return rig{New(bed, idleHost{}), bed}
+	return rig{New(bed, idleHost{bed}), bed}
 }
 
 func run(t *testing.T, c rig, lines ...string) (output string) {

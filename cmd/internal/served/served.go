@@ -84,7 +84,9 @@ func (f *Fabric) run(ctx context.Context, name string, use func(*bridge.Server) 
 	defer keepError(session.Close)
 	defer keepError(session.Err)
 	clock := map[string]bridge.Clock{"real": bridge.Real, "virtual": bridge.Virtual}[f.flags.clock]
-	server, err := bridge.New(session.Testbed(), bridge.Options{Name: name, Clock: clock, Node: f.flags.Node, ArmFault: session.ArmFault, Warn: options.Warn})
+	server, err := bridge.New(session.Testbed(), bridge.Options{
+		Name: name, Clock: clock, Node: f.flags.Node, Warn: options.Warn, SetPower: session.SetPower, ArmFault: session.ArmFault,
+	})
 	if err != nil {
 		return err
 	}
