@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/ibfab/ibfab/bridge"
 	"github.com/ibfab/ibfab/fabric/topo"
+	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/internal/testenv"
 	"github.com/ibfab/ibfab/scenarios/testbed"
 )
@@ -50,7 +52,11 @@ func assertFormsAgree(t *testing.T, fabric *topo.Topology) {
 	for name, text := range texts {
 		listed, err := read(text)
 		require.NoError(t, err, name)
-		assert.Equal(t, cabling(records), cabling(listed), name)
+		want := strings.Join(cabling(records), "\n")
+		if strings.Contains(text, "SPD=??") { // OpenSM 3.3.23 has no name for NDR.
+			want = strings.ReplaceAll(want, "4xNDR", wire.LinkRate{}.String())
+		}
+		assert.Equal(t, want, strings.Join(cabling(listed), "\n"), name)
 	}
 }
 
