@@ -45,7 +45,7 @@ func (m *madStep) Keys(s *Setup) spec.Keys {
 	exit := spec.Number[wire.PortNum](1, topo.MaxPorts)
 	return slices.Concat(spec.Keys{
 		spec.NewKey("from", &m.from, s.Ports(), "The sources, which all ask at once.").Required(),
-		spec.NewKey("to", &m.to, s.Ports(), "Whom to ask by LID; several are asked in turn."),
+		spec.NewKey("to", &m.to, s.AnyPorts(), "Whom to ask by LID; several are asked in turn."),
 		spec.NewKey("route", &m.route, spec.List(exit), "In place of `to`, the exit ports of a directed route; `[]` is the source itself."),
 		spec.NewKey("class", &m.header.Class, classType, "The management class.").Usually("`subn`, or `subn_directed` with `route`"),
 		spec.NewKey("method", &m.header.Method, methodType, "The method.").Default("get"),

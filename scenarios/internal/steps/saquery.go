@@ -72,7 +72,7 @@ func (q *saQueryStep) Keys(s *Setup) spec.Keys {
 	return slices.Concat(spec.Keys{
 		spec.NewKey("from", &q.from, s.Ports(), "The sources, which all ask at once.").Required(),
 		spec.NewKey("record", &q.table, spec.Word("record", saTables), "What is asked for.").Required(),
-		spec.NewKey("to", &q.to, s.Ports(), "Asks once for the records of each of these, or for the path to each; `multi_path` asks for 127 at a time.").
+		spec.NewKey("to", &q.to, s.AnyPorts(), "Asks once for the records of each of these, or for the path to each; `multi_path` asks for 127 at a time.").
 			Usually("the whole table"),
 		spec.NewKey("sm_key", &q.smKey, spec.Number[uint64](0, math.MaxUint64), "The SM_Key presented.").Usually("`1` for `pkey_table`, which needs it; else `0`"),
 	}, q.pacing.Keys(), q.lane.Keys(s))
