@@ -59,3 +59,25 @@ func BenchmarkPermutation(b *testing.B) {
 		}
 	}
 }
+
+// BenchmarkFaults has one host send 10,000 packets past faults that each wait for a packet of their own.
+func BenchmarkFaults(b *testing.B) {
+	for _, by := range []string{"psn", "skip"} {
+		for _, faults := range []uint64{1000, 10_000} {
+			b.Run(fmt.Sprintf("by=%s/faults=%d", by, faults), func(b *testing.B) {
+				for b.Loop() {
+					r, from, to := star(b, "4xEDR", "4xEDR")
+					for i := range faults {
+						spec := fabric.PacketFault{Harm: fabric.Lose, Match: fabric.Matcher{}.Where(fabric.NodeField, uint64(from.node.Index())), Times: 1}
+						if spec.Skip = i; by == "psn" {
+							spec.Match, spec.Skip = spec.Match.Where(fabric.PSNField, i), 0
+						}
+						r.start(fmt.Sprint(i), spec)
+					}
+					from.send(to, 10_000, 64)
+					r.finish()
+				}
+			})
+		}
+	}
+}

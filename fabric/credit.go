@@ -43,8 +43,7 @@ func (p *Port) storeVL15(l *receiveLane, packet *Packet) {
 	now := p.node.sim.Now()
 	p.vl15Freed = slices.DeleteFunc(p.vl15Freed, func(at sim.Time) bool { return at <= now })
 	if int(l.used)+len(p.vl15Freed) >= p.node.vl15Buffer {
-		p.Count(wire.PerfVL15Dropped)
-		p.Drop(packet, VL15Overflow)
+		p.discard(packet, VL15Overflow, wire.PerfVL15Dropped)
 		return
 	}
 	l.used++

@@ -19,6 +19,7 @@ type outcome struct {
 	trace  []string
 	waits  []uint64
 	busyAt []sim.Time
+	lanes []fabric.LaneStatus
 }
 
 // runAtRandom derives traffic, settings and faults from a seed.
@@ -31,17 +32,19 @@ func runAtRandom(t require.TestingT, topology *topo.Topology, seed sim.Seed, thr
 	rand := sim.NewRand(seed, "workload")
 	pick := func(n int) int { return int(rand.Below(uint64(n))) }
 	var cables []topo.Endpoint
-	oneLane := pick(2) == 0 // Hops then take the short way through a switch, and credits are held.
+	oneLane, usual := pick(2) == 0, wire.VL(pick(3)) // With one lane, ports seldom need their arbiters.
 	for cable := range topology.Cables() {
 		cables = append(cables, cable.A)
 		for _, end := range []topo.Endpoint{cable.A, cable.B} {
 			lanes := wire.SLToVL{0, 0, 1, wire.VL(pick(3))}
+			r.Port(end).SetSLToVL(wire.SLToVL{usual, usual, usual, usual})
 			if !oneLane {
 				r.Port(end).SetSLToVL(lanes)
 			} else if pick(8) == 0 {
 				r.Engine().At(sim.Time(pick(8_000_000)), func() { r.Port(end).SetSLToVL(lanes) })
 			}
 			r.Port(end).SetHOQLife(wire.TimeCode(1+pick(20)), uint8(pick(4)))
+			limitAtRandom(r.Port(end), pick)
 		}
 	}
 	cas := topology.OfType(wire.CA)
@@ -67,8 +70,10 @@ func runAtRandom(t require.TestingT, topology *topo.Topology, seed sim.Seed, thr
 		}
 	}
 	var busy []sim.Time
+	var lanes []fabric.LaneStatus
 	for at := sim.Time(0); at < sim.Time(30*sim.Microsecond); at = at.Add(50 * sim.Nanosecond) {
 		r.Engine().At(at, func() {
+			lanes = append(lanes, r.Port(cables[pick(len(cables))]).Lane(wire.VL(pick(3))))
 			if r.Busy() {
 				busy = append(busy, at)
 			}
@@ -79,7 +84,23 @@ func runAtRandom(t require.TestingT, topology *topo.Topology, seed sim.Seed, thr
 	for _, end := range cables {
 		waits = append(waits, r.Port(end).Counter(wire.PerfXmitWait))
 	}
-	return outcome{r.Digest(), r.Totals(), *trace, waits, busy}
+	return outcome{r.Digest(), r.Totals(), *trace, waits, busy, lanes}
+}
+
+// limitAtRandom now and then gives a port a setting under which it discards packets or holds them back.
+func limitAtRandom(p *fabric.Port, pick func(int) int) {
+	switch pick(64) {
+	case 0:
+		p.SetMTU(wire.MTU1024)
+	case 1:
+		p.SetOperationalVLs(2)
+	case 2:
+		p.SetArbitration(&wire.VLArbitration{Low: weights(0, 100, 2, 4)})
+	case 3:
+		if p.Node().Spec().Type() == wire.Switch {
+			p.Node().SetSwitchLife(0)
+		}
+	}
 }
 
 func TestEveryEngineGivesTheSameRun(t *testing.T) {
@@ -92,7 +113,8 @@ func TestEveryEngineGivesTheSameRun(t *testing.T) {
 		seed, threads := sim.Seed(rapid.Uint64().Draw(t, "seed")), rapid.IntRange(1, 4).Draw(t, "threads")
 		reference := runAtRandom(t, topology, seed, 0, true)
 		require.Equal(t, reference, runAtRandom(t, topology, seed, threads, true))
-		require.Equal(t, reference.digest, runAtRandom(t, topology, seed, threads, false).digest, "observers change nothing")
+		reference.trace = nil
+		require.Equal(t, reference, runAtRandom(t, topology, seed, threads, false), "observers change nothing")
 		require.NotEqual(t, reference.digest, runAtRandom(t, topology, seed+1, threads, false).digest)
 	})
 }

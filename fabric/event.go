@@ -76,13 +76,14 @@ const (
 	NoRoute                 // No port, lane, LID or QP leads to where it is addressed.
 	NoBuffer                // No receive was posted.
 	VL15Overflow            // The buffer for subnet management was full.
-	HOQ                     // It waited too long at the head of a queue, or met a lane stalled by that.
+	HOQ                     // It outlived the head-of-queue life or the switch lifetime, or met a stalled lane.
 	LinkDown                // The link was down, or not yet active.
+	TooLong                 // Its payload was larger than the NeighborMTU of the port that was to send it.
 )
 
 var dropReasonNames = []string{
 	ByFault: "fault", BadCRC: "bad_crc", BadPKey: "bad_pkey", BadQKey: "bad_qkey", NoRoute: "no_route",
-	NoBuffer: "no_buffer", VL15Overflow: "vl15", HOQ: "hoq", LinkDown: "link_down",
+	NoBuffer: "no_buffer", VL15Overflow: "vl15", HOQ: "hoq", LinkDown: "link_down", TooLong: "mtu",
 }
 
 func (r DropReason) String() string { return ReasonField.Format(uint64(r)) }
@@ -100,8 +101,6 @@ var postMethodNames = []string{BlueFlame: "blueflame", Doorbell: "doorbell"}
 
 // SnoopPoint numbers the points of the MAD layer at which a snooper can be called, from 0.
 type SnoopPoint uint8
-
-var snoopPointNames = []string{"posted_sends", "rmpp_sends", "send_completions", "rmpp_send_completions", "recvs", "rmpp_recvs"}
 
 type kindSet uint16
 

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ibfab/ibfab/fabric"
+	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/sim"
 )
@@ -127,4 +128,36 @@ func TestBitErrorsHitBothDirectionsAtTheirRate(t *testing.T) {
 		assert.InDelta(t, packets*clean, len(h.arrivals), 4*math.Sqrt(packets*clean*(1-clean)))
 		assert.EqualValues(t, packets-len(h.arrivals), h.port.Counter(wire.PerfSymbolErrors))
 	}
+}
+
+// The fabric files matchers by node and by field, and must find the same ones as trying each in turn.
+func TestManyObserversAreCalledAsIfEachWereTried(t *testing.T) {
+	r := newRig(t, must(topo.FatTree(4)), fabric.Config{})
+	rand := sim.NewRand(1)
+	matchers := make([]fabric.Matcher, 300)
+	var called, want []int
+	for i := range matchers {
+		for range rand.Below(4) {
+			field := []fabric.Field{fabric.NodeField, fabric.PSNField, fabric.PortField, fabric.EventField, fabric.MADTIDField}[rand.Below(5)]
+			least := rand.Below(6)
+			matchers[i] = matchers[i].Within(field, fabric.Span{Min: least, Max: least + []uint64{0, 0, 2, 100}[rand.Below(4)]})
+		}
+		if stop := r.Observe(matchers[i], func(*fabric.Event) { called = append(called, i) }); i%5 == 0 {
+			stop()
+		}
+	}
+	r.Observe(fabric.Matcher{}, func(e *fabric.Event) {
+		for i := range matchers {
+			if i%5 != 0 && matchers[i].Matches(e) {
+				want = append(want, i)
+			}
+		}
+	})
+	cas := r.Topology().OfType(wire.CA)
+	for i, from := range cas {
+		r.hosts[from.ID()].send(r.hosts[cas[(i+5)%len(cas)].ID()], 6, 64)
+	}
+	r.finish()
+	require.NotEmpty(t, want)
+	assert.Equal(t, want, called)
 }

@@ -35,23 +35,50 @@ func (h *host) warmUp(to *host) {
 	to.arrivals = nil
 }
 
-func TestCreditsOfOneTimeCountInTheOrderOfTheirGrants(t *testing.T) {
+func TestTheArbiterChoosesAmongAllCreditsOfOneTime(t *testing.T) {
 	for _, config := range bothWays {
 		r, a, b := pair(t, "4xEDR", config)
 		a.port.SetSLToVL(wire.SLToVL{0, 1})
-		lane1 := b.keepFull(a, 1)
-		a.warmUp(b)
-		lane0 := b.keepFull(a, 0)
+		lane0, lane1 := b.keepFull(a, 0), b.keepFull(a, 1)
 
 		freeAt := r.Engine().Now().Add(sim.Microsecond)
-		b.port.Consume(lane0[0], freeAt)
-		b.port.Consume(lane1[0], freeAt)
 		a.send(b, 1, wire.MaxPayload, onSL(1))
 		a.send(b, 1, wire.MaxPayload, onSL(0))
+		b.port.Consume(lane1[0], freeAt)
+		b.port.Consume(lane0[0], freeAt)
 		r.runFor(10 * sim.Microsecond)
 
 		first := freeAt.Add(2*fabric.DefaultLinkDelay + fullPacket*edrByte)
-		assert.Equal(t, []arrival{{first, 0, 0}, {first.Add(fullPacket * edrByte), 0, 1}}, b.arrivals)
+		assert.Equal(t, []arrival{{first, 0, 0}, {first.Add(fullPacket * edrByte), 0, 1}}, b.arrivals, "VL 0 has priority")
+	}
+}
+
+func TestAFabricIsBusyUntilItsLastCreditArrives(t *testing.T) {
+	for _, config := range bothWays {
+		r, a, b := pair(t, "4xEDR", config)
+		a.port.SetSLToVL(wire.SLToVL{5})
+		a.warmUp(b)
+		arrives := r.Engine().Now().Add(fullPacket*edrByte + 2*delay)
+		a.send(b, 1, wire.MaxPayload)
+		r.Engine().Run(arrives - 1)
+		assert.True(t, r.Busy())
+		assert.LessOrEqual(t, r.NextChange(), arrives)
+		r.Engine().Run(arrives + 1)
+		assert.False(t, r.Busy())
+	}
+}
+
+func TestCreditsUnderWayAreLostWithTheirLink(t *testing.T) {
+	for _, config := range bothWays {
+		r, a, b := pair(t, "4xEDR", config)
+		for _, h := range [][2]*host{{a, b}, {b, a}} {
+			h[0].warmUp(h[1])
+			h[0].warmUp(h[1])
+		}
+		r.SetLinkUp(a.port.Endpoint(), false)
+		r.SetLinkUp(a.port.Endpoint(), true)
+		r.finish()
+		assert.Equal(t, []int{32 << 10, 32 << 10}, []int{a.port.Lane(0).Credit, b.port.Lane(0).Credit})
 	}
 }
 
@@ -95,6 +122,7 @@ func TestCreditsThatNobodyWaitsForAreNoEvents(t *testing.T) {
 	const packets = 1000
 	events := func(threads int) int {
 		r, a, b := pair(t, "4xEDR", fabric.Config{Threads: threads})
+		a.port.SetSLToVL(wire.SLToVL{3})
 		a.warmUp(b)
 		a.send(b, packets, wire.MaxPayload)
 		r.finish()

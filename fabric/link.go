@@ -15,7 +15,7 @@ type linkEpoch uint16
 func (f *Fabric) join(a, b *Port, rate wire.LinkRate, delay sim.Duration) {
 	for _, end := range [...][2]*Port{{a, b}, {b, a}} {
 		p, far := end[0], end[1]
-		p.peerNode, p.peerPort, p.cableRate = far.node.sim.ID(), far.number, rate
+		p.peerNode, p.peerPort, p.cableRate, p.rateLimit = far.node.sim.ID(), far.number, rate, rate
 		p.capacity = f.bufferBlocks(rate)
 		p.setRate(rate)
 		p.delay = cmp.Or(delay, f.config.LinkDelay)
@@ -86,14 +86,14 @@ func (f *Fabric) renewEpoch(a, b *Port) {
 	a.epoch, b.epoch = f.lastEpoch, f.lastEpoch
 }
 
-// negotiate returns the best rate that the cable has and both ends have enabled.
+// negotiate returns the best rate that the cable can do and both ends have enabled.
 func (p *Port) negotiate(far *Port) (best wire.LinkRate, found bool) {
 	for _, width := range [...]wire.Width{1, 2, 4, 8, 12} {
-		if width <= p.cableRate.Width && p.enablesWidth(width) && far.enablesWidth(width) {
+		if width <= p.rateLimit.Width && p.enablesWidth(width) && far.enablesWidth(width) {
 			best.Width = width
 		}
 	}
-	for speed := wire.SDR; speed <= p.cableRate.Speed; speed++ {
+	for speed := wire.SDR; speed <= p.rateLimit.Speed; speed++ {
 		if p.enablesSpeed(speed) && far.enablesSpeed(speed) {
 			best.Speed = speed
 		}
@@ -136,20 +136,25 @@ func (f *Fabric) SetLinkUp(end topo.Endpoint, up bool) bool {
 	return true
 }
 
-// SetLinkRate changes the rate of the cable in a port, at once and with no loss, and returns the rate that it had.
+// SetLinkRate changes the best rate that the cable in a port can do, and returns the one before. The link takes it up
+// at once and loses nothing. The ports go on supporting the cable's own rate, as those of a real degraded link do.
 func (f *Fabric) SetLinkRate(end topo.Endpoint, rate wire.LinkRate) (old wire.LinkRate) {
 	p := f.Port(end)
-	if p == nil {
+	if !p.cabled() {
 		return old
 	}
-	if old = p.cableRate; !p.cabled() || !rate.Valid() {
+	if old = p.rateLimit; !rate.Valid() {
 		return old
 	}
 	far := p.peer()
-	p.cableRate, far.cableRate = rate, rate
-	if trained, trains := p.negotiate(far); trains {
-		p.setRate(trained)
-		far.setRate(trained)
+	p.rateLimit, far.rateLimit = rate, rate
+	if trained, trains := p.negotiate(far); trains && trained != p.rate {
+		for _, end := range [...]*Port{p, far} {
+			end.setRate(trained)
+			if changed := end.node.hooks.RateChanged; changed != nil {
+				changed(end)
+			}
+		}
 	}
 	f.settle(p)
 	return old

@@ -36,7 +36,8 @@ type Node struct {
 	parked     []parkedPacket
 	faults     map[faultNumber]*faultState
 	off        bool
-	_          [119]byte // Makes it five cache lines. With four, the nodes' first lines would all compete for a quarter of the cache.
+	switchLife wire.TimeCode
+	_          [110]byte // Makes it five cache lines. With four, the nodes' first lines would all compete for a quarter of the cache.
 }
 
 // Hooks are how a node's model hears from its ports. Any may be nil.
@@ -49,6 +50,8 @@ type Hooks struct {
 	Leave func(out *Port, packet *Packet, tailAt sim.Time)
 	// StateChanged is called when a port has entered another logical state.
 	StateChanged func(port *Port)
+	// RateChanged is called when [Fabric.SetLinkRate] has changed the rate of a port's link.
+	RateChanged func(port *Port)
 }
 
 // Relay is the part of a switch that decides where packets go.
@@ -72,7 +75,7 @@ func (f *Fabric) buildNodes() {
 		n, count := &f.nodes[spec.Index()], spec.NumPorts()+1
 		*n = Node{
 			ports: ports[:count:count], sim: *f.engine.Node(sim.NodeID(spec.Index())), fabric: f,
-			isSwitch: spec.Type() == wire.Switch, spec: spec, vl15Buffer: defaultVL15Buffer,
+			isSwitch: spec.Type() == wire.Switch, spec: spec, vl15Buffer: defaultVL15Buffer, switchLife: wire.Unlimited,
 			firstPort: uint32(total - len(ports)), lastPort: wire.PortNum(spec.NumPorts()),
 		}
 		f.firstPort[spec.Index()] = n.firstPort

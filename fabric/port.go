@@ -27,13 +27,15 @@ type Port struct {
 	state     wire.PortState
 	peerPort  wire.PortNum
 
-	blockedAt sim.Time     // Since when the port has been idle for lack of credit, or sim.Never.
-	waited    sim.Duration // The sum of such times that have ended.
-	gap       sim.Duration
-	lid       wire.LID
-	firstKey  wire.PKey // Slot 0 of the table, which most QPs use.
-	lmc       uint8
-	arbiter   arbiter
+	blockedAt      sim.Time     // Since when the port has been idle for lack of credit, or sim.Never.
+	waited         sim.Duration // The sum of such times that have ended.
+	gap            sim.Duration
+	lid            wire.LID
+	firstKey       wire.PKey // Slot 0 of the table, which most QPs use.
+	lmc            uint8
+	mtu            wire.MTU
+	operationalVLs uint8
+	arbiter        arbiter
 	*portSettings
 	_ [8]byte // Makes it two whole cache lines.
 }
@@ -46,6 +48,8 @@ const (
 	enforcesInbound
 	enforcesOutbound
 	mapsByInput   // A packet's lane depends on the port that it came in by.
+	limitsMTU     // The MTU is below 4096 bytes.
+	limitsLanes   // Fewer than 15 data lanes are operational.
 	lacksCredit   // The field blockedAt is set.
 	needsWatchdog // If a packet has to wait, the watchdog must be started.
 	hasStalled    // A lane has stalled at some time.
@@ -82,6 +86,7 @@ func (p *Port) init(node *Node, number wire.PortNum, settings *portSettings) {
 	p.node, p.number, p.portSettings = node, number, settings
 	p.wakeAt, p.blockedAt, p.state, p.capacity = sim.Never, sim.Never, wire.PortDown, maxBlocks
 	p.cableRate, p.hoqLife = node.fabric.config.Link, wire.Unlimited
+	p.mtu, p.operationalVLs = wire.MTU4096, uint8(wire.VL15)
 	p.setRate(p.cableRate)
 	p.SetPKeys(powerOnPKeys)
 	p.setFlag(needsWatchdog, node.isSwitch)
@@ -116,8 +121,11 @@ func (p *Port) Delay() sim.Duration { return p.delay }
 // Rate returns the rate that the link has trained to.
 func (p *Port) Rate() wire.LinkRate { return p.rate }
 
-// CableRate returns the best rate of the port's cable; without a cable, that of the fabric's [Config].
-func (p *Port) CableRate() wire.LinkRate { return p.cableRate }
+// CableRate returns the best rate that the port's cable supports; without a cable, that of the fabric's [Config].
+// It stays when [Fabric.SetLinkRate] slows the link.
+func (p *Port) CableRate() wire.LinkRate {
+	return wire.LinkRate{Width: max(p.cableRate.Width, p.rateLimit.Width), Speed: max(p.cableRate.Speed, p.rateLimit.Speed)}
+}
 
 // SetGap has an end node's port pause after each packet that it sends.
 func (p *Port) SetGap(gap sim.Duration) { p.gap = gap }

@@ -26,13 +26,11 @@ func (f *Fabric) onArrival(e sim.Event) {
 		p.reportOverrun(packet)
 		return
 	}
-	if packet.flags&corrupted == 0 && p.state == wire.PortActive && n.relay != nil && !n.stalled {
-		n.relay.Relay(p, packet)
-		return
-	}
 	p.accept(packet)
 }
 
+// reportOverrun is not inlined, so that its arguments cost [Fabric.onArrival] nothing.
+//
 //go:noinline
 func (p *Port) reportOverrun(packet *Packet) {
 	sim.Broken("port %d of %v was sent more on VL %d than it gave credit for", p.number, p.node.spec, packet.LRH.VL)
@@ -46,14 +44,15 @@ func (p *Port) accept(packet *Packet) {
 	switch n := p.node; {
 	case p.state < wire.PortArmed && packet.LRH.VL != wire.VL15:
 		p.Drop(packet, LinkDown)
-	case n.relay == nil || n.stalled:
-		n.take(p, packet, n.relay == nil)
+	case !p.operates(packet.LRH.VL):
+		p.discard(packet, NoRoute, wire.PerfMalformedPackets)
 	default:
-		n.relay.Relay(p, packet)
+		n.take(p, packet, n.relay == nil)
 	}
 }
 
-// countCorruption blames the first link that a bad packet crosses. A cut-through switch cannot stop it, but marks it.
+// countCorruption counts a packet with a flipped bit. The first port that it reaches counts a local error. A switch
+// that cuts through cannot stop the packet, but marks it as bad, so that later ports count a remote error.
 func (p *Port) countCorruption(packet *Packet) {
 	if packet.flags&markedBad != 0 {
 		p.Count(wire.PerfRcvRemotePhysicalErrors)
@@ -122,6 +121,12 @@ func (p *Port) ConsumeInTransit(packet *Packet, doneAt sim.Time) Identity {
 func (p *Port) Drop(packet *Packet, reason DropReason) {
 	p.emit(Event{Kind: Drop, Reason: reason}, packet)
 	p.node.end(Drop, packet, 0)
+}
+
+// discard drops a packet, and counts it.
+func (p *Port) discard(packet *Packet, reason DropReason, counter wire.PerfCounter) {
+	p.Count(counter)
+	p.Drop(packet, reason)
 }
 
 // end notes a packet's end in the digest, frees its room from doneAt or else from now, and returns it to the pool.

@@ -57,7 +57,7 @@ func (p *Port) enqueueAndWake(packet *Packet) {
 // Forward has a switch send a packet that came in by this port on a lane of another. Its head leaves as soon as it can,
 // but never so early that a faster link out would run dry before the tail has come in.
 func (p *Port) Forward(packet *Packet, out *Port, vl wire.VL) {
-	if (out.flags&hasStalled != 0 || vl != packet.LRH.VL) && !out.admit(packet, vl) {
+	if (out.flags&(hasStalled|limitsMTU) != 0 || vl != packet.LRH.VL) && !out.admit(packet, vl) {
 		return
 	}
 	l, now := out.sendLane(vl), out.node.sim.Now()
@@ -77,13 +77,16 @@ func (p *Port) Forward(packet *Packet, out *Port, vl wire.VL) {
 // admit is the part of [Port.Forward] that most packets do not need. It reports whether the port takes a packet
 // on a lane, and drops the packet if not.
 func (p *Port) admit(packet *Packet, vl wire.VL) bool {
-	if p.flags&hasStalled != 0 && p.watchdog.isStalled(vl) {
-		p.Count(wire.PerfHOQLifeDiscards)
-		p.Drop(packet, HOQ)
-		return false
+	switch {
+	case p.exceedsMTU(packet):
+		p.discard(packet, TooLong, wire.PerfNeighborMTUDiscards)
+	case p.flags&hasStalled != 0 && p.watchdog.isStalled(vl):
+		p.discard(packet, HOQ, wire.PerfHOQLifeDiscards)
+	default:
+		p.node.fabric.openLane(vl)
+		return true
 	}
-	p.node.fabric.openLane(vl)
-	return true
+	return false
 }
 
 // AllowQueueBypass turns on a short cut for a switch: a packet that [Port.Forward] would queue and then send at once
@@ -210,9 +213,8 @@ func (p *Port) depart(l *sendLane, vl wire.VL, packet *Packet, tailAt sim.Time) 
 			n.hooks.Leave(p, packet, tailAt)
 		}
 	}
-	if reason, counter := p.refusal(packet); reason != 0 {
-		p.Count(counter)
-		p.Drop(packet, reason)
+	if reason, counter := p.refusal(packet, flags); reason != 0 {
+		p.discard(packet, reason, counter)
 		return staysHere
 	}
 	kind := Forward
@@ -232,12 +234,15 @@ func (p *Port) depart(l *sendLane, vl wire.VL, packet *Packet, tailAt sim.Time) 
 }
 
 // refusal returns why the port may not send a packet and where that counts, or 0 if it may.
-func (p *Port) refusal(packet *Packet) (DropReason, wire.PerfCounter) {
+// The flags are those that the packet had in the queue.
+func (p *Port) refusal(packet *Packet, flags packetFlags) (DropReason, wire.PerfCounter) {
 	switch {
-	case packet.flags&unmapped != 0:
+	case flags&unmapped != 0:
 		return NoRoute, wire.PerfXmitDiscards
 	case p.state == wire.PortDown, p.state != wire.PortActive && packet.LRH.VL != wire.VL15:
 		return LinkDown, wire.PerfInactiveDiscards
+	case flags&(unsent|loopsBack) == unsent && p.exceedsMTU(packet): // [Port.Forward] has checked any other.
+		return TooLong, wire.PerfNeighborMTUDiscards
 	}
 	return 0, 0
 }

@@ -17,13 +17,15 @@ type portSettings struct {
 	receivedBefore tally      // What the lanes' counts of received traffic have spilled.
 	vl15Freed      []sim.Time // When the SMPs that have been dealt with leave the buffer.
 
-	rate, cableRate wire.LinkRate
-	widths          wire.WidthSet // Those enabled; none stands for all.
-	speeds          wire.SpeedSet
-	hoqLife         wire.TimeCode
-	stallCount      uint8
-	disabled        bool
-	cut             bool // By a fault.
+	rate       wire.LinkRate // What the link has trained to.
+	cableRate  wire.LinkRate // What the cable was made for.
+	rateLimit  wire.LinkRate // What the cable can do at present.
+	widths     wire.WidthSet // Those enabled; none stands for all.
+	speeds     wire.SpeedSet
+	hoqLife    wire.TimeCode
+	stallCount uint8
+	disabled   bool
+	cut        bool // By a fault.
 }
 
 // LID returns the port's base LID, or 0.
@@ -107,7 +109,7 @@ func (p *Port) matchesKey(key wire.PKey) bool {
 	return key|wire.FullMember == p.fullKey || slices.ContainsFunc(p.pkeys, key.Matches)
 }
 
-// packedLanes is a [wire.SLToVL] in a word.
+// packedLanes is a [wire.SLToVL] in one word, with four bits for each service level.
 type packedLanes uint64
 
 func packLanes(table wire.SLToVL) (packed packedLanes) {
@@ -130,7 +132,12 @@ func (p *Port) lanesFrom(in wire.PortNum) packedLanes {
 func (p *Port) VL(sl wire.SL) wire.VL { return p.VLFrom(0, sl) }
 
 // VLFrom is [Port.VL] for packets that have come in by another port of a switch.
-func (p *Port) VLFrom(in wire.PortNum, sl wire.SL) wire.VL { return p.lanesFrom(in).of(sl) }
+func (p *Port) VLFrom(in wire.PortNum, sl wire.SL) wire.VL {
+	if vl := p.lanesFrom(in).of(sl); p.operates(vl) {
+		return vl
+	}
+	return wire.VL15
+}
 
 // SLToVL returns the lanes for packets that leave by this port and came in by another. An end node's come from port 0.
 func (p *Port) SLToVL(in wire.PortNum) (table wire.SLToVL) {
@@ -156,14 +163,4 @@ func (p *Port) SetSLToVLFrom(in wire.PortNum, table wire.SLToVL) {
 		p.setFlag(mapsByInput, true)
 	}
 	p.inputLanes[in] = packLanes(table)
-}
-
-// HOQLife returns how long a packet may wait at the head of a lane before it is dropped,
-// and after how many such drops in a row the lane stalls, or 0.
-func (p *Port) HOQLife() (life wire.TimeCode, stallCount uint8) { return p.hoqLife, p.stallCount }
-
-// SetHOQLife sets what [Port.HOQLife] returns. At power-on the life is unlimited.
-func (p *Port) SetHOQLife(life wire.TimeCode, stallCount uint8) {
-	p.hoqLife, p.stallCount = life, stallCount
-	p.reviewWatchdog()
 }

@@ -41,7 +41,7 @@ func lifeOf(code wire.TimeCode) sim.Duration {
 
 // earliestDeadline returns the first time at which a wait that begins now could need the watchdog.
 func (p *Port) earliestDeadline() sim.Time {
-	return p.node.sim.Now().Add(min(lifeOf(p.hoqLife), suspiciousWait))
+	return p.node.sim.Now().Add(min(lifeOf(p.hoqLife), lifeOf(p.node.switchLife), suspiciousWait))
 }
 
 // startWatchdog makes sure that the watchdog fires in time for a wait that begins now.
@@ -94,13 +94,28 @@ func (w *watchdog) lane(vl wire.VL) *laneWatch {
 	return &w.lanes[vl]
 }
 
-// expire drops a lane's head if its life is over, and returns when that of the head then left is.
+// expire drops the packets of a lane that have waited too long, and returns when the next one will have.
+// The head is the oldest, so it is also the first to reach the switch lifetime.
 func (w *watchdog) expire(vl wire.VL, now sim.Time) sim.Time {
-	p, l, life := w.port, w.port.sendLane(vl), lifeOf(w.port.hoqLife)
-	if deadline := l.atHeadSince().Add(life); deadline > now {
-		return deadline
+	p := w.port
+	for l := p.sendLane(vl); l.head != nil; {
+		atHead, inSwitch := l.atHeadSince().Add(lifeOf(p.hoqLife)), l.head.readyAt.Add(lifeOf(p.node.switchLife))
+		switch {
+		case atHead <= now:
+			w.endHOQLife(l, vl, now)
+		case inSwitch <= now:
+			w.lane(vl).dropsInARow = 0
+			w.dropHead(l, vl, now, wire.PerfSwitchLifeDiscards)
+		default:
+			return min(atHead, inSwitch)
+		}
 	}
-	watch := w.lane(vl)
+	return sim.Never
+}
+
+// endHOQLife drops a lane's head. After too many such drops in a row the lane stalls, and drops all that it has.
+func (w *watchdog) endHOQLife(l *sendLane, vl wire.VL, now sim.Time) {
+	p, watch := w.port, w.lane(vl)
 	if l.movedAt != watch.droppedAt {
 		watch.dropsInARow = 0
 	}
@@ -108,29 +123,23 @@ func (w *watchdog) expire(vl wire.VL, now sim.Time) sim.Time {
 	watch.dropsInARow++
 	stalls := watch.dropsInARow == p.stallCount && p.stallCount != 0
 	if stalls {
-		watch.dropsInARow, watch.stalledUntil = 0, now.Add(stalledLives*life)
+		watch.dropsInARow, watch.stalledUntil = 0, now.Add(stalledLives*lifeOf(p.hoqLife))
 		p.setFlag(hasStalled, true)
 	}
-	for w.dropHead(vl, now); stalls && l.head != nil; {
-		w.dropHead(vl, now)
+	for w.dropHead(l, vl, now, wire.PerfHOQLifeDiscards); stalls && l.head != nil; {
+		w.dropHead(l, vl, now, wire.PerfHOQLifeDiscards)
 	}
-	p.reconsider()
-	if l.head == nil {
-		return sim.Never
-	}
-	return l.atHeadSince().Add(life)
 }
 
-func (w *watchdog) dropHead(vl wire.VL, now sim.Time) {
+func (w *watchdog) dropHead(l *sendLane, vl wire.VL, now sim.Time, counter wire.PerfCounter) {
 	p := w.port
-	l := p.sendLane(vl)
 	packet := p.dequeue(l, vl, now)
 	l.movedAt, l.freeAt = now, max(l.freeAt, now)
 	if leave := p.node.hooks.Leave; packet.flags&unsent != 0 && leave != nil {
 		leave(p, packet, now)
 	}
-	p.Count(wire.PerfHOQLifeDiscards)
-	p.Drop(packet, HOQ)
+	p.discard(packet, HOQ, counter)
+	p.reconsider()
 }
 
 // isStalled reports whether a lane discards its packets, after too many drops in a row.

@@ -4,8 +4,10 @@
 // A packet keeps its room in the input buffer of its lane until it has left. It waits in the queue of its output, so it
 // holds up others only by the credit that it takes, and outputs serve their packets in the order of arrival.
 //
-// Not modelled: a limit on how many outputs can read one input at once; the switch lifetime, apart from the
-// head-of-queue life; multicast, whose tables are only stored; adaptive routing.
+// Not modelled: a limit on how many outputs can read one input at once; multicast, whose tables are only
+// stored; adaptive routing.
+//
+// The package serves the testbed. Its names may change from one release to the next.
 package ibswitch
 
 import (
@@ -36,6 +38,8 @@ func New(node *fabric.Node, config Config) *Switch {
 	node.Attach(fabric.Hooks{
 		Arrive:       func(in *fabric.Port, packet *fabric.Packet) { s.management().arrive(in, packet) },
 		StateChanged: func(port *fabric.Port) { s.SMA().StateChanged(port.Number()) },
+		// A real link would have gone down to train again, and so left this mark for the subnet manager.
+		RateChanged: func(*fabric.Port) { s.SMA().MarkPortStateChange() },
 	})
 	return s
 }

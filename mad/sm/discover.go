@@ -155,6 +155,9 @@ func (s *sweep) readPort(p *port, next func()) {
 		if p.info != before {
 			s.subnet.unchecked = true
 		}
+		if p.far != nil && !p.far.node.isSwitch() && before.State == wire.PortActive && p.info.Rate() != before.Rate() {
+			p.far.fresh = false // A host has no PortStateChange of its own to tell of the new rate.
+		}
 		if p.number != 0 && p.info.State != wire.PortActive {
 			s.doubtLink(p)
 		}

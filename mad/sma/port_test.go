@@ -200,3 +200,23 @@ func TestPortSupportsItsCablesRateAndNoMore(t *testing.T) {
 		assert.Equal(t, wire.StatusInvalidField, r.set(toS1, wire.AttrPortInfoExtended, 2, &extended), text)
 	}
 }
+
+func TestSetsOfLimitsReachTheDataPath(t *testing.T) {
+	r := newSubnet(t)
+	info := r.mustChange(toS1, 2, func(p *attr.PortInfo) { p.NeighborMTU, p.OperationalVLs = wire.MTU512, attr.FourVLs })
+	assert.Equal(t, attr.FourVLs, info.OperationalVLs)
+	r.mustChange(toS1, 2, func(p *attr.PortInfo) { p.NeighborMTU, p.OperationalVLs = 0, 0 })
+	assert.Equal(t, wire.MTU512, r.port("s1", 2).MTU())
+	assert.Equal(t, 4, r.port("s1", 2).OperationalVLs())
+	assert.EqualValues(t, 18, r.port("s1", 2).Node().SwitchLife(), "OpenSM's default")
+}
+
+func TestASlowedLinkShowsAtItsSwitch(t *testing.T) {
+	r := newSubnet(t)
+	before := r.portInfo(toS1, 2)
+	r.Fabric().SetLinkRate(r.end("a", 1), wire.LinkRate{Width: 1, Speed: wire.SDR})
+	before.SetRate(wire.LinkRate{Width: 1, Speed: wire.SDR})
+	assert.Equal(t, before, r.portInfo(toS1, 2), "only the active width and speed change")
+	assert.True(t, attr.SwitchInfoOf(r.SMA(r.node("s1"))).PortStateChange)
+	assert.False(t, attr.SwitchInfoOf(r.SMA(r.node("s2"))).PortStateChange)
+}

@@ -1,6 +1,8 @@
 package sma
 
 import (
+	"slices"
+
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/fabric/wire/attr"
 )
@@ -13,11 +15,13 @@ const (
 )
 
 // newPort returns the record of a port as it is at power-on.
+// lanesInRange has the number of data lanes that each code of OperationalVLs stands for.
+var lanesInRange = [...]int{attr.OneVL: 1, attr.TwoVLs: 2, attr.FourVLs: 4, attr.EightVLs: 8, attr.FifteenVLs: 15}
+
 func (a *Agent) newPort(number wire.PortNum) port {
 	p := port{Port: a.node.Port(number), guid: a.node.Spec().PortGUID(number)}
 	p.stored = attr.PortInfo{
-		LinkDownDefault: wire.PhysPolling, MTUCap: wire.MTU4096, NeighborMTU: wire.MTU4096,
-		VLCap: attr.FifteenVLs, OperationalVLs: attr.FifteenVLs,
+		LinkDownDefault: wire.PhysPolling, MTUCap: wire.MTU4096, VLCap: attr.FifteenVLs,
 		VLArbHighCap: wire.MaxArbitrationEntries, VLArbLowCap: wire.MaxArbitrationEntries,
 	}
 	if !a.isOuter(&p) {
@@ -40,6 +44,7 @@ func (a *Agent) infoOf(p *port) attr.PortInfo {
 	a.expireLease(p)
 	info := p.stored
 	info.LocalPort, info.State, info.PhysState = p.Number(), p.State(), p.PhysState()
+	info.NeighborMTU, info.OperationalVLs = p.MTU(), attr.VLRange(slices.Index(lanesInRange[:], p.OperationalVLs()))
 	info.VLHighLimit = p.Arbitration().HighLimit
 	info.HOQLife, info.VLStallCount = p.HOQLife()
 	info.EnforceInbound, info.EnforceOutbound = p.Enforcement()

@@ -85,8 +85,8 @@ func (a *Agent) setAddress(end *port, given *attr.PortInfo) {
 func (a *Agent) setLink(p *port, given *attr.PortInfo) {
 	info := &p.stored
 	info.LinkDownDefault = cmp.Or(given.LinkDownDefault, info.LinkDownDefault)
-	info.NeighborMTU = cmp.Or(given.NeighborMTU, info.NeighborMTU)
-	info.OperationalVLs = cmp.Or(given.OperationalVLs, info.OperationalVLs)
+	p.SetMTU(cmp.Or(given.NeighborMTU, p.MTU()))
+	p.SetOperationalVLs(cmp.Or(lanesInRange[given.OperationalVLs], p.OperationalVLs()))
 	info.LocalPhyErrors, info.OverrunErrors = given.LocalPhyErrors, given.OverrunErrors
 	if p.Arbitration().HighLimit != given.VLHighLimit {
 		arbitration := *p.Arbitration()

@@ -7,8 +7,8 @@ import (
 	"github.com/ibfab/ibfab/fabric/wire/attr"
 )
 
-// A topology states only the rate at which each cable runs. A port supports that and whatever is slower, so that
-// no tool finds a link that could be faster until something has slowed it.
+// A topology states only the rate at which each cable runs. A port supports that and whatever is slower, so
+// tools report that a link could be faster only once a fault or a Set has slowed it.
 
 // topRate returns the best rate that the port supports. Without a cable, that is the best of its node's cables.
 func (p *port) topRate() (top wire.LinkRate) {

@@ -75,6 +75,7 @@ func (a *Agent) switchInfo() attr.SwitchInfo {
 	info := a.relay.stored
 	info.LinearFDBCap, info.MulticastFDBCap = uint16(linearCapacity), multicastCapacity
 	info.LinearFDBTop = wire.LID(max(len(a.Forwarding())-1, 0))
+	info.LifeTime = a.node.SwitchLife()
 	info.OptimizedSLToVL, info.EnhancedPort0 = anyPorts, a.node.Spec().EnhancedPort0()
 	info.PartitionEnforcementCap, info.InboundEnforcementCap, info.OutboundEnforcementCap = enforcementPKeys, true, true
 	return info
@@ -92,10 +93,11 @@ func (a *Agent) setSwitchInfo(r *request) wire.MADStatus {
 		return wire.StatusInvalidField
 	}
 	info := &a.relay.stored
-	info.DefaultPort, info.LifeTime, info.MulticastFDBTop = given.DefaultPort, given.LifeTime, given.MulticastFDBTop
+	info.DefaultPort, info.MulticastFDBTop = given.DefaultPort, given.MulticastFDBTop
 	info.DefaultMulticastPrimaryPort = given.DefaultMulticastPrimaryPort
 	info.DefaultMulticastNotPrimaryPort = given.DefaultMulticastNotPrimaryPort
 	info.PortStateChange = info.PortStateChange && !given.PortStateChange
+	a.node.SetSwitchLife(given.LifeTime)
 	a.relay.SetLinearTop(given.LinearFDBTop)
 	return success
 }

@@ -61,7 +61,7 @@ func (a *Agent) raise(end *port, kind trapKind, encodeDetails func([]byte)) {
 		return
 	}
 	if end.traps == nil {
-		sender, err := a.layer(end.Number()).Register(mad.Registration{QP: wire.QP0})
+		sender, err := a.layer(end.Number()).Register(mad.Registration{QP: wire.QP0, Crashed: end.forgetTraps})
 		if err != nil {
 			sim.Broken("sma: no agent for traps: %v", err)
 		}
@@ -84,6 +84,16 @@ func (a *Agent) raise(end *port, kind trapKind, encodeDetails func([]byte)) {
 	} else {
 		s.send(t)
 	}
+}
+
+// forgetTraps ends the repeats of the port's traps, since its host has crashed. The next trap registers a new sender.
+func (p *port) forgetTraps() {
+	for i := range p.traps.kinds {
+		if timer := p.traps.kinds[i].timer; timer != nil {
+			timer.Stop()
+		}
+	}
+	p.traps = nil
 }
 
 func (p *port) canTrap() bool {

@@ -226,3 +226,14 @@ func TestTrap256CutsALongReturnPath(t *testing.T) {
 	assert.True(t, details.Truncated)
 	assert.EqualValues(t, 30, details.HopCount)
 }
+
+func TestAHostSendsTrapsAgainAfterACrash(t *testing.T) {
+	r := newSubnet(t)
+	r.represses = false
+	r.SMA(r.node("a")).SetDescription("before")
+	assert.Equal(t, []uint16{144}, r.trapsAfter(sim.Millisecond))
+	r.HCA(r.node("a")).Crash()
+	assert.Empty(t, r.trapsAfter(5*sim.Second), "the repeats have died with the host")
+	r.SMA(r.node("a")).SetDescription("after")
+	assert.Equal(t, []uint16{144}, r.trapsAfter(sim.Millisecond))
+}

@@ -3,13 +3,10 @@ package testbed
 import (
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
-	"github.com/ibfab/ibfab/fabric/wire/attr"
 )
 
 // ActiveMTU returns the largest payload that a port may send now.
-func (t *Testbed) ActiveMTU(end topo.Endpoint) wire.MTU {
-	return attr.PortInfoOf(t.SMA(end.Node), end.Port).NeighborMTU
-}
+func (t *Testbed) ActiveMTU(end topo.Endpoint) wire.MTU { return t.fabric.Port(end).MTU() }
 
 // PathMTU returns the narrowest MTU that packets meet between two end ports, either way, by the forwarding tables as
 // they are now. It reports false if those tables do not lead from each port to the other.

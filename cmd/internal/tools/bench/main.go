@@ -31,6 +31,7 @@ const permutation = "cmd/internal/tools/bench/permutation.yaml"
 var workloads = []workload{
 	{name: "1,024 hosts, 64 KiB messages", args: []string{permutation}},
 	{name: "1,024 hosts, 64 KiB messages, 2 threads", args: []string{permutation, "--threads=2"}},
+	{name: "1,024 hosts, 64 KiB messages, on VL 3", args: []string{permutation, "--set=vl=3"}},
 	{name: "1,024 hosts, 4 KiB messages", args: []string{permutation, "--set=size=4KiB", "--set=count=512"}},
 	{name: "8,192 hosts", args: []string{permutation, "--set=k=32"}},
 	{name: "43,904 hosts, set-up alone", args: []string{"cmd/internal/tools/bench/setup.yaml"}},
