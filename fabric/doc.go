@@ -6,6 +6,10 @@
 //
 // The rest is for a node's model, such as an HCA or a switch. It attaches [Hooks] to its [Node] and exchanges pooled
 // packets with its ports. Methods of [Node], [Port] and [Packet] are for that model, and for the director at a stop.
+// These names may change from one release to the next.
+//
+// A packet is queued by [Port.Send] or [Port.Forward], and leaves by Port.transmit (send.go). At the far end,
+// Fabric.onArrival (receive.go) gives it to a switch's [Relay] or to [Hooks.Arrive]. The fabric makes no forwarding decision.
 //
 // Not modelled: flow-control packets take no time on the wire and are never lost; links train in a fixed time;
 // multicast, congestion control and adaptive routing do not exist.

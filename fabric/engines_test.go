@@ -19,7 +19,7 @@ type outcome struct {
 	trace  []string
 	waits  []uint64
 	busyAt []sim.Time
-	lanes []fabric.LaneStatus
+	lanes  []fabric.LaneStatus
 }
 
 // runAtRandom derives traffic, settings and faults from a seed.

@@ -102,7 +102,7 @@ func New(topology *topo.Topology, config Config) (*Fabric, error) {
 		lookahead = min(lookahead, cmp.Or(cable.Delay, config.LinkDelay))
 	}
 	f := &Fabric{topology: topology, config: config, lookahead: lookahead, engine: newEngine(topology, lookahead, config.Threads)}
-	f.workers = make([]worker, f.engine.Partitions())
+	f.workers = make([]worker, f.engine.Workers())
 	f.actions = actions{
 		credit:  f.engine.NewAction(kindCredit, f.onCredit),
 		head:    f.engine.NewAction(kindHead, f.onArrival),

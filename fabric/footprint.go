@@ -2,7 +2,7 @@ package fabric
 
 import "github.com/ibfab/ibfab/internal/prefetch"
 
-// Footprints is the memory that an end node's model expects to touch on each kind of occasion. A large fabric does not
+// Footprints is the memory that an end node's model expects to touch for each kind of event. A large fabric does not
 // fit the processor's cache, so that memory is loaded ahead. It affects only speed.
 type Footprints struct {
 	// Sending is for a packet that leaves.

@@ -110,8 +110,8 @@ func (p *Port) enablesSpeed(s wire.Speed) bool {
 	return p.speeds == 0 || p.speeds.Has(s) && (s != wire.FDR10 || p.speeds.Has(wire.QDR))
 }
 
-// Activate makes every port that is up Active, without a word to observers or models,
-// and from now on every link that comes up. It stands in for a subnet manager.
+// Activate makes every port that is up Active, without telling observers or models.
+// From now on, a link that comes up also becomes Active at once. It stands in for a subnet manager.
 func (f *Fabric) Activate() {
 	f.keepActive = true
 	for i := range f.ports {

@@ -79,7 +79,7 @@ func (f *Fabric) buildNodes() {
 			firstPort: uint32(total - len(ports)), lastPort: wire.PortNum(spec.NumPorts()),
 		}
 		f.firstPort[spec.Index()] = n.firstPort
-		n.worker = &f.workers[n.sim.Partition()]
+		n.worker = &f.workers[n.sim.Worker()]
 		for number := range n.ports {
 			n.ports[number].init(n, wire.PortNum(number), &settings[number])
 		}

@@ -169,7 +169,7 @@ func (p *Packet) blocks() blocks { return blocks((p.size + blockSize - 1) / bloc
 // dataHops returns what a link crossing adds to [Totals.DataPacketHops].
 func (p *Packet) dataHops() uint64 { return uint64(p.flags & isData / isData) }
 
-// copyFrom makes the packet another's twin, with bytes of its own and no place in a queue.
+// copyFrom makes the packet a copy of another, with bytes of its own and no place in a queue.
 func (p *Packet) copyFrom(other *Packet) {
 	index, bytes := p.index, p.bytes[:0]
 	*p = *other

@@ -17,8 +17,8 @@ const (
 )
 
 // packetStore holds every packet. Chunks never move, so a thread reads them without the lock.
-// They are slices, since Go would read through a pointer to an array to see that it is not nil, and miss the cache.
-// Which packet a node is given depends on the threads, and so must affect nothing.
+// A chunk is a slice and not a pointer to an array, because Go's nil check would read the array and miss the cache.
+// Which packet a node is given depends on the threads, so a packet's index must affect no result.
 type packetStore struct {
 	chunks atomic.Pointer[[][]Packet]
 

@@ -18,8 +18,9 @@ func newEngine(topology *topo.Topology, lookahead sim.Duration, threads int) *si
 	return sim.NewWindowedEngine(split(topology, min(threads, maxThreads)), lookahead)
 }
 
-// split shares out the nodes so that threads have like work, and few links join them. End nodes are cut into equal runs,
-// those of one switch side by side. Then, from the edge inwards, each switch joins most of its neighbours further out.
+// split gives each node to a worker, so that workers have about equal work and few links run between them. End nodes are
+// sorted by their switch and cut into equal parts. Then, from the edge inwards, each switch goes to the worker that has
+// most of its neighbours further out.
 // Any split gives the same results.
 func split(topology *topo.Topology, parts int) []uint16 {
 	partOf := make([]uint16, topology.Len())

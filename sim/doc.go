@@ -10,4 +10,7 @@
 //
 // [NewEngine] makes the plain reference engine. [NewWindowedEngine] makes one that gives the same run faster,
 // on one thread or several.
+//
+// Times, timers, seeds and running an engine are for any program. Actions, events, workers and read-ahead serve the
+// fabric and its nodes, and may change from one release to the next.
 package sim

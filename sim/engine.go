@@ -7,10 +7,10 @@ type Engine struct {
 	now       Time
 	nodes     []Node
 	counters  []uint32 // By node.
-	readAhead func(partition int, events []Upcoming) []uintptr
+	readAhead func(worker int, events []Upcoming) []uintptr
 	readDepth int
 
-	partitions  []*partition
+	workers     []*worker
 	windows     *windows // Nil in the reference engine.
 	stops       stopHeap
 	stopCounter uint32
@@ -22,9 +22,9 @@ type Engine struct {
 // Lookahead is the least delay with which one node affects another.
 func NewEngine(nodes int, lookahead Duration) *Engine {
 	e := newEngine(nodes, lookahead)
-	e.partitions = []*partition{{engine: e, last: Never, lookahead: lookahead}}
+	e.workers = []*worker{{engine: e, last: Never, lookahead: lookahead}}
 	for id := range e.nodes {
-		e.nodes[id].partition = e.partitions[0]
+		e.nodes[id].worker = e.workers[0]
 	}
 	return e
 }
@@ -48,39 +48,39 @@ func (e *Engine) NewAction(kind Kind, handle func(Event)) Action {
 	if e.InWindow() {
 		Broken("a node registered an action with the engine, not with itself")
 	}
-	for _, p := range e.partitions {
-		p.shared = append(p.shared, handle)
+	for _, w := range e.workers {
+		w.shared = append(w.shared, handle)
 	}
-	return newAction(uint32(len(e.partitions[0].shared)-1), kind)
+	return newAction(uint32(len(e.workers[0].shared)-1), kind)
 }
 
 // Now returns the time that the run has reached. A node's time is [Node.Now].
 func (e *Engine) Now() Time {
 	if e.windows == nil || e.windows.sparse {
-		return e.partitions[0].now
+		return e.workers[0].now
 	}
 	return e.now
 }
 
 func (e *Engine) setNow(now Time) {
 	e.now = now
-	for _, p := range e.partitions {
-		p.now = now
+	for _, w := range e.workers {
+		w.now = now
 	}
 }
 
 // Events returns how many events have run and timers have fired.
 func (e *Engine) Events() (events uint64) {
-	for _, p := range e.partitions {
-		events += p.handled
+	for _, w := range e.workers {
+		events += w.handled
 	}
 	return events
 }
 
 // Idle reports whether no event is pending. Timers and stops do not count.
 func (e *Engine) Idle() bool {
-	for _, p := range e.partitions {
-		if len(p.near) > 0 || p.wheel.next() != Never {
+	for _, w := range e.workers {
+		if len(w.near) > 0 || w.wheel.next() != Never {
 			return false
 		}
 	}
@@ -98,14 +98,14 @@ func (e *Engine) Next() Time {
 
 func (e *Engine) nextWork() Time {
 	next := Never
-	for _, p := range e.partitions {
-		next = min(next, p.next())
+	for _, w := range e.workers {
+		next = min(next, w.next())
 	}
 	return max(next, e.Now())
 }
 
-// Partitions returns the number of groups of nodes that may run at the same time.
-func (e *Engine) Partitions() int { return len(e.partitions) }
+// Workers returns the number of workers. Each runs a set of nodes, and they may all run at the same time.
+func (e *Engine) Workers() int { return len(e.workers) }
 
 // At has the director call direct at a stop. Those of one time run in the order they were asked for,
 // before any that nodes requested.
@@ -176,5 +176,5 @@ func (e *Engine) step(horizon Time, budget int) (steps int) {
 		}
 		mostPending = mostSparse
 	}
-	return e.partitions[0].runHeap(horizon, budget, mostPending)
+	return e.workers[0].runHeap(horizon, budget, mostPending)
 }

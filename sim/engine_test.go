@@ -20,12 +20,12 @@ func engines(nodes int) map[string]*Engine {
 	}
 }
 
-func dealOut(nodes, partitions int) []uint16 {
-	partitionOf := make([]uint16, nodes)
-	for id := range partitionOf {
-		partitionOf[id] = uint16(id % partitions)
+func dealOut(nodes, workers int) []uint16 {
+	workerOf := make([]uint16, nodes)
+	for id := range workerOf {
+		workerOf[id] = uint16(id % workers)
 	}
-	return partitionOf
+	return workerOf
 }
 
 func TestOrderIsTimeKindPortAndThenCounter(t *testing.T) {

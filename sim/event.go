@@ -13,10 +13,10 @@ const timerKind Kind = 15
 // Action is a handler that events can name. [Engine.NewAction] and [Node.NewAction] make them.
 type Action struct {
 	handler uint32
-	kind    key // In its place.
+	kind    key // Already shifted to its place in a key.
 }
 
-// Handlers are numbered from 0 in the engine, and from nodeHandlers in each partition.
+// Handlers are numbered from 0 in the engine, and from nodeHandlers in each worker.
 const (
 	nodeHandlers = 1 << 30
 	timerHandler = nodeHandlers - 1
@@ -40,7 +40,7 @@ const (
 	timeShift = kindShift + 4
 	nodeShift = timeShift + 32
 
-	lastKey  = ^key(0) // No event has it, for a timer has port 0.
+	lastKey  = ^key(0) // No event has this key: kind 15 is only for timers, whose port is 0.
 	maxNodes = 1 << (64 - nodeShift)
 )
 
@@ -68,7 +68,7 @@ func (u Upcoming) Arg() uint32 { return u.arg }
 // Kind returns the kind of the event's action. A timer that is due has kind 15.
 func (u Upcoming) Kind() Kind { return Kind(u.key>>kindShift) & timerKind }
 
-// within completes the event from any time of its window.
+// within returns the whole event, taking the high half of its time from any time in its window.
 func (u Upcoming) within(window Time) Event {
 	return Event{u, window&^(1<<32-1) | Time(uint32(u.key>>timeShift))}
 }

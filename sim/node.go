@@ -1,31 +1,31 @@
 package sim
 
-// Node is one node's handle on simulated time. A copy serves as well, and saves its holder a load from memory.
+// Node is one node's handle on simulated time. It may be copied, which saves its holder a load through a pointer.
 type Node struct {
-	partition *partition
-	id        NodeID
+	worker *worker
+	id     NodeID
 }
 
 // ID returns the node's number.
 func (n *Node) ID() NodeID { return n.id }
 
-// Partition returns the node's group, from 0. The nodes of one group never run at the same time.
-func (n *Node) Partition() int { return n.partition.index }
+// Worker returns the number of the node's worker, from 0. The nodes of one worker never run at the same time.
+func (n *Node) Worker() int { return n.worker.index }
 
 // Now returns the node's present time.
-func (n *Node) Now() Time { return n.partition.now }
+func (n *Node) Now() Time { return n.worker.now }
 
 // NewAction registers a handler for events of a kind below 15 that this node schedules for itself.
 func (n *Node) NewAction(kind Kind, handle func(Event)) Action {
-	p := n.partition
-	p.own = append(p.own, handle)
-	return newAction(nodeHandlers+uint32(len(p.own)-1), kind)
+	w := n.worker
+	w.own = append(w.own, handle)
+	return newAction(nodeHandlers+uint32(len(w.own)-1), kind)
 }
 
 // Schedule has action run on this node at a time that is not past.
 func (n *Node) Schedule(at Time, action Action, port uint8, arg uint32) {
-	p, e := n.partition, Event{action.upcoming(at, n.id, port, arg), at}
-	if b := p.wheel.bucketOf(at); at > p.last && at >= p.now && at < p.wheel.end && !b.full() {
+	w, e := n.worker, Event{action.upcoming(at, n.id, port, arg), at}
+	if b := w.wheel.bucketOf(at); at > w.last && at >= w.now && at < w.wheel.end && !b.full() {
 		b.put(e.Upcoming)
 		return
 	}
@@ -36,33 +36,33 @@ func (n *Node) Schedule(at Time, action Action, port uint8, arg uint32) {
 func (n *Node) BusyUntil(at Time) { n.Schedule(at, Action{noHandler, timerAction.kind}, 0, 0) }
 
 // Send has an action of the engine's run on a port of any node, no sooner than the lookahead from now.
-// Only one node may send to each port, for it is the sender's counter that orders ties.
+// Only one node may send to each port, because events that tie are ordered by a counter of their sender.
 func (n *Node) Send(to NodeID, at Time, action Action, port uint8, arg uint32) {
-	p, e := n.partition, Event{action.upcoming(at, to, port, arg), at}
-	if b := p.wheel.bucketOf(at); at.Sub(p.now) >= p.lookahead && at < p.wheel.end && !b.full() && p.owns(to) {
+	w, e := n.worker, Event{action.upcoming(at, to, port, arg), at}
+	if b := w.wheel.bucketOf(at); at.Sub(w.now) >= w.lookahead && at < w.wheel.end && !b.full() && w.owns(to) {
 		b.put(e.Upcoming)
 		return
 	}
-	n.add(e, p.lookahead)
+	n.add(e, w.lookahead)
 }
 
-// add serves all events but those that go straight into a bucket. With this as their one call, and their last,
-// Schedule and Send need save no registers.
+// add queues any event that cannot go straight into a bucket of the wheel. It is a separate function, and the last
+// thing that Schedule and Send do, so that their common case need not save registers for a call.
 func (n *Node) add(e Event, leastDelay Duration) {
-	p := n.partition
+	w := n.worker
 	switch {
-	case e.at < p.now:
+	case e.at < w.now:
 		Broken("node %d scheduled an event for %v, which is past", n.id, e.at)
-	case e.at.Sub(p.now) < leastDelay:
+	case e.at.Sub(w.now) < leastDelay:
 		Broken("node %d reached node %d at %v, within the lookahead of %v", n.id, e.Node(), e.at, leastDelay)
 	}
 	switch queued := (entry{e.moment(n.count()), e.handler, e.arg}); {
-	case p.owns(e.Node()):
-		p.add(queued)
-	case p.engine.InWindow():
-		p.outbox = append(p.outbox, queued)
+	case w.owns(e.Node()):
+		w.add(queued)
+	case w.engine.InWindow():
+		w.outbox = append(w.outbox, queued)
 	default:
-		p.engine.nodes[e.Node()].partition.add(queued)
+		w.engine.nodes[e.Node()].worker.add(queued)
 	}
 }
 
@@ -74,23 +74,24 @@ func (n *Node) RequestStop(after Duration, direct func()) {
 	if after < StopNotice {
 		Broken("node %d asked for a stop only %v ahead", n.id, after)
 	}
-	p := n.partition
-	request := stop{n.deadline(p.now.Add(after)), direct}
-	if p.engine.InWindow() {
-		p.requests = append(p.requests, request)
+	w := n.worker
+	request := stop{n.deadline(w.now.Add(after)), direct}
+	if w.engine.InWindow() {
+		w.requests = append(w.requests, request)
 	} else {
-		p.engine.stops.add(request)
+		w.engine.stops.add(request)
 	}
 }
 
-// deadline returns a moment after the node's events of a time, and after its deadlines so far.
+// deadline returns a place in the order of events for a timer or a stop at a time. It comes after all the node's
+// events of that time, and after the deadlines that the node has made so far.
 func (n *Node) deadline(at Time) moment {
 	return Event{timerAction.upcoming(at, n.id, 0, 0), at}.moment(n.count())
 }
 
 // count advances the counter that breaks the node's ties.
 func (n *Node) count() uint32 {
-	counter := &n.partition.engine.counters[n.id]
+	counter := &n.worker.engine.counters[n.id]
 	*counter++
 	return *counter
 }

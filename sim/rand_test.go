@@ -17,14 +17,14 @@ func TestStreamsDependOnSeedAndEveryPartOfTheName(t *testing.T) {
 }
 
 func TestHitsFollowTheBinomialLaw(t *testing.T) {
-	const tries, p = 200_000, 0.03
+	const tries, w = 200_000, 0.03
 	r, hits := NewRand(1, "test"), 0
 	for range tries {
 		if r.Hit(3 * Percent) {
 			hits++
 		}
 	}
-	assert.InDelta(t, tries*p, hits, 4*math.Sqrt(tries*p*(1-p)))
+	assert.InDelta(t, tries*w, hits, 4*math.Sqrt(tries*w*(1-w)))
 }
 
 func TestChanceInAnyOfManyTries(t *testing.T) {

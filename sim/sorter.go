@@ -17,7 +17,7 @@ type sorter struct {
 const (
 	// fewEvents is the most that are sorted faster without bins.
 	fewEvents = 12
-	// crowdedBin is the size from which the square law of insertion begins to hurt.
+	// crowdedBin is the size of a bin from which insertion sort, being quadratic, is slower than the library's.
 	crowdedBin = 128
 )
 
@@ -66,7 +66,8 @@ func accumulate(sizes []uint32) (largest uint32) {
 	return largest
 }
 
-// Inlined, these loops would share too few registers with their caller.
+// count adds events to the sizes of their bins. Like its neighbours it is not inlined,
+// because its loop would then have too few registers.
 //
 //go:noinline
 func count(events []Upcoming, sizes []uint32, shift uint) {

@@ -1,27 +1,28 @@
 package sim
 
-// mostSparse is the most pending events for which a heap is faster than windows, nearly each of which would hold one.
+// mostSparse is the most pending events for which a heap is faster than windows.
+// With so few, nearly every window would hold just one.
 const mostSparse = 32
 
 // goesSparse reports whether the next event is to run from the heap, and moves the pending ones if that is a change.
 // Only an empty wheel can be left: its buckets do not keep the counters by which a heap orders ties.
 func (w *windows) goesSparse() bool {
-	switch p := w.engine.partitions[0]; {
-	case w.sparse && len(p.near) > mostSparse:
+	switch worker := w.engine.workers[0]; {
+	case w.sparse && len(worker.near) > mostSparse:
 		w.leaveSparse()
-	case !w.sparse && p.wheel.count == 0 && len(p.wheel.far) <= mostSparse/2 && len(w.engine.partitions) == 1:
-		w.sparse, p.last, p.wheel.end = true, Never, 0
-		p.near, p.wheel.far = p.wheel.far, p.near
+	case !w.sparse && worker.wheel.count == 0 && len(worker.wheel.far) <= mostSparse/2 && len(w.engine.workers) == 1:
+		w.sparse, worker.last, worker.wheel.end = true, Never, 0
+		worker.near, worker.wheel.far = worker.wheel.far, worker.near
 	}
 	return w.sparse
 }
 
 func (w *windows) leaveSparse() {
-	p := w.engine.partitions[0]
-	w.sparse, p.last, w.engine.now = false, betweenWindows, p.now
-	p.wheel.turnTo(p.now)
-	for len(p.near) > 0 {
-		p.wheel.add(p.near.pop())
+	worker := w.engine.workers[0]
+	w.sparse, worker.last, w.engine.now = false, betweenWindows, worker.now
+	worker.wheel.turnTo(worker.now)
+	for len(worker.near) > 0 {
+		worker.wheel.add(worker.near.pop())
 	}
 }
 

@@ -37,23 +37,23 @@ func (t *Timer) StartAt(deadline Time) {
 		Broken("node %d started a timer for %v, which is past", t.node.id, deadline)
 	}
 	t.due = t.node.deadline(deadline)
-	switch p := t.node.partition; {
-	case deadline <= p.last && p.engine.InWindow():
+	switch w := t.node.worker; {
+	case deadline <= w.last && w.engine.InWindow():
 		t.Stop()
-		p.near.push(p.timerEvent(t))
+		w.near.push(w.timerEvent(t))
 	case t.slot < 0:
 		t.queued = t.due
-		heap.Push(&p.timers, t)
+		heap.Push(&w.timers, t)
 	case t.due.before(t.queued):
 		t.queued = t.due
-		heap.Fix(&p.timers, t.slot)
+		heap.Fix(&w.timers, t.slot)
 	}
 }
 
 // Stop keeps the timer from firing. It may be stopped already.
 func (t *Timer) Stop() {
 	if t.slot >= 0 {
-		heap.Remove(&t.node.partition.timers, t.slot)
+		heap.Remove(&t.node.worker.timers, t.slot)
 	}
 	t.slot = stopped
 }

@@ -56,7 +56,8 @@ func (w *wheel) put(e Event) {
 	b.put(e.Upcoming)
 }
 
-// full tests for nil only to spare [bucket.put] Go's own test, which would read the chunk and miss the cache.
+// full reports whether the bucket needs another chunk. The test for nil is redundant, but it lets the compiler leave out
+// its own nil check in [bucket.put], which would read the chunk and so miss the cache.
 func (b *bucket) full() bool { return b.size%chunkSize == 0 || b.last == nil }
 
 func (b *bucket) put(u Upcoming) {

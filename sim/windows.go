@@ -10,37 +10,37 @@ type windows struct {
 	engine      *Engine
 	shift       uint8
 	running     bool
-	sparse      bool // The one partition runs from its heap, as the reference engine does.
+	sparse      bool // The one worker runs from its heap, as the reference engine does.
 	start, last Time
 	merge       func()
-	crew        *crew // Only while the engine runs, and once a window has been worth sharing.
+	pool        *threadPool // Only while the engine runs, and once a window has been worth sharing.
 }
 
-// worthSharing is the load from which other threads save more time than meeting them costs.
+// worthSharing is the least load for which other threads save more time than it costs to synchronise with them.
 const worthSharing = 48
 
 // NewWindowedEngine returns an engine that gives the results of [NewEngine], but is faster.
-// partitionOf puts each node in a group, numbered from 0, and each group may run on a thread of its own.
+// workerOf gives each node to a worker, numbered from 0, and each worker may run on a thread of its own.
 // Time rises only for each node on its own, so no node may look at another.
-func NewWindowedEngine(partitionOf []uint16, lookahead Duration) *Engine {
-	e := newEngine(len(partitionOf), lookahead)
+func NewWindowedEngine(workerOf []uint16, lookahead Duration) *Engine {
+	e := newEngine(len(workerOf), lookahead)
 	// A window must also end before any stop that is requested within it.
 	shift := uint8(bits.Len64(uint64(min(lookahead, StopNotice))) - 1)
 	e.windows = &windows{engine: e, shift: shift}
-	for index := range int(slices.Max(append([]uint16{0}, partitionOf...))) + 1 {
-		e.partitions = append(e.partitions, &partition{
+	for index := range int(slices.Max(append([]uint16{0}, workerOf...))) + 1 {
+		e.workers = append(e.workers, &worker{
 			engine: e, index: index, last: betweenWindows, lookahead: lookahead,
 			wheel: wheel{shift: shift}, sorter: sorter{nodes: uint(len(e.nodes))},
 		})
 	}
-	if len(e.partitions) > 1 {
-		shared := slices.Clone(partitionOf)
-		for _, p := range e.partitions {
-			p.partitionOf = shared
+	if len(e.workers) > 1 {
+		shared := slices.Clone(workerOf)
+		for _, worker := range e.workers {
+			worker.workerOf = shared
 		}
 	}
-	for id, index := range partitionOf {
-		e.nodes[id].partition = e.partitions[index]
+	for id, index := range workerOf {
+		e.nodes[id].worker = e.workers[index]
 	}
 	return e
 }
@@ -64,11 +64,11 @@ func (w *windows) step(horizon Time) int {
 	w.last = min(w.start|(1<<w.shift-1), horizon-1)
 	before := e.Events()
 	e.now, w.running = w.start, true
-	w.runPartitions()
+	w.runWorkers()
 	w.running = false
-	for _, p := range e.partitions {
-		if len(p.outbox)+len(p.requests) > 0 {
-			w.collect(p)
+	for _, worker := range e.workers {
+		if len(worker.outbox)+len(worker.requests) > 0 {
+			w.collect(worker)
 		}
 	}
 	e.setNow(w.last + 1)
@@ -78,47 +78,47 @@ func (w *windows) step(horizon Time) int {
 	return int(e.Events()-before) + 1
 }
 
-func (w *windows) runPartitions() {
-	partitions := w.engine.partitions
-	if len(partitions) > 1 && w.load() >= worthSharing {
-		if w.crew == nil {
-			w.crew = newCrew(len(partitions), func(index int) { partitions[index].runWindow(w.start, w.last) })
+func (w *windows) runWorkers() {
+	workers := w.engine.workers
+	if len(workers) > 1 && w.load() >= worthSharing {
+		if w.pool == nil {
+			w.pool = newThreadPool(len(workers), func(index int) { workers[index].runWindow(w.start, w.last) })
 		}
-		w.crew.run()
+		w.pool.run()
 		return
 	}
-	for _, p := range partitions {
-		p.runWindow(w.start, w.last)
+	for _, worker := range workers {
+		worker.runWindow(w.start, w.last)
 	}
 }
 
-// load is the number of events in the window that partitions other than the busiest have.
+// load is the number of events in the window that workers other than the busiest have.
 func (w *windows) load() int {
 	total, most := 0, 0
-	for _, p := range w.engine.partitions {
-		size := p.wheel.size(w.start)
+	for _, worker := range w.engine.workers {
+		size := worker.wheel.size(w.start)
 		total, most = total+size, max(most, size)
 	}
 	return total - most
 }
 
-// collect passes on what a partition's nodes have sent to other partitions and asked of the director.
-func (w *windows) collect(p *partition) {
-	for _, e := range p.outbox {
-		w.engine.partitions[p.partitionOf[e.event().Node()]].wheel.add(e)
+// collect passes on what a worker's nodes have sent to other workers and asked of the director.
+func (w *windows) collect(worker *worker) {
+	for _, e := range worker.outbox {
+		w.engine.workers[worker.workerOf[e.event().Node()]].wheel.add(e)
 	}
-	for _, request := range p.requests {
+	for _, request := range worker.requests {
 		w.engine.stops.add(request)
 	}
-	clear(p.requests)
-	p.outbox, p.requests = p.outbox[:0], p.requests[:0]
+	clear(worker.requests)
+	worker.outbox, worker.requests = worker.outbox[:0], worker.requests[:0]
 }
 
 // finish leaves no thread behind, even if a node has panicked.
 func (w *windows) finish() {
 	w.running = false
-	if w.crew != nil {
-		w.crew.dismiss()
-		w.crew = nil
+	if w.pool != nil {
+		w.pool.close()
+		w.pool = nil
 	}
 }

@@ -132,7 +132,7 @@ func (r *Run) endIfAtRest() {
 // time, and ends the run if it returns an error.
 func (r *Run) Finish(pause func() error) error {
 	engine, limit, eventsPerSlice := r.Engine(), sim.Time(r.Setup.Limit), 20_000
-	if engine.Partitions() > 1 {
+	if engine.Workers() > 1 {
 		eventsPerSlice *= 25 // Each slice starts its threads anew.
 	}
 	for r.Err() == nil && !r.ended && (r.Done == nil || !r.Done()) {

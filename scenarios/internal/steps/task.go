@@ -56,10 +56,10 @@ func (t *Task) Await(node topo.NodeIndex) *Part {
 // Tally adds a part that the step does not wait for, such as a receiver.
 func (t *Task) Tally(node topo.NodeIndex) *Part {
 	if t.samples == nil {
-		t.samples = make([]threadSamples, t.Engine().Partitions())
+		t.samples = make([]threadSamples, t.Engine().Workers())
 	}
 	p := &Part{task: t, at: node, node: t.Engine().Node(sim.NodeID(node))}
-	p.samples = &t.samples[p.node.Partition()].list
+	p.samples = &t.samples[p.node.Worker()].list
 	t.parts = append(t.parts, p)
 	return p
 }

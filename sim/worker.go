@@ -1,0 +1,182 @@
+package sim
+
+import (
+	"container/heap"
+
+	"github.com/ibfab/ibfab/internal/prefetch"
+)
+
+// worker runs a fixed set of nodes, one at a time, and holds their pending events and timers.
+// Different workers may run on different threads.
+type worker struct {
+	now Time
+	// Events up to last go to near, and later ones to the wheel. In the reference engine all go to near.
+	// In a window, near has only the events that the running node schedules for itself within that window.
+	last    Time
+	near    eventHeap
+	timers  timerHeap
+	engine  *Engine
+	handled uint64
+	index   int
+	// These are copies of the engine's settings. The map from node to worker is nil if there is only one worker.
+	lookahead Duration
+	workerOf  []uint16
+
+	shared, own []func(Event) // The handlers of the engine, and of this worker's nodes.
+	ahead       prefetch.Queue
+	sorter      sorter
+	dueTimers   []dueTimer
+	outbox      []entry // For other workers.
+	requests    []stop
+
+	wheel wheel    // The reference engine never turns it, so it stays empty.
+	_     [64]byte // Keeps the next thread's fields off this one's cache lines.
+}
+
+func (w *worker) owns(node NodeID) bool {
+	return w.workerOf == nil || int(w.workerOf[node]) == w.index
+}
+
+func (w *worker) add(e entry) {
+	if e.at > w.last {
+		w.wheel.add(e)
+	} else if w.near.push(e); len(w.near) > mostSparse {
+		w.engine.relieveHeap()
+	}
+}
+
+// next returns a time before which the worker has no work.
+func (w *worker) next() Time {
+	next := w.wheel.next()
+	if len(w.near) > 0 {
+		next = w.near[0].at
+	}
+	if len(w.timers) > 0 {
+		next = min(next, w.timers[0].queued.at)
+	}
+	return next
+}
+
+func (w *worker) handle(e Event) {
+	w.now = e.at
+	switch {
+	case int(e.handler) < len(w.shared):
+		w.handled++
+		w.shared[e.handler](e)
+	case e.handler == timerHandler:
+		if d := w.dueTimers[e.arg]; d.timer.slot == inWindow && d.timer.due == d.due {
+			w.fire(d.timer)
+		}
+	case e.handler != noHandler:
+		w.handled++
+		w.own[e.handler-nodeHandlers](e)
+	}
+}
+
+func (w *worker) fire(t *Timer) {
+	t.Stop()
+	w.now = t.due.at
+	w.handled++
+	t.fire()
+}
+
+// runHeap runs events and timers before horizon one by one, as the reference engine does, and returns how many steps
+// that took. It ends early at the budget, when too many are pending, or at a new stop, which may be before the horizon.
+func (w *worker) runHeap(horizon Time, budget, mostPending int) (steps int) {
+	for stops := len(w.engine.stops); ; {
+		switch {
+		case len(w.timers) > 0 && (len(w.near) == 0 || w.timers[0].queued.before(w.near[0].moment)):
+			t := w.timers[0]
+			if t.queued.at >= horizon {
+				return steps
+			}
+			if !w.catchUp(t) {
+				w.fire(t)
+			}
+		case len(w.near) == 0 || w.near[0].at >= horizon:
+			return steps
+		default:
+			w.handle(w.near.pop().event())
+		}
+		if steps++; steps == budget || len(w.engine.stops) != stops || len(w.near) > mostPending {
+			return steps
+		}
+	}
+}
+
+// catchUp moves the first timer back in the heap if its deadline has been put off, and reports whether it had.
+func (w *worker) catchUp(first *Timer) bool {
+	if first.queued == first.due {
+		return false
+	}
+	first.queued = first.due
+	heap.Fix(&w.timers, 0)
+	return true
+}
+
+// runWindow runs the events and timers from start up to last, node by node, which is safe since no node can reach
+// another so soon. Each node's state is then fetched into the cache once, and no big heap is needed.
+func (w *worker) runWindow(start, last Time) {
+	w.wheel.turnTo(start)
+	for len(w.timers) > 0 && w.timers[0].queued.at <= last {
+		if t := w.timers[0]; !w.catchUp(t) {
+			t.Stop()
+			w.wheel.add(w.timerEvent(t))
+		}
+	}
+	events := w.wheel.take(&w.sorter)
+	if w.wheel.slotOf(last+1) == w.wheel.first {
+		events = w.wheel.putBackAfter(last, events)
+	}
+	w.last = last
+	if w.engine.readAhead != nil && len(events) > worthReading {
+		w.runReadingAhead(events)
+	} else {
+		w.run(events)
+	}
+	w.runNearBefore(lastKey)
+	w.last = betweenWindows
+	if len(w.dueTimers) > 0 {
+		clear(w.dueTimers)
+		w.dueTimers = w.dueTimers[:0]
+	}
+}
+
+// run handles events of the window, and between them those that their nodes make for themselves within it.
+func (w *worker) run(events []Upcoming) {
+	for i := range events {
+		w.ahead.Step()
+		if len(w.near) > 0 {
+			w.runNearBefore(events[i].key)
+		}
+		if e := events[i].within(w.last); int(e.handler) < len(w.shared) {
+			w.now = e.at
+			w.handled++
+			w.shared[e.handler](e)
+		} else {
+			w.handle(e)
+		}
+	}
+}
+
+func (w *worker) runNearBefore(next key) {
+	for len(w.near) > 0 && w.near[0].event().key < next {
+		w.handle(w.near.pop().event())
+	}
+}
+
+const betweenWindows Time = -1
+
+// dueTimer is a timer that has an event in the running window. The event is ignored if the timer has
+// since been stopped or started again.
+type dueTimer struct {
+	timer *Timer
+	due   moment
+}
+
+// timerEvent lets a timer that is due in the running window take its turn among its node's events.
+func (w *worker) timerEvent(t *Timer) entry {
+	t.slot = inWindow
+	w.dueTimers = append(w.dueTimers, dueTimer{t, t.due})
+	return entry{t.due, timerHandler, uint32(len(w.dueTimers) - 1)}
+}
