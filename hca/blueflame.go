@@ -7,7 +7,7 @@ import (
 	"github.com/ibfab/ibfab/hca/internal/mlx4"
 )
 
-// register is the way to a QP's doorbell: a UAR, and perhaps a BlueFlame register on its page.
+// register says how a QP's posts reach the device: by the doorbell of a UAR, and perhaps by a BlueFlame register on its page.
 // The zero value is the shared UAR with none.
 type register struct {
 	uar    mlx4.UAR
@@ -68,7 +68,7 @@ func (t *uarTable) freePage(least int) int {
 	return slices.Index(*t, 0)
 }
 
-// release gives a register back, and so with the last of them its page.
+// release gives a register back. A page is free again when all its registers are.
 func (t *uarTable) release(r register) {
 	switch {
 	case !r.held:

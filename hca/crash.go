@@ -57,10 +57,6 @@ func (k *kernel) crash() {
 				p.queues[number] = nil
 			}
 		}
-	}
-	for _, p := range k.ports {
-		if p != nil {
-			p.layer.Crash()
-		}
+		p.layer.Crash()
 	}
 }

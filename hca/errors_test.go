@@ -269,7 +269,7 @@ func TestImpossibleResourcesAreRefused(t *testing.T) {
 	for _, config := range []hca.QPConfig{
 		{}, {SendCQ: s.cq, RecvCQ: r.b.cq}, {SendCQ: s.cq, RecvCQ: s.cq, Transport: 1},
 		{SendCQ: s.cq, RecvCQ: s.cq, Capacity: hca.Capacity{Sends: hca.MaxRequests + 1}},
-		{SendCQ: s.cq, RecvCQ: s.cq, Capacity: hca.Capacity{RecvSGEs: hca.MaxSGEs + 1}},
+		{SendCQ: s.cq, RecvCQ: s.cq, Capacity: hca.Capacity{RecvSGEs: 33}},
 		{SendCQ: s.cq, RecvCQ: s.cq, Capacity: hca.Capacity{Inline: 913}},
 	} {
 		_, err := s.pd.CreateQP(config)

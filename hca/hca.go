@@ -130,14 +130,14 @@ func (h *HCA) SMA() *sma.Agent {
 // DeviceCommands returns how many MADs the driver has passed to the firmware.
 func (h *HCA) DeviceCommands() uint64 { return h.commands }
 
-// madCommand passes a MAD to the firmware. That blocks the driver, so what it posts next is later.
+// madCommand passes a MAD to the firmware. The driver waits for the answer, which delays its next post.
 func (h *HCA) madCommand(port wire.PortNum, from mad.Address, m, reply *wire.MAD) mad.Verdict {
 	h.commands++
 	h.inKernel().thread.spend(h.adapter.CommandTime)
 	return h.SMA().Process(port, from, m, reply)
 }
 
-// interrupts is the face that the driver shows the device.
+// interrupts is the HCA as a [device.Driver]. It is a type of its own so that these methods are not exported.
 type interrupts HCA
 
 func (i *interrupts) OpenManagement(port wire.PortNum, qp wire.QPN) {

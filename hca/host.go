@@ -8,7 +8,8 @@ import (
 	"github.com/ibfab/ibfab/sim"
 )
 
-// host runs the node's software at the times that it is due. Unlike a timer, that counts as pending work.
+// host runs the node's software at the times that it is due. It uses events rather than timers, because a run
+// does not end while an event is pending.
 type host struct {
 	clock   *sim.Node
 	action  sim.Action

@@ -13,7 +13,7 @@ import (
 // Limits of a QP.
 const (
 	MaxRequests = 16351 // On either queue: the largest ring, less its headroom.
-	MaxSGEs     = 32
+	maxSGEs     = 32
 	MaxMessage  = device.MaxMessage // In bytes.
 	MaxReads    = device.MaxReads   // Outstanding reads and atomics.
 )
@@ -109,8 +109,8 @@ func (c *QPConfig) check(context *Context) error {
 		return refusal(ErrInvalid, "a QP needs a send CQ and a receive CQ of its own context")
 	case min(size.Sends, size.Receives) < 0 || max(size.Sends, size.Receives) > MaxRequests:
 		return refusal(ErrInvalid, "a queue holds 0 to %d requests", MaxRequests)
-	case min(size.SendSGEs, size.RecvSGEs) < 0 || max(size.SendSGEs, size.RecvSGEs) > MaxSGEs:
-		return refusal(ErrInvalid, "a list has at most %d entries", MaxSGEs)
+	case min(size.SendSGEs, size.RecvSGEs) < 0 || max(size.SendSGEs, size.RecvSGEs) > maxSGEs:
+		return refusal(ErrInvalid, "a list has at most %d entries", maxSGEs)
 	case size.Inline < 0 || size.Inline > MaxInline(c.Transport):
 		return refusal(ErrInvalid, "%v sends 0 to %d bytes inline, not %d", c.Transport, MaxInline(c.Transport), size.Inline)
 	}
@@ -129,7 +129,7 @@ func (q *QP) size(asked Capacity) {
 	got.Sends = q.sendRing.Usable()
 	got.Receives, got.RecvSGEs = q.recvRing.Capacity()
 	got.SendSGEs, got.Inline = mlx4.Capacity(q.transport, stride)
-	if got.SendSGEs = min(got.SendSGEs, MaxSGEs); kernel {
+	if got.SendSGEs = min(got.SendSGEs, maxSGEs); kernel {
 		got.Inline = asked.Inline
 	}
 }

@@ -47,7 +47,7 @@ type Agent struct {
 	receive  func(Received)
 	crashed  func()
 	claims   *claims // Where its methods are claimed, if it has a service.
-	wantRMPP bool    // It named an RMPP version, whoever speaks it.
+	wantRMPP bool    // It named an RMPP version, whether the layer or the agent is to do RMPP.
 	userRMPP bool
 	gone     bool
 
@@ -55,7 +55,7 @@ type Agent struct {
 	sends     map[uint64]*Send        // Those not yet ended, by their count.
 	awaiting  map[transaction][]*Send // Those that an arriving MAD can match, oldest first.
 	transfers map[transferID]*transfer
-	latest    *transfer                // Segments mostly come in runs, which this spares the map.
+	latest    *transfer                // The last one used. Segments mostly come in runs, so this saves a look-up in the map.
 	requests  map[exchange][]*transfer // The transfers that a response can answer, oldest first.
 }
 
@@ -113,7 +113,7 @@ func (a *Agent) Unregister() {
 	if a.claims != nil {
 		a.claims.release(a)
 	}
-	for _, t := range a.transfers { // Their order cannot show: timers fire by deadline, however they are stored.
+	for _, t := range a.transfers { // The map's order changes no result, since this only stops timers.
 		t.forget()
 	}
 	for _, count := range slices.Sorted(maps.Keys(a.sends)) {

@@ -177,7 +177,7 @@ func (s *Send) follow(step rmpp.Step) {
 // unacknowledged reports whether the send is segmented and its receiver is not known to have it all.
 func (s *Send) unacknowledged() bool { return s.sender != nil && !s.sender.Acknowledged() }
 
-// abandon tells the receiver of an unfinished transfer that it ends here, if the profile has the manners.
+// abandon tells the receiver of an unfinished transfer that it ends here, if the profile sends such ABORTs.
 func (s *Send) abandon(status wire.RMPPStatus) {
 	l := s.agent.layer
 	if profile := &l.config.Profile; profile.AbortOnGiveUp && !profile.NoAborts && s.listening && s.unacknowledged() {

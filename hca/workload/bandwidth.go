@@ -12,7 +12,7 @@ import (
 // fills them again. The server only keeps its receive queues full.
 type Bandwidth struct {
 	Message
-	QPs int
+	QPCount int
 	// These are for each QP.
 	Iterations int64 // A multiple of PostList.
 	Depth      int   // The most requests outstanding.
@@ -47,16 +47,16 @@ type sendQueue struct {
 
 // Start connects the two ends and begins to post. Only the client's recorder is finished.
 func (b *Bandwidth) Start(client, server End) error {
-	c, s := &bandwidthClient{test: b, left: b.QPs}, new(process)
+	c, s := &bandwidthClient{test: b, left: b.QPCount}, new(process)
 	c.open(client, &b.Message)
 	s.open(server, &b.Message)
 	receives := 0
 	if b.Opcode == hca.Send {
 		receives = b.Receives
 	}
-	c.cq = c.newCQ(b.QPs * b.Depth)
-	serverCQ, serverQPs := s.newCQ(max(1, b.QPs*receives)), map[wire.QPN]*hca.QP{}
-	for range b.QPs {
+	c.cq = c.newCQ(b.QPCount * b.Depth)
+	serverCQ, byNumber := s.newCQ(max(1, b.QPCount*receives)), map[wire.QPN]*hca.QP{}
+	for range b.QPCount {
 		near, far := c.newQP(c.cq, b.Depth, 0), s.newQP(serverCQ, 0, receives)
 		c.queues = append(c.queues, sendQueue{target: c.connect(near, s, far, b.Path())})
 		s.connect(far, &c.process, near, b.Path())
@@ -65,12 +65,12 @@ func (b *Bandwidth) Start(client, server End) error {
 		}
 		far.Meter(func(int, sim.Time, sim.Time) { b.OnDelivery() })
 		s.postReceives(far, receives)
-		serverQPs[far.Number()] = far
+		byNumber[far.Number()] = far
 	}
 	serverCQ.Spin(func() {
 		drain(serverCQ, func(received hca.Completion) {
 			if received.Status == hca.Success {
-				s.postReceives(serverQPs[received.QP], 1)
+				s.postReceives(byNumber[received.QP], 1)
 			}
 		})
 	})

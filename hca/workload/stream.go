@@ -110,7 +110,7 @@ func (s *Sink) accept(source *process, theirs *hca.QP, flow Flow) *hca.QP {
 func (s *Sink) keepPosted(qp *hca.QP, cq *hca.CQ, receives int) {
 	s.postReceives(qp, receives)
 	cq.Spin(func() {
-		drain(cq, func(c hca.Completion) {
+		drain(cq, func(hca.Completion) {
 			if qp.State() != hca.Error { // On UD and UC, the QP outlives a message that was too long for its buffer.
 				s.postReceives(qp, 1)
 			}

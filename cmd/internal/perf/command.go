@@ -124,15 +124,15 @@ func (c *Command) setFabric(o *Options) (err error) {
 	if err != nil {
 		return err
 	}
-	if o.Client, err = c.selectEnd(o.Topology, c.From); err != nil {
+	if o.Client, err = c.selectEnd(o.Topology, "from", c.From); err != nil {
 		return fmt.Errorf("--from: %w", err)
 	}
 	// The two hosts of a chain have no names of their own, so any name stands for the server.
 	if c.Server != "" && c.Topology != "" && !c.Given("to") {
-		if o.Server, err = c.selectEnd(o.Topology, c.Server); err != nil {
+		if o.Server, err = c.selectEnd(o.Topology, "to", c.Server); err != nil {
 			return fmt.Errorf("the server: %w", err)
 		}
-	} else if o.Server, err = c.selectEnd(o.Topology, c.To); err != nil {
+	} else if o.Server, err = c.selectEnd(o.Topology, "to", c.To); err != nil {
 		return fmt.Errorf("--to: %w", err)
 	}
 	if c.Reversed {
@@ -150,24 +150,26 @@ func (c *Command) setFabric(o *Options) (err error) {
 }
 
 // selectEnd returns the port that a selector or a host's name stands for. Linux describes an adapter by its host's name and
-// its own, so in a topology file the device and the port of the command line choose among those of a host.
-func (c *Command) selectEnd(t *topo.Topology, name string) (topo.Endpoint, error) {
+// its own. So in a topology file, --ib-dev chooses among the adapters of a host, unless a flag has named one itself.
+func (c *Command) selectEnd(t *topo.Topology, flag, name string) (topo.Endpoint, error) {
 	end, err := t.SelectProgramPort(name)
 	if c.Topology == "" {
 		return end, err
 	}
+	host := name
+	if err == nil {
+		host, _, _ = strings.Cut(t.Node(end.Node).Description(), " ")
+	}
+	adapters, _ := t.Select(host + " *")
+	switch exact := err == nil && (c.Given(flag) || name == c.Server); {
+	case exact || len(adapters) == 0:
+	case c.Device != "" && len(adapters) > 1:
+		end, err = t.SelectProgramPort(host + " " + c.Device)
+	case err != nil: // Without --ib-dev, perftest takes a host's first adapter.
+		end, err = t.SelectProgramPort(adapters[0].ID())
+	}
 	if err != nil {
-		adapters, hostErr := t.Select(name + " *")
-		if hostErr != nil {
-			return end, err
-		}
-		adapter := name + " " + c.Device
-		if c.Device == "" || len(adapters) == 1 {
-			adapter = name + " *"
-		}
-		if end, err = t.SelectProgramPort(adapter); err != nil {
-			return end, err
-		}
+		return end, err
 	}
 	if c.Given("ib-port") {
 		end.Port = wire.PortNum(c.Port)

@@ -100,14 +100,14 @@ const (
 	mostLossyReceives = 16000   // UD and UC get a buffer for every message, up to this many.
 	mostForPeak       = 20000   // Iterations.
 	maxModeration     = 1024
-	maxQPs            = 16384
+	maxQPCount        = 16384
 	maxTimeout        = 31
 )
 
 // bandwidth returns the program of a bandwidth test, with each setting fitted to the others as perftest does it.
 func (o *Options) bandwidth() workload.Bandwidth {
 	b := workload.Bandwidth{
-		Message: o.message(), QPs: o.QPCount, Iterations: math.MaxInt64, PostList: o.PostList,
+		Message: o.message(), QPCount: o.QPCount, Iterations: math.MaxInt64, PostList: o.PostList,
 		Depth: o.Depth, Receives: cmp.Or(o.Receives, workload.UsualReceives),
 	}
 	if o.Duration == 0 {
@@ -150,9 +150,9 @@ func (o *Options) checkBandwidth() error {
 		requests = max(requests, int64(b.Receives))
 	}
 	switch most := min(hca.MaxCQEntries, memory.Limit()/bytesPerRequest); {
-	case b.Depth > hca.MaxRequests || b.QPs > maxQPs || o.Receives < 0:
-		return fmt.Errorf("the depth is at most %d, QPs are at most %d, and the receive depth is above 0", hca.MaxRequests, maxQPs)
-	case requests*int64(b.QPs) > most:
+	case b.Depth > hca.MaxRequests || b.QPCount > maxQPCount || o.Receives < 0:
+		return fmt.Errorf("the depth is at most %d, QPs are at most %d, and the receive depth is above 0", hca.MaxRequests, maxQPCount)
+	case requests*int64(b.QPCount) > most:
 		return fmt.Errorf("the queues are too large; their depth times the QPs can be at most %d here", most)
 	case o.Moderation < 0 || o.Moderation > maxModeration:
 		return fmt.Errorf("the CQ moderation is 1 to %d", maxModeration)

@@ -89,7 +89,7 @@ func (s *sheet) banner(o *Options) {
 	s.line(pair, "Max inline data", fmt.Sprintf("%d[B]", o.Inline), "BlueFlame", map[bool]string{true: "ON", false: "OFF"}[o.BlueFlame])
 	if !o.Test.IsLatency() {
 		b := o.bandwidth()
-		s.line(pair, "TX depth", b.Depth, "Number of qps", b.QPs)
+		s.line(pair, "TX depth", b.Depth, "Number of qps", b.QPCount)
 		s.line(pair, "CQ Moderation", b.Moderation, "Post List", b.PostList)
 		if b.Opcode == hca.Send {
 			s.line(" %-16s: %v", "RX depth", b.Receives)

@@ -49,7 +49,8 @@ func (d *Device) destination(at *fabric.Port, p *fabric.Packet) *QP {
 	return q
 }
 
-// checkPKey reports whether the QP accepts a key. QP0 takes any, and QP1 any that the port has: it learns the index.
+// checkPKey reports whether the QP accepts a key. QP0 accepts any. QP1 accepts any that is in the port's table, and
+// only there is the key's index returned.
 func (q *QP) checkPKey(key wire.PKey) (index uint16, admitted bool) {
 	switch q.wireNumber() {
 	case wire.QP0:

@@ -206,7 +206,8 @@ func FuzzRings(f *testing.F) {
 		r.bed.Fabric().Check()
 
 		if options&ringsRegistered == 0 {
-			require.Equal(t, before, [][]byte{r.a.memory.Data[:cqAt], r.b.memory.Data[:cqAt]}, "a device wrote outside its CQ and region")
+			after := [][]byte{r.a.memory.Data[:cqAt], r.b.memory.Data[:cqAt]}
+			require.Equal(t, before, after, "a device wrote outside its CQ and region")
 		}
 		if options&(ringsRegistered|pushFirst|overwrite) == 0 {
 			checkCompletions(t, r.a)

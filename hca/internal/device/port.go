@@ -12,8 +12,8 @@ type port struct {
 	lanes [wire.VL15 + 1]lane
 }
 
-// lane serves the QPs that have work for one VL in a round, a packet each. Having a buffer of its own, it does not
-// hold up the others when it runs out of credit.
+// lane serves the QPs that have work for one VL in round-robin order, a packet each. Each lane has a send buffer of its
+// own, so one that runs out of credit does not hold up the others.
 type lane struct {
 	first, last *QP
 	held        int // Bytes of the send buffer in use.

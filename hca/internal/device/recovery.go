@@ -103,7 +103,7 @@ func (q *QP) backOff(timer uint8) {
 	if q.rnrRetries != rnrForever {
 		q.rnrRetries--
 	}
-	// The responder is alive, so the time-outs so far were not for want of it.
+	// An RNR NAK shows that the responder is alive, so the retries that time-outs have used are restored.
 	q.retries = q.path.Retries
 	q.goBack()
 	q.backingOff = true
@@ -148,7 +148,7 @@ func (q *QP) acknowledge(end sequence) bool {
 	return true
 }
 
-// progress records that the oldest request is acknowledged up to end, which earns fresh retries and time.
+// progress records that the oldest request is acknowledged up to end. That restores the retries and restarts the timer.
 func (q *QP) progress(end sequence) {
 	q.acked, q.sending = end, max(q.sending, end)
 	q.retries, q.rnrRetries, q.recovering, q.backingOff = q.path.Retries, q.path.RNRRetries, false, false

@@ -41,7 +41,7 @@ func (r *request) end() sequence { return r.first + sequence(r.packets) }
 // requester is the sending half of a QP.
 type requester struct {
 	requests fifo.Queue[request] // From completed on.
-	// The requests before completed are done with, and cursor is the one that sends next.
+	// The requests before completed have completed, and cursor is the one that sends next.
 	completed, cursor mlx4.Index
 	// acked <= sending <= sent <= assigned. Each is the number after the packets that it counts; sending falls behind
 	// sent when RC goes back.
@@ -57,7 +57,8 @@ type requester struct {
 	backingOff          bool  // The timer runs for an RNR NAK.
 	recovering          bool  // The QP has gone back, and nothing has been acknowledged since.
 	anyFailed           bool  // Some request has had a syndrome. While none has, advance need not load the oldest to check it.
-	// abandoned counts the last packets of flushed requests that the port still holds.
+	// abandoned counts the flushed UD or UC requests whose last packets are still in the port. When those packets leave,
+	// they must not complete a later request.
 	abandoned uint32
 	// A BlueFlame write that arrives by staleUntil may have been made before the last reset.
 	staleUntil sim.Time

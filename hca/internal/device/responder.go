@@ -12,9 +12,9 @@ import (
 type responder struct {
 	consumed mlx4.Index // Receive requests.
 	expected wire.PSN
-	messages uint32 // Completed, as acknowledgements count them.
+	messages uint32 // How many have completed. Acknowledgements carry this as the MSN.
 
-	// The message that is arriving: how much of it has, and where a write goes.
+	// These describe the message that is arriving: its kind, how many bytes have come, and where a write goes.
 	arriving messageKind
 	offset   uint32
 	target   wire.RETH

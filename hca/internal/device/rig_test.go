@@ -61,7 +61,7 @@ type rig struct {
 }
 
 // newRig connects two processes on two hosts. Each registers its memory from an offset on.
-func newRig(t testing.TB, transport wire.Transport, registeredFrom uint64) *rig {
+func newRig(t *testing.T, transport wire.Transport, registeredFrom uint64) *rig {
 	t.Helper()
 	topology, err := topo.Star("a", "b")
 	require.NoError(t, err)

@@ -1,7 +1,7 @@
 package device
 
-// table holds a device's objects by number. Most devices have two of a kind at most, and those are kept in place:
-// on a large fabric nearly every pointer that is followed misses the cache.
+// table holds a device's objects by number. Most devices have at most two of a kind, so the first two are also kept in the
+// table itself. That saves following a pointer, which on a large fabric nearly always misses the cache.
 type table[T any] struct {
 	few [few]*T
 	all *[]*T // Nil while the table is empty.

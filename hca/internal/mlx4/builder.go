@@ -66,8 +66,8 @@ func (b *Builder) Inline(data []byte) {
 // ICRC appends the placeholder that ends a WQE of QP0 or QP1.
 func (b *Builder) ICRC() { be.PutUint32(b.segment(Unit), inlineBit|4) }
 
-// InlineSize returns the size of a WQE with so many bytes of other segments and so many inline.
-func InlineSize(header, length int) int {
+// inlineSize returns the size of a WQE with so many bytes of other segments and so many inline.
+func inlineSize(header, length int) int {
 	if length == 0 {
 		return header
 	}

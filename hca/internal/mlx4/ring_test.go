@@ -38,7 +38,7 @@ func TestKernelStrideHoldsEveryInlineHeader(t *testing.T) {
 	for _, transport := range []wire.Transport{wire.RC, wire.UC, wire.UD} {
 		_, most := Capacity(transport, 1024)
 		for inline := range most + 1 {
-			require.LessOrEqual(t, InlineSize(Write.HeaderSize(transport), inline), KernelStride(transport, 1, inline))
+			require.LessOrEqual(t, inlineSize(Write.HeaderSize(transport), inline), KernelStride(transport, 1, inline))
 		}
 	}
 }

@@ -14,7 +14,7 @@ const (
 // UserStride returns the slot size that user space chooses for so many scatter entries or inline bytes.
 func UserStride(transport wire.Transport, entries, inline int) int {
 	header := Write.HeaderSize(transport)
-	return max(Chunk, powerOfTwo(max(header+entries*Unit, InlineSize(header, inline))))
+	return max(Chunk, powerOfTwo(max(header+entries*Unit, inlineSize(header, inline))))
 }
 
 // KernelStride returns the slot size that the kernel chooses. It allows for the masked atomics of RC, and for an
@@ -25,7 +25,7 @@ func KernelStride(transport wire.Transport, entries, inline int) int {
 	if transport == wire.UC {
 		overhead = header
 	}
-	return min(maxStride, max(Chunk, powerOfTwo(overhead+max(entries*Unit, InlineSize(header, inline)-header))))
+	return min(maxStride, max(Chunk, powerOfTwo(overhead+max(entries*Unit, inlineSize(header, inline)-header))))
 }
 
 // Capacity returns how many scatter entries, or else inline bytes, fit a slot whatever the operation.

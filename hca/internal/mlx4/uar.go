@@ -11,27 +11,27 @@ type BAR uint32
 // The register space. Sizes are in bytes.
 const (
 	UARs     = 1024
-	PageSize = 4096
+	pageSize = 4096
 
 	RegistersPerPage = 8
 	// BlueFlameBuffer is half a register. The halves take turns, so that one post is not combined with the next.
-	BlueFlameBuffer = PageSize / RegistersPerPage / 2
+	BlueFlameBuffer = pageSize / RegistersPerPage / 2
 
 	SendDoorbell = 0x14
 	CQDoorbell   = 0x20
 )
 
 // Doorbell returns the address of one of the UAR's doorbells.
-func (u UAR) Doorbell(offset BAR) BAR { return BAR(u)*PageSize + offset }
+func (u UAR) Doorbell(offset BAR) BAR { return BAR(u)*pageSize + offset }
 
 // BlueFlame returns the address of the first half of one of the UAR's BlueFlame registers.
 func (u UAR) BlueFlame(register int) BAR {
-	return (UARs+BAR(u))*PageSize + BAR(register)*2*BlueFlameBuffer
+	return (UARs+BAR(u))*pageSize + BAR(register)*2*BlueFlameBuffer
 }
 
 // Decode tells which UAR an address belongs to, where in the page it is, and whether that is the BlueFlame page.
 func (a BAR) Decode() (uar UAR, offset BAR, blueFlame bool) {
-	return UAR(a / PageSize % UARs), a % PageSize, a/PageSize >= UARs
+	return UAR(a / pageSize % UARs), a % pageSize, a/pageSize >= UARs
 }
 
 // Doorbell returns what is written to a send doorbell.

@@ -90,7 +90,7 @@ func TestInlineDataIsReadBackWhateverItsPieces(t *testing.T) {
 		want, got := bytes.Join(pieces, nil), []byte{}
 
 		wqe := inlineWQE(kind, pieces...)
-		require.Equal(t, InlineSize(header, len(want)), wqe.Size())
+		require.Equal(t, inlineSize(header, len(want)), wqe.Size())
 		for list := wqe.Payload(header); len(list) > 0; {
 			start := wqe.Size() - len(list)
 			s, rest, ok := list.Next()

@@ -132,7 +132,7 @@ func (b *Bus) request(now, earliest sim.Time) (answered sim.Time, end *sim.Time)
 	return max(earliest, *end).Add(took + b.readLatency), end
 }
 
-// NextRead returns where the bus keeps what its next read needs.
+// NextRead returns the address of the bus's record that its next read will use, for prefetching.
 func (b *Bus) NextRead() uintptr {
 	if int(b.oldestRead) == len(b.reads) {
 		return prefetch.Of(b)
