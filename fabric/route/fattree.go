@@ -35,6 +35,7 @@ type fatTree struct {
 
 func routeFatTree(w *tableWriter) {
 	t := &fatTree{tableWriter: w, firstHost: make([]int, w.size()), radix: make([]int, w.size())}
+	t.exitOrder = alternatingPeers
 	t.numberHosts()
 	t.findRadixes()
 	// The hubs go first, since detours copy the routes to them.
@@ -97,21 +98,20 @@ func (t *fatTree) route(v, target vertex, exits []arc) {
 		t.routeByHub(v, target)
 		return
 	}
-	if !slices.IsSortedFunc(exits, alternatingPeers) {
-		slices.SortFunc(exits, alternatingPeers)
-	}
-	table := t.tables[v]
+	table, bases, attached := t.tables[v], t.baseLIDs[target], t.attached[target]
 	table[t.switchLID[target]] = exits[0].port // Management traffic is too light to balance.
-
+	if len(bases) == 0 {
+		return
+	}
 	// The digit is counted up rather than divided out, because this runs for every entry of every table.
-	radix, first := t.radix[v], t.firstHost[target]
+	radix, first, lidsPerPort := t.radix[v], t.firstHost[target], t.lidsPerPort
 	digit, rest := first/radix%len(exits), first%radix
-	for i, base := range t.baseLIDs[target] {
+	for i, base := range bases {
 		table[base] = exits[digit].port
-		for offset := wire.LID(1); offset < t.lidsPerPort; offset++ { // A port has several LIDs in order to have several paths.
+		for offset := wire.LID(1); offset < lidsPerPort; offset++ { // A port has several LIDs in order to have several paths.
 			table[base+offset] = exits[(digit+int(offset))%len(exits)].port
 		}
-		if !t.attached[target][i].isHost {
+		if !attached[i].isHost {
 			continue
 		}
 		if rest++; rest == radix {

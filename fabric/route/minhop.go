@@ -15,6 +15,7 @@ type leastLoaded struct {
 	*tableWriter
 	load [][]int32        // By switch and port: how many LIDs of CAs and routers leave there.
 	old  [][]wire.PortNum // By switch: its table in the previous plan, or nil.
+	used []arc            // Kept only to spare mostDifferent an allocation.
 }
 
 func routeLeastLoaded(w *tableWriter, previous *Plan) {
@@ -130,13 +131,13 @@ func (b *leastLoaded) mostDifferent(v vertex, exits []arc, taken []wire.PortNum)
 	for _, port := range taken {
 		uses[port]++
 	}
-	used := slices.DeleteFunc(slices.Clone(exits), func(exit arc) bool { return uses[exit.port] == 0 })
+	b.used = slices.DeleteFunc(append(b.used[:0], exits...), func(exit arc) bool { return uses[exit.port] == 0 })
 	start := 1 + slices.IndexFunc(exits, func(exit arc) bool { return exit.port == taken[len(taken)-1] })
 
 	best, bestKind, fewestLIDs := wire.NoPort, math.MaxInt, math.MaxInt
 	for i := range exits {
 		exit, kind, lids := exits[(start+i)%len(exits)], newChassis, 0
-		for _, other := range used {
+		for _, other := range b.used {
 			if other.to == exit.to {
 				kind, lids = usedSwitch, lids+int(uses[other.port])
 			} else if b.switches[other.to].SystemGUID() == b.switches[exit.to].SystemGUID() {

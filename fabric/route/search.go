@@ -16,11 +16,13 @@ func (s targetSet) has(target int) bool { return s>>target&1 != 0 }
 // search finds the exits by which each switch may send towards each other one.
 type search struct {
 	*graph
-	ranking   *ranking    // Limits the paths to those that go up and then down. It is nil if any path is permitted.
-	permitted []targetSet // By arc: the targets whose packets may take it.
-	leadsTo   []targetSet // By arc: the targets to which it begins a shortest permitted path.
+	ranking   *ranking           // Limits the paths to those that go up and then down. It is nil if any path is permitted.
+	exitOrder func(a, b arc) int // If it is nil, exits come in order of port.
+	permitted []targetSet        // By arc: the targets whose packets may take it.
+	leadsTo   []targetSet        // By arc: the targets to which it begins a shortest permitted path.
 
-	reached, frontier, next []targetSet // By switch.
+	reached, frontier, next []targetSet   // By switch.
+	upDown                  *upDownSearch // For a fabric that is not layered.
 }
 
 func newSearch(g *graph, r *ranking) *search {
@@ -36,8 +38,7 @@ func newSearch(g *graph, r *ranking) *search {
 }
 
 // eachRoute calls visit for every pair of a switch and a target in the same component, with the exits of the switch that begin a
-// shortest permitted path. They are in order of port, and there may be none. Each switch meets the targets in the order given.
-// Visit may reorder the exits, but must not keep them.
+// shortest permitted path. There may be none. Visit must not change or keep them. Each switch meets the targets in the order given.
 func (s *search) eachRoute(targets []vertex, visit func(v, target vertex, exits []arc)) {
 	var exits []arc
 	for batch := range slices.Chunk(targets, batchSize) {
@@ -46,7 +47,9 @@ func (s *search) eachRoute(targets []vertex, visit func(v, target vertex, exits 
 			changed := s.changes(v)
 			for i, target := range batch {
 				if changed.has(i) {
-					exits = s.appendExits(exits[:0], v, i)
+					if exits = s.appendExits(exits[:0], v, i); s.exitOrder != nil {
+						slices.SortFunc(exits, s.exitOrder)
+					}
 				}
 				if v != target && s.component[v] == s.component[target] {
 					visit(v, target, exits)
@@ -66,10 +69,11 @@ func (s *search) run(targets []vertex) {
 		s.ranking.permit(s.permitted, targets)
 		s.breadthFirst(targets)
 	default:
+		if s.upDown == nil {
+			s.upDown = newUpDownSearch(s.ranking)
+		}
 		for i, target := range targets {
-			for a := range s.ranking.exitsTowards(target) {
-				s.leadsTo[a] |= 1 << i
-			}
+			s.upDown.run(target, 1<<i, s.leadsTo)
 		}
 	}
 }

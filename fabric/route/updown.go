@@ -2,9 +2,10 @@ package route
 
 import (
 	"cmp"
-	"iter"
 	"math"
 	"slices"
+
+	"github.com/ibfab/ibfab/fabric/topo"
 )
 
 // A ranking gives each cable an upper end: the one nearer to a root, or else the one of lower GUID.
@@ -59,39 +60,64 @@ func (r *ranking) permit(permitted []targetSet, targets []vertex) {
 	}
 }
 
-// exitsTowards yields the arcs that OpenSM's updn offers as exits towards a target, in any fabric.
+// upDownSearch finds the exits that OpenSM's updn offers towards one target, in any fabric.
 //
 // The search spreads out from the target, and may not go up from a switch that it came down to. A switch is searched again whenever
 // one of its exits gets shorter, and then only the latest direction counts. So where a cable joins two switches of one rank, the
 // result depends on the order of ports, and a path may turn upwards again. A cable between two roots counts as upwards both ways.
-// In a layered fabric none of this matters, and [ranking.permit] gives the same exits sooner.
-func (r *ranking) exitsTowards(target vertex) iter.Seq[int] {
-	type visit struct {
-		at       vertex
-		cameDown bool
+// In a layered fabric none of this matters, and [ranking.permit] leads to the same exits sooner.
+type upDownSearch struct {
+	*ranking
+	backBy   []int32 // By arc: the length of the path to the target that begins by coming back over that cable.
+	shortest []int32 // By switch.
+	waiting  []bool  // By switch: it is in the queue.
+	queue    []visit
+}
+
+type visit struct {
+	at       vertex
+	cameDown bool
+}
+
+const noPath = math.MaxInt32
+
+func newUpDownSearch(r *ranking) *upDownSearch {
+	return &upDownSearch{
+		ranking: r, backBy: filled[int32](len(r.arcs), noPath), shortest: make([]int32, r.size()), waiting: make([]bool, r.size()),
 	}
-	viaArc, shortest := filled[int32](len(r.arcs), math.MaxInt32), filled[int32](len(r.switches), math.MaxInt32)
-	waiting := make([]bool, len(r.switches))
-	shortest[target] = 0
-	for queue := []visit{{at: target}}; len(queue) > 0; queue = queue[1:] {
-		v := queue[0].at
-		waiting[v] = false
-		for _, a := range r.arcsOf(v) {
-			up, length := r.rank[a.to] == 0 || r.goesUp(v, a.to), shortest[v]+1
-			if up && queue[0].cameDown || length >= viaArc[a.reverse] {
-				continue
-			}
-			viaArc[a.reverse], shortest[a.to] = length, min(shortest[a.to], length)
-			if !waiting[a.to] {
-				waiting[a.to], queue = true, append(queue, visit{a.to, !up})
-			}
+}
+
+// run adds a target's bit to the arcs that begin a shortest path to it.
+func (s *upDownSearch) run(target vertex, bit targetSet, leadsTo []targetSet) {
+	for v := range s.shortest {
+		s.shortest[v] = noPath
+	}
+	s.shortest[target], s.queue = 0, append(s.queue[:0], visit{at: target})
+	for next := 0; next < len(s.queue); next++ {
+		s.expand(s.queue[next])
+	}
+	for i, a := range s.arcs {
+		if length := s.backBy[i]; length != noPath && length == s.shortest[a.to] {
+			leadsTo[a.reverse] |= bit
 		}
+		s.backBy[i] = noPath
 	}
-	return func(yield func(int) bool) {
-		for _, a := range r.arcs {
-			if length := viaArc[a.reverse]; length != math.MaxInt32 && length == shortest[a.to] && !yield(int(a.reverse)) {
-				return
-			}
+}
+
+func (s *upDownSearch) expand(from visit) {
+	s.waiting[from.at] = false
+	backBy, length := s.backBy[s.firstArc[from.at]:], s.shortest[from.at]+1
+	for i, a := range s.arcsOf(from.at) {
+		if length >= backBy[i] {
+			continue
+		}
+		up := s.rank[a.to] == 0 || s.goesUp(from.at, a.to)
+		if up && from.cameDown {
+			continue
+		}
+		backBy[i], s.shortest[a.to] = length, min(s.shortest[a.to], length)
+		if !s.waiting[a.to] {
+			s.waiting[a.to], s.queue = true, append(s.queue, visit{a.to, !up})
 		}
 	}
 }
@@ -102,22 +128,22 @@ func (p *Plan) warnOfMissingRoutes() {
 	if len(p.ranking.roots) == len(g.components) {
 		return // Every path can go by the one root.
 	}
-	var amongHosts, others [][2]vertex // Each keeps its first pair of switches.
+	var amongHosts, others []*topo.Node // Each is the first such pair of switches, or nil.
 	newSearch(g, p.ranking).eachRoute(g.where(g.hasAttachments), func(v, target vertex, exits []arc) {
-		switch {
-		case len(exits) > 0 || !g.hasAttachments(v):
-		case g.isLeaf(v) && g.isLeaf(target):
-			amongHosts = append(amongHosts, [2]vertex{v, target})[:1]
-		default:
-			others = append(others, [2]vertex{v, target})[:1]
+		example := &others
+		if g.isLeaf(v) && g.isLeaf(target) {
+			example = &amongHosts
+		}
+		if len(exits) == 0 && g.hasAttachments(v) && *example == nil {
+			*example = []*topo.Node{g.switches[v], g.switches[target]}
 		}
 	})
-	for _, pair := range amongHosts {
+	if amongHosts != nil {
 		p.warn(refuse("with these roots updn leaves some hosts without a route to each other, such as those on %v and %v",
-			g.switches[pair[0]], g.switches[pair[1]]).Remedy("name fewer roots, or others"))
+			amongHosts[0], amongHosts[1]).Remedy("name fewer roots, or others"))
 	}
-	for _, pair := range others {
+	if others != nil {
 		p.warn(refuse("updn leaves some aggregation nodes without a route, as OpenSM does, such as between %v and %v",
-			g.switches[pair[0]], g.switches[pair[1]]).Remedy("traffic among hosts does not need those routes"))
+			others[0], others[1]).Remedy("traffic among hosts does not need those routes"))
 	}
 }
