@@ -114,11 +114,15 @@ bench-firmware:
 oracle:
 	IBFAB_REQUIRE=shared,programs go test -timeout 1h -run MatchLinux ./scenarios/drill -seeds 5000
 
-.PHONY: bench-subnet check-subnet
+.PHONY: bench-subnet check-subnet check-routing
 
 # The figures of docs/subnet.md.
 bench-subnet:
 	go test -p 1 -run '^$$' -bench 'BringUp|FullSubnet' -benchtime 3x ./mad/sm ./fabric/route
+
+# Compares every forwarding table with real OpenSM's, on all real fabrics and on 300 random ones.
+check-routing:
+	IBFAB_REQUIRE=shared,programs go test -timeout 1h -run OpenSMsTables ./scenarios -large-fabrics -fabrics 300
 
 # Longer runs of the tests that draw partition files and SA queries for OpenSM, and faults for the subnet manager.
 check-subnet:

@@ -10,6 +10,7 @@ import (
 	"github.com/ibfab/ibfab/fabric/route"
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/testenv"
 )
 
 type turn struct{ from, to topo.Endpoint }
@@ -182,7 +183,9 @@ func TestLanesThatNoPortHasAreRefused(t *testing.T) {
 
 func BenchmarkCheckFullSubnet(b *testing.B) {
 	plan := must(route.New(must(topo.FatTree(56)), route.Options{}))
+	start := testenv.UserTime(b)
 	for b.Loop() {
 		plan.Check()
 	}
+	b.ReportMetric((testenv.UserTime(b)-start).Seconds()/float64(b.N), "cpu-s/op")
 }

@@ -63,6 +63,9 @@ type dumpedEntry struct {
 func parseDump(name string, text []byte) (*dump, error) {
 	d := &dump{bySwitch: make(map[wire.GUID]*dumpedTable), owners: make(map[wire.LID]wire.GUID)}
 	at, inMulticast := input.Position{File: name}, false
+	if noBreakSpace := []byte("\u00a0"); bytes.Contains(text, noBreakSpace) { // Text copied from a web page has them.
+		text = bytes.ReplaceAll(text, noBreakSpace, []byte(" "))
+	}
 	for line := range bytes.Lines(text) {
 		at.Line++
 		var err error

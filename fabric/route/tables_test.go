@@ -121,6 +121,7 @@ func TestTablesFollowTheirPorts(t *testing.T) {
 		"no GUIDs":                   {edited(` : \(.*`, " "), site(20, 40, 0), route.Options{}},
 		"no GUIDs, and fresh LIDs":   {edited(` : \(.*`, " "), site(20, 40, 0), route.Options{FreshLIDs: true}},
 		"ibroute failed at the end":  {edited(`^4 valid.*`, "ibroute: iberror: failed: dump tables"), site(20, 40, 0), route.Options{}},
+		"copied from a web page":     {edited(" ", "\u00a0"), site(20, 40, 0), route.Options{}},
 		"multicast tables first":     {multicast + siteDump, site(20, 40, 0), route.Options{}},
 		"indented, saved on Windows": {"\ufeff" + edited(`^(.*)\n`, "\t$1\r\n"), site(20, 40, 0), route.Options{}},
 	} {

@@ -71,7 +71,7 @@ func (r *routeReport) creditLoop(engine route.Engine, loop []topo.Endpoint) {
 		r.line("  %s", r.port(end))
 	}
 	if engine == route.MinHop {
-		r.line("--routing updn avoids such loops")
+		r.line("--routing updn avoids such loops in most fabrics")
 	}
 }
 
