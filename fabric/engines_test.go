@@ -80,6 +80,7 @@ func runAtRandom(t require.TestingT, topology *topo.Topology, seed sim.Seed, thr
 		})
 	}
 	r.finish()
+	r.Engine().Run(sim.Time(sim.Hour)) // Engines run dry at different times, and a port may wait for ever.
 	var waits []uint64
 	for _, end := range cables {
 		waits = append(waits, r.Port(end).Counter(wire.PerfXmitWait))

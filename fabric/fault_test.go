@@ -161,3 +161,12 @@ func TestManyObserversAreCalledAsIfEachWereTried(t *testing.T) {
 	require.NotEmpty(t, want)
 	assert.Equal(t, want, called)
 }
+
+func TestADelayedPacketIsSeenAgainAtTheNextHop(t *testing.T) {
+	r, a, b := star(t, "4xEDR", "4xEDR")
+	r.start("late", fabric.PacketFault{Harm: fabric.Delay, By: sim.Microsecond})
+	seen := r.record(fabric.On(fabric.Forward).Where(fabric.NodeField, uint64(a.switchPort().Node().Index())))
+	a.send(b, 1, 64)
+	r.finish()
+	assert.Len(t, *seen, 1)
+}

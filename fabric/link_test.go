@@ -177,3 +177,12 @@ func TestAPortThatDoesNotExistHasNoCableToChange(t *testing.T) {
 	}
 	assert.Equal(t, wire.PortActive, a.port.State())
 }
+
+func TestASwitchPortThatIsNotActiveDiscardsData(t *testing.T) {
+	r, a, b := star(t, "4xEDR", "4xEDR")
+	b.switchPort().SetState(wire.PortArmed)
+	a.send(b, 1, 64)
+	r.finish()
+	assert.Empty(t, b.arrivals)
+	assert.EqualValues(t, 1, b.switchPort().Counter(wire.PerfInactiveDiscards))
+}

@@ -36,6 +36,8 @@ type headAtSwitch struct {
 type sender struct {
 	node *Node
 	lane *sendLane
+	port uint32 // Its index in the fabric.
+	vl   wire.VL
 }
 
 // workAtEnd is an end node's device work, or the arrival of a packet there.
@@ -67,7 +69,7 @@ func (f *Fabric) readAhead(worker int, events []sim.Upcoming) []uintptr {
 	r.readPorts(f, stage(0), events)
 
 	r.readRoutes(f, stage(1).heads.all())
-	r.readQueueHeads(stage(1).senders.all())
+	r.readQueueHeads(f, stage(1).senders.all())
 	r.findFootprints(f, stage(1).ends.all())
 
 	r.readExits(f, stage(2).heads.all())
@@ -92,8 +94,9 @@ func (r *reader) readPorts(f *Fabric, g *readGroup, events []sim.Upcoming) {
 			r.lines.AddLines(prefetch.At(f.ports, index), 2)
 			r.lines.AddLines(prefetch.Of(packet), 2)
 		case kindCredit, kindWake:
-			l := &f.lanes.send[credit(e.Arg()).vl()][index]
-			*g.senders.next() = sender{n, l}
+			vl := credit(e.Arg()).vl()
+			l := &f.lanes.send[vl][index]
+			*g.senders.next() = sender{n, l, index, vl}
 			r.lines.AddThree(prefetch.At(f.ports, index), prefetch.At(f.ports, index)+cacheLine, prefetch.Of(l))
 		case DeviceWork:
 			*g.ends.next() = workAtEnd{node: n}
@@ -123,8 +126,12 @@ func (r *reader) readExits(f *Fabric, heads []headAtSwitch) {
 	}
 }
 
-func (r *reader) readQueueHeads(senders []sender) {
+// readQueueHeads asks for the packet that each sender will send, and for the credits that the far end holds for it.
+func (r *reader) readQueueHeads(f *Fabric, senders []sender) {
 	for _, s := range senders {
+		if p := &f.ports[s.port]; p.flags&mayHoldCredit != 0 {
+			r.lines.Add(prefetch.At(f.lanes.receive[s.vl&15], f.firstPort[p.peerNode]+uint32(p.peerPort)))
+		}
 		head := prefetch.Of(s.lane.head)
 		if n := s.node; n.footprints == nil {
 			r.lines.AddIfAny(head)

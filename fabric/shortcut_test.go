@@ -27,15 +27,20 @@ func TestTheReferenceEngineTakesNoShortCut(t *testing.T) {
 			taken |= f.ports[i].flags & (bypassesQueue | mayHoldCredit)
 		}
 		assert.Equal(t, want, taken)
+		assert.Equal(t, threads > 0, f.Node(0).Port(1).mayBypassQueue(new(sendLane), 0, new(Packet), 0))
 	}
 }
 
 func TestNoCreditIsHeldBetweenThreads(t *testing.T) {
 	f, crossing := newFatTree(t, 2), 0
+	f.openLane(0)
 	for cable := range f.topology.Cables() {
 		if a, b := f.Port(cable.A), f.Port(cable.B); a.node.worker != b.node.worker {
 			crossing++
 			assert.Zero(t, (a.flags|b.flags)&mayHoldCredit)
+			b.receiveLane(0).heldDue = 1
+			a.Lane(0)
+			assert.EqualValues(t, 1, b.receiveLane(0).heldDue, "reading a lane's credit leaves the other thread's memory alone")
 		}
 	}
 	assert.Positive(t, crossing)
