@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -38,6 +39,9 @@ var (
 		{short: "P", long: "Pconfig"}, {short: "Y", long: "qos_policy_file"}, {long: "prefix_routes_file"},
 	}
 )
+
+// otherLongOption matches OpenSM's long options after one dash that could pass for -a or -l with a value attached.
+var otherLongOption = regexp.MustCompile(`^-(allow_|l[a-z])`)
 
 // openSMSettings are what the user has asked of OpenSM.
 type openSMSettings struct {
@@ -86,7 +90,7 @@ func parseOpenSMConfig(text string) map[string]string {
 // value returns the last value that the command line gives an option, or else that of the configuration file, or "".
 // OpenSM takes a long name after one dash or two, and any beginning of it that is not ambiguous.
 func (s *openSMSettings) value(option openSMOption) string {
-	const shortestAbbreviation = 3
+	const shortestAbbreviation = 4 // A shorter one could be --qos, which is an option of its own.
 	value := s.config[option.key]
 	for i, arg := range s.args {
 		name, attached, hasValue := strings.Cut(strings.TrimLeft(arg, "-"), "=")
@@ -99,7 +103,7 @@ func (s *openSMSettings) value(option openSMOption) string {
 			value = attached
 		case named && i+1 < len(s.args):
 			value = s.args[i+1]
-		case !option.isFlag && option.short != "" && strings.HasPrefix(arg, "-"+option.short) && !strings.HasPrefix(arg, "-log_"):
+		case !option.isFlag && option.short != "" && strings.HasPrefix(arg, "-"+option.short) && !otherLongOption.MatchString(arg):
 			value = arg[2:] // As in -Rupdn.
 		}
 	}
