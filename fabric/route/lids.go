@@ -61,7 +61,7 @@ func PowerOnLIDs(t *topo.Topology, options Options) (lids map[wire.GUID]wire.LID
 	if err != nil {
 		return nil, 0 // Planning the subnet gives the same error.
 	}
-	for guid := range lids { // The order cannot show.
+	for guid := range lids { // The order of the map does not affect the result.
 		lids[guid] = planned.base[guid]
 	}
 	return lids, lmc

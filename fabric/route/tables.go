@@ -108,7 +108,7 @@ func (d *dump) checkExits(table *dumpedTable, n *topo.Node) error {
 // findOwnersByLID finds the ports of the routed LIDs for which the dump gives no GUID.
 func (d *dump) findOwnersByLID(usual *lidMap) {
 	named := make(map[wire.GUID]bool)
-	for _, guid := range d.owners { // The order cannot show.
+	for _, guid := range d.owners { // The order of the map does not affect the result.
 		named[guid] = true
 	}
 	for _, table := range d.tables {

@@ -34,9 +34,9 @@ func (s *sweep) configure() {
 }
 
 func (s *sweep) finish() {
-	s.subnet.unchecked = false
+	s.subnet.needsConfiguring = false
 	for _, n := range s.reached {
-		n.strikes = 0
+		n.failedSweeps = 0
 	}
 	s.announce()
 	s.endSweep(true)
@@ -105,18 +105,18 @@ func (s *sweep) setPort(p *port, wanted attr.PortInfo) {
 	if request.State == p.info.State {
 		request.State = 0
 	}
-	s.subnet.worked = true
+	s.subnet.upEventDue = true
 	s.trySet(p.end(), wire.AttrPortInfo, portInfoModifier(p), &request, func(answer *smp) {
 		switch answer.outcome {
-		case success:
+		case succeeded:
 			p.info.Decode(answer.data[:])
 			p.info.ClientReregister = false
 			if p.info.State < wanted.State && p.number != 0 {
-				s.distrust(p)
+				s.rediscoverLink(p)
 			}
-		case refusal:
+		case refused:
 			s.explainRefusal(p, wanted, answer)
-		case silence:
+		case unanswered:
 			s.fail(p.end(), answer)
 		}
 	})
@@ -124,29 +124,29 @@ func (s *sweep) setPort(p *port, wanted attr.PortInfo) {
 
 // explainRefusal reads a port that would not change its state. It may be there already, if the response to an earlier attempt
 // was lost or a packet has made it Active. Or a link may have fallen since it was read.
-func (s *sweep) explainRefusal(p *port, wanted attr.PortInfo, refused *smp) {
+func (s *sweep) explainRefusal(p *port, wanted attr.PortInfo, request *smp) {
 	before := p.info.State
 	s.get(p.end(), wire.AttrPortInfo, portInfoModifier(p), &p.info, func() {
 		switch {
 		case p.info.State > before && p.info == s.wantedInfo(p):
 		case p.info.State != before && p.number != 0:
-			s.distrust(p)
+			s.rediscoverLink(p)
 		case wanted.State == wire.PortActive && p.far != nil:
 			s.get(p.far.end(), wire.AttrPortInfo, portInfoModifier(p.far), &p.far.info, func() {
 				if p.far.info.State < wire.PortArmed {
-					s.distrust(p)
+					s.rediscoverLink(p)
 				} else {
-					s.fail(p.end(), refused)
+					s.fail(p.end(), request)
 				}
 			})
 		default:
-			s.fail(p.end(), refused)
+			s.fail(p.end(), request)
 		}
 	})
 }
 
-// distrust starts afresh because a link is not as it was found. That is no fault of its nodes.
-func (s *sweep) distrust(p *port) {
+// rediscoverLink starts a new sweep, because a link has changed since it was read. That does not count against its nodes.
+func (s *sweep) rediscoverLink(p *port) {
 	s.subnet.unlink(p)
 	s.startSweep()
 }

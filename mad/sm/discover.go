@@ -20,11 +20,11 @@ func portInfoModifier(p *port) uint32 {
 // start begins the walk at the manager's own port.
 func (s *sweep) start() {
 	for _, end := range s.subnet.changed {
-		end.fresh = false
+		end.upToDate = false
 	}
 	s.subnet.changed = nil
 	s.probe(nil, func(own *port) {
-		if own != nil && !own.node.shunned() {
+		if own != nil && !own.node.excluded() {
 			s.subnet.own = own.end()
 			s.reach(own.end(), nil)
 		}
@@ -41,13 +41,13 @@ func (s *sweep) start() {
 // probe asks who is at the end of a route, and calls next with the port that the SMP came in by, or nil.
 func (s *sweep) probe(route directedRoute, next func(*port)) {
 	s.smps.queued.Add(&smp{route: route, method: wire.MethodGet, attribute: wire.AttrNodeInfo, done: func(answer *smp) {
-		if answer.outcome != success {
+		if answer.outcome != succeeded {
 			next(nil)
 			return
 		}
 		var info attr.NodeInfo
 		info.Decode(answer.data[:])
-		next(s.subnet.admit(info))
+		next(s.subnet.identify(info))
 	}})
 }
 
@@ -73,7 +73,7 @@ func (s *sweep) inspectFrom(first int) {
 	for _, end := range level {
 		if end.node.isSwitch() {
 			s.smps.tasks.Add(func() { s.inspectSwitch(end.node) })
-		} else if !end.fresh || end == s.subnet.own {
+		} else if !end.upToDate || end == s.subnet.own {
 			s.smps.tasks.Add(func() { s.inspectHost(end) })
 		}
 	}
@@ -82,7 +82,7 @@ func (s *sweep) inspectFrom(first int) {
 			if s.view == nil {
 				s.report(fmt.Errorf("the subnet manager's own link is down, at port %d of %v", own.number, own.node))
 			}
-			s.endSweep(false) // The fabric is out of sight, but for all that is known it is as it was.
+			s.endSweep(false) // The manager cannot see the fabric now, so it keeps what it knew.
 			return
 		}
 		for _, end := range level {
@@ -93,12 +93,12 @@ func (s *sweep) inspectFrom(first int) {
 }
 
 func (s *sweep) inspectHost(p *port) {
-	if p.fresh {
+	if p.upToDate {
 		s.readPort(p, nil)
 		return
 	}
 	s.get(p, wire.AttrNodeDescription, 0, &p.node.description, func() {
-		s.readPort(p, func() { p.fresh, s.subnet.unchecked = true, true })
+		s.readPort(p, func() { p.upToDate, s.subnet.needsConfiguring = true, true })
 	})
 }
 
@@ -109,23 +109,23 @@ func (s *sweep) inspectSwitch(n *node) {
 	s.get(end, wire.AttrSwitchInfo, 0, &n.switchInfo, func() {
 		if n.switchInfo.LinearFDBTop != top {
 			n.forgetTables()
-			end.fresh = false
+			end.upToDate = false
 		}
 		switch {
 		case n.switchInfo.PortStateChange:
-			end.fresh = false
+			end.upToDate = false
 			for p := range n.outerPorts() {
-				p.suspect = true
+				p.mayHaveChanged = true
 			}
 			s.trySet(end, wire.AttrSwitchInfo, 0, &n.switchInfo, func(answer *smp) {
-				if answer.outcome != success {
+				if answer.outcome != succeeded {
 					s.fail(end, answer)
 					return
 				}
 				n.switchInfo.PortStateChange = false
 				s.readSwitch(n)
 			})
-		case !end.fresh:
+		case !end.upToDate:
 			s.readSwitch(n)
 		}
 	})
@@ -141,7 +141,7 @@ func (s *sweep) readSwitch(n *node) {
 			p.silent = false
 			s.readPort(p, func() {
 				if left--; left == 0 {
-					end.fresh, s.subnet.unchecked = true, true
+					end.upToDate, s.subnet.needsConfiguring = true, true
 				}
 			})
 		}
@@ -153,32 +153,32 @@ func (s *sweep) readPort(p *port, next func()) {
 	before := p.info
 	s.get(p.end(), wire.AttrPortInfo, portInfoModifier(p), &p.info, func() {
 		if p.info != before {
-			s.subnet.unchecked = true
+			s.subnet.needsConfiguring = true
 		}
 		if p.far != nil && !p.far.node.isSwitch() && before.State == wire.PortActive && p.info.Rate() != before.Rate() {
-			p.far.fresh = false // A host has no PortStateChange of its own to tell of the new rate.
+			p.far.upToDate = false // A host has no PortStateChange of its own to tell of the new rate.
 		}
 		if p.number != 0 && p.info.State != wire.PortActive {
-			s.doubtLink(p)
+			s.recheckLink(p)
 		}
-		if p.suspect = false; next != nil {
+		if p.mayHaveChanged = false; next != nil {
 			next()
 		}
 	})
 }
 
-// doubtLink deals with a port that is not Active, and so may have had its cable moved or its node reset. A link that is
-// merely still on its way up is kept, or each doubt would spread to the neighbours, and from them back again.
-func (s *sweep) doubtLink(p *port) {
+// recheckLink deals with a port that is not Active, and so may have had its cable moved or its node reset. It keeps a link that
+// is merely still coming up. Dropping that would have both ends read again, and they would drop their other links in turn.
+func (s *sweep) recheckLink(p *port) {
 	p.forgetTables()
-	if mayHaveMoved := p.suspect || p == s.subnet.own; p.info.State == wire.PortDown || mayHaveMoved && p.probedIn != s.number {
+	if mayHaveMoved := p.mayHaveChanged || p == s.subnet.own; p.info.State == wire.PortDown || mayHaveMoved && p.probedIn != s.number {
 		s.dropLink(p)
 	}
 }
 
 func (s *sweep) dropLink(p *port) {
 	if p.far != nil && (p.followedIn == s.number || p.far.followedIn == s.number) {
-		s.doubtful = true
+		s.lostLink = true
 	}
 	s.subnet.unlink(p)
 }
@@ -227,13 +227,13 @@ func (s *sweep) noteProbe(p, far *port) {
 		s.report(fmt.Errorf("the subnet manager gets no usable answer from beyond port %d of %v", p.number, p.node))
 	case far == p || far.far != nil && far.probedIn == s.number:
 		s.report(fmt.Errorf("the node beyond port %d of %v has the GUID of %v, and is left out", p.number, p.node, far.node))
-	case !far.node.shunned():
+	case !far.node.excluded():
 		s.dropLink(far)
 		s.subnet.link(p, far)
 		p.probedIn, far.probedIn, far.silent = s.number, s.number, false
 		if far.info.State <= wire.PortDown { // It was read before the link came up, or never.
-			s.doubtful = s.doubtful || far.end().reachedIn == s.number && far.end().fresh
-			far.end().fresh = false
+			s.lostLink = s.lostLink || far.end().reachedIn == s.number && far.end().upToDate
+			far.end().upToDate = false
 		}
 		s.follow(p)
 		return

@@ -4,10 +4,11 @@
 // # Sweeps
 //
 // A sweep walks the fabric outwards by directed routes. It reads the ports of each switch that is new or reports a change, and
-// probes the links that it does not know. It then has package route plan the subnet, writes the blocks of tables that differ
-// from the plan, and takes ports from Init to Armed to Active. Where nothing has changed, a sweep costs one SMP for each
-// switch. Sweeps run at the start, on traps 128 and 144, when the partitions change, and at an interval. Since traps are
-// rate-limited, more follow a trap 128 at growing intervals, until the switch may send another.
+// probes the links that it does not know. It then has package route plan the subnet, which after a failure keeps the routes that
+// are still shortest. It writes the blocks of tables that differ from the plan, and takes ports from Init to Armed to Active.
+// Where nothing has changed, a sweep costs one SMP for each switch. Sweeps run at the start, on traps 128 and 144, when the
+// partitions change, and at an interval. Since traps are rate-limited, more follow a trap 128 at growing intervals, until the
+// switch may send another.
 //
 // A node that leaves an SMP unanswered through all its retries, or refuses one, in two sweeps running is left out and routed
 // around. Each periodic sweep tries it again.

@@ -18,7 +18,7 @@ type Manager struct {
 	settings route.Options
 	config   Config
 	agents   []*mad.Agent
-	smps     *pump
+	smps     *smpQueue
 	sa       *administrator
 	stats    Stats
 
@@ -26,9 +26,9 @@ type Manager struct {
 	lids   map[wire.GUID]wire.LID // Every base LID ever given, so that a port that returns gets its own.
 	view   *view                  // What the last sweep planned and wrote; nil before the first.
 
-	sweep  *sweep // The one under way.
-	wanted bool   // Something has happened that the sweep under way may have missed.
-	timer  *sim.Timer
+	sweep          *sweep // The one under way.
+	sweepRequested bool   // Something has happened that the sweep under way may have missed.
+	timer          *sim.Timer
 	// A switch that has sent a trap may not send another for a subnet time-out, so sweeps follow one up at growing intervals.
 	followUp    *sim.Timer
 	followUpGap sim.Duration // 0 if none is due.
@@ -47,7 +47,7 @@ func Start(layer *mad.Layer, settings route.Options, config Config) (*Manager, e
 	m := &Manager{layer: layer, settings: settings, config: config.withDefaults(), lids: maps.Clone(settings.LIDs), reported: make(map[string]bool)}
 	m.timer = layer.Node().NewTimer(m.sweepPeriodically)
 	m.followUp = layer.Node().NewTimer(m.Sweep)
-	m.smps = &pump{config: &m.config, stats: &m.stats, onTimeout: m.handleTimeout}
+	m.smps = &smpQueue{config: &m.config, stats: &m.stats, onTimeout: m.handleTimeout}
 	if err := m.begin(); err != nil {
 		return nil, err
 	}
@@ -123,14 +123,14 @@ func (m *Manager) Stop() {
 // Sweep starts a sweep, now or after the one under way. A CA raises no trap for its link, so a manager
 // whose own link comes up may otherwise wait for its next periodic sweep.
 func (m *Manager) Sweep() {
-	if m.wanted = true; m.sweep == nil {
+	if m.sweepRequested = true; m.sweep == nil {
 		m.startSweep()
 	}
 }
 
 // SetPartitions replaces the partitions and starts a sweep. If done is not nil, it is called once the tables are set.
 func (m *Manager) SetPartitions(partitions *route.Partitions, done func()) {
-	m.settings.Partitions, m.subnet.unplanned = partitions, true
+	m.settings.Partitions, m.subnet.needsPlanning = partitions, true
 	if done != nil {
 		m.waiting = append(m.waiting, done)
 	}
@@ -144,7 +144,7 @@ func (m *Manager) Stats() Stats { return m.stats }
 func (m *Manager) Busy() bool { return m.sweep != nil || m.sa.timer.Running() }
 
 func (m *Manager) sweepPeriodically() {
-	m.subnet.forgive()
+	m.subnet.retryExcluded()
 	m.Sweep()
 }
 
@@ -156,25 +156,25 @@ func (m *Manager) startSweep() {
 	m.smps.clear()
 	m.followUp.Stop()
 	m.stats.Sweeps++
-	m.wanted, m.sweep = false, &sweep{Manager: m, number: m.stats.Sweeps, waiters: len(m.waiting)}
+	m.sweepRequested, m.sweep = false, &sweep{Manager: m, number: m.stats.Sweeps, waiters: len(m.waiting)}
 	m.sweep.start()
 }
 
 // handleTimeout starts afresh if the fabric has changed, since an SMP that crosses a dead link would hold the sweep up
 // through all its attempts.
 func (m *Manager) handleTimeout() {
-	if m.wanted {
+	if m.sweepRequested {
 		m.startSweep()
 	}
 }
 
-// endSweep follows the last step of a sweep, with whether it has brought the fabric into line with the settings.
+// endSweep is called after the last step of a sweep. Configured says whether the fabric now has all its settings.
 func (m *Manager) endSweep(configured bool) {
 	var served []func()
-	worked := configured && m.subnet.worked
+	upEventDue := configured && m.subnet.upEventDue
 	if configured {
 		served, m.waiting = m.waiting[:m.sweep.waiters], m.waiting[m.sweep.waiters:]
-		m.subnet.worked = false
+		m.subnet.upEventDue = false
 	}
 	m.sweep = nil
 	if !m.timer.Running() && m.config.SweepInterval > 0 {
@@ -184,13 +184,13 @@ func (m *Manager) endSweep(configured bool) {
 		m.followUp.Start(gap)
 		m.followUpGap *= 2
 	}
-	if worked && m.config.OnSubnetUp != nil {
+	if upEventDue && m.config.OnSubnetUp != nil {
 		m.config.OnSubnetUp()
 	}
 	for _, done := range served {
 		done()
 	}
-	if m.wanted && m.sweep == nil {
+	if m.sweepRequested && m.sweep == nil {
 		m.startSweep()
 	}
 }

@@ -22,15 +22,15 @@ func (s *sweep) setPKeys(end *port) {
 			}
 		}
 		if far := end.far; far != nil && far.node.isSwitch() {
-			s.readPKeys(far, func() { s.writePKeys(far, squeeze(table, far.pkeyCapacity()), own) })
+			s.readPKeys(far, func() { s.writePKeys(far, compact(table, far.pkeyCapacity()), own) })
 		} else {
 			own()
 		}
 	})
 }
 
-// squeeze closes the gaps in a table if it is too long with them.
-func squeeze(table []wire.PKey, capacity int) []wire.PKey {
+// compact closes the gaps in a table if it is too long with them.
+func compact(table []wire.PKey, capacity int) []wire.PKey {
 	if len(table) <= capacity {
 		return table
 	}
@@ -56,15 +56,15 @@ func (p *port) placeKeys(wanted []wire.PKey) []wire.PKey {
 		table[slot], p.slots[slot] = key, key.Partition()
 	}
 	place(0, wanted[0])
-	var homeless []wire.PKey
+	var newKeys []wire.PKey
 	for _, key := range wanted[1:] {
 		if slot := slices.Index(p.slots, key.Partition()); slot >= 0 {
 			table[slot] = key
 		} else {
-			homeless = append(homeless, key)
+			newKeys = append(newKeys, key)
 		}
 	}
-	for _, key := range homeless {
+	for _, key := range newKeys {
 		slot := slices.Index(p.slots, 0)
 		if slot < 0 {
 			slot = slices.Index(table, 0)
@@ -116,16 +116,16 @@ func (s *sweep) writePKeys(p *port, wanted []wire.PKey, next func()) {
 		return
 	}
 	p.pkeys = nil // It is not known until every Set is answered.
-	unanswered := 0
+	pending := 0
 	for i := range blocksFor(len(table), attr.PKeysPerBlock) {
 		if slices.Equal(blockOf(table, i), blockOf(held, i)) {
 			continue
 		}
 		var block attr.PKeyBlock
 		copy(block[:], blockOf(table, i))
-		unanswered++
+		pending++
 		s.set(p.end(), wire.AttrPKeyTable, pkeyModifier(p, i), &block, func([]byte) {
-			if unanswered--; unanswered == 0 {
+			if pending--; pending == 0 {
 				p.pkeys = table
 				next()
 			}

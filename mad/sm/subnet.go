@@ -10,10 +10,12 @@ import (
 	"github.com/ibfab/ibfab/fabric/wire/attr"
 )
 
-// maxStrikes is how many sweeps a node may spoil before it is left out. One may be the fault of a link on the way to it.
-const maxStrikes = 2
+// maxFailedSweeps is how many sweeps in a row a node may fail before it is left out. A single failure may be the fault of a
+// link on the way to it.
+const maxFailedSweeps = 2
 
-// subnet is all that SMPs have told of the fabric. It outlives sweeps, and is true to them wherever one breaks off.
+// subnet is all that SMPs have told of the fabric. It is kept from one sweep to the next, and stays consistent
+// even if a sweep is abandoned halfway.
 type subnet struct {
 	nodes map[wire.GUID]*node
 	known []*node // The same, in order of discovery.
@@ -21,22 +23,22 @@ type subnet struct {
 
 	changed []*port // End ports that have told of a change in themselves, for the next sweep to read.
 
-	planned   *route.Plan
-	topology  *topo.Topology // That of the plan.
-	unplanned bool           // Cables or settings have changed since the last plan.
-	grown     bool           // A link has been found since the last plan.
-	unchecked bool           // Some port may differ from the plan.
-	worked    bool           // Something was planned, written or trapped since the subnet was last declared up.
+	planned          *route.Plan
+	topology         *topo.Topology // That of the plan.
+	needsPlanning    bool           // Cables or settings have changed since the last plan.
+	linkAdded        bool           // A link has been found since the last plan.
+	needsConfiguring bool           // Some port may differ from the plan.
+	upEventDue       bool           // Something was planned, written or trapped since the subnet was last declared up.
 }
 
 // A node is a CA, router or switch that has answered at some time.
 type node struct {
-	info        attr.NodeInfo
-	description attr.NodeDescription
-	ports       []port // By number. Entry 0 is unused but in a switch.
-	strikes     int
+	info         attr.NodeInfo
+	description  attr.NodeDescription
+	ports        []port // By number. Entry 0 is unused but in a switch.
+	failedSweeps int
 
-	reachedIn int64          // The last sweep that did.
+	reachedIn int64          // The number of the last sweep that reached it.
 	index     topo.NodeIndex // In the last plan's topology.
 
 	switchInfo attr.SwitchInfo // Zero unless it is a switch.
@@ -50,23 +52,23 @@ type port struct {
 	far    *port
 
 	// These are for end ports.
-	guid  wire.GUID
-	route directedRoute
-	fresh bool        // What is known of the port, and on a switch of all its ports, is up to date.
-	slots []wire.PKey // The partition that each slot was last given to, even if the port has left it since.
+	guid     wire.GUID
+	route    directedRoute
+	upToDate bool        // What is known of the port, and on a switch of all its ports, is up to date.
+	slots    []wire.PKey // The partition that each slot was last given to, even if the port has left it since.
 
-	pkeys   []wire.PKey             // The whole table, or nil if it is not known.
-	written map[blockID]route.Block // The blocks of its other tables that it is known to hold. Port 0 has those of a whole switch.
-	suspect bool                    // Its switch has told of a change since it was read.
-	silent  bool                    // The link is up, but nobody answers beyond it.
+	pkeys          []wire.PKey             // The whole table, or nil if it is not known.
+	written        map[blockID]route.Block // The blocks of its other tables that it is known to hold. Port 0 has those of a whole switch.
+	mayHaveChanged bool                    // Its switch has shown PortStateChange since the port was read.
+	silent         bool                    // The link is up, but nobody answers beyond it.
 
-	// These hold the last sweep that did so.
+	// These are the numbers of the last sweeps that reached the port, sent a probe through it, and followed its known link.
 	reachedIn, probedIn, followedIn int64
 }
 
 func (n *node) isSwitch() bool { return n.info.Type == wire.Switch }
 
-func (n *node) shunned() bool { return n.strikes >= maxStrikes }
+func (n *node) excluded() bool { return n.failedSweeps >= maxFailedSweeps }
 
 func (n *node) String() string {
 	if description := n.description.String(); description != "" {
@@ -120,8 +122,8 @@ func (n *node) forgetTables() {
 	}
 }
 
-// admit returns the port that an SMP came in by, from the NodeInfo that it drew. It returns nil if that makes no sense.
-func (s *subnet) admit(info attr.NodeInfo) *port {
+// identify returns the port that an SMP came in by, from the NodeInfo that it drew. It returns nil if that makes no sense.
+func (s *subnet) identify(info attr.NodeInfo) *port {
 	if info.Type < wire.CA || info.Type > wire.Router || info.NodeGUID == 0 || info.NumPorts == 0 || info.NumPorts > topo.MaxPorts ||
 		info.LocalPort > info.NumPorts || info.LocalPort == 0 && info.Type != wire.Switch {
 		return nil
@@ -139,37 +141,37 @@ func (s *subnet) admit(info attr.NodeInfo) *port {
 	}
 	p := &n.ports[info.LocalPort]
 	if p.end().guid != info.PortGUID {
-		p.end().guid, s.unplanned = info.PortGUID, true
+		p.end().guid, s.needsPlanning = info.PortGUID, true
 	}
 	n.info = info
 	return p
 }
 
 func (s *subnet) link(a, b *port) {
-	a.far, b.far, s.unplanned, s.grown = b, a, true, true
+	a.far, b.far, s.needsPlanning, s.linkAdded = b, a, true, true
 }
 
 // unlink forgets the cable in a port, if it has one. The end ports at both sides are then read again.
 func (s *subnet) unlink(p *port) {
 	if far := p.far; far != nil {
-		p.far, far.far, s.unplanned = nil, nil, true
-		p.end().fresh, far.end().fresh = false, false
+		p.far, far.far, s.needsPlanning = nil, nil, true
+		p.end().upToDate, far.end().upToDate = false, false
 	}
 }
 
-// cutOff forgets a node's cables and tables.
-func (s *subnet) cutOff(n *node) {
+// disconnect forgets a node's cables and tables.
+func (s *subnet) disconnect(n *node) {
 	for p := range n.outerPorts() {
 		s.unlink(p)
-		p.end().fresh = false
+		p.end().upToDate = false
 	}
 	n.forgetTables()
 }
 
-// forgive has the next sweep try again the links that were silent, and give one more chance to the nodes that are left out.
-func (s *subnet) forgive() {
+// retryExcluded has the next sweep try again the links that were silent, and give one more chance to the nodes that are left out.
+func (s *subnet) retryExcluded() {
 	for _, n := range s.known {
-		n.strikes = min(n.strikes, maxStrikes-1)
+		n.failedSweeps = min(n.failedSweeps, maxFailedSweeps-1)
 		for p := range n.outerPorts() {
 			p.silent = false
 		}

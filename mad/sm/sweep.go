@@ -10,16 +10,16 @@ import (
 	"github.com/ibfab/ibfab/internal/input"
 )
 
-// A sweep is one pass over the fabric. Each step queues work on the pump, and names the step to follow it.
+// A sweep is one pass over the fabric. Each step queues work on the SMP queue, and names the step to follow it.
 type sweep struct {
 	*Manager
 	number  int64
-	waiters int // So many of the manager's were waiting at the start.
+	waiters int // How many of the manager's waiting callbacks were there when the sweep began.
 
 	ends    []*port // The end ports reached, nearest first.
 	reached []*node
-	// doubtful tells that a link which the walk relied on has gone, so that what lay beyond must be found anew.
-	doubtful bool
+	// lostLink tells that a link which the walk relied on has gone, so that what lay beyond must be found anew.
+	lostLink bool
 }
 
 // An attribute is the data of an SMP.
@@ -31,7 +31,7 @@ type attribute interface {
 // get reads an attribute through an end port into a value, and then calls next if that is not nil.
 func (s *sweep) get(end *port, id wire.Attribute, modifier uint32, into attribute, next func()) {
 	s.smps.queued.Add(&smp{route: end.route, method: wire.MethodGet, attribute: id, modifier: modifier, done: func(answer *smp) {
-		if answer.outcome != success {
+		if answer.outcome != succeeded {
 			s.fail(end, answer)
 			return
 		}
@@ -50,9 +50,9 @@ func (s *sweep) trySet(end *port, id wire.Attribute, modifier uint32, value attr
 
 // set writes an attribute through an end port, and then calls next with what the port now holds.
 func (s *sweep) set(end *port, id wire.Attribute, modifier uint32, value attribute, next func(held []byte)) {
-	s.subnet.worked = true
+	s.subnet.upEventDue = true
 	s.trySet(end, id, modifier, value, func(answer *smp) {
-		if answer.outcome != success {
+		if answer.outcome != succeeded {
 			s.fail(end, answer)
 			return
 		}
@@ -60,13 +60,13 @@ func (s *sweep) set(end *port, id wire.Attribute, modifier uint32, value attribu
 	})
 }
 
-// fail starts afresh after an SMP that came to nothing. The new sweep must find the node again, by whatever link works.
+// fail starts afresh after an SMP was refused or went unanswered. The new sweep must find the node again, by whatever link works.
 func (s *sweep) fail(end *port, request *smp) {
 	n := end.node
-	s.subnet.cutOff(n)
-	if n.strikes++; n.shunned() {
+	s.subnet.disconnect(n)
+	if n.failedSweeps++; n.excluded() {
 		how := "does not answer"
-		if request.outcome == refusal {
+		if request.outcome == refused {
 			how = "refuses"
 		}
 		s.report(fmt.Errorf("the subnet manager leaves out %v, which %s SMPs for attribute %#04x", n, how, uint16(request.attribute)))
@@ -76,27 +76,27 @@ func (s *sweep) fail(end *port, request *smp) {
 
 // finishDiscovery plans and configures what the walk has found.
 func (s *sweep) finishDiscovery() {
-	if s.doubtful {
+	if s.lostLink {
 		s.startSweep()
 		return
 	}
 	for _, n := range s.subnet.known {
 		if n.reachedIn != s.number {
-			s.subnet.cutOff(n)
+			s.subnet.disconnect(n)
 		}
 	}
 	switch own := s.subnet.own; {
 	case own.far == nil && !own.node.isSwitch():
 		s.endSweep(false)
 		return
-	case s.subnet.unplanned:
+	case s.subnet.needsPlanning:
 		if err := s.plan(); err != nil {
 			s.report(fmt.Errorf("the subnet manager cannot plan the fabric that it found, and leaves it as it is: %w", err))
 			s.endSweep(false)
 			return
 		}
-		s.subnet.unplanned, s.subnet.unchecked, s.subnet.worked = false, true, true
-	case !s.subnet.unchecked:
+		s.subnet.needsPlanning, s.subnet.needsConfiguring, s.subnet.upEventDue = false, true, true
+	case !s.subnet.needsConfiguring:
 		s.endSweep(true)
 		return
 	}
@@ -112,7 +112,7 @@ func (s *sweep) plan() error {
 	options := s.settings
 	options.Manager, options.LIDs, options.Roots = s.subnet.own.guid, s.heldLIDs(), nil
 	options.PKeyCapacity = s.pkeyCapacities()
-	if !s.subnet.grown { // Like OpenSM, it keeps routes after a failure, and balances them anew when a link has come up.
+	if !s.subnet.linkAdded { // Like OpenSM, it keeps routes after a failure, and balances them anew when a link has come up.
 		options.Previous = s.subnet.planned
 	}
 	for _, root := range s.settings.Roots {
@@ -128,12 +128,12 @@ func (s *sweep) plan() error {
 		return err
 	}
 	for _, warning := range plan.Warnings() {
-		// What is odd in a file shows when that is checked. Here it may only name a port that is down for now.
+		// Warnings about a file were given when it was loaded. Here such a warning may only mean that a port is down for now.
 		if placed, ok := errors.AsType[*input.Error](warning); !ok || placed.Position.File == "" {
 			s.report(warning)
 		}
 	}
-	s.subnet.planned, s.subnet.topology, s.subnet.grown, s.lids = plan, t, false, plan.LIDs()
+	s.subnet.planned, s.subnet.topology, s.subnet.linkAdded, s.lids = plan, t, false, plan.LIDs()
 	return nil
 }
 
@@ -145,7 +145,7 @@ func (s *sweep) pkeyCapacities() func(topo.Endpoint) int {
 // heldLIDs returns the LIDs given before, and those that new ports already have, unless they are taken.
 func (s *sweep) heldLIDs() map[wire.GUID]wire.LID {
 	held, taken := make(map[wire.GUID]wire.LID, len(s.lids)), make(map[wire.LID]bool, len(s.lids))
-	for guid, lid := range s.lids { // The order cannot show.
+	for guid, lid := range s.lids { // The order of the map does not affect the result.
 		held[guid], taken[lid] = lid, true
 	}
 	for _, end := range s.ends {

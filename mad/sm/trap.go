@@ -57,7 +57,7 @@ func (m *Manager) handleTrap(r mad.Received) {
 	switch {
 	case !notice.Generic:
 	case notice.Trap == wire.TrapLinkState:
-		m.subnet.worked, m.followUpGap = true, firstFollowUp
+		m.subnet.upEventDue, m.followUpGap = true, firstFollowUp
 		m.Sweep()
 	case notice.Trap == wire.TrapLocalChange && issuer != nil:
 		m.subnet.changed = append(m.subnet.changed, issuer.port)

@@ -28,7 +28,7 @@ func (t *Testbed) StartManager(at topo.Endpoint, config sm.Config) (*sm.Manager,
 		node.Sim().RequestStop(sim.StopNotice, work)
 	}
 	config.OnSubnetUp = func() {
-		if !node.Powered() { // A switch's manager would find itself alone, and all well.
+		if !node.Powered() { // A manager on a switch that is down sees no other node, and would call that a subnet that is up.
 			return
 		}
 		direct(func() {

@@ -23,7 +23,7 @@ func (t *Testbed) PKeys(end topo.Endpoint) []wire.PKey {
 
 // presetPKeys gives the ports whose tables are fixed those tables from power-on.
 func (t *Testbed) presetPKeys() {
-	for guid, table := range t.options.Route.FixedPKeys { // Each port has one entry, so their order cannot show.
+	for guid, table := range t.options.Route.FixedPKeys { // Each port has one entry, so the order of the map does not matter.
 		if end, ok := t.Topology().ByPortGUID(guid); ok {
 			t.fabric.Port(end).SetPKeys(table)
 		}

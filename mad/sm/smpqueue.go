@@ -21,9 +21,9 @@ func (r directedRoute) then(exit wire.PortNum) directedRoute { return append(sli
 type outcome uint8
 
 const (
-	silence outcome = iota
-	refusal
-	success
+	unanswered outcome = iota
+	refused
+	succeeded
 )
 
 // An smp is a request, from when it is queued until it is answered or given up.
@@ -32,7 +32,7 @@ type smp struct {
 	method    wire.Method
 	attribute wire.Attribute
 	modifier  uint32
-	data      [wire.SMPDataSize]byte // The request's, and after a success the response's.
+	data      [wire.SMPDataSize]byte // The request's, and once it has succeeded the response's.
 	done      func(*smp)
 
 	outcome  outcome
@@ -42,14 +42,14 @@ type smp struct {
 	send     *mad.Send
 }
 
-// pump keeps a bounded number of SMPs outstanding, and sends them again until they are answered.
-type pump struct {
+// smpQueue keeps a bounded number of SMPs outstanding, and sends them again until they are answered.
+type smpQueue struct {
 	agent     *mad.Agent
 	config    *Config
 	stats     *Stats
 	onTimeout func()
 
-	// tasks queue SMPs. Each runs only when the pump has nothing else to send, so that it can heed the latest answers,
+	// tasks queue SMPs. Each runs only when there is nothing else to send, so that it can heed the latest answers,
 	// and so that the millions of SMPs of a large fabric never wait in memory together.
 	tasks       fifo.Queue[func()]
 	queued      fifo.Queue[*smp]
@@ -60,13 +60,13 @@ type pump struct {
 }
 
 // then sends what is queued, and calls next when every task has run and every SMP has ended.
-func (p *pump) then(next func()) {
+func (p *smpQueue) then(next func()) {
 	p.drained = next
 	p.run()
 }
 
 // clear drops all work, and calls nobody back.
-func (p *pump) clear() {
+func (p *smpQueue) clear() {
 	dropped := p.outstanding
 	p.tasks, p.queued, p.outstanding, p.drained = fifo.Queue[func()]{}, fifo.Queue[*smp]{}, nil, nil
 	for _, s := range dropped {
@@ -76,7 +76,7 @@ func (p *pump) clear() {
 	}
 }
 
-func (p *pump) run() {
+func (p *smpQueue) run() {
 	if p.running {
 		return
 	}
@@ -87,7 +87,7 @@ func (p *pump) run() {
 }
 
 // step does the next thing that there is room for, if there is any.
-func (p *pump) step() bool {
+func (p *smpQueue) step() bool {
 	switch {
 	case len(p.outstanding) >= p.config.Outstanding:
 		return false
@@ -110,7 +110,7 @@ func (p *pump) step() bool {
 }
 
 // transmit makes one attempt. All have one TID, so that a late response to any of them counts.
-func (p *pump) transmit(s *smp) {
+func (p *smpQueue) transmit(s *smp) {
 	m := wire.NewMAD(wire.MADHeader{
 		Class: wire.ClassSubnDirected, Method: s.method, TID: s.tid, Attribute: s.attribute, Modifier: s.modifier,
 	})
@@ -129,18 +129,18 @@ func (p *pump) transmit(s *smp) {
 	}
 }
 
-func (p *pump) handleResponse(r mad.Received) {
+func (p *smpQueue) handleResponse(r mad.Received) {
 	i := slices.IndexFunc(p.outstanding, func(s *smp) bool { return s.send == r.Request })
 	if i < 0 {
 		return
 	}
 	s := p.outstanding[i]
-	if s.outcome = refusal; r.MAD.Status()&^wire.StatusReturning == 0 && r.MAD.Attribute() == s.attribute {
-		s.outcome, s.data = success, *r.MAD.SMPData()
+	if s.outcome = refused; r.MAD.Status()&^wire.StatusReturning == 0 && r.MAD.Attribute() == s.attribute {
+		s.outcome, s.data = succeeded, *r.MAD.SMPData()
 	}
 }
 
-func (p *pump) handleEnd(s *smp, result mad.Result) {
+func (p *smpQueue) handleEnd(s *smp, result mad.Result) {
 	if !slices.Contains(p.outstanding, s) {
 		return
 	}
@@ -151,7 +151,7 @@ func (p *pump) handleEnd(s *smp, result mad.Result) {
 			return
 		}
 	}
-	if s.outcome == silence && s.attempts < p.config.Attempts {
+	if s.outcome == unanswered && s.attempts < p.config.Attempts {
 		s.timeout = max(s.timeout, min(2*s.timeout, longestTimeout))
 		p.transmit(s)
 	} else {
@@ -160,7 +160,7 @@ func (p *pump) handleEnd(s *smp, result mad.Result) {
 	p.run()
 }
 
-func (p *pump) finish(s *smp) {
+func (p *smpQueue) finish(s *smp) {
 	p.outstanding = slices.DeleteFunc(p.outstanding, func(other *smp) bool { return other == s })
 	s.done(s)
 }
