@@ -16,14 +16,15 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// guardedFiles is a user's folder. No sign but that a command reads them protects notes.txt, p.conf and the files after it.
+// guardedFiles is a user's folder. From notes.txt on, the files are neither scenarios nor topologies, so only being read protects them.
 var guardedFiles = map[string]string{
-	"s.yaml":    "version: 1\ntopology: {file: t.net}\nsubnet: {partitions: p.conf}\nexpect: [{count: {event: drop}, is: 1}]\n",
+	"s.yaml":    "version: 1\ntopology: {file: t.net}\nsubnet: {partitions: p.conf, routing: minhop, tables: lfts}\nexpect: [{count: {event: drop}, is: 1}]\n",
 	"t.net":     "include \"notes.txt\"\nSwitch 4 \"s\"\n[1] \"a\"[1]\nHca 1 \"a\"\n[1] \"s\"[1]\n",
 	"other":     "version: 1\ntopology: {star: [a, b]}\n",
 	"other.txt": "Switch 4 \"x\"\n",
 	"notes.txt": "# The cables of rack 2 are to come.\n",
 	"p.conf":    "Default=0x7fff : ALL=full;\n",
+	"lfts":      "# These are for another engine.\n",
 	"osm.conf":  "sm_priority 3\n",
 	"script.sh": "true\n",
 	"commands":  "Dump\nQuit\n",
@@ -40,7 +41,7 @@ type writer struct {
 // writers has every output flag of every command.
 func writers() map[string]writer {
 	const openSM = " --topology t.net --bring-up opensm --partitions p.conf --opensm-arg=--config=osm.conf"
-	scenario, served := []string{"s.yaml", "t.net", "notes.txt", "p.conf"}, []string{"t.net", "notes.txt", "p.conf", "osm.conf"}
+	scenario, served := []string{"s.yaml", "t.net", "notes.txt", "lfts", "p.conf"}, []string{"t.net", "notes.txt", "p.conf", "osm.conf"}
 	results := []string{"junit", "csv", "summary-csv", "html"}
 	return map[string]writer{
 		"run":         {"s.yaml FLAG", append([]string{"trace", "pcap"}, results...), scenario},

@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 	"os/exec"
+	"runtime"
 	"strconv"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/spf13/cobra"
@@ -28,7 +31,7 @@ const (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"ibfab": main, "ibfab-with-a-bug": mainWithABug})
+	testscript.Main(m, map[string]func(){"ibfab": main, "ibfab-with-a-bug": mainWithABug, "ibfab-with-greedy-runs": mainWithGreedyRuns})
 }
 
 // mainWithABug breaks an invariant in each run of the seed 2, and has a command that panics.
@@ -43,6 +46,27 @@ func mainWithABug() {
 	}
 	root := &cobra.Command{Use: "ibfab"}
 	root.AddCommand(runCommand(runPoint), &cobra.Command{Use: "panic", Run: func(*cobra.Command, []string) { panic("on purpose") }})
+	cli.Main(root)
+}
+
+// mainWithGreedyRuns has the first two runs take memory until they are stopped. Later ones need little, but must be alone.
+func mainWithGreedyRuns() {
+	var begun, underWay atomic.Int32
+	runPoint := func(p *scenarios.Point, ctx context.Context, options scenarios.RunOptions) (*scenarios.Result, error) {
+		company := underWay.Add(1) > 1
+		defer underWay.Add(-1)
+		if begun.Add(1) <= 2 {
+			for hoard := [][]byte{}; ctx.Err() == nil; time.Sleep(5 * time.Millisecond) {
+				hoard = append(hoard, make([]byte, 256<<10))
+				runtime.KeepAlive(hoard)
+			}
+		} else if company {
+			panic("two runs at once")
+		}
+		return p.Run(ctx, options)
+	}
+	root := &cobra.Command{Use: "ibfab"}
+	root.AddCommand(runCommand(runPoint))
 	cli.Main(root)
 }
 

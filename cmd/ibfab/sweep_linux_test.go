@@ -238,6 +238,13 @@ func TestSweepsOnDifferentFabricsAreNotMixed(t *testing.T) {
 	}
 }
 
+func TestPartitionsFromAPipeAreRefusedRatherThanReadEmpty(t *testing.T) {
+	dir := folderWith(t, "s.yaml", "version: 1\ntopology: {star: [a, b]}\nsubnet: {partitions: /dev/stdin}\n")
+	printed, status := shell(t, dir, "echo 'blue=0x10 : ALL=full;' | ibfab run s.yaml")
+	assert.EqualValues(t, exitBadInput, status)
+	assert.Contains(t, printed, "/dev/stdin: this is a pipe")
+}
+
 func TestMinimalScenarioStartsItsProgramsWhereTheOriginalDid(t *testing.T) {
 	t.Parallel()
 	testenv.Program(t, "cc", "gcc")

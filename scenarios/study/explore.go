@@ -7,6 +7,8 @@ import (
 	"math"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/ibfab/ibfab/scenarios"
 	"github.com/ibfab/ibfab/sim"
 )
@@ -55,11 +57,15 @@ func Explore(ctx context.Context, s *scenarios.Scenario, options ExploreOptions)
 	if options.Seeds < 1 || options.Seeds > math.MaxInt32 || uint64(options.FirstSeed) > math.MaxUint64-uint64(options.Seeds-1) {
 		return nil, fmt.Errorf("cannot try %d seeds from %d on; try from 1 to %d, all of which fit 64 bits", options.Seeds, options.FirstSeed, math.MaxInt32)
 	}
-	var workers sync.WaitGroup
-	for range min(max(options.Jobs, 1), h.size()) {
-		workers.Go(func() { h.work(ctx) })
+	var runs errgroup.Group
+	runs.SetLimit(max(options.Jobs, 1))
+	for number := 0; number < h.size() && h.isWanted(number); number++ {
+		runs.Go(func() error {
+			h.try(ctx, number)
+			return nil
+		})
 	}
-	workers.Wait()
+	_ = runs.Wait() // The hunt keeps the error of the lowest run, where the group would keep the earliest.
 	if h.found == nil || h.err != nil {
 		return nil, h.err
 	}
@@ -83,28 +89,29 @@ type hunt struct {
 	points   []*scenarios.Point
 	distinct []int // The points that differ in more than their seed.
 
-	mutex      sync.Mutex
-	next, done int
-	failing    int
-	found      *scenarios.Result
-	err        error
+	mutex   sync.Mutex
+	done    int
+	failing int
+	found   *scenarios.Result
+	err     error
 }
 
 func (h *hunt) size() int { return h.options.Seeds * len(h.distinct) }
 
-func (h *hunt) work(ctx context.Context) {
-	for number, more := h.take(); more; number, more = h.take() {
-		point := h.points[h.distinct[number%len(h.distinct)]].WithSeed(h.options.FirstSeed + sim.Seed(number/len(h.distinct)))
-		result, err := point.Run(ctx, h.options.runOptions())
-		h.note(number, result, errors.Join(err, ctx.Err()))
-	}
-}
-
-func (h *hunt) take() (number int, more bool) {
+// isWanted reports whether no run of a lower number has failed yet.
+func (h *hunt) isWanted(number int) bool {
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
-	h.next++
-	return h.next - 1, h.next <= min(h.size(), h.failing)
+	return number < h.failing
+}
+
+func (h *hunt) try(ctx context.Context, number int) {
+	if !h.isWanted(number) { // Another run may have failed while this one waited for its turn.
+		return
+	}
+	point := h.points[h.distinct[number%len(h.distinct)]].WithSeed(h.options.FirstSeed + sim.Seed(number/len(h.distinct)))
+	result, err := point.Run(ctx, h.options.runOptions())
+	h.note(number, result, errors.Join(err, ctx.Err()))
 }
 
 // note keeps the failure of the lowest number, whichever job comes to it first.

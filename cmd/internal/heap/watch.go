@@ -76,7 +76,8 @@ func Watch(ctx context.Context, work func(context.Context)) *ShortError {
 		reserve := reserveOf(now.Most)
 		debug.SetMemoryLimit(min(w.userLimit, max(now.Most-reserve, now.Most/2)))
 		// Go maps more only if no gap in the heap is large enough, and the gaps then do not count as memory that is left.
-		left, unmapped, grew := now.Most-now.Used, now.MostMapped-now.Mapped, now.Mapped > before.Mapped
+		const heapStep = 4 << 20 // The heap grows by at least so much. Smaller steps are the runtime's own records.
+		left, unmapped, grew := now.Most-now.Used, now.MostMapped-now.Mapped, now.Mapped-before.Mapped >= heapStep
 		switch {
 		case w.relieved.Load():
 		case left < reserve/3 || grew && unmapped < reserve/3:

@@ -7,9 +7,13 @@ package director
 
 import (
 	"cmp"
+	"io/fs"
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"github.com/ibfab/ibfab/internal/input"
 	"github.com/ibfab/ibfab/scenarios/internal/expect"
 	"github.com/ibfab/ibfab/scenarios/internal/faults"
 	"github.com/ibfab/ibfab/scenarios/internal/match"
@@ -64,7 +68,18 @@ func Read(source Source) (s *Setup, err error) {
 	if err := s.Keys().Read(s.body); err != nil {
 		return nil, err
 	}
-	return s, s.Faults.CheckNames(s.Matchers.All...)
+	return s, cmp.Or(s.Faults.CheckNames(s.Matchers.All...), s.refusePipes())
+}
+
+// refusePipes is needed because each run reads its files anew, and would find a pipe empty. Only the topology is read once.
+func (s *Setup) refusePipes() error {
+	once := append(s.Topology.Files(), s.source.TopologyFile)
+	for _, path := range s.Files {
+		if info, err := os.Stat(path); err == nil && info.Mode()&fs.ModeNamedPipe != 0 && !slices.Contains(once, path) {
+			return input.Position{File: path}.Errorf("this is a pipe, and cannot be read again for each run").Remedy("save it to a file")
+		}
+	}
+	return nil
 }
 
 // body returns the point's text, with the user's changes to the subnet.
