@@ -50,9 +50,9 @@ func (s *Server) adapterOf(selector string) (*adapter, error) {
 }
 
 // defaultNode selects the node on which the topology's file was made, so that tools print what they did there.
-// If the file does not say, it selects the first host.
+// If the file does not say, or names an aggregation node, it selects the first host.
 func (s *Server) defaultNode() string {
-	if end, ok := s.fabric.Topology().InitiatedFrom(); ok {
+	if end, ok := s.fabric.Topology().InitiatedFrom(); ok && !s.fabric.Topology().Node(end.Node).IsAggregation() {
 		return s.fabric.Topology().Node(end.Node).ID()
 	}
 	return s.firstNode()
