@@ -56,8 +56,8 @@ func mainWithGreedyRuns() {
 		company := underWay.Add(1) > 1
 		defer underWay.Add(-1)
 		if begun.Add(1) <= 2 {
-			for hoard := [][]byte{}; ctx.Err() == nil; time.Sleep(5 * time.Millisecond) {
-				hoard = append(hoard, make([]byte, 256<<10))
+			for hoard := [][]byte{}; ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
+				hoard = append(hoard, make([]byte, 1<<20))
 				runtime.KeepAlive(hoard)
 			}
 		} else if company {

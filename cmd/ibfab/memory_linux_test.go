@@ -15,11 +15,11 @@ import (
 
 const allToAll = "steps: [{id: all, do: stream, from: ca.*, to: ca.*, size: 64B, count: 127}]\n"
 
-// shortOfMemory enters a command with about 100 MiB left for the heap. The stacks of threads count too, so their number is fixed.
-func shortOfMemory(t *testing.T, scenario, command string) (dir, printed string, status int) {
+// shortOfMemory enters a command under "ulimit -d". About 135 MiB of that go to the program and the stacks of its threads.
+func shortOfMemory(t *testing.T, kibibytes, scenario, command string) (dir, printed string, status int) {
 	t.Helper()
 	dir = folderWith(t, "s.yaml", "version: 1\n"+scenario)
-	printed, status = shell(t, dir, "ulimit -d 240000; ulimit -s 8192; export GOMAXPROCS=2 XDG_CACHE_HOME=$PWD; "+command)
+	printed, status = shell(t, dir, "ulimit -d "+kibibytes+"; ulimit -s 8192; export GOMAXPROCS=2 XDG_CACHE_HOME=$PWD; "+command)
 	return dir, printed, status
 }
 
@@ -44,7 +44,7 @@ func TestARunThatIsShortOfMemoryStopsWithWhatItHas(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			scenario := fmt.Sprintf("sweep: {k: [4, %d]}\ntopology: {fat_tree: $k}\n%s", tc.large, tc.rest)
-			dir, printed, status := shortOfMemory(t, scenario, "ibfab run s.yaml --jobs 1 --json > r.json")
+			dir, printed, status := shortOfMemory(t, "240000", scenario, "ibfab run s.yaml --jobs 1 --json > r.json")
 			require.EqualValues(t, exitShortOfMemory, status, printed)
 			assert.Regexp(t, `^ibfab: 1 of 2 runs are kept.*\nibfab: short of memory: .* \d+ MiB .*\n$`, printed)
 			r := readReport(t, dir)
@@ -57,14 +57,15 @@ func TestARunThatIsShortOfMemoryStopsWithWhatItHas(t *testing.T) {
 
 func TestOtherCommandsThatAreShortOfMemorySaySo(t *testing.T) {
 	for _, command := range []string{"explore s.yaml", "topo check s.yaml", "serve --scenario s.yaml"} {
-		_, printed, status := shortOfMemory(t, "topology: {fat_tree: 56}\nsubnet: {bring_up: none}", "ibfab "+command)
+		_, printed, status := shortOfMemory(t, "240000", "topology: {fat_tree: 56}\nsubnet: {bring_up: none}", "ibfab "+command)
 		assert.EqualValues(t, exitShortOfMemory, status, command)
 		assert.Regexp(t, `^ibfab: short of memory: .*\n$`, printed, command)
 	}
 }
 
 func TestRunsThatDoNotFitTogetherGoOneAtATime(t *testing.T) {
-	dir, printed, status := shortOfMemory(t, "sweep: {seed: 1..5}\ntopology: {fat_tree: 4}\n"+allToAll, "ibfab-with-greedy-runs run s.yaml --jobs 2 --json > r.json")
+	dir, printed, status := shortOfMemory(t, "450000", "sweep: {seed: 1..5}\ntopology: {fat_tree: 4}\n"+allToAll,
+		"ibfab-with-greedy-runs run s.yaml --jobs 2 --json > r.json")
 	require.EqualValues(t, exitPassed, status, printed)
 	assert.Equal(t, "ibfab: memory is short; going on with 1 run at a time\n", printed)
 	assert.Len(t, readReport(t, dir).Runs, 5)

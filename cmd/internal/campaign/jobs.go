@@ -56,15 +56,15 @@ func (c *Campaign) runRemaining(ctx context.Context) {
 			continue
 		}
 		group.Go(func() error {
-			if ctx.Err() != nil {
-				return nil
+			if err := ctx.Err(); err != nil {
+				return err
 			}
 			c.setResult(place, &scenarios.Result{
 				Scenario: j.point.Scenario().Name(), Index: j.index, Seed: j.point.Seed(), Vars: j.point.Vars(),
 				Partial: true, Expectations: []scenarios.Verdict{},
 			})
-			if heap.MakeRoom(ctx, j.point) != nil {
-				return nil
+			if err := heap.MakeRoom(ctx, j.point); err != nil {
+				return err
 			}
 			result := c.resumeOrRun(ctx, j, c.isRecorded(place))
 			if c.setResult(place, result); !result.Partial {
@@ -73,7 +73,7 @@ func (c *Campaign) runRemaining(ctx context.Context) {
 			return nil
 		})
 	}
-	_ = group.Wait() // A run's error is in its result.
+	_ = group.Wait() // Its only error is the context's. That of a run is in its result.
 }
 
 func (c *Campaign) setResult(place int, result *scenarios.Result) {

@@ -36,7 +36,7 @@ func (c *Campaign) resume() (closeJournal func(error)) {
 		output.Notice("resuming after %d of %d runs; --fresh would start over", journal.Len(), len(c.jobs))
 	}
 	return func(err error) {
-		if err == nil || errors.Is(err, exit.Failed) || journal.Len() == 0 {
+		if err == nil || errors.Is(err, exit.ErrFailed) || journal.Len() == 0 {
 			journal.Remove()
 		} else if err := journal.Close(); err != nil {
 			output.Notice("not every finished run could be kept: %v", err)

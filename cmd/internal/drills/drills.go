@@ -83,7 +83,7 @@ func Check(paths []string) error {
 		return err
 	}
 	if len(mistakes) == 0 && passed < len(paths) {
-		return exit.Failed
+		return exit.ErrFailed
 	}
 	return errors.Join(mistakes...)
 }

@@ -11,22 +11,27 @@ import (
 	"github.com/ibfab/ibfab/scenarios"
 )
 
-// Status is what the process exits with. As an error it ends a command with that status and no message.
+// Status is what the process exits with.
 type Status int
 
 // The statuses of ibfab's own commands. "ibfab exec" also passes on that of its program.
 const (
 	Passed        Status = 0
-	Failed        Status = 1 // The command has printed a check that did not hold.
+	Failed        Status = 1
 	BadInput      Status = 2
 	Bug           Status = 3
 	ShortOfMemory Status = 4
 	Interrupted   Status = 130 // Shells report this for a program that Ctrl-C ended.
 )
 
-func (s Status) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+// SilentError ends a command with a status and no message.
+type SilentError Status
+
+func (e SilentError) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 
 var (
+	// ErrFailed is what a command returns once it has printed a check that did not hold.
+	ErrFailed error = SilentError(Failed)
 	// ErrInterrupted is wrapped by the error of a command that a signal has ended early.
 	ErrInterrupted = errors.New("interrupted; the result is partial")
 	// ErrBug is wrapped by a fault of ibfab itself, such as a panic or a broken invariant.
@@ -39,7 +44,7 @@ func AsBug(cause error) error { return fmt.Errorf("%w: %w", ErrBug, cause) }
 // FailedUnless returns the error of a command that has printed its verdict. An error in printing comes first.
 func FailedUnless(passed bool, printing error) error {
 	if printing == nil && !passed {
-		return Failed
+		return ErrFailed
 	}
 	return printing
 }
@@ -49,8 +54,8 @@ func Report(stderr io.Writer, err error) Status {
 	if err == nil {
 		return Passed
 	}
-	if status, silent := errors.AsType[Status](err); silent {
-		return status
+	if status, silent := errors.AsType[SilentError](err); silent {
+		return Status(status)
 	}
 	if bug, inRun := errors.AsType[*scenarios.BugError](err); inRun {
 		err = AsBug(bug)

@@ -7,6 +7,7 @@ package heap
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"runtime/debug"
@@ -34,7 +35,7 @@ func (e *ShortError) Error() string {
 
 // Shortage returns the error that [Watch] has canceled a context with, or nil.
 func Shortage(ctx context.Context) *ShortError {
-	short, _ := context.Cause(ctx).(*ShortError)
+	short, _ := errors.AsType[*ShortError](context.Cause(ctx))
 	return short
 }
 
@@ -80,7 +81,7 @@ func Watch(ctx context.Context, work func(context.Context)) *ShortError {
 		left, unmapped, grew := now.Most-now.Used, now.MostMapped-now.Mapped, now.Mapped-before.Mapped >= heapStep
 		switch {
 		case w.relieved.Load():
-		case left < reserve/3 || grew && unmapped < reserve/3:
+		case left < reserve/3 || grew && unmapped < reserve/4:
 			// An outer call stays relieved, so that it does not end the process while the caller writes what it has.
 			return &ShortError{Most: now.Most, Abandoned: true}
 		case justCollected && left < reserve*3/4 || grew && unmapped < reserve/2:

@@ -12,7 +12,7 @@ import (
 )
 
 // Exec keeps the fabric up for one program, which gets this process's standard streams and signals.
-// If the program exits with a status other than 0, the error is that [exit.Status].
+// If the program exits with a status other than 0, the error is an [exit.SilentError] with that status.
 func (f *Fabric) Exec(ctx context.Context, program bridge.Program) error {
 	f.guard.AddArguments(program.Command...)
 	program.Stdin, program.Stdout, program.Stderr = os.Stdin, os.Stdout, os.Stderr
@@ -32,7 +32,7 @@ func (f *Fabric) Exec(ctx context.Context, program bridge.Program) error {
 		return err
 	})
 	if err == nil && status != 0 {
-		return exit.Status(status)
+		return exit.SilentError(status)
 	}
 	return err
 }
