@@ -31,9 +31,10 @@ func Explore(ctx context.Context, scenario *scenarios.Scenario, options study.Ex
 	}
 	ctx, stop := cli.Interruptible(ctx)
 	defer stop()
-	defer heap.Prepare(scenario.Points()...)()
-	for _, point := range scenario.Points() {
-		if heap.MakeRoom(ctx, point) != nil {
+	points := scenario.Points()
+	defer heap.Prepare(points...)()
+	for _, point := range points {
+		if heap.MakeRoom(ctx, point, min(options.Jobs, options.Seeds*len(points))) != nil {
 			return exit.ErrInterrupted
 		}
 	}

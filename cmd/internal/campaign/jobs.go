@@ -34,14 +34,15 @@ func (c *Campaign) runAll(ctx context.Context) (results []*scenarios.Result, sho
 			return c.resultsSoFar(nil), nil
 		}
 		c.progress.Clear()
-		switch c.workers = min(c.workers, remaining); {
-		case c.workers < 2 || ctx.Err() != nil:
+		workers := min(c.workers, remaining)
+		switch {
+		case workers < 2 || ctx.Err() != nil:
 			return c.resultsSoFar(short), short
 		case short.Abandoned || c.options.Run.AllowExec: // Real programs must not run more often than the user expects.
-			output.Notice("up to %d runs went at once; --jobs 1 needs less memory", c.workers)
+			output.Notice("up to %d runs went at once; --jobs 1 needs less memory", workers)
 			return c.resultsSoFar(short), short
 		}
-		c.workers /= 2
+		c.workers = workers / 2
 		output.Notice("memory is short; going on with %s at a time", report.Counted(c.workers, "run"))
 		debug.FreeOSMemory()
 	}
@@ -63,7 +64,7 @@ func (c *Campaign) runRemaining(ctx context.Context) {
 				Scenario: j.point.Scenario().Name(), Index: j.index, Seed: j.point.Seed(), Vars: j.point.Vars(),
 				Partial: true, Expectations: []scenarios.Verdict{},
 			})
-			if err := heap.MakeRoom(ctx, j.point); err != nil {
+			if err := heap.MakeRoom(ctx, j.point, min(c.workers, len(c.jobs)-int(c.done.Load()))); err != nil {
 				return err
 			}
 			result := c.resumeOrRun(ctx, j, c.isRecorded(place))

@@ -74,7 +74,7 @@ func (f *Fabric) run(ctx context.Context, name string, use func(*bridge.Server) 
 	}
 
 	defer heap.Prepare(f.point)()
-	if heap.MakeRoom(ctx, f.point) != nil {
+	if heap.MakeRoom(ctx, f.point, 1) != nil {
 		return exit.ErrInterrupted
 	}
 	session, err := f.point.Start(context.WithoutCancel(ctx), options)
