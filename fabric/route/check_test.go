@@ -63,6 +63,28 @@ func TestShortestPathsRoundARingFormALoop(t *testing.T) {
 	assert.Empty(t, must(route.New(must(topo.Ring(3, 1)), route.Options{})).Check().CreditLoop, "no path crosses two cables")
 }
 
+// walkEveryPath counts the pairs of end ports that lack a route, and the routes among hosts that leave by each port.
+func walkEveryPath(plan *route.Plan, ends []topo.Endpoint) (unrouted int, loads map[topo.Endpoint]int64) {
+	loads = make(map[topo.Endpoint]int64)
+	for _, from := range ends {
+		for _, to := range ends {
+			missing := 0
+			for offset := range wire.LID(1) << plan.LMC(to) {
+				path, arrives := plan.Path(from, plan.LID(to)+offset)
+				if !arrives {
+					missing = 1
+				} else if from.Port != 0 && to.Port != 0 {
+					for _, exit := range path {
+						loads[exit]++
+					}
+				}
+			}
+			unrouted += missing
+		}
+	}
+	return unrouted, loads
+}
+
 func TestCheckAgreesWithWalkingEveryPath(t *testing.T) {
 	shapes := []*topo.Topology{must(topo.FatTree(4)), must(topo.Torus([]int{4, 3}, 1)), must(topo.Dragonfly(4, 3, 1)), oddities()}
 	loops, gaps := 0, 0
@@ -73,23 +95,10 @@ func TestCheckAgreesWithWalkingEveryPath(t *testing.T) {
 			plan := must(route.New(fabric, route.Options{Engine: engine, LMC: uint8(seed / 4 % 2)}))
 			found, ends, turns := plan.Check(), endPorts(fabric, "*"), turnsOf(fabric, plan)
 
-			unconnected, unrouted, loads := 0, 0, make(map[topo.Endpoint]int64)
+			unrouted, loads := walkEveryPath(plan, ends)
+			unconnected := 0
 			for _, from := range ends {
 				unconnected += len(ends) - len(distances(fabric, from))
-				for _, to := range ends {
-					all := true
-					for offset := range wire.LID(1) << plan.LMC(to) {
-						path, arrives := plan.Path(from, plan.LID(to)+offset)
-						if all = all && arrives; arrives && from.Port != 0 && to.Port != 0 {
-							for _, exit := range path {
-								loads[exit]++
-							}
-						}
-					}
-					if !all {
-						unrouted++
-					}
-				}
 			}
 			require.EqualValues(t, len(ends)*(len(ends)-1), found.Pairs)
 			require.EqualValues(t, unrouted, found.Unreachable.Count+found.Omitted.Count, "seed %d, %v", seed, engine)

@@ -156,7 +156,7 @@ func TestBadTablesAreRefused(t *testing.T) {
 		"sends no LID of that switch to its port 0":                                strings.ReplaceAll(edited(` : \(.*`, ""), "0x0002", "0x0003"),
 	} {
 		_, err := planFrom(dump, site(20, 40, 0), route.Options{})
-		assert.ErrorContains(t, err, want)
+		require.ErrorContains(t, err, want)
 	}
 	_, err := planFrom(siteDump, site(20, 40, 1), route.Options{})
 	assert.ErrorContains(t, err, "the tables route 1 LIDs of each port, and with LMC 1 a port has 2")

@@ -93,7 +93,7 @@ func (s *upDownSearch) run(target vertex, bit targetSet, leadsTo []targetSet) {
 		s.shortest[v] = noPath
 	}
 	s.shortest[target], s.queue = 0, append(s.queue[:0], visit{at: target})
-	for next := 0; next < len(s.queue); next++ {
+	for next := 0; next < len(s.queue); next++ { //nolint:intrange // The queue grows meanwhile.
 		s.expand(s.queue[next])
 	}
 	for i, a := range s.arcs {
