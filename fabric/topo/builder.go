@@ -196,6 +196,7 @@ func (b *Builder) build() (*Topology, *Node, error) {
 			t.byPortGUID[guid] = end
 		}
 	}
+	t.groupHosts()
 	*b = Builder{}
 	return &t, nil, nil
 }

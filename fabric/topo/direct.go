@@ -101,11 +101,3 @@ func populate(switches, hosts, trunks int) (g *generator, firstSwitch NodeIndex)
 	}
 	return g, NodeIndex(switches * hosts)
 }
-
-// boundedProduct multiplies two positive numbers, and stops just past maxNodes rather than overflow.
-func boundedProduct(a, b int) int {
-	if a > maxNodes/b {
-		return maxNodes + 1
-	}
-	return a * b
-}

@@ -1,6 +1,10 @@
 package topo
 
-import "github.com/ibfab/ibfab/fabric/wire"
+import (
+	"strconv"
+
+	"github.com/ibfab/ibfab/fabric/wire"
+)
 
 // Generated GUIDs have the bit set that marks them as locally administered, so they clash with no
 // real device.
@@ -49,4 +53,22 @@ func (g *generator) finish() (*Topology, error) {
 		return nil, g.err
 	}
 	return g.builder.Build()
+}
+
+// boundedProduct multiplies numbers that are not negative. Rather than overflow, it stops just past the largest limit on a topology.
+func boundedProduct(factors ...int) int {
+	const bound = maxTotalPorts + 1
+	product := int64(1)
+	for _, factor := range factors {
+		product = min(product*int64(min(factor, bound)), bound)
+	}
+	return int(product)
+}
+
+// boundedCount writes a number that may come from [boundedProduct].
+func boundedCount(n int) string {
+	if n > maxTotalPorts {
+		return "millions of"
+	}
+	return strconv.Itoa(n)
 }

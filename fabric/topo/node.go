@@ -14,6 +14,7 @@ type Node struct {
 	spec  NodeSpec
 	index NodeIndex
 	ports []port // By port number. Port 0 is never cabled.
+	host  *Host
 }
 
 type port struct {

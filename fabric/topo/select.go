@@ -1,6 +1,7 @@
 package topo
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -16,9 +17,10 @@ import (
 // the first of these that does:
 //
 //   - an id, or a description;
-//   - a position: ca.first, ca.last, ca.17 (from 0) or ca.*, and the same for switch, router and aggregation;
+//   - a position: ca.first, ca.last, ca.17 (from 0), ca.0..63 or ca.*, and the same for switch, router and aggregation;
 //   - a node or port GUID, in hexadecimal after 0x;
-//   - a glob over ids and descriptions, with *, ? and [a-z].
+//   - the name of a [Host], which stands for its adapters in their order;
+//   - a glob over ids and descriptions, or else over the names of hosts, with *, ? and [a-z].
 //
 // Aggregation nodes have no ca position, and a glob fits them only if it fits nothing else.
 func (t *Topology) Select(selectors ...string) ([]*Node, error) {
@@ -109,6 +111,9 @@ func (t *Topology) match(selector string) ([]*Node, error) {
 	if guid, ok := parseGUIDSelector(selector); ok {
 		return t.matchGUID(guid)
 	}
+	if host, ok := t.hostsByName[selector]; ok {
+		return host.Adapters, nil
+	}
 	if strings.ContainsAny(selector, "*?[") {
 		return t.matchGlob(selector)
 	}
@@ -123,27 +128,53 @@ var kinds = map[string]func(*Node) bool{
 	"router":      func(n *Node) bool { return n.Type() == wire.Router },
 }
 
+// positionRange returns the two ends of a position, which are the same for a single node. An end that is left open is the first or the last.
+func positionRange(position string) (from, to string) {
+	if position == "*" {
+		return "first", "last"
+	}
+	if from, to, isRange := strings.Cut(position, ".."); isRange {
+		return cmp.Or(from, "first"), cmp.Or(to, "last")
+	}
+	return position, position
+}
+
+// positionIndex returns the index that one end of a position has among so many nodes.
+func positionIndex(end string, nodes int) (index int, ok bool) {
+	switch end {
+	case "first":
+		return 0, true
+	case "last":
+		return nodes - 1, true
+	}
+	index, err := strconv.Atoi(end)
+	return index, err == nil && strconv.Itoa(index) == end
+}
+
 func isPosition(text string) bool {
-	number, err := strconv.Atoi(text)
-	return text == "first" || text == "last" || text == "*" || err == nil && strconv.Itoa(number) == text
+	from, to := positionRange(text)
+	_, fromOK := positionIndex(from, 0)
+	_, toOK := positionIndex(to, 0)
+	return fromOK && toOK
 }
 
 func (t *Topology) matchPosition(kind, position string) ([]*Node, error) {
 	nodes := t.filter(kinds[kind])
-	switch {
-	case len(nodes) == 0:
+	if len(nodes) == 0 {
 		return nil, refuse(`"%s.%s" fits nothing: the topology has no %s`, kind, position, kind).Remedy("select another kind of node")
-	case position == "*":
-		return nodes, nil
-	case position == "first":
-		return nodes[:1], nil
-	case position == "last":
-		return nodes[len(nodes)-1:], nil
 	}
-	if i, _ := strconv.Atoi(position); i >= 0 && i < len(nodes) {
-		return nodes[i : i+1], nil
+	from, to := positionRange(position)
+	first, _ := positionIndex(from, len(nodes))
+	last, _ := positionIndex(to, len(nodes))
+	for _, index := range []int{first, last} {
+		if index < 0 || index >= len(nodes) {
+			return nil, refuse("there is no %s.%d", kind, index).Remedy("use %s.0 to %[1]s.%d", kind, len(nodes)-1)
+		}
 	}
-	return nil, refuse("there is no %s.%s", kind, position).Remedy("use %s.0 to %[1]s.%d", kind, len(nodes)-1)
+	if first > last {
+		return nil, refuse("the range %s.%s runs backwards", kind, position).Remedy("write %s.%s..%s", kind, to, from)
+	}
+	return nodes[first : last+1], nil
 }
 
 func parseGUIDSelector(selector string) (wire.GUID, bool) {
@@ -182,6 +213,9 @@ func (t *Topology) matchGlob(glob string) ([]*Node, error) {
 	}
 	nodes := t.filter(func(n *Node) bool { return fits(n.ID()) || fits(n.Description()) })
 	if nodes == nil {
+		nodes = t.filter(func(n *Node) bool { return n.host != nil && n.host.Name != "" && fits(n.host.Name) })
+	}
+	if nodes == nil {
 		return nil, refuse("no node fits %q", glob).Remedy("%s", t.suggest(glob))
 	}
 	if others := slices.DeleteFunc(slices.Clone(nodes), (*Node).IsAggregation); len(others) > 0 {
@@ -198,7 +232,7 @@ func (t *Topology) suggest(selector string) string {
 	}
 	var names []string
 	for _, n := range t.nodes {
-		// Adapters describe themselves as "node7 mlx5_0", and people type the host name alone.
+		// People type only the first word of a description.
 		if strings.HasPrefix(n.Description(), selector+" ") {
 			return fmt.Sprintf("did you mean %q?", n.Description())
 		}
@@ -207,6 +241,11 @@ func (t *Topology) suggest(selector string) string {
 	others := []string{"ca.first", "ca.last", "ca.*", "switch.first", "switch.last", "switch.*"}
 	for _, n := range t.nodes {
 		others = append(others, n.ID())
+	}
+	for _, host := range t.hosts {
+		if host.Name != "" {
+			others = append(others, host.Name)
+		}
 	}
 	if nearest, ok := input.Nearest(selector, slices.Concat(names, others)); ok {
 		return fmt.Sprintf("did you mean %q?", nearest)

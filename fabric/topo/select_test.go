@@ -40,6 +40,7 @@ func TestSelect(t *testing.T) {
 		"0x30": "b", "0X0000000000000031": "b",
 		"ca.first": "a", "ca.last": "c", "ca.1": "b", "ca.*": "abc", "switch.0": "sw",
 		"node? *": "a", "[bc]": "bc", "MF0*": "sw", "*/U1": "sw",
+		"ca.0..1": "ab", "ca.1..1": "b", "ca.1..last": "bc", "ca.1..": "bc", "node1": "a", "node[0-9]": "a",
 	} {
 		assert.Equal(t, want, ids(selector), selector)
 	}
@@ -85,7 +86,9 @@ func TestSelectOneSaysWhatToTypeInstead(t *testing.T) {
 	for selector, want := range map[string]string{
 		"spare":        `fits 2 nodes where one is needed: "b" (spare), "c" (spare)`,
 		"spar":         `did you mean "spare"?`,
-		"node1":        `did you mean "node1 mlx5_0"?`,
+		"nodel":        `did you mean "node1"?`,
+		"ca.1..3":      "there is no ca.3; use ca.0 to ca.2",
+		"ca.2..1":      "write ca.1..2",
 		"ca.frist":     `did you mean "ca.first"?`,
 		"ca.3":         "use ca.0 to ca.2",
 		"ca.-1":        "use ca.0 to ca.2",
@@ -102,7 +105,7 @@ func TestSelectOneSaysWhatToTypeInstead(t *testing.T) {
 
 // FuzzSelect demands of any selector nodes without repeats, or else an error with a remedy, and that SelectOne agrees.
 func FuzzSelect(f *testing.F) {
-	for _, selector := range []string{"a", "spare", "0x31", "ca.1", "switch.*", "node? *", "[bc]", `*/U\1`} {
+	for _, selector := range []string{"a", "spare", "0x31", "ca.1", "ca.0..1", "node1", "switch.*", "node? *", "[bc]", `*/U\1`} {
 		f.Add(selector)
 	}
 	fabric := selectionFabric()

@@ -50,8 +50,12 @@ type Topology struct {
 	byGUID     map[wire.GUID]*Node
 	byPortGUID map[wire.GUID]Endpoint // End ports only.
 
-	initiator wire.GUID // Of the port from which the fabric was discovered.
-	statesLMC bool
+	hosts       []*Host
+	hostsByName map[string]*Host
+
+	initiator     wire.GUID // Of the port from which the fabric was discovered.
+	statesLMC     bool
+	dragonflyPlus bool
 
 	files    []string
 	warnings []error

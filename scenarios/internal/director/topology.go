@@ -50,8 +50,48 @@ func (s *Setup) topologyForms() spec.Keys {
 		form("torus", spec.Then(torus, func(g grid) (*topo.Topology, error) { return topo.Torus(g.dims, g.hosts) }), "A grid that wraps around."),
 		form("dragonfly", spec.Then(dragonfly, func(g grid) (*topo.Topology, error) { return topo.Dragonfly(g.groups, g.switches, g.hosts) }),
 			"Fully cabled groups, with a cable between every two."),
+		form("leaf_spine", spec.Then(spec.Map(leafSpineKeys), func(t trees) (*topo.Topology, error) { return topo.LeafSpine(t.pod, t.core) }),
+			"A tree of two levels, or several such pods under a third."),
+		form("dragonfly_plus",
+			spec.Then(spec.Map(dragonflyPlusKeys), func(t trees) (*topo.Topology, error) { return topo.DragonflyPlus(t.groups, t.pod, t.global) }),
+			"Trees of two levels, with cables between the spines of every two."),
 		form("cables", spec.Then(spec.Map(cablingKeys), cabling.build), "Any fabric, cable by cable."),
 	}
+}
+
+// trees holds the keys of the forms that are made of two-level trees.
+type trees struct {
+	pod            topo.Pod
+	core           topo.Core
+	groups, global int
+}
+
+var atLeastOne = spec.Number(1, math.MaxInt32)
+
+func podKeys(pod *topo.Pod, name string) spec.Keys {
+	return spec.Keys{
+		spec.NewKey("leaves", &pod.Leaves, atLeastOne, "Leaf switches in each "+name+".").Required(),
+		spec.NewKey("spines", &pod.Spines, atLeastOne, "Spine switches in each "+name+".").Required(),
+		spec.NewKey("hosts", &pod.Hosts, atLeastOne, "CAs on each leaf.").Default("1"),
+		spec.NewKey("cables", &pod.Cables, atLeastOne, "Cables from each leaf to each spine of its "+name+".").Default("1"),
+		spec.NewKey("rails", &pod.Rails, atLeastOne, "Adapters in each host. So many leaves form a unit, and adapter r goes to its leaf r.").Default("1"),
+	}
+}
+
+func leafSpineKeys(t *trees) spec.Keys {
+	return append(podKeys(&t.pod, "pod"),
+		spec.NewKey("pods", &t.core.Pods, atLeastOne, "Trees of two levels, which the cores join.").Default("1"),
+		spec.NewKey("cores", &t.core.Cores, headcount, "Switches of the third level, in all.").Default("0"),
+		spec.NewKey("core_cables", &t.core.Cables, atLeastOne, "Cables from each spine to each core of its plane.").Usually("as many up as a spine has down"),
+	)
+}
+
+func dragonflyPlusKeys(t *trees) spec.Keys {
+	return slices.Concat(
+		spec.Keys{spec.NewKey("groups", &t.groups, atLeastOne, "Trees of two levels.").Required()},
+		podKeys(&t.pod, "group"),
+		spec.Keys{spec.NewKey("global", &t.global, atLeastOne, "Cables between every two groups, which their spines take in turn.").Default("1")},
+	)
 }
 
 func (s *Setup) linkKey() spec.Key {

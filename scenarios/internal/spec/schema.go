@@ -63,7 +63,7 @@ func (s Shape) schema() *Schema {
 	nothing := &Schema{Type: []string{"null"}}
 	switch {
 	case s.Any:
-		return &Schema{}
+		return &Schema{Examples: s.Words}
 	case s.Item != nil && s.Single:
 		return &Schema{AnyOf: []*Schema{s.Item.schema(), {Type: []string{"array"}, Items: s.Item.schema()}}}
 	case s.Item != nil:
