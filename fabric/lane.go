@@ -82,7 +82,8 @@ func (s laneSet) has(vl wire.VL) bool { return s&laneBit(vl) != 0 }
 func (s laneSet) first() wire.VL { return wire.VL(bits.TrailingZeros16(uint16(s))) }
 
 func (s laneSet) all(yield func(wire.VL) bool) {
-	for ; s != 0 && yield(s.first()); s &= s - 1 {
+	for s != 0 && yield(s.first()) {
+		s &= s - 1
 	}
 }
 

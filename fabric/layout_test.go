@@ -39,5 +39,5 @@ func TestTrafficCountsOutgrowTheirWord(t *testing.T) {
 		port.countReceived(l, packet)
 	}
 	assert.EqualValues(t, packets, port.Counter(wire.PerfRcvPackets))
-	assert.EqualValues(t, uint64(packets*words), port.Counter(wire.PerfRcvData))
+	assert.Equal(t, uint64(packets*words), port.Counter(wire.PerfRcvData))
 }
