@@ -265,35 +265,22 @@ func (s *pathSearch) measure(r *attr.PathRecord, source, target *member) bool {
 func (s *pathSearch) narrow(t *attr.PathTerms) bool {
 	asked := &s.asked.PathTerms
 	if s.fixes(attr.PathMTUAndSelector) {
-		if t.MTU = wire.MTU(choose(int(t.MTU), asked.MTUSelector, int(asked.MTU))); !t.MTU.Valid() {
+		if t.MTU = wire.MTU(asked.MTUSelector.Choose(int(t.MTU), int(asked.MTU))); !t.MTU.Valid() {
 			return false
 		}
 	}
 	if s.fixes(attr.PathRateAndSelector) {
-		rank := choose(t.Rate.Rank(), asked.RateSelector, asked.Rate.Rank())
+		rank := asked.RateSelector.Choose(t.Rate.Rank(), asked.Rate.Rank())
 		if rank < 0 || asked.RateSelector == attr.Exactly && asked.Rate != t.Rate { // As in OpenSM, a faster path will not do.
 			return false
 		}
 		t.Rate = attr.PathRateOfRank(rank)
 	}
 	if s.fixes(attr.PathLifeAndSelector) {
-		life := choose(int(t.Life), asked.LifeSelector, int(asked.Life))
+		life := asked.LifeSelector.Choose(int(t.Life), int(asked.Life))
 		found := life > 0 || life == 0 && (t.Life == 0 || asked.LifeSelector == attr.Exactly) // OpenSM does not offer 0 for "less than 1".
 		t.Life = wire.TimeCode(life)
 		return found
 	}
 	return true
-}
-
-// choose returns the highest value up to most that compares with asked as the selector says, or -1.
-func choose(most int, selector attr.Selector, asked int) int {
-	switch {
-	case selector == attr.Best, selector == attr.GreaterThan && most > asked:
-		return most
-	case selector == attr.LessThan:
-		return min(most, asked-1)
-	case selector == attr.Exactly && most >= asked:
-		return asked
-	}
-	return -1
 }

@@ -7,12 +7,10 @@ import (
 	"github.com/ibfab/ibfab/mad"
 )
 
-const (
-	linearCapacity    = int(wire.MaxUnicastLID) + 1
-	multicastCapacity = 1024
-	firstMulticastLID = wire.MaxUnicastLID + 1
-	portsPerMask      = 16
-)
+const linearCapacity = int(wire.MaxUnicastLID) + 1
+
+// MulticastCapacity is how many multicast LIDs a switch can forward.
+const MulticastCapacity = 1024
 
 // SwitchTables is how the agent of a switch reads and writes the forwarding tables, which the switch owns.
 type SwitchTables interface {
@@ -73,7 +71,7 @@ func (a *Agent) serveSwitchInfo(r *request) wire.MADStatus {
 func (a *Agent) switchInfo() attr.SwitchInfo {
 	const anyPorts = 1 // An SL-to-VL Set may name all inputs, all outputs or both.
 	info := a.relay.stored
-	info.LinearFDBCap, info.MulticastFDBCap = uint16(linearCapacity), multicastCapacity
+	info.LinearFDBCap, info.MulticastFDBCap = uint16(linearCapacity), MulticastCapacity
 	info.LinearFDBTop = wire.LID(max(len(a.Forwarding())-1, 0))
 	info.LifeTime = a.node.SwitchLife()
 	info.OptimizedSLToVL, info.EnhancedPort0 = anyPorts, a.node.Spec().EnhancedPort0()
@@ -89,7 +87,7 @@ func (a *Agent) setSwitchInfo(r *request) wire.MADStatus {
 	given.Decode(r.given)
 	// A multicast top just below the first multicast LID turns multicast off.
 	if top := given.MulticastFDBTop; given.LinearFDBTop > wire.MaxUnicastLID ||
-		top != 0 && (top < firstMulticastLID-1 || top >= firstMulticastLID+multicastCapacity) {
+		top != 0 && (top < wire.FirstMulticastLID-1 || top >= wire.FirstMulticastLID+MulticastCapacity) {
 		return wire.StatusInvalidField
 	}
 	info := &a.relay.stored
@@ -121,15 +119,15 @@ func (a *Agent) serveLinear(r *request) wire.MADStatus {
 func (a *Agent) serveMulticast(r *request) wire.MADStatus {
 	const blockBits, positionBits = 0x1ff, 0xf << 28
 	modifier := r.m.Modifier() & (blockBits | positionBits)
-	ports := a.node.Spec().NumPorts() + 1 - int(modifier>>28)*portsPerMask // From this position on.
-	if ports <= 0 || modifier&blockBits >= multicastCapacity/attr.MLIDsPerBlock {
+	ports := a.node.Spec().NumPorts() + 1 - int(modifier>>28)*attr.PortsPerMask // From this position on.
+	if ports <= 0 || modifier&blockBits >= MulticastCapacity/attr.MLIDsPerBlock {
 		return wire.StatusInvalidField
 	}
 	block := a.relay.MulticastBlock(modifier)
 	if r.set {
 		block.Decode(r.given)
 		for i := range block {
-			block[i] &= uint16(1<<min(ports, portsPerMask) - 1)
+			block[i] &= uint16(1<<min(ports, attr.PortsPerMask) - 1)
 		}
 		a.relay.SetMulticastBlock(modifier, block)
 	}
