@@ -12,8 +12,9 @@ type Route struct {
 	DLID     wire.LID
 	SL       wire.SL
 	PathBits uint8 // Which of the local port's LIDs is the source, if its LMC is above 0.
-	// GRH, if not nil, is put in every packet of a connection, and must not change afterwards. Nothing routes by it or
-	// checks it, but it takes its 40 bytes on the wire. Datagrams cannot have one.
+	// GRH, if not nil, is put in every packet, and must not change afterwards. Switches do not route by it.
+	// A datagram's must go from one of the local port's GIDs, for the first of which a zero SGID stands, to one of the
+	// remote port's or to a group's. A connection's is not checked.
 	GRH *wire.GRH
 }
 
@@ -25,30 +26,69 @@ func (r Route) from(port wire.PortNum, pkeyIndex uint16) mad.Address {
 func routeTo(a mad.Address) Route { return Route{DLID: a.LID, SL: a.SL, PathBits: a.PathBits} }
 
 func (r Route) check() error {
-	switch {
-	case r.DLID == 0 || r.DLID > wire.MaxUnicastLID:
+	if r.DLID == 0 || r.DLID > wire.MaxUnicastLID {
 		return refusal(ErrInvalid, "%#x is not the LID of a port; is the subnet up?", uint16(r.DLID))
-	case int(r.SL) >= len(wire.SLToVL{}):
+	}
+	return r.checkSL()
+}
+
+func (r Route) checkSL() error {
+	if int(r.SL) >= len(wire.SLToVL{}) {
 		return refusal(ErrInvalid, "there is no service level %d", r.SL)
 	}
 	return nil
 }
 
-// AH is an address handle, by which a datagram finds its port. It holds nothing that needs to be destroyed.
-type AH struct {
-	pd *PD
-	to mad.Address
+// checkDatagram is [Route.check] for a datagram, which may also go to a multicast group.
+func (r Route) checkDatagram() error {
+	switch toGroup := r.GRH != nil && r.GRH.DGID.IsMulticast(); {
+	case toGroup != r.DLID.IsMulticast():
+		return refusal(ErrInvalid, "the route to a multicast group needs both its LID and a GRH with its GID")
+	case r.GRH != nil && r.GRH.FlowLabel > wire.MaxFlowLabel:
+		return refusal(ErrInvalid, "a flow label has 20 bits")
+	case toGroup:
+		return r.checkSL()
+	}
+	return r.check()
 }
 
-// CreateAH returns a handle for the UD QPs on a port.
+// AH is an address handle, by which a datagram finds its port or its group. It holds nothing that needs to be destroyed.
+type AH struct {
+	pd       *PD
+	to       mad.Address
+	gidIndex uint8 // Of the source, if there is a GRH.
+}
+
+// CreateAH returns a handle for the UD QPs on a port. One for a multicast group has the group's LID, and a GRH with its
+// GID; requests that use it name [wire.MulticastQP].
 func (p *PD) CreateAH(port wire.PortNum, route Route) (*AH, error) {
-	if err := cmp.Or(p.check(), p.context.hca.checkPort(port), route.check()); err != nil {
+	h := p.context.hca
+	if err := cmp.Or(p.check(), h.checkPort(port), route.checkDatagram()); err != nil {
 		return nil, err
 	}
+	ah := &AH{pd: p, to: route.from(port, 0)}
 	if route.GRH != nil {
-		return nil, refusal(ErrInvalid, "a datagram cannot take a global route")
+		var found bool
+		if ah.gidIndex, found = h.SMA().SourceIndex(port, route.GRH); !found {
+			return nil, refusal(ErrInvalid, "the source of the global route is no GID of port %d", port)
+		}
 	}
-	return &AH{p, route.from(port, 0)}, nil
+	return ah, nil
+}
+
+// CreateReplyAH returns a handle that leads back to the sender of a datagram which a port has received into a buffer.
+// The answer to a datagram with a GRH has one too. That to a group's goes to the sender alone, from the port's first GID.
+func (p *PD) CreateReplyAH(port wire.PortNum, received Completion, buffer []byte) (*AH, error) {
+	route := received.Source
+	if received.HasGRH {
+		if len(buffer) < wire.GRHSize {
+			return nil, refusal(ErrInvalid, "the datagram has a GRH, so its buffer's first %d bytes are needed", wire.GRHSize)
+		}
+		if route.GRH = wire.DecodeGRH((*[wire.GRHSize]byte)(buffer)).Reply(); route.GRH.SGID.IsMulticast() {
+			route.GRH.SGID = wire.GID{}
+		}
+	}
+	return p.CreateAH(port, route)
 }
 
 func (h *HCA) checkPort(port wire.PortNum) error {

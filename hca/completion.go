@@ -47,7 +47,7 @@ type Status uint8
 const (
 	Success              Status = 0
 	LocalLengthError            = Status(mlx4.LocalLength)      // The message is too long for its buffer, or for one datagram.
-	LocalQPError                = Status(mlx4.LocalQPOperation) // The WQE is malformed, or its address handle is of another port or protection domain.
+	LocalQPError                = Status(mlx4.LocalQPOperation) // The WQE is malformed, or its address handle is of another port, protection domain or GID.
 	LocalProtectionError        = Status(mlx4.LocalProtection)  // A list has a wrong key, or leaves its region.
 	Flushed                     = Status(mlx4.Flushed)          // The QP was in an error state.
 	RemoteInvalidRequest        = Status(mlx4.RemoteInvalidRequest)
@@ -82,7 +82,8 @@ type Completion struct {
 	HasImmediate bool
 	Immediate    uint32
 	SourceQP     wire.QPN // Of a datagram.
-	Source       Route    // The way back.
+	Source       Route    // The way back, without a GRH: see [PD.CreateReplyAH].
+	HasGRH       bool     // A datagram came with a GRH, which is in the first 40 bytes of its buffer.
 }
 
 // complete retires the request that a CQE is for, and with a send the unsignalled ones before it.
@@ -95,6 +96,8 @@ func (q *QP) complete(entry *mlx4.CQE, c *Completion) {
 			c.ID, opcode = sent.id, sent.opcode
 			q.sendTail++
 		}
+	} else if q.srq != nil {
+		c.ID = q.srq.retire(entry)
 	} else {
 		c.ID = *q.receives.Pop()
 	}
@@ -109,5 +112,5 @@ func (q *QP) complete(entry *mlx4.CQE, c *Completion) {
 		c.Opcode = ReceiveWriteImmediate
 	}
 	c.HasImmediate, c.Immediate = entry.Opcode != mlx4.ReceivedSend, entry.Immediate
-	c.SourceQP, c.Source = entry.From.QP, routeTo(entry.From)
+	c.SourceQP, c.Source, c.HasGRH = entry.From.QP, routeTo(entry.From), entry.HasGRH
 }

@@ -25,8 +25,9 @@ type verbs struct {
 	contexts []*Context // Those that are open.
 	uars     uarTable
 	lastPD   uint32
-	qps      []*QP // From device.FirstQP on; nil once destroyed.
-	cqs      []*CQ // By number; nil for those of the MAD layer.
+	qps      []*QP  // From device.FirstQP on; nil once destroyed.
+	cqs      []*CQ  // By number; nil for those of the MAD layer.
+	srqs     []*SRQ // By number; nil once destroyed.
 }
 
 // Context is one program's handle on an adapter. It runs on a core of its own, so contexts do not delay each other.

@@ -1,7 +1,6 @@
 package hca
 
 import (
-	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/hca/internal/device"
 	"github.com/ibfab/ibfab/hca/internal/mlx4"
 	"github.com/ibfab/ibfab/sim"
@@ -91,11 +90,15 @@ func (c *CQ) nextEntry() sim.Time {
 }
 
 // remove takes out a QP's entries. As the reply to a command would, it first waits for those that are on their way.
-func (c *CQ) remove(qp wire.QPN) {
+func (c *CQ) remove(q *QP) {
 	thread := &c.context.thread
 	thread.free = max(thread.free, c.latest)
 	c.device.Land(thread.now())
-	c.polled = c.ring.Remove(qp, c.polled)
+	c.polled = c.ring.Remove(q.Number(), c.polled, func(entry *mlx4.CQE) {
+		if q.srq != nil && !entry.SendSide {
+			q.srq.retire(entry)
+		}
+	})
 }
 
 // Spin stands for a program that polls in a loop: ready is called as soon as a completion has arrived and the context

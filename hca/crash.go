@@ -15,6 +15,11 @@ func (h *HCA) Crash() {
 				q.destroy()
 			}
 		}
+		for _, srq := range v.srqs {
+			if srq != nil {
+				srq.destroy()
+			}
+		}
 		for _, cq := range v.cqs {
 			if cq != nil {
 				cq.destroy()

@@ -9,6 +9,5 @@
 // take, so that what the caller does next happens that much later. To wait, use [CQ.Spin], [CQ.Arm] or [MR.Spin].
 // Methods are for callbacks on the adapter's own node, and for the director at a stop.
 //
-// Limitations: there are no shared receive queues, XRC, memory windows, multicast, datagrams with a GRH, alternate paths
-// or the SQD state. Every adapter uses the mlx4 layouts.
+// Limitations: there are no XRC, memory windows, alternate paths or SQD state. Every adapter uses the mlx4 layouts.
 package hca

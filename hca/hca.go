@@ -152,6 +152,8 @@ func (i *interrupts) Violation(port wire.PortNum, headers *wire.Headers, reason 
 	}
 }
 
+func (i *interrupts) GIDs() device.GIDTable { return (*HCA)(i).SMA() }
+
 func (i *interrupts) Interrupt(e device.Event, at sim.Time) {
 	i.host.at(at.Add(i.adapter.InterruptTime), func() { (*HCA)(i).dispatch(e) })
 }

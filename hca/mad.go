@@ -63,6 +63,9 @@ func (p *madPort) Post(qp wire.QPN, to mad.Address, m *wire.MAD) error {
 		to.PKeyIndex = 0
 	}
 	pkey, err := p.hca.QueryPKey(p.port.Number(), to.PKeyIndex)
+	if err == nil && to.GRH != nil {
+		to.GRH, err = p.hca.SMA().FillSource(p.port.Number(), to.GRH)
+	}
 	if err != nil {
 		return err
 	}

@@ -31,7 +31,8 @@ type madQueue struct {
 	sendTail     mlx4.Index
 	recvRing     mlx4.RecvRing
 	recvRegion   device.Region
-	received     fifo.Queue[wire.MAD] // Filled and not yet handled.
+	received     fifo.Queue[wire.MAD]  // Filled and not yet handled.
+	routes       fifo.Queue[*wire.GRH] // Of those among them that came with a GRH.
 	recvHead     mlx4.Index
 	emptied      int // Receive buffers that are handled and not yet posted again.
 	cqRing       mlx4.CQRing
@@ -81,9 +82,13 @@ func (b *madBuffers) Read(address uint64, _ int) []byte {
 	return b.sends.At(int((index - b.sendTail) % mad.MaxQueue))[:]
 }
 
-// Write takes a whole MAD that has arrived. They are handled in order, so all receive requests can name one address.
-func (b *madBuffers) Write(_ uint64, data []byte) bool {
-	copy(b.received.Push()[:], data)
+// Write takes a whole MAD that has arrived, or its GRH. They are handled in order, so all receive requests can name one address.
+func (b *madBuffers) Write(address uint64, data []byte) bool {
+	if address == b.recvRegion.Address {
+		b.routes.Add(wire.DecodeGRH((*[wire.GRHSize]byte)(data)))
+	} else {
+		copy(b.received.Push()[:], data)
+	}
 	return true
 }
 
@@ -92,10 +97,10 @@ func (q *madQueue) post(headers *wire.Headers, m *wire.MAD) {
 	index := q.sendTail + mlx4.Index(q.sends.Len())
 	*q.sends.Push() = *m
 	headers.BTH.PSN = wire.PSN(0).Add(int(index))
-	var built [wire.DatagramHeaderSize]byte
+	var built [wire.GlobalHeaderSize]byte
 
 	wqe := q.sendRing.Build(index)
-	wqe.Inline(headers.AppendDatagram(built[:0], wire.MADSize))
+	wqe.Inline(headers.AppendHeaders(built[:0], wire.MADSize))
 	wqe.Data(mlx4.Segment{
 		Address: q.sendRegion.Address + uint64(index%mad.MaxQueue)*wire.MADSize, Key: q.sendRegion.Key(), Length: wire.MADSize,
 	})
@@ -126,6 +131,9 @@ func (q *madQueue) handle() {
 	} else {
 		from := entry.From
 		from.PKeyIndex, from.Port = uint16(entry.Immediate), q.port.Number()
+		if entry.HasGRH {
+			from.GRH = q.routes.Take().Reply()
+		}
 		q.layer.Receive(q.number, from, q.received.At(0))
 		q.received.Pop()
 		q.emptied++

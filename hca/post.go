@@ -144,7 +144,7 @@ func (q *QP) build(r *SendRequest) mlx4.WQE {
 
 	wqe := q.sendRing.Build(index)
 	if q.transport == wire.UD {
-		datagram := mlx4.Datagram{To: r.AH.to, PD: r.AH.pd.number, QKey: r.QKey}
+		datagram := mlx4.Datagram{To: r.AH.to, PD: r.AH.pd.number, QKey: r.QKey, GIDIndex: r.AH.gidIndex}
 		datagram.To.QP = r.RemoteQP
 		wqe.Datagram(datagram)
 	} else if !control.Opcode.IsSend() {
@@ -195,7 +195,7 @@ func (q *QP) PostRecv(requests ...RecvRequest) (err error) {
 		q.recvHead++
 	}
 	q.recvRing.Publish(q.recvHead)
-	if q.State() == Error {
+	if q.State() == Error && q.srq == nil {
 		q.device.FlushReceives()
 	}
 	return err
@@ -203,6 +203,8 @@ func (q *QP) PostRecv(requests ...RecvRequest) (err error) {
 
 func (q *QP) checkRecv(r *RecvRequest) error {
 	switch {
+	case q.srq != nil:
+		return refusal(ErrInvalid, "the QP takes its receives from an SRQ; post them there")
 	case q.State() == Reset:
 		return refusal(ErrInvalid, "a QP in the %v state cannot take receives", Reset)
 	case q.receives.Len() == q.capacity.Receives:

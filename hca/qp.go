@@ -40,6 +40,10 @@ type QPConfig struct {
 	SignalAll bool
 	// NoBlueFlame makes every post ring the doorbell.
 	NoBlueFlame bool
+	// SRQ, if not nil, gives the QP its receive buffers. It must be of the QP's protection domain.
+	SRQ *SRQ
+	// BlockMulticastLoopback keeps the datagrams that the QP sends to a group from coming back to itself.
+	BlockMulticastLoopback bool
 }
 
 // QP is a queue pair.
@@ -60,9 +64,11 @@ type QP struct {
 	recvRing mlx4.RecvRing
 	receives fifo.Queue[uint64] // The IDs of those before recvHead.
 	recvHead mlx4.Index
+	srq      *SRQ
 
 	pd             *PD
 	sendCQ, recvCQ *CQ
+	groups         []wire.GID // Those that it is attached to.
 	own            register
 	use            use
 }
@@ -74,24 +80,27 @@ type postedSend struct {
 
 // CreateQP returns a QP in the reset state. Its capacity may be more than was asked for.
 func (p *PD) CreateQP(config QPConfig) (*QP, error) {
-	if err := cmp.Or(p.check(), config.check(p.context)); err != nil {
+	if err := cmp.Or(p.check(), config.check(p)); err != nil {
 		return nil, err
 	}
 	c, h := p.context, p.context.hca
 	q := &QP{
 		context: c, register: &c.register, pd: p, sendCQ: config.SendCQ, recvCQ: config.RecvCQ,
-		transport: config.Transport, signalAll: config.SignalAll,
+		transport: config.Transport, signalAll: config.SignalAll, srq: config.SRQ,
 	}
 	q.size(config.Capacity)
 	if h.config.Driver == Kernel2012 && config.Capacity.Inline > 0 {
 		q.own, q.register = h.verbs.uars.takeRegister(), &q.own
 	}
 	q.blueFlame = q.register.held && !config.NoBlueFlame
-	q.device = h.device.CreateQP(device.Queues{
-		Transport: q.transport, PD: p.number, UAR: q.register.uar,
+	queues := device.Queues{
+		Transport: q.transport, PD: p.number, UAR: q.register.uar, BlockLoopback: config.BlockMulticastLoopback,
 		Send: q.sendRing.Ring(), Recv: q.recvRing.Ring(), SendCQ: q.sendCQ.device, RecvCQ: q.recvCQ.device,
-	})
-	if q.device == nil {
+	}
+	if q.srq != nil {
+		queues.SRQ, q.capacity.Receives, q.capacity.RecvSGEs = q.srq.device, 0, 0
+	}
+	if q.device = h.device.CreateQP(queues); q.device == nil {
 		h.verbs.uars.release(q.own)
 		return nil, refusal(ErrNoRoom, "the QP numbers have run out")
 	}
@@ -100,13 +109,15 @@ func (p *PD) CreateQP(config QPConfig) (*QP, error) {
 	return q, nil
 }
 
-func (c *QPConfig) check(context *Context) error {
-	size := c.Capacity
+func (c *QPConfig) check(pd *PD) error {
+	size, context := c.Capacity, pd.context
 	switch {
 	case c.Transport != wire.RC && c.Transport != wire.UC && c.Transport != wire.UD:
 		return refusal(ErrInvalid, "a QP is RC, UC or UD")
 	case c.SendCQ == nil || c.RecvCQ == nil || c.SendCQ.context != context || c.RecvCQ.context != context:
 		return refusal(ErrInvalid, "a QP needs a send CQ and a receive CQ of its own context")
+	case c.SRQ != nil && (c.SRQ.pd != pd || c.SRQ.use.ended):
+		return refusal(ErrInvalid, "a QP can use only an SRQ that exists in its own protection domain")
 	case min(size.Sends, size.Receives) < 0 || max(size.Sends, size.Receives) > MaxRequests:
 		return refusal(ErrInvalid, "a queue holds 0 to %d requests", MaxRequests)
 	case min(size.SendSGEs, size.RecvSGEs) < 0 || max(size.SendSGEs, size.RecvSGEs) > maxSGEs:
@@ -138,10 +149,16 @@ func (q *QP) hold(users int) {
 	q.pd.use.users += users
 	q.sendCQ.use.users += users
 	q.recvCQ.use.users += users
+	if q.srq != nil {
+		q.srq.use.users += users
+	}
 }
 
 // Destroy gives up the QP. Its outstanding requests and its unpolled completions vanish.
 func (q *QP) Destroy() error {
+	if len(q.groups) > 0 {
+		return refusal(ErrBusy, "detach the QP from its multicast groups first")
+	}
 	if err := q.use.end("QP"); err != nil {
 		return err
 	}
@@ -152,6 +169,7 @@ func (q *QP) Destroy() error {
 func (q *QP) destroy() {
 	h := q.context.hca
 	q.use.ended = true
+	q.detachAll()
 	q.reset()
 	h.device.DestroyQP(q.device)
 	h.verbs.qps[q.Number()-device.FirstQP] = nil

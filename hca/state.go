@@ -99,8 +99,8 @@ func (q *QP) Modify(to State, a Attributes) error {
 
 // reset empties the queues, and takes the QP's entries out of its CQs.
 func (q *QP) reset() {
-	q.sendCQ.remove(q.Number())
-	q.recvCQ.remove(q.Number())
+	q.sendCQ.remove(q)
+	q.recvCQ.remove(q)
 	q.sendRing.Clear()
 	q.sends.Truncate(0)
 	q.receives.Truncate(0)

@@ -91,8 +91,6 @@ func TestAConnectionWithAGlobalRouteHasItsGRHInEveryPacket(t *testing.T) {
 	for _, p := range append(*requests, *answers...) {
 		assert.Same(t, grh, p.GRH)
 	}
-	_, err := r.a.pd.CreateAH(1, r.a.attributes.Route)
-	assert.ErrorIs(t, err, hca.ErrInvalid)
 }
 
 func TestListsAreGatheredAndScattered(t *testing.T) {

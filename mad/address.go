@@ -13,8 +13,18 @@ type Address struct {
 	// Port is the local port. For a MAD that has arrived, it is the port that it came in by. Agents that send need not
 	// set it: [Device.Post] gets the exit port of an SMP on a directed route, and 0 for whatever goes by LID.
 	Port wire.PortNum
-	// GRH is the global route header, or nil for a local route. Only connected QPs can have one: a MAD with one is refused.
+	// GRH is the global route header, or nil for a local route. It must not change once it is used, and no SMP can have one.
+	// Its SGID is one of the local port's GIDs, or zero for the first. For a MAD that has arrived with a GRH,
+	// it is the header for the answer: see [wire.GRH.Reply].
 	GRH *wire.GRH
+}
+
+// Equal reports whether two addresses are the same. Unlike ==, it compares the contents of their GRHs.
+func (a Address) Equal(other Address) bool {
+	if a.GRH != nil && other.GRH != nil && *a.GRH == *other.GRH {
+		a.GRH = other.GRH
+	}
+	return a == other
 }
 
 // LRH returns the local route header of a packet that goes to the address from a source LID.
@@ -25,6 +35,7 @@ func (a Address) LRH(source wire.LID) wire.LRH { return wire.LRH{SL: a.SL, DLID:
 func (a Address) MADHeaders(from wire.QPN, source wire.LID, pkey wire.PKey) wire.Headers {
 	h := wire.Headers{
 		LRH:  a.LRH(source),
+		GRH:  a.GRH,
 		BTH:  wire.BTH{Opcode: wire.Datagram, PKey: pkey, DestQP: a.QP},
 		DETH: wire.DETH{QKey: wire.QP1QKey, SourceQP: from},
 	}

@@ -14,6 +14,6 @@
 //
 // # Limitations
 //
-// There are only QP0 and QP1, so nothing is redirected. MADs carry no GRH, and Omni-Path's are not modelled.
+// There are only QP0 and QP1, so nothing is redirected. Omni-Path's MADs are not modelled.
 // A failed completion ends its own send and flushes no other.
 package mad

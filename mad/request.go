@@ -99,8 +99,8 @@ func (a *Agent) newSend(m *wire.MAD, o SendOptions) (*Send, error) {
 		return nil, invalid("a negative timeout or number of retries")
 	case int(o.To.SL) >= len(wire.SLToVL{}):
 		return nil, invalid("there is no service level %d", o.To.SL)
-	case o.To.GRH != nil:
-		return nil, invalid("a MAD cannot take a global route")
+	case o.To.GRH != nil && m.Class().QP() == wire.QP0:
+		return nil, invalid("an SMP cannot take a global route")
 	case a.wantRMPP && !m.Class().HasRMPP():
 		return nil, invalid("agent %d registered for RMPP, which class %#02x lacks", a.id, m.Class())
 	}
@@ -173,8 +173,23 @@ func (s *Send) stopListening() {
 
 // match returns the undecided send that m goes the opposite way to, if there is one.
 func (a *Agent) match(from Address, m *wire.MAD) *Send {
-	if sends := a.awaiting[newTransaction(m, from.LID, !m.IsResponse())]; len(sends) > 0 {
-		return sends[0]
+	for _, s := range a.awaiting[newTransaction(m, from.LID, !m.IsResponse())] {
+		if s.sharesRequester(from.GRH) {
+			return s
+		}
 	}
 	return nil
+}
+
+// sharesRequester reports whether a MAD that has arrived names the same requester as the send, as far as GRHs tell.
+// As in Linux, either both have a GRH or neither has. The header given is that of the way back.
+func (s *Send) sharesRequester(back *wire.GRH) bool {
+	switch sent := s.out.to.GRH; {
+	case sent == nil || back == nil:
+		return sent == back
+	case s.out.mad.IsResponse():
+		return sent.DGID == back.DGID
+	default:
+		return sent.SGID == back.SGID || sent.SGID == wire.GID{}
+	}
 }

@@ -70,11 +70,11 @@ func (m *managementPort) work() sim.Time {
 
 func (m *managementPort) arrive(in *fabric.Port, packet *fabric.Packet) {
 	qp, route := packet.BTH.DestQP, packet.LRH
-	if packet.MAD() == nil || (qp == wire.QP0) != (route.VL == wire.VL15) {
+	if packet.MAD() == nil || (qp == wire.QP0) != (route.VL == wire.VL15) || route.DLID.IsMulticast() {
 		in.Drop(packet, fabric.NoRoute)
 		return
 	}
-	from := mad.Address{LID: route.SLID, QP: packet.DETH.SourceQP, SL: route.SL, Port: in.Number()}
+	from := mad.Address{LID: route.SLID, QP: packet.DETH.SourceQP, SL: route.SL, Port: in.Number(), GRH: packet.GRH.Reply()}
 	if m.port.Owns(route.DLID) {
 		from.PathBits = uint8(route.DLID ^ m.port.LID())
 	}
@@ -109,6 +109,8 @@ func (m *managementPort) checkGeneral(packet *fabric.Packet, from *mad.Address) 
 		m.unread = m.unread[1:]
 	}
 	switch {
+	case packet.GRH != nil && !m.ownsGID(packet.GRH.DGID):
+		return fabric.NoRoute
 	case !member:
 		m.agent.BadPKey(0, &packet.Headers)
 		return fabric.BadPKey
@@ -121,6 +123,11 @@ func (m *managementPort) checkGeneral(packet *fabric.Packet, from *mad.Address) 
 	}
 	from.PKeyIndex = index
 	return 0
+}
+
+func (m *managementPort) ownsGID(gid wire.GID) bool {
+	_, found := m.agent.GIDIndex(0, gid)
+	return found
 }
 
 // Process implements [mad.Device].
@@ -136,6 +143,12 @@ func (m *managementPort) Post(qp wire.QPN, to mad.Address, payload *wire.MAD) er
 			return fmt.Errorf("%w: port 0 has %d P_Keys, and none of index %d", mad.ErrInvalid, capacity, to.PKeyIndex)
 		}
 		pkey = m.port.PKey(to.PKeyIndex)
+	}
+	if to.GRH != nil {
+		var err error
+		if to.GRH, err = m.agent.FillSource(0, to.GRH); err != nil {
+			return err
+		}
 	}
 	packet := node.NewPacket()
 	packet.Headers = to.MADHeaders(qp, m.port.SourceLID(to.PathBits), pkey)

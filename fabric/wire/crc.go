@@ -6,12 +6,12 @@ import "hash/crc32"
 func icrc(packet []byte) uint32 {
 	var buffer [lrhSize + GRHSize + bthSize]byte
 	masked := buffer[:lrhSize+bthSize]
-	if isGlobal(packet) {
+	if IsGlobal(packet) {
 		masked = buffer[:]
 	}
 	copy(masked, packet)
 	masked[0] |= 0xf0
-	if isGlobal(packet) {
+	if IsGlobal(packet) {
 		const trafficClassAndFlow, hopLimit = 0x0fffffff, lrhSize + 7
 		be.PutUint64(masked, 1<<64-1)
 		be.PutUint32(masked[lrhSize:], be.Uint32(masked[lrhSize:])|trafficClassAndFlow)

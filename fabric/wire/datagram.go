@@ -1,18 +1,18 @@
 package wire
 
-// DatagramHeaderSize is the size of a local datagram's LRH, BTH and DETH.
-const DatagramHeaderSize = lrhSize + bthSize + 8
+// The sizes of a datagram's headers, as a driver builds them for QP0 and QP1.
+const (
+	DatagramHeaderSize = lrhSize + bthSize + 8 // An LRH, a BTH and a DETH.
+	GlobalHeaderSize   = DatagramHeaderSize + GRHSize
+)
 
-// AppendDatagram appends the headers alone of a local datagram with a payload of the given size,
-// as a driver builds them for QP0 and QP1.
-func (h *Headers) AppendDatagram(dst []byte, payload int) []byte {
-	dst = h.LRH.append(dst, nextLocal, h.PacketSize(payload)-vcrcSize)
-	return h.appendExtensions(h.BTH.append(dst, padding(payload)))
-}
-
-// DecodeDatagram reads what [Headers.AppendDatagram] wrote.
-func (h *Headers) DecodeDatagram(b *[DatagramHeaderSize]byte) {
-	h.LRH = decodeLRH(b[:])
-	h.BTH = decodeBTH(b[lrhSize:])
-	h.decodeExtensions(b[lrhSize+bthSize:])
+// DecodeDatagram reads what [Headers.AppendHeaders] wrote for a datagram without immediate data.
+// The headers must have one of the two sizes above, which tells whether there is a GRH.
+func (h *Headers) DecodeDatagram(b []byte) {
+	h.LRH, b = decodeLRH(b), b[lrhSize:]
+	if len(b) == GlobalHeaderSize-lrhSize {
+		h.GRH, b = DecodeGRH((*[GRHSize]byte)(b)), b[GRHSize:]
+	}
+	h.BTH = decodeBTH(b)
+	h.decodeExtensions(b[bthSize:])
 }

@@ -20,14 +20,6 @@ type LRH struct {
 	DLID, SLID LID
 }
 
-// GRH is the global route header.
-type GRH struct {
-	TrafficClass uint8
-	HopLimit     uint8
-	FlowLabel    uint32
-	SGID, DGID   GID
-}
-
 // BTH is the base transport header.
 type BTH struct {
 	Opcode Opcode

@@ -11,8 +11,6 @@ const (
 	nextLocal     = 2
 	nextGlobal    = 3
 	nextTransport = 0x1b
-
-	grhVersion = 6
 )
 
 // flagBits says where each of the [BTHFlags] is in a BTH.
@@ -23,20 +21,21 @@ var flagBits = [...]struct {
 
 // Append appends the packet as it is on the wire, from LRH to VCRC.
 func (h *Headers) Append(dst, payload []byte) []byte {
-	start, size := len(dst), h.PacketSize(len(payload))-vcrcSize
+	start := len(dst)
+	dst = append(h.AppendHeaders(dst, len(payload)), payload...)
+	dst = append(dst, make([]byte, padding(len(payload)))...)
+	dst = binary.LittleEndian.AppendUint32(dst, icrc(dst[start:]))
+	return binary.LittleEndian.AppendUint16(dst, vcrc(dst[start:]))
+}
+
+// AppendHeaders appends the headers alone of a packet with a payload of the given size.
+func (h *Headers) AppendHeaders(dst []byte, payload int) []byte {
 	next := uint8(nextLocal)
 	if h.GRH != nil {
 		next = nextGlobal
 	}
-	dst = h.LRH.append(dst, next, size)
-	if h.GRH != nil {
-		dst = h.GRH.append(dst, size-lrhSize-GRHSize)
-	}
-	dst = h.BTH.append(dst, padding(len(payload)))
-	dst = append(h.appendExtensions(dst), payload...)
-	dst = append(dst, make([]byte, padding(len(payload)))...)
-	dst = binary.LittleEndian.AppendUint32(dst, icrc(dst[start:]))
-	return binary.LittleEndian.AppendUint16(dst, vcrc(dst[start:]))
+	dst = h.AppendGRH(h.LRH.append(dst, next, h.PacketSize(payload)-vcrcSize), payload)
+	return h.appendExtensions(h.BTH.append(dst, padding(payload)))
 }
 
 // append appends the header of a packet that has so many bytes before its VCRC.
@@ -45,13 +44,6 @@ func (l *LRH) append(dst []byte, next uint8, size int) []byte {
 	dst = be.AppendUint16(dst, uint16(l.DLID))
 	dst = be.AppendUint16(dst, uint16(size/wordSize))
 	return be.AppendUint16(dst, uint16(l.SLID))
-}
-
-// append appends the header of a packet that has so many bytes after it, the ICRC included.
-func (g *GRH) append(dst []byte, following int) []byte {
-	dst = be.AppendUint32(dst, grhVersion<<28|uint32(g.TrafficClass)<<20|g.FlowLabel&0xfffff)
-	dst = append(be.AppendUint16(dst, uint16(following)), nextTransport, g.HopLimit)
-	return append(append(dst, g.SGID[:]...), g.DGID[:]...)
 }
 
 func (b *BTH) append(dst []byte, pad int) []byte {
@@ -103,10 +95,8 @@ func DecodePacket(packet []byte) (h Headers, payload []byte, err error) {
 	}
 	h.LRH = decodeLRH(packet)
 	rest := packet[lrhSize : len(packet)-icrcSize-vcrcSize]
-	if isGlobal(packet) {
-		word := be.Uint32(rest)
-		h.GRH = &GRH{uint8(word >> 20), rest[7], word & 0xfffff, GID(rest[8:24]), GID(rest[24:40])}
-		rest = rest[GRHSize:]
+	if IsGlobal(packet) {
+		h.GRH, rest = DecodeGRH((*[GRHSize]byte)(rest)), rest[GRHSize:]
 	}
 	h.BTH = decodeBTH(rest)
 	if !h.BTH.Opcode.Valid() {
@@ -120,13 +110,14 @@ func DecodePacket(packet []byte) (h Headers, payload []byte, err error) {
 	return h, rest[from:to], nil
 }
 
-func isGlobal(packet []byte) bool { return packet[1]&3 == nextGlobal }
+// IsGlobal reports whether the LRH that starts a packet announces a GRH.
+func IsGlobal(packet []byte) bool { return packet[1]&3 == nextGlobal }
 
 // checkFrame makes sure that a packet has room for its route headers and a BTH, and that its CRCs are right.
 func checkFrame(packet []byte) error {
 	const least = lrhSize + bthSize + icrcSize + vcrcSize
 	switch {
-	case len(packet) < least || isGlobal(packet) && len(packet) < least+GRHSize:
+	case len(packet) < least || IsGlobal(packet) && len(packet) < least+GRHSize:
 		return fmt.Errorf("a packet of %d bytes is too short for its headers", len(packet))
 	case packet[1]&3 < nextLocal:
 		return errors.New("a raw packet has no transport header")

@@ -88,7 +88,7 @@ func FuzzDecodePacket(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, start []byte) {
 		packet := bytes.Clone(start)
-		if len(packet) >= lrhSize+bthSize && (!isGlobal(packet) || len(packet) >= lrhSize+GRHSize+bthSize) {
+		if len(packet) >= lrhSize+bthSize && (!IsGlobal(packet) || len(packet) >= lrhSize+GRHSize+bthSize) {
 			be.PutUint16(packet[4:], uint16((len(packet)+icrcSize)/wordSize))
 			packet = binary.LittleEndian.AppendUint32(packet, icrc(packet))
 			packet = binary.LittleEndian.AppendUint16(packet, vcrc(packet))

@@ -87,8 +87,6 @@ func (m *Message) Check() *ConflictError {
 	switch {
 	case m.Transport == wire.UD && m.Opcode != hca.Send:
 		return &ConflictError{"op", "UD can only send", "send, or use RC"}
-	case m.Transport == wire.UD && m.Global:
-		return &ConflictError{"transport", "datagrams with a GRH are not modelled", "leave the GID out, or use RC or UC"}
 	case m.Transport == wire.UC && m.fetches():
 		return &ConflictError{"op", "UC has no reads or atomics", "send or write, or use RC"}
 	case m.Transport == wire.UD && int(m.Size) > m.MTU.Bytes():
@@ -159,7 +157,8 @@ func (p *process) open(end End, m *Message) {
 func (p *process) clock() *sim.Node { return p.HCA.Node().Sim() }
 
 func (p *process) gid() wire.GID {
-	return wire.NewGID(wire.DefaultGIDPrefix, p.HCA.Node().Spec().PortGUID(p.Port))
+	gid, _ := p.HCA.SMA().GID(p.Port, 0)
+	return gid
 }
 
 func (p *process) newCQ(entries int) (cq *hca.CQ) {

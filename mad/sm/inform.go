@@ -94,7 +94,7 @@ func (s *subscription) sameAs(request *subscription) bool {
 	} else {
 		info.FirstLID, info.LastLID = s.info.FirstLID, s.info.LastLID
 	}
-	return s.to == request.to && s.info == info
+	return s.to.Equal(request.to) && s.info == info
 }
 
 // wants reports whether a notice about a member is among those subscribed to.

@@ -13,17 +13,22 @@ import (
 
 // writeKey is what two writes share if a response or an ACK could not tell them apart.
 type writeKey struct {
-	tid       wire.TID
-	class     wire.Class
-	response  bool
-	requester wire.LID // Where a response goes.
+	tid      wire.TID
+	class    wire.Class
+	response bool
+	// A response goes to a requester's GID if it has a GRH, and otherwise to its LID.
+	lid wire.LID
+	gid wire.GID
 }
 
 func newWriteKey(m *wire.MAD, to mad.Address) writeKey {
-	if m.IsResponse() {
-		return writeKey{m.TID(), m.Class(), true, to.LID}
+	key := writeKey{tid: m.TID(), class: m.Class(), response: m.IsResponse()}
+	if key.response && to.GRH != nil {
+		key.gid = to.GRH.DGID
+	} else if key.response {
+		key.lid = to.LID
 	}
-	return writeKey{tid: m.TID(), class: m.Class()}
+	return key
 }
 
 // Write sends a message, headers included, for an agent. The high half of a request's TID becomes the agent's.
@@ -31,7 +36,7 @@ func newWriteKey(m *wire.MAD, to mad.Address) writeKey {
 // If the agent has [mad.Agent.StackRMPP], the Active flag is all that counts of the RMPP header: with it the message is
 // segmented and may have any size. Any other message must fit one MAD, and is padded with zeros.
 //
-// A write is refused while another to the file has its TID, class and direction, and for a response its LID.
+// A write is refused while another to the file has its TID, class and direction, and for a response its LID or GID.
 //
 // Linux has nothing like o.Done and o.Expired, which let an observer learn what a program cannot. Done is called before
 // a timeout is queued.

@@ -5,10 +5,15 @@ import (
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/fabric/wire/attr"
 	"github.com/ibfab/ibfab/hca/internal/mlx4"
+	"github.com/ibfab/ibfab/sim"
 )
 
 // Arrive is the hook for a packet whose tail has reached a port.
 func (d *Device) Arrive(at *fabric.Port, p *fabric.Packet) {
+	if p.LRH.DLID.IsMulticast() {
+		d.arriveMulticast(at, p)
+		return
+	}
 	q := d.destination(at, p)
 	if q == nil {
 		at.Drop(p, fabric.NoRoute)
@@ -42,11 +47,15 @@ func (d *Device) destination(at *fabric.Port, p *fabric.Packet) *QP {
 	case number < FirstQP:
 		return nil
 	}
-	q := d.qp(number)
-	if q == nil || q.state < ReadyToReceive || q.state == Error || q.port.Port != at || q.transport != p.BTH.Opcode.Transport() {
-		return nil
+	if q := d.qp(number); q != nil && q.receivesFrom(at, p) {
+		return q
 	}
-	return q
+	return nil
+}
+
+// receivesFrom reports whether the QP is in a state to receive, and is of a packet's port and transport.
+func (q *QP) receivesFrom(at *fabric.Port, p *fabric.Packet) bool {
+	return q.state >= ReadyToReceive && q.state != Error && q.port.Port == at && q.transport == p.BTH.Opcode.Transport()
 }
 
 // checkPKey reports whether the QP accepts a key. QP0 accepts any. QP1 accepts any that is in the port's table, and
@@ -68,35 +77,55 @@ func (q *QP) takeDatagram(p *fabric.Packet, pkeyIndex uint16) {
 		q.port.Drop(p, fabric.BadQKey)
 		return
 	}
-	if q.isManagement() && p.Len() != wire.MADSize {
+	if q.isManagement() && p.Len() != wire.MADSize || p.GRH != nil && !q.ownsGID(p.GRH.DGID) {
 		q.port.Drop(p, fabric.NoRoute)
 		return
 	}
-	buffer, posted := q.oldestReceive()
-	if !posted {
+	if done, posted := q.receiveDatagram(p, pkeyIndex); posted {
+		q.port.Consume(p, done)
+	} else {
 		q.dropUnbuffered(p)
-		return
 	}
-
-	size, done := p.Len(), d.write(p.Len())
-	if backed, syndrome := q.checkReceive(buffer, wire.GRHSize, size); syndrome == 0 {
-		entry := q.receiveEntry(p, mlx4.ReceivedSend, wire.GRHSize+size)
-		entry.From.QP = p.DETH.SourceQP
-		if q.isManagement() {
-			entry.Immediate = uint32(pkeyIndex)
-			q.storeMAD(buffer, p.Payload())
-		} else if backed {
-			q.scatter(buffer, wire.GRHSize, p.Payload())
-		}
-		q.deliver(p, size, &entry)
-	}
-	q.port.Consume(p, done)
 }
 
-// storeMAD is [QP.scatter] without the wait, which saves an event and a copy. The kernel looks at a MAD only after its CQE.
-func (q *QP) storeMAD(buffer mlx4.Segments, payload []byte) {
-	q.walk(buffer, wire.GRHSize, len(payload), LocalWrite, func(p piece) bool {
-		return p.region.Memory.Write(p.address, payload[p.at:][:p.size])
+// receiveDatagram puts a datagram in the oldest receive buffer, if one is posted, and returns when it has left the port.
+// The buffer's first 40 bytes get the GRH, and stay as they are if there is none.
+func (q *QP) receiveDatagram(p *fabric.Packet, pkeyIndex uint16) (done sim.Time, posted bool) {
+	buffer, posted := q.oldestReceive()
+	if !posted {
+		return 0, false
+	}
+	start, end := wire.GRHSize, wire.GRHSize+p.Len()
+	if p.GRH != nil {
+		start = 0
+	}
+	done = q.device.write(end - start)
+	if backed, syndrome := q.checkReceive(buffer, start, end-start); syndrome == 0 {
+		entry := q.receiveEntry(p, mlx4.ReceivedSend, end)
+		entry.From.QP, entry.HasGRH = p.DETH.SourceQP, p.GRH != nil
+		if q.isManagement() {
+			entry.Immediate = uint32(pkeyIndex)
+		}
+		if backed && entry.HasGRH {
+			q.storeGRH(buffer, p)
+		}
+		if backed {
+			q.storeDatagram(buffer, wire.GRHSize, p.Payload())
+		}
+		q.deliver(p, p.Len(), &entry)
+	}
+	return done, true
+}
+
+// storeDatagram is [QP.scatter], but for a MAD it does not wait, which saves an event and a copy.
+// The kernel looks at a MAD only after its CQE.
+func (q *QP) storeDatagram(buffer mlx4.Segments, offset int, data []byte) {
+	if !q.isManagement() {
+		q.scatter(buffer, offset, data)
+		return
+	}
+	q.walk(buffer, offset, len(data), LocalWrite, func(p piece) bool {
+		return p.region.Memory.Write(p.address, data[p.at:][:p.size])
 	})
 }
 

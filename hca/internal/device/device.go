@@ -12,7 +12,7 @@
 // unless that brings bytes for a program's memory.
 //
 // Limitations: contexts and address translations are always cached on the card, receive WQEs are always prefetched,
-// and there are no end-to-end credits, alternate paths, multicast or congestion control.
+// and there are no end-to-end credits, alternate paths or congestion control.
 package device
 
 import (
@@ -46,12 +46,14 @@ type Driver interface {
 	OpenManagement(port wire.PortNum, qp wire.QPN)
 	// Violation reports a packet that is about to be dropped for its P_Key or Q_Key.
 	Violation(port wire.PortNum, h *wire.Headers, reason fabric.DropReason)
+	// GIDs returns the GID tables of the ports.
+	GIDs() GIDTable
 }
 
 // Event is an entry of the device's event queue.
 type Event struct {
 	Kind EventKind
-	// Number is that of the QP or CQ.
+	// Number is that of the QP, CQ or SRQ.
 	Number uint32
 }
 
@@ -66,6 +68,8 @@ const (
 	QPInvalidRequest
 	QPAccessViolation
 	Established
+	LastWQEReached
+	SRQLimitReached
 )
 
 // Device is one adapter.
@@ -92,6 +96,9 @@ type Device struct {
 	driver     Driver
 	gap        sim.Duration
 	payloads   fifo.Queue[payloadWrite] // In the order that they land.
+	groups     map[wire.GID][]*QP       // The QPs that are attached to each multicast group.
+	lastRoute  *wire.GRH                // That of the last datagram that was sent with one.
+	srqs       uint32                   // How many were ever created.
 }
 
 // The device's events, told apart by their port field.

@@ -137,5 +137,8 @@ func (d *Device) Leave(from *fabric.Port, p *fabric.Packet, tailAt sim.Time) {
 			q.awaitAnswer(p, tailAt)
 		}
 	}
+	if p.LRH.DLID.IsMulticast() {
+		d.loopBack(from, p)
+	}
 	port.serve(vl, d.sendBuffer)
 }

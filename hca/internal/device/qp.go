@@ -30,6 +30,10 @@ type Queues struct {
 	UAR            mlx4.UAR
 	Send, Recv     mlx4.Ring
 	SendCQ, RecvCQ *CQ
+	// SRQ, if not nil, takes the place of the receive ring.
+	SRQ *SRQ
+	// BlockLoopback keeps the QP's own multicast datagrams from coming back to it.
+	BlockLoopback bool
 }
 
 // Path is the part of a QP's context that changes of state set.
@@ -67,7 +71,10 @@ type QP struct {
 	// The fields above are those that every packet needs. They are together so that few cache lines hold them.
 	sendLandings       fifo.Queue[sim.Time] // When each WQE that is not yet admitted is in the ring.
 	sendRing, recvRing mlx4.Ring
-	recvLandings       *fifo.Queue[sim.Time] // The same for the newest receives, while it is yet to come. Nil before the first.
+	recvLandings       landings
+	srq                *SRQ
+	shared             sharedReceive
+	blocksLoopback     bool
 	retransmits        uint64
 }
 
@@ -82,6 +89,7 @@ func (d *Device) newQP(number wire.QPN, queues Queues) *QP {
 	return &QP{
 		device: d, number: number, transport: queues.Transport, pd: queues.PD, uar: queues.UAR,
 		sendRing: queues.Send, recvRing: queues.Recv, sendCQ: queues.SendCQ, recvCQ: queues.RecvCQ,
+		srq: queues.SRQ, blocksLoopback: queues.BlockLoopback,
 	}
 }
 
@@ -156,7 +164,8 @@ func (q *QP) SetState(state State) {
 		q.device.landPayloads(sim.Never)
 		q.stopSending()
 		q.sendLandings.Truncate(0)
-		q.state, q.responder, q.recvLandings = Reset, responder{}, nil
+		q.returnShared()
+		q.state, q.responder, q.recvLandings = Reset, responder{}, landings{}
 		q.requester = requester{timer: q.timer, abandoned: q.abandoned, staleUntil: q.device.lastStore()}
 	default:
 		q.state = state
@@ -171,9 +180,14 @@ func (q *QP) abort() {
 
 // enterError flushes both queues. Answers that are queued still go out, so that the peer learns which request failed.
 func (q *QP) enterError() {
+	before := q.state
 	q.state = Error
 	q.flushSends()
-	q.FlushReceives()
+	if q.srq == nil {
+		q.FlushReceives()
+	} else if before != Error {
+		q.leaveSRQ()
+	}
 }
 
 func (q *QP) raise(kind EventKind) { q.device.interrupt(Event{kind, uint32(q.number)}) }

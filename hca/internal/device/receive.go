@@ -11,30 +11,39 @@ import (
 
 // ReceiveLands says when the receive request that the driver has just written is in memory. The device does not use it
 // before then. The times of one QP must not fall, and a request of which the device is not told counts as landed.
-func (q *QP) ReceiveLands(at sim.Time) {
-	if q.receivesInFlight(); at > q.device.clock.Now() {
-		if q.recvLandings == nil {
-			q.recvLandings = new(fifo.Queue[sim.Time])
+func (q *QP) ReceiveLands(at sim.Time) { q.recvLandings.add(at, q.device.clock.Now()) }
+
+// landings holds when each of a queue's newest receive requests is in memory, while that is yet to come.
+type landings struct {
+	times *fifo.Queue[sim.Time] // Nil before the first.
+}
+
+func (l *landings) add(at, now sim.Time) {
+	if l.inFlight(now); at > now {
+		if l.times == nil {
+			l.times = new(fifo.Queue[sim.Time])
 		}
-		q.recvLandings.Add(at)
+		l.times.Add(at)
 	}
 }
 
-// receivesInFlight returns how many of the newest receive requests have not landed, and forgets the times of the others.
-func (q *QP) receivesInFlight() int {
-	times := q.recvLandings
-	if times == nil {
+// inFlight returns how many of the requests have not landed, and forgets the times of the others.
+func (l *landings) inFlight(now sim.Time) int {
+	if l.times == nil {
 		return 0
 	}
-	for times.Len() > 0 && *times.At(0) <= q.device.clock.Now() {
-		times.Pop()
+	for l.times.Len() > 0 && *l.times.At(0) <= now {
+		l.times.Pop()
 	}
-	return times.Len()
+	return l.times.Len()
 }
 
 // oldestReceive returns the list of the oldest receive request, if one is posted by now.
 func (q *QP) oldestReceive() (buffer mlx4.Segments, posted bool) {
-	if q.recvRing.Receives(q.consumed) <= q.receivesInFlight() {
+	if q.srq != nil {
+		return q.sharedBuffer()
+	}
+	if q.recvRing.Receives(q.consumed) <= q.recvLandings.inFlight(q.device.clock.Now()) {
 		return nil, false
 	}
 	return q.recvRing.ScatterList(q.consumed), true
@@ -86,6 +95,9 @@ func (q *QP) deliver(p *fabric.Packet, size int, entry *mlx4.CQE) {
 func (q *QP) completeReceive(entry *mlx4.CQE, solicited bool) {
 	entry.WQE = uint16(q.consumed)
 	q.consumed++
+	if q.srq != nil {
+		entry.WQE, q.shared = uint16(q.shared.slot), sharedReceive{}
+	}
 	q.report(q.recvCQ, entry, solicited)
 }
 

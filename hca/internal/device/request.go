@@ -116,11 +116,13 @@ func (q *QP) addHeaders(p *fabric.Packet, r *request, offset int) {
 		p.DecodeDatagram(headers)
 		return
 	case q.transport == wire.UD:
-		datagram := q.wqeAt(q.cursor).Datagram()
+		wqe := q.wqeAt(q.cursor)
+		datagram := wqe.Datagram()
 		if datagram.QKey&ownQKey != 0 {
 			datagram.QKey = q.path.QKey
 		}
 		p.LRH = datagram.To.LRH(q.port.SourceLID(datagram.To.PathBits))
+		p.GRH, _ = q.globalRoute(wqe)
 		p.BTH.DestQP, p.DETH = datagram.To.QP, wire.DETH{QKey: datagram.QKey, SourceQP: q.number}
 	case !r.opcode.IsSend():
 		// A read that is sent again asks only for what is still missing.
@@ -142,7 +144,7 @@ func (q *QP) routeDatagram(wqe mlx4.WQE) (wire.VL, mlx4.Syndrome) {
 		return q.port.VL(flags.SL()), 0
 	}
 	datagram := wqe.Datagram()
-	if datagram.PD != q.pd || datagram.To.Port != q.path.Port {
+	if _, hasSource := q.globalRoute(wqe); !hasSource || datagram.PD != q.pd || datagram.To.Port != q.path.Port {
 		return 0, mlx4.LocalQPOperation
 	}
 	return q.port.VL(datagram.To.SL), 0

@@ -13,6 +13,7 @@ import (
 	"github.com/ibfab/ibfab/hca/internal/mlx4"
 	"github.com/ibfab/ibfab/hca/internal/pcie"
 	"github.com/ibfab/ibfab/mad"
+	"github.com/ibfab/ibfab/mad/sma"
 	"github.com/ibfab/ibfab/scenarios/testbed"
 	"github.com/ibfab/ibfab/sim"
 )
@@ -54,6 +55,7 @@ type process struct {
 func (p *process) Interrupt(e device.Event, _ sim.Time)                     { p.events = append(p.events, e.Kind) }
 func (p *process) OpenManagement(wire.PortNum, wire.QPN)                    {}
 func (p *process) Violation(wire.PortNum, *wire.Headers, fabric.DropReason) {}
+func (p *process) GIDs() device.GIDTable                                    { return sma.New(p.node, nil) }
 
 type rig struct {
 	bed  *testbed.Testbed

@@ -23,6 +23,12 @@ func (b *Builder) Datagram(d Datagram) {
 	be.PutUint32(s, uint32(d.To.Port)<<24|d.PD)
 	s[5], s[12] = d.To.PathBits, uint8(d.To.SL)<<4
 	be.PutUint16(s[6:], uint16(d.To.LID))
+	if route := d.To.GRH; route != nil {
+		s[5] |= globalBit
+		s[9], s[11] = d.GIDIndex, route.HopLimit
+		be.PutUint32(s[12:], uint32(d.To.SL)<<28|uint32(route.TrafficClass)<<20|route.FlowLabel&wire.MaxFlowLabel)
+		copy(s[16:], route.DGID[:])
+	}
 	be.PutUint32(s[32:], uint32(d.To.QP))
 	be.PutUint32(s[36:], uint32(d.QKey))
 }

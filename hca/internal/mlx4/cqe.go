@@ -40,7 +40,8 @@ type CQE struct {
 	QP        wire.QPN
 	Immediate uint32 // On QP1, the index of the P_Key that admitted the packet.
 	Bytes     uint32
-	WQE       uint16 // The low bits of the request's index.
+	WQE       uint16 // The low bits of the request's index, or its slot in a shared receive queue.
+	HasGRH    bool   // A datagram came with a GRH, which is at the start of its buffer.
 	SendSide  bool
 	Opcode    Opcode
 	Syndrome  Syndrome
@@ -52,6 +53,9 @@ func (c *CQE) Encode(b *[CQESize]byte) {
 	be.PutUint32(b[0:], uint32(c.QP))
 	be.PutUint32(b[4:], c.Immediate)
 	be.PutUint32(b[8:], uint32(c.From.PathBits)<<24|uint32(c.From.QP))
+	if c.HasGRH {
+		b[8] |= globalBit
+	}
 	b[12] = uint8(c.From.SL) << 4
 	be.PutUint16(b[14:], uint16(c.From.LID))
 	be.PutUint32(b[20:], c.Bytes)
@@ -73,6 +77,6 @@ func DecodeCQE(b *[CQESize]byte) CQE {
 		},
 		QP: wire.QPN(be.Uint32(b[0:]) & mask24), Immediate: be.Uint32(b[4:]),
 		Bytes: be.Uint32(b[20:]), WQE: be.Uint16(b[24:]), Syndrome: Syndrome(b[27]),
-		SendSide: b[31]&sendSideBit != 0, Opcode: Opcode(b[31] & 0x1f),
+		HasGRH: b[8]&globalBit != 0, SendSide: b[31]&sendSideBit != 0, Opcode: Opcode(b[31] & 0x1f),
 	}
 }

@@ -30,16 +30,18 @@ func (r *CQRing) Entry(i Index) CQE { return DecodeCQE((*[CQESize]byte)(r.peek(i
 // Consume stores the count of entries polled in the doorbell record.
 func (r *CQRing) Consume(polled Index) { be.PutUint32(r.records[:], uint32(polled)&mask24) }
 
-// Remove takes a QP's entries out of those that wait from first on, by moving the others up.
+// Remove takes a QP's entries out of those that wait from first on, by moving the others up, and shows each to removed.
 // It returns the index of the oldest that is left.
-func (r *CQRing) Remove(qp wire.QPN, first Index) Index {
+func (r *CQRing) Remove(qp wire.QPN, first Index, removed func(*CQE)) Index {
 	end := first
 	for r.Holds(end) {
 		end++
 	}
 	kept, ring := end, r.Ring()
 	for i := end; i != first; i-- {
-		if r.Entry(i-1).QP != qp {
+		if old := r.Entry(i - 1); old.QP == qp {
+			removed(&old)
+		} else {
 			kept--
 			entry := [CQESize]byte(r.peek(i - 1))
 			ring.WriteCQE(kept, &entry)

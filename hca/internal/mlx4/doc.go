@@ -2,8 +2,8 @@
 // records in host memory, and the registers of a UAR. Fields are big-endian.
 //
 // The device knows a ring only as a [Ring]: a contiguous range of addresses in some [Memory], whose bytes it does not
-// trust. [SendRing], [RecvRing] and [CQRing] are the side of ibfab's own driver. Another driver can supply any memory
+// trust. [SendRing], [RecvRing], [SRQRing] and [CQRing] are the side of ibfab's own driver. Another driver can supply any memory
 // that has the same layout.
 //
-// Limitations: a send WQE takes one slot, CQEs have 32 bytes, and there are no shared receive queues.
+// Limitations: a send WQE takes one slot, and CQEs have 32 bytes.
 package mlx4

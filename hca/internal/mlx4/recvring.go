@@ -26,7 +26,11 @@ func (r *RecvRing) Capacity() (requests, entries int) { return int(r.slots), int
 
 // Fill writes a request's scatter list.
 func (r *RecvRing) Fill(i Index, entries int, entry func(int) Segment) {
-	slot := r.touch(i)
+	fillList(r.touch(i), entries, entry)
+}
+
+// fillList writes a scatter list, and marks its end if it leaves some of its room.
+func fillList(slot []byte, entries int, entry func(int) Segment) {
 	for n := range entries {
 		entry(n).put(slot[n*Unit:])
 	}

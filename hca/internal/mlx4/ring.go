@@ -54,8 +54,11 @@ func (r *Ring) Receives(consumed Index) int {
 }
 
 // ScatterList returns the list in a slot of a receive queue. If the slot is not mapped, the list is empty.
-func (r *Ring) ScatterList(i Index) Segments {
-	slot, end := r.slot(i), 0
+func (r *Ring) ScatterList(i Index) Segments { return listIn(r.slot(i)) }
+
+// listIn returns a scatter list up to the mark of its end, if it has one.
+func listIn(slot []byte) Segments {
+	end := 0
 	for end < len(slot) && be.Uint32(slot[end+4:]) != invalidKey {
 		end += Unit
 	}

@@ -1,6 +1,8 @@
 package mlx4
 
 import (
+	"slices"
+
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/mad"
 )
@@ -94,9 +96,12 @@ func MLXControl(lrh wire.LRH) Control {
 
 // Datagram is the segment that addresses a UD send.
 type Datagram struct {
-	To   mad.Address // Its P_Key index is not used: a datagram has its QP's.
-	PD   uint32
-	QKey wire.QKey
+	// To leads to the peer. Its P_Key index is not used, since a datagram has its QP's.
+	// If it has a GRH, the source of that is the entry GIDIndex of the port's GID table.
+	To       mad.Address
+	PD       uint32
+	QKey     wire.QKey
+	GIDIndex uint8
 }
 
 // Segment is a piece of a payload: a range of registered memory, or bytes within the WQE.
@@ -110,6 +115,7 @@ type Segment struct {
 const (
 	sizeMask  = 0x3f
 	fenceBit  = 0x40
+	globalBit = 0x80 // It is beside the path bits, in an address vector and in a CQE.
 	inlineBit = 1 << 31
 	mask24    = 1<<24 - 1
 )
@@ -125,7 +131,7 @@ func (w WQE) Control() Control {
 	return Control{Opcode(w[3] & 0x1f), w[7]&fenceBit != 0, Flags(be.Uint32(w[8:])), be.Uint32(w[12:])}
 }
 
-// Datagram returns the second segment of a UD send.
+// Datagram returns the second segment of a UD send, without what [WQE.GlobalRoute] returns.
 func (w WQE) Datagram() Datagram {
 	s := w[Unit : Unit+datagramSize]
 	return Datagram{
@@ -135,6 +141,16 @@ func (w WQE) Datagram() Datagram {
 		},
 		PD: be.Uint32(s) & mask24, QKey: wire.QKey(be.Uint32(s[36:])),
 	}
+}
+
+// IsGlobal reports whether a UD send asks for a GRH.
+func (w WQE) IsGlobal() bool { return w[Unit+5]&globalBit != 0 }
+
+// GlobalRoute returns the GRH of a UD send that asks for one. Its source is given as an index in the port's GID table.
+func (w WQE) GlobalRoute() (route wire.GRH, gidIndex uint8) {
+	s := w[Unit : Unit+datagramSize]
+	word := be.Uint32(s[12:])
+	return wire.GRH{TrafficClass: uint8(word >> 20), FlowLabel: word & wire.MaxFlowLabel, HopLimit: s[11], DGID: wire.GID(s[16:32])}, s[9]
 }
 
 // Remote returns the second segment of a write, read or atomic.
@@ -151,10 +167,16 @@ func (w WQE) Atomic() wire.Atomic {
 func (w WQE) Payload(header int) Segments { return w.segments(header, w.Size()) }
 
 // MLXHeaders returns the packet headers that software built for QP0 or QP1, and the segments between them and the
-// placeholder of the ICRC.
-func (w WQE) MLXHeaders() (*[wire.DatagramHeaderSize]byte, Segments) {
-	const start = Unit + inlineHeaderSize
-	return (*[wire.DatagramHeaderSize]byte)(w[start:]), w.segments(align(start+wire.DatagramHeaderSize, Unit), w.Size()-Unit)
+// placeholder of the ICRC. Headers with a GRH do not fit the first chunk, so a second inline segment has the rest of them.
+func (w WQE) MLXHeaders() (headers []byte, payload Segments) {
+	const start, second = Unit + inlineHeaderSize, Chunk + inlineHeaderSize
+	end := start + wire.DatagramHeaderSize
+	headers = w[start:end]
+	if wire.IsGlobal(headers) && len(w) > Chunk {
+		end = second + wire.GlobalHeaderSize - (Chunk - start)
+		headers = slices.Concat(w[start:Chunk], w[second:end])
+	}
+	return headers, w.segments(align(end, Unit), w.Size()-Unit)
 }
 
 func (w WQE) segments(start, end int) Segments {

@@ -134,7 +134,7 @@ func TestMLXWQEEndsWithTheICRCAfterItsPayload(t *testing.T) {
 	build := func(payload func(*Builder)) WQE {
 		ring := NewSendRing(1, MLXStride)
 		b := ring.Build(0)
-		b.Inline(headers.AppendDatagram(nil, wire.MADSize))
+		b.Inline(headers.AppendHeaders(nil, wire.MADSize))
 		payload(&b)
 		b.ICRC()
 		wqe := ring.Publish(0, &b, MLXControl(headers.LRH))
