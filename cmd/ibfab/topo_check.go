@@ -50,7 +50,7 @@ The exit status is 1 if there are unreachable ports, several subnets or a credit
 		found := plan.Check()
 		return exit.FailedUnless(found.Passed(), output.PrintText(report.Routes(t, options.Engine, &found)))
 	})
-	command.Flags().StringVar(&flags.routing, "routing", "minhop", "the routing `ENGINE`: minhop, updn or ftree")
+	command.Flags().StringVar(&flags.routing, "routing", "minhop", "the routing `ENGINE`: minhop, updn, ftree, or dragonfly_plus, which is the default for that generator")
 	command.Flags().StringArrayVar(&flags.roots, "root", nil, "the top `SWITCHES` for updn and ftree, by name, GUID or glob; may be repeated")
 	command.Flags().StringVar(&flags.tables, "tables", "", "judge the tables in this `FILE` from dump_fts, ibroute or OpenSM, in place of an engine's")
 	return command
@@ -67,6 +67,8 @@ func (f *topoCheckFlags) options(t *topo.Topology, namesEngine bool) (options ro
 		return options, fmt.Errorf("--tables takes the place of --routing %v; give one of them", options.Engine)
 	case f.tables != "":
 		options.Engine = route.File
+	case !namesEngine:
+		options.Engine = route.DefaultEngine(t)
 	}
 	if len(f.roots) > 0 && !options.Engine.HasRoots() {
 		return options, fmt.Errorf("--root means nothing to %v; add --routing updn", options.Engine)

@@ -12,7 +12,7 @@ import (
 // Engine is a way to choose paths. None ever falls back to another.
 type Engine uint8
 
-// The engines, named as in OpenSM.
+// The engines. Those that OpenSM has are named as there.
 const (
 	// MinHop takes shortest paths, and gives the tables that OpenSM does. They may form a credit loop.
 	MinHop Engine = iota
@@ -22,14 +22,24 @@ const (
 	FatTree
 	// File takes its routes from [Options.Tables].
 	File
+	// DragonflyPlus goes up to a spine, over at most one global cable, and down. It spreads the hosts evenly over those cables.
+	DragonflyPlus
 )
 
-var engineNames = []string{MinHop: "minhop", UpDown: "updn", FatTree: "ftree", File: "file"}
+var engineNames = []string{MinHop: "minhop", UpDown: "updn", FatTree: "ftree", File: "file", DragonflyPlus: "dragonfly_plus"}
+
+// DefaultEngine returns the engine for a topology whose user names none. That is OpenSM's default, unless a generator has its own.
+func DefaultEngine(t *topo.Topology) Engine {
+	if t.IsDragonflyPlus() {
+		return DragonflyPlus
+	}
+	return MinHop
+}
 
 // HasRoots reports whether the engine ranks the switches from [Options.Roots].
 func (e Engine) HasRoots() bool { return e == UpDown || e == FatTree }
 
-// ParseEngine returns the engine that OpenSM calls name.
+// ParseEngine returns the engine of a name.
 func ParseEngine(name string) (Engine, error) {
 	if i := slices.Index(engineNames, name); i >= 0 {
 		return Engine(i), nil
@@ -55,6 +65,8 @@ func (p *Plan) prepareEngine(options Options) error {
 		return nil
 	case engine == File:
 		return p.checkLoadedTables(options.Tables)
+	case engine == DragonflyPlus:
+		return p.prepareDragonfly()
 	}
 	g, named := p.graph, len(options.Roots) > 0
 	roots, err := g.chooseRoots(options.Roots)
@@ -89,6 +101,8 @@ func (p *Plan) fillTables(options Options) {
 		routeFatTree(newTableWriter(p))
 	case File:
 		p.copyLoadedTables(options.Tables)
+	case DragonflyPlus:
+		routeDragonfly(newTableWriter(p))
 	}
 }
 

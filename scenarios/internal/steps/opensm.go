@@ -133,13 +133,17 @@ func (o *openSMSettings) translate(t *topo.Topology, plan route.Options, dir str
 		args, err = append(args, option, path), cmp.Or(err, os.WriteFile(path, []byte(text), 0o600))
 	}
 	args = []string{"-g", plan.Manager.String()}
-	if plan.Engine != route.MinHop {
-		args = append(args, "-R", plan.Engine.String())
+	engine := plan.Engine
+	if engine == route.DragonflyPlus { // OpenSM lacks this engine, so it is given the tables.
+		engine = route.File
+	}
+	if engine != route.MinHop {
+		args = append(args, "-R", engine.String())
 	}
 	if len(plan.Roots) > 0 {
 		withFile("-a", "roots.conf", joinAll(plan.Roots, "\n", wire.GUID.String)+"\n")
 	}
-	if plan.Engine == route.File { // The user's own file may lack GUIDs, or be saved in a way that OpenSM does not read.
+	if engine == route.File { // The user's own file may lack GUIDs, or be saved in a way that OpenSM does not read.
 		loaded, err := route.New(t, plan)
 		if err != nil {
 			return nil, err

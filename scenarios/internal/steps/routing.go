@@ -21,11 +21,11 @@ type subnetPlan struct {
 
 var subnetPlanKeys = SubnetKeys(func(s *Setup, p *subnetPlan) spec.Keys {
 	options := &s.Options.Route
-	engine := spec.Choice("routing engine", route.MinHop, route.UpDown, route.FatTree, route.File)
+	engine := spec.Choice("routing engine", route.MinHop, route.UpDown, route.FatTree, route.DragonflyPlus, route.File)
 	fresh := spec.Word("source of LIDs", map[string]bool{"file": false, "fresh": true})
 	return spec.Keys{
 		spec.NewKey("sm", &p.manager, spec.Optional(s.Port()), "The subnet manager's node, and the port that `SELF` stands for.").Usually("`ca.first`"),
-		spec.NewKey("routing", &options.Engine, engine, "How paths are chosen.").Default("minhop"),
+		spec.NewKey("routing", &options.Engine, engine, "How paths are chosen. The generator `dragonfly_plus` defaults to its own engine, except under OpenSM.").Default("minhop"),
 		spec.NewKey("roots", &p.roots, s.Nodes(), "The top switches, for `updn` and `ftree`.").
 			Usually("those farthest from any host, or the one of lowest GUID if all tie"),
 		spec.NewKey("tables", &p.tables, spec.Text, "For `routing: file`: the path of the output of `dump_fts` or `ibroute`, or of `opensm-lfts.dump`."),
@@ -55,6 +55,9 @@ func finishSubnetPlan(s *Setup, p *subnetPlan, at *spec.Value) error {
 		options.Manager = s.Topology.PortGUID(*p.manager)
 	} else if first, ok := s.Topology.FirstEndPort(); ok {
 		options.Manager = s.Topology.PortGUID(first)
+	}
+	if at.Get("routing") == nil && s.BringUp.Name != realManager {
+		options.Engine = route.DefaultEngine(s.Topology)
 	}
 	s.finishLIDs(at)
 	if err := cmp.Or(p.finishTables(s, at), p.finishRoots(s, at)); err != nil {
