@@ -41,6 +41,7 @@ func (j *judge) fail(at *spec.Value, expected, seen string, where excerpt.Focus)
 func (j *judge) judgeStep(i int) {
 	setup, task, reason := j.run.Setup, j.run.Tasks[i], j.result.Steps[i].Reason
 	switch status, _ := task.Outcome(); {
+	case !task.Enabled:
 	case status != steps.OK && !setup.Expectations.NamesStatus(task.Entry):
 		if status == steps.Unfinished {
 			reason = cmp.Or(reason, fmt.Sprintf("the run reached its limit of %v", setup.Limit))

@@ -39,6 +39,8 @@ expect: [
 	"topology": {
 		"star: [p, q, r«50 , s»]", "<cables>", "<cables>", "<cables>", "ring: {switches: <3..5>, hosts: <1..2>}",
 		"torus: {dims: [<2..3>, <2..4>]}", "dragonfly: {groups: 3, switches: 2, hosts: <1..2>}", "fat_tree: 4",
+		"leaf_spine: {leaves: 2, spines: <1..2>, hosts: 2, cables: <1..2>, rails: <1..2>«30 , pods: 2, cores: <1..3>»}",
+		"dragonfly_plus: {groups: <2..3>, leaves: 2, spines: <1..2>, global: <1..3>}",
 	},
 	"link":  {"1xSDR", "4xSDR", "4xDDR", "4xQDR", "4xFDR10", "4xFDR", "4xEDR", "2xHDR", "4xNDR", "12xXDR"},
 	"cable": {"", ", <link>", ", <link>, <delay>"},
@@ -53,7 +55,7 @@ expect: [
     «12 send_latency: 0s,» «12 receive_latency: 0s,» «12 post_time: <pause>,» «12 poll_time: <pause>,» «12 completion_time: <pause>,»
     «12 recv_queue: 64,» «12 send_queue: 64,» «12 rmpp_window: <small>,» «12 rmpp_ack_timeout: <gap>,»
     «12 rmpp_time_limit: <gap>,» «12 rmpp_linger: <gap>,»`},
-	"selection": {"ca.*", "<ca>"},
+	"selection": {"ca.*", "ca.*", "<ca>", "<ca>", "ca.0..1", "{except: <ca>}"},
 	"firmware":  {"mended", "openib-2005"},
 	"pkeys":     {"[0xffff, 0x8020]", "[0, 0x7fff]", "[0x20, 0, 0xffff]"},
 	"adapter":   {"2", "3", "4", "6", "7", "8"},
@@ -67,7 +69,7 @@ expect: [
 	"members": {"pkey: 0x20, full: [ca.0, <ca>], limited: ca.*"},
 	"vl":      {"0", "0", "1", "2", "7", "14", "15"},
 
-	"start": {"", "at: <time>", "after: a", "after: a, at: <time>"},
+	"start": {"", "at: <time>", "after: a", "after: [a], at: <time>", "«20 enabled: false»"},
 	"step": {
 		"do: wait, for: <wait>",
 		"do: rmpp, <pair>, size: <bulk>, «30 via: umad,» «30 class: sa,» «50 reply: <bulk>, timeout: <gap>,» <lane>",
@@ -113,7 +115,7 @@ expect: [
 		"rmpp.status: <small>",
 	},
 	"opcode": {"0", "2", "4", "0x0a", "0x0c", "0x10", "0x11", "0x14", "0x24", "0x64", "0xff"},
-	"span":   {"", "at: <time>", "at: <time>", "until: <wait>", "at: <0..9>us, until: <10..99>us", "at: <0..99>us, until: <wait>"},
+	"span":   {"", "at: <time>", "at: <time>", "until: <wait>", "«30 enabled: false»", "at: <0..9>us, until: <10..99>us", "at: <0..99>us, until: <wait>"},
 	"match":  {"node: <node>", "step: a", "time: 0s..", "rmpp.type: ack", "rmpp.type: data", "mad.class: subn_directed", "psn: 2..", "node: switch.*"},
 
 	"node":   {"<ca>", "<ca>", "switch.first", "switch.last"},

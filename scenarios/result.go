@@ -64,7 +64,7 @@ type Host struct {
 // StepResult is what one step came to.
 type StepResult struct {
 	ID string
-	// Status is "ok", "timeout", "aborted", "failed" or "unfinished".
+	// Status is "ok", "timeout", "aborted", "failed", "unfinished" or "skipped".
 	Status string
 	// Reason says what is known of why the status is not "ok", or why a step that is "ok" delivered nothing.
 	Reason string

@@ -62,7 +62,7 @@ func (r *Run) answersTooLate(drop *fabric.Event) bool {
 // Explain returns what is known of why a step did not end well, or delivered nothing.
 func (c *Causes) Explain(task *steps.Task) string {
 	status, reason := task.Outcome()
-	if status == steps.OK && !task.DeliveredNothing() {
+	if status == steps.Skipped || status == steps.OK && !task.DeliveredNothing() {
 		return ""
 	}
 	summary, detail, detailed := strings.Cut(reason, "\n")

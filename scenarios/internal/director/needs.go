@@ -2,6 +2,7 @@ package director
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 
 	"github.com/ibfab/ibfab/fabric/wire"
@@ -61,10 +62,10 @@ func (s *Setup) memoryOfSteps() (most int64, at *spec.Value) {
 	}
 	sums := map[start]int64{}
 	for i, step := range s.Entries {
-		when := start{at: s.timings[i].at}
-		if after := s.timings[i].after; after != nil {
-			when.after = after.String()
+		if !step.Enabled {
+			continue
 		}
+		when := start{after: fmt.Sprint(s.timings[i].after), at: s.timings[i].at}
 		if sums[when] += min(step.Memory, math.MaxInt64/2/spec.MaxEntries); sums[when] > most {
 			most, at = sums[when], step.MemoryAt
 		}

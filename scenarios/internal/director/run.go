@@ -22,7 +22,9 @@ type Run struct {
 
 	// awaited counts the steps that have not ended and the faults that have not begun.
 	awaited int
-	ended   bool
+	// leadersLeft counts, for each step, those of its "after" that have not ended.
+	leadersLeft []int
+	ended       bool
 }
 
 // NewRun builds the testbed of a setup, for so many threads.
@@ -83,7 +85,7 @@ func (r *Run) onUp() {
 		f.Schedule(r.Run, r.Zero, r.release)
 	}
 	for i, when := range r.Setup.timings {
-		if when.after == nil {
+		if r.leadersLeft = append(r.leadersLeft, len(when.after)); len(when.after) == 0 {
 			r.schedule(i)
 		}
 	}
@@ -96,7 +98,9 @@ func (r *Run) schedule(step int) {
 	r.At(r.Now().Add(when.at), func() {
 		task.Begin(func() {
 			for _, follower := range when.followers {
-				r.schedule(follower)
+				if r.leadersLeft[follower]--; r.leadersLeft[follower] == 0 {
+					r.schedule(follower)
+				}
 			}
 			if !task.InBackground() {
 				r.release()

@@ -1,8 +1,6 @@
 package director
 
 import (
-	"slices"
-
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
 	"github.com/ibfab/ibfab/scenarios/internal/steps"
 	"github.com/ibfab/ibfab/sim"
@@ -12,7 +10,7 @@ import (
 type timing struct {
 	source *spec.Value
 	at     sim.Duration
-	after  *spec.Value
+	after  []*spec.Value
 	// followers are the steps that start after this one, by their place in the scenario.
 	followers []int
 }
@@ -42,7 +40,8 @@ func stepKeys(entry *steps.Entry, when *timing) spec.Keys {
 		spec.NewKey("do", &entry.Kind, steps.KindType(), "The kind of step.").Required(),
 		spec.NewKey("id", &entry.ID, spec.ID, "The step's name in results and expectations.").Required(),
 		spec.NewKey("at", &when.at, spec.Duration, "When it starts, from time 0 or from `after`.").Default("0s"),
-		spec.NewKey("after", &when.after, spec.Raw.Called("a step's id"), "Counts `at` from 1 µs after that step's end, whatever its status."),
+		spec.NewKey("after", &when.after, spec.OneOrMany(spec.Raw.Called("a step's id")), "Counts `at` from 1 µs after the last of those steps has ended, whatever their status."),
+		spec.NewKey("enabled", &entry.Enabled, spec.Bool, "When false, the step ends as `skipped` at its start. With a variable, a sweep can turn it off.").Default("true"),
 	}
 }
 
@@ -67,23 +66,47 @@ func (s *Setup) readStep(v *spec.Value) (*timing, error) {
 
 // linkSteps resolves each "after", which may name a step further down.
 func (s *Setup) linkSteps(timings []*timing) error {
-	leaders := make([]int, len(timings))
-	for i, when := range timings {
-		if leaders[i] = -1; when.after == nil {
-			continue
-		}
-		leader, err := s.Step().Read(when.after)
-		if err != nil {
-			return err
-		}
-		leaders[i] = slices.Index(s.Entries, leader)
-		timings[leaders[i]].followers = append(timings[leaders[i]].followers, i)
+	places := make(map[*steps.Entry]int, len(s.Entries))
+	for i, entry := range s.Entries {
+		places[entry] = i
 	}
+	leaders := make([][]int, len(timings))
 	for i, when := range timings {
-		for ahead, hops := leaders[i], 0; ahead >= 0 && hops < len(timings); ahead, hops = leaders[ahead], hops+1 {
-			if ahead == i {
-				return when.after.Errorf("step %q waits for its own end", s.Entries[i].ID).Remedy(`remove one "after" of the circle`)
+		for _, id := range when.after {
+			entry, err := s.Step().Read(id)
+			if err != nil {
+				return err
 			}
+			leader := places[entry]
+			leaders[i], timings[leader].followers = append(leaders[i], leader), append(timings[leader].followers, i)
+		}
+	}
+	return s.refuseCircle(timings, leaders)
+}
+
+// refuseCircle follows each step's leaders depth first, and returns an error if that leads back to a step on the way.
+func (s *Setup) refuseCircle(timings []*timing, leaders [][]int) error {
+	visited, onTheWay := make([]bool, len(timings)), make([]bool, len(timings))
+	var visit func(step int) error
+	visit = func(step int) error {
+		if onTheWay[step] {
+			return timings[step].source.Get("after").Errorf("step %q waits for its own end", s.Entries[step].ID).Remedy(`remove one "after" of the circle`)
+		}
+		if visited[step] {
+			return nil
+		}
+		visited[step], onTheWay[step] = true, true
+		for _, leader := range leaders[step] {
+			if err := visit(leader); err != nil {
+				return err
+			}
+		}
+		onTheWay[step] = false
+		return nil
+	}
+	for step := range timings {
+		if err := visit(step); err != nil {
+			return err
 		}
 	}
 	return nil

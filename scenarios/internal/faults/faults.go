@@ -18,8 +18,9 @@ type Fault struct {
 	// At is nil for a fault that begins at power-on, and Until for one that stays. Both count from time 0.
 	At, Until *sim.Duration
 
-	kind   *kind
-	action action
+	kind    *kind
+	action  action
+	enabled bool
 	// undone keeps a fault that has been withdrawn from beginning.
 	active, undone bool
 }
@@ -55,6 +56,7 @@ func (f *Fault) keys() spec.Keys {
 		spec.NewKey("id", &f.ID, spec.ID, "The fault's name in results and matchers. It also seeds the fault's random draws.").Required(),
 		spec.NewKey("at", &f.At, spec.Optional(spec.Duration), "When it begins, from time 0.").Usually("power-on"),
 		spec.NewKey("until", &f.Until, spec.Optional(spec.PositiveDuration), "When it is undone, from time 0.").Usually("never"),
+		spec.NewKey("enabled", &f.enabled, spec.Bool, "When false, the fault never begins. With a variable, a sweep can turn it off.").Default("true"),
 	}
 }
 
@@ -132,7 +134,10 @@ func (l *List) CheckNames(matchers ...*match.Matcher) error {
 func (f *Fault) Install(r *steps.Run) error { return f.action.install(r, f.ID) }
 
 // Acts returns how often the fault has acted, and whether it had to. One that acts by chance need not.
-func (f *Fault) Acts() (count uint64, required bool) { return f.action.acts() }
+func (f *Fault) Acts() (count uint64, required bool) {
+	count, required = f.action.acts()
+	return count, required && f.enabled
+}
 
 // Matcher returns the matcher of a fault that acts on packets, and nil for any other.
 func (f *Fault) Matcher() *match.Matcher {
@@ -142,9 +147,9 @@ func (f *Fault) Matcher() *match.Matcher {
 	return nil
 }
 
-// Begin puts the fault in force, unless it has been undone.
+// Begin puts the fault in force, unless it is disabled or has been undone.
 func (f *Fault) Begin() {
-	if f.active = !f.undone; f.active {
+	if f.active = f.enabled && !f.undone; f.active {
 		f.action.begin()
 	}
 }

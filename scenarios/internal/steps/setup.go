@@ -47,6 +47,8 @@ type Entry struct {
 	ID   string
 	Kind *Kind
 	Step Step
+	// Enabled is false for a step that is checked but not run.
+	Enabled bool
 	// Memory is the least that the step is known to need, and MemoryAt where it asks for that.
 	Memory   int64
 	MemoryAt *spec.Value

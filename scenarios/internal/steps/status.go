@@ -10,11 +10,12 @@ const (
 	Aborted                  // RMPP ended it.
 	Failed                   // Any other error.
 	Unfinished               // The run ended first.
+	Skipped                  // The scenario did not enable it.
 )
 
 // Statuses lists them all.
-var Statuses = []Status{OK, TimedOut, Aborted, Failed, Unfinished}
+var Statuses = []Status{OK, TimedOut, Aborted, Failed, Unfinished, Skipped}
 
 func (s Status) String() string {
-	return [...]string{OK: "ok", TimedOut: "timeout", Aborted: "aborted", Failed: "failed", Unfinished: "unfinished"}[s]
+	return [...]string{OK: "ok", TimedOut: "timeout", Aborted: "aborted", Failed: "failed", Unfinished: "unfinished", Skipped: "skipped"}[s]
 }

@@ -38,6 +38,11 @@ type threadSamples struct {
 
 // Begin starts the step. OnEnd is called at a stop 1 µs after its end.
 func (t *Task) Begin(onEnd func()) {
+	if !t.Enabled {
+		t.onEnd = onEnd
+		t.End(Skipped)
+		return
+	}
 	t.started, t.start, t.onEnd = true, t.Now(), onEnd
 	t.Step.Start(t)
 	if t.awaited == 0 {
