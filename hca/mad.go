@@ -4,12 +4,14 @@ import (
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/mad"
+	"github.com/ibfab/ibfab/mad/cm"
 )
 
 // kernel is the part of the driver that serves QP0 and QP1. One thread handles all their completions.
 type kernel struct {
 	thread thread
 	ports  []*madPort // From port 1.
+	cm     *cm.Manager
 }
 
 func (h *HCA) inKernel() *kernel {

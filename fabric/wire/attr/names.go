@@ -52,10 +52,11 @@ var (
 // Names returns the names of the attributes of some classes, or of all if none is given.
 func Names(classes ...wire.Class) map[string]wire.Attribute {
 	if len(classes) == 0 {
-		classes = []wire.Class{wire.ClassSubn, wire.ClassSA, wire.ClassPerf}
+		classes = []wire.Class{wire.ClassSubn, wire.ClassSA, wire.ClassCM, wire.ClassPerf}
 	}
 	own := map[wire.Class]map[string]wire.Attribute{
 		wire.ClassSubn: subnetAttributes, wire.ClassSubnDirected: subnetAttributes, wire.ClassSA: saAttributes, wire.ClassPerf: perfAttributes,
+		wire.ClassCM: CMNames,
 	}
 	names := maps.Clone(generalAttributes)
 	for _, class := range classes {

@@ -9,6 +9,8 @@ import (
 
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/topo"
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/fabric/wire/attr"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
 	"github.com/ibfab/ibfab/scenarios/internal/steps"
 	"github.com/ibfab/ibfab/sim"
@@ -46,6 +48,7 @@ func (s *Set) Type() spec.Type[*Matcher] {
 			return nil, err
 		}
 		s.All = append(s.All, m)
+		m.implyClass()
 		return m, cmp.Or(m.checkKinds(), m.checkPort())
 	}}
 }
@@ -67,6 +70,22 @@ func (s *Set) keys(m *Matcher) (keys spec.Keys) {
 		}
 	}
 	return keys
+}
+
+// implyClass holds a matcher that names messages of the connection manager, and no class, to their class.
+// Their numbers are also those of common SMPs: without this, "dreq" would match every PortInfo.
+func (m *Matcher) implyClass() {
+	named, class := m.Source.Get(fabric.MADAttrField.String()), m.spans[fabric.MADClassField]
+	if named == nil || *class != nil {
+		return
+	}
+	names, err := named.Items()
+	if err != nil {
+		names = []*spec.Value{named}
+	}
+	if !slices.ContainsFunc(names, func(name *spec.Value) bool { return attr.CMNames[name.String()] == 0 }) {
+		*class = []fabric.Span{{Min: uint64(wire.ClassCM), Max: uint64(wire.ClassCM)}}
+	}
 }
 
 // Admits reports whether the matcher's "event" lets a kind through.
