@@ -58,10 +58,14 @@ func (p *Port) Counter(counter wire.PerfCounter) uint64 {
 		return p.sent().words
 	case wire.PerfRcvData:
 		return p.received().words
-	case wire.PerfXmitPackets, wire.PerfUnicastXmitPackets:
+	case wire.PerfXmitPackets:
 		return p.sent().packets
-	case wire.PerfRcvPackets, wire.PerfUnicastRcvPackets:
+	case wire.PerfRcvPackets:
 		return p.received().packets
+	case wire.PerfUnicastXmitPackets:
+		return p.sent().packets - p.Counter(wire.PerfMulticastXmitPackets)
+	case wire.PerfUnicastRcvPackets:
+		return p.received().packets - p.Counter(wire.PerfMulticastRcvPackets)
 	case wire.PerfXmitWait:
 		waited := p.waited
 		if now := p.node.sim.Now(); p.blockedAt < now {
@@ -75,7 +79,7 @@ func (p *Port) Counter(counter wire.PerfCounter) uint64 {
 	return p.errors[counter]
 }
 
-// Count adds one to a counter of errors, for a cause that only the node's model knows:
+// Count adds one to a counter of errors or of multicast packets. A node's model calls it for a cause that only it knows:
 // a relay error, a constraint error, or a packet dropped at QP1. A detail counts in its total too.
 func (p *Port) Count(counter wire.PerfCounter) {
 	if p.errors == nil {

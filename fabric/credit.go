@@ -25,6 +25,12 @@ func (n *Node) release(packet *Packet, at sim.Time) {
 		return
 	}
 	packet.flags &^= buffered
+	if packet.flags&sharesRoom != 0 {
+		var last bool
+		if at, last = packet.leaveClaim(at); !last {
+			return
+		}
+	}
 	f, index, vl, room := n.fabric, n.firstPort+uint32(packet.inPort), packet.LRH.VL, packet.blocks()
 	in, l := &f.ports[index], &f.lanes.receive[vl&15][index]
 	if vl == wire.VL15 {

@@ -34,6 +34,9 @@ func (d *Digest) add(kind EventKind, at sim.Time, p *Packet) {
 	route := uint64(p.LRH.DLID)<<48 | uint64(p.LRH.SLID)<<32 | uint64(p.BTH.PKey)<<16 | uint64(p.size)
 	transport := uint64(p.BTH.Opcode)<<56 | uint64(p.LRH.SL)<<52 | uint64(kind)<<48 | uint64(p.BTH.DestQP)<<24 | uint64(p.BTH.PSN)
 	*d = d.with(uint64(at)).with(route).with(transport)
+	if route := p.GRH; route != nil {
+		*d = d.with(uint64(route.SGID.GUID())).with(route.DGID.Prefix()).with(uint64(route.DGID.GUID()))
+	}
 	if p.carriesBytes() {
 		*d = d.with(uint64(crc32.Checksum(p.bytes, castagnoli)))
 	}

@@ -13,7 +13,7 @@ type Event struct {
 	Node topo.NodeIndex
 	Port wire.PortNum
 
-	Packet *Packet   // Of Tx, Forward, Rx, Drop and FaultAct.
+	Packet *Packet   // Of Tx, Forward, Rx, Drop, FaultAct and Replicate.
 	MAD    *wire.MAD // The packet's, if it has one; or that of a Timeout or Snoop.
 
 	// These are the packet's. A Timeout, Post or Snoop has those that its node knows.
@@ -24,6 +24,7 @@ type Event struct {
 
 	Fault   *Fault // The last that acted on the packet.
 	Ordinal uint64 // Of FaultAct: how many packets the fault matched at this node before this one.
+	Copies  int    // Of Replicate: how many packets there now are in place of the one.
 	Reason  DropReason
 	Method  PostMethod
 	Point   SnoopPoint
@@ -38,7 +39,8 @@ type PKeyUpdate struct {
 	Old, New wire.PKey
 }
 
-// EventKind says what has happened. Every packet that is sent ends in one Rx or one Drop.
+// EventKind says what has happened. Every packet that is sent ends in one Rx or one Drop, or in a Replicate
+// whose copies each end so.
 type EventKind uint8
 
 // The kinds of event.
@@ -55,11 +57,15 @@ const (
 	SubnetUp                        // A sweep has configured every port that it reached.
 	Deadlock                        // A cycle of ports waits for credit.
 	FaultAct                        // A fault acts on a packet. Only a matcher that names this kind sees it.
+	Replicate                       // A switch turns a multicast packet into a copy for each exit. It too is seen only by name.
+
+	kindCount
 )
 
 var eventKindNames = []string{
 	Tx: "tx", Forward: "forward", Rx: "rx", Drop: "drop", Timeout: "timeout", Post: "post", Snoop: "snoop",
 	PKeyChange: "pkey_change", PortState: "port_state", SubnetUp: "subnet_up", Deadlock: "deadlock", FaultAct: "fault",
+	Replicate: "replicate",
 }
 
 func (k EventKind) String() string { return EventField.Format(uint64(k)) }
@@ -106,7 +112,7 @@ type kindSet uint16
 
 const (
 	everyKind   = ^kindSet(0)
-	packetKinds = kindSet(1<<Tx | 1<<Forward | 1<<Rx | 1<<Drop | 1<<FaultAct)
+	packetKinds = kindSet(1<<Tx | 1<<Forward | 1<<Rx | 1<<Drop | 1<<FaultAct | 1<<Replicate)
 )
 
 func (s kindSet) has(kind EventKind) bool { return s>>kind&1 != 0 }

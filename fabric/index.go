@@ -38,10 +38,10 @@ const (
 )
 
 // kindCounts has, for each kind of event, how many matchers look for it.
-type kindCounts [FaultAct + 1]int32
+type kindCounts [kindCount]int32
 
 func (c *kindCounts) add(kinds kindSet, change int32) {
-	for kind := range FaultAct + 1 {
+	for kind := range kindCount {
 		c[kind] += change * int32(kinds>>kind&1)
 	}
 }

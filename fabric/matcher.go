@@ -52,7 +52,7 @@ func (m Matcher) Within(field Field, spans ...Span) Matcher {
 		return m
 	}
 	m.namesKind = true
-	for kind := range FaultAct + 1 {
+	for kind := range kindCount {
 		if !t.contains(uint64(kind)) {
 			m.excluded |= 1 << kind
 		}
@@ -89,7 +89,7 @@ func (m *Matcher) kinds() kindSet {
 	if m.namesKind {
 		return ^m.excluded
 	}
-	return everyKind &^ (1 << FaultAct)
+	return everyKind &^ (1<<FaultAct | 1<<Replicate)
 }
 
 func (t *term) contains(value uint64) bool {

@@ -56,8 +56,8 @@ type Hooks struct {
 
 // Relay is the part of a switch that decides where packets go.
 type Relay interface {
-	// Relay is given each packet whose head has come through the switch's pipeline.
-	// It must call one of [Port.Forward], [Port.Deliver] and [Port.Drop].
+	// Relay is given each packet whose head has come through the switch's pipeline, and each copy that it has made.
+	// It must call one of [Port.Forward], [Port.Deliver], [Port.Replicate] and [Port.Drop].
 	Relay(in *Port, packet *Packet)
 }
 

@@ -28,14 +28,16 @@ type Packet struct {
 	stamp sim.Time
 	tag   uint32
 	provenance
-	bytes []byte   // Stays with the packet in the pool.
-	_     [32]byte // Makes it three whole cache lines.
+	bytes []byte // Stays with the packet in the pool.
+	claim *bufferClaim
+	_     [16]byte // Makes it three whole cache lines.
 }
 
 // provenance says where a packet came from, and what has happened to it on its way.
 type provenance struct {
 	origin topo.NodeIndex
 	serial uint32
+	branch Branch
 	fault  faultNumber // The last that acted on it.
 }
 
@@ -70,6 +72,7 @@ const (
 	duplicated             // It is a fault's copy.
 	continued              // It carries on a packet that this node has consumed in transit.
 	requeued               // A fault held it back at this port, and observers have seen it leave already.
+	sharesRoom             // It is one of the copies of a multicast packet that wait in a switch, and has their claim.
 )
 
 var zeros [wire.MaxPayload]byte
@@ -131,7 +134,7 @@ func (p *Packet) Size() int { return int(p.size) }
 // Origin returns the node that made a packet which has been sent.
 func (p *Packet) Origin() topo.NodeIndex { return p.origin }
 
-// PacketID tells a packet from the others that are under way. A fault's copy has that of its original.
+// PacketID tells a packet from the others that are under way. Copies, whether a fault's or a switch's, have that of their original.
 type PacketID uint64
 
 // ID returns the identifier of a packet that has been sent. It is the same at every hop.

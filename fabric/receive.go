@@ -16,6 +16,9 @@ func (f *Fabric) onArrival(e sim.Event) {
 		return
 	}
 	p.countReceived(l, packet)
+	if packet.LRH.DLID.IsMulticast() {
+		p.Count(wire.PerfMulticastRcvPackets)
+	}
 	n.dataHops += packet.dataHops()
 	if vl == wire.VL15 {
 		p.storeVL15(l, packet)
@@ -80,7 +83,7 @@ func (n *Node) take(in *Port, packet *Packet, forThisNode bool) {
 		n.relay.Relay(in, packet)
 	case packet.isCorrupted():
 		in.Drop(packet, BadCRC)
-	case n.hooks.Arrive == nil || !n.isSwitch && !in.Accepts(&packet.LRH):
+	case n.hooks.Arrive == nil || !n.isSwitch && !in.Accepts(&packet.LRH) && !packet.LRH.DLID.IsMulticast():
 		in.Drop(packet, NoRoute)
 	default:
 		n.hooks.Arrive(in, packet)

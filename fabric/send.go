@@ -172,6 +172,9 @@ func (p *Port) transmit(l *sendLane, vl wire.VL, packet *Packet, now sim.Time) {
 	}
 	l.packets++
 	l.bytes += uint64(packet.size)
+	if packet.LRH.DLID.IsMulticast() {
+		p.Count(wire.PerfMulticastXmitPackets)
+	}
 	if fate == lostOnLink {
 		p.Drop(packet, ByFault)
 		return

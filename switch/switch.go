@@ -3,9 +3,10 @@
 //
 // A packet keeps its room in the input buffer of its lane until it has left. It waits in the queue of its output, so it
 // holds up others only by the credit that it takes, and outputs serve their packets in the order of arrival.
+// A multicast packet has a copy in the queue of each of its outputs, and keeps its room until the last has left.
 //
-// Not modelled: a limit on how many outputs can read one input at once; multicast, whose tables are only
-// stored; adaptive routing.
+// Not modelled: a limit on how many outputs can read one input at once; the default ports for multicast;
+// adaptive routing.
 //
 // The package serves the testbed. Its names may change from one release to the next.
 package ibswitch
@@ -51,7 +52,15 @@ func (s *Switch) Relay(in *fabric.Port, packet *fabric.Packet) {
 		s.refuseKey(in, packet, wire.PerfRcvConstraintErrors)
 		return
 	}
-	switch out := s.route(&packet.LRH); {
+	out := s.route(&packet.LRH)
+	if out == nil && isData && packet.LRH.DLID.IsMulticast() {
+		// Each copy comes back here with its exit, and is then treated as any other packet is.
+		if out = in.ExitOf(packet); out == nil {
+			s.replicate(in, packet)
+			return
+		}
+	}
+	switch {
 	case out == nil:
 		in.Count(wire.PerfDLIDMappingErrors)
 		in.Drop(packet, fabric.NoRoute)

@@ -13,8 +13,8 @@ type tables struct {
 	linear []wire.PortNum
 	// written has every entry that an SMP has written, even above LinearFDBTop, and begins with linear.
 	// It is nil while linear is shared with the plan that it came from.
-	written   []wire.PortNum
-	multicast map[uint32]attr.MulticastBlock // By the attribute modifier that names the block.
+	written []wire.PortNum
+	multicastTable
 }
 
 // Forwarding returns the linear forwarding table: the exit port for each LID up to LinearFDBTop.
@@ -57,15 +57,4 @@ func (t *tables) writable(size int) []wire.PortNum {
 	}
 	t.linear = t.written[:len(t.linear)]
 	return t.written
-}
-
-// MulticastBlock returns a block of the multicast table.
-func (t *tables) MulticastBlock(modifier uint32) attr.MulticastBlock { return t.multicast[modifier] }
-
-// SetMulticastBlock writes a block of the multicast table.
-func (t *tables) SetMulticastBlock(modifier uint32, block attr.MulticastBlock) {
-	if t.multicast == nil {
-		t.multicast = map[uint32]attr.MulticastBlock{}
-	}
-	t.multicast[modifier] = block
 }

@@ -1,7 +1,8 @@
 // Package capture writes the packets of a fabric to a pcapng file that Wireshark and tshark dissect.
 //
 // A packet is written once, with the time and port at which it was sent, and a comment if a fault harmed it or a node
-// dropped it. Times count from power-on. The copy that a fault makes is a packet of its own.
+// dropped it. Times count from power-on. The copy that a fault makes is a packet of its own. Those that
+// switches make of a multicast packet are not, unless every hop is written: their fates are comments on the one packet.
 //
 // Limitations: times are cut to nanoseconds, and flow-control packets are not written. A packet is held back until its fate is
 // known, but not behind more than 32,768 others: if it is dropped later still, it is written again with the comment.
@@ -34,35 +35,47 @@ type Capture struct {
 	held     *inorder.Queue[packetKey, record]
 	// underWay has the packets that were written before their end.
 	underWay map[packetKey]bool
-	stops    []func()
+	// moreCopies has, for each multicast packet, how many of its copies are under way beyond the first.
+	moreCopies map[packetKey]int
+	stops      []func()
 }
 
 type packetKey struct {
 	id     fabric.PacketID
+	branch fabric.Branch
 	isCopy bool
 }
 
-func keyOf(p *fabric.Packet) packetKey { return packetKey{p.ID(), p.IsCopy()} }
+func (c *Capture) keyOf(p *fabric.Packet) packetKey {
+	key := packetKey{id: p.ID(), isCopy: p.IsCopy()}
+	if c.everyHop {
+		key.branch = p.Branch()
+	}
+	return key
+}
 
 type record struct {
-	key      packetKey
-	at       sim.Time
-	port     topo.Endpoint
-	frame    []byte
-	comments []string
-	altered  bool // A fault has changed the packet since frame was taken.
-	ended    bool
+	key        packetKey
+	at         sim.Time
+	port       topo.Endpoint
+	frame      []byte
+	comments   []string
+	altered    bool // A fault has changed the packet since frame was taken.
+	replicated bool // A switch has made copies, so frame no longer follows what faults do to them.
+	ended      bool
 }
 
 // New starts to capture. Only the director may call it and [Capture.Close].
 func New(w io.Writer, f *fabric.Fabric, options Options) *Capture {
 	c := &Capture{file: file{out: w, topology: f.Topology()}, everyHop: options.EveryHop, underWay: make(map[packetKey]bool)}
+	c.moreCopies = make(map[packetKey]int)
 	c.held = inorder.New[packetKey](mostHeld, c.write)
 	ofPackets := options.Match.Where(fabric.EventField,
 		uint64(fabric.Tx), uint64(fabric.Forward), uint64(fabric.Rx), uint64(fabric.Drop), uint64(fabric.FaultAct))
 	c.stops = []func(){
 		f.Observe(ofPackets, c.begin),
 		f.Observe(fabric.On(fabric.FaultAct), c.noteHarm),
+		f.Observe(fabric.On(fabric.Replicate), c.noteCopies),
 		f.Observe(fabric.On(fabric.Rx, fabric.Drop), c.end),
 	}
 	return c
@@ -79,17 +92,17 @@ func (c *Capture) Close() error {
 }
 
 func (c *Capture) begin(e *fabric.Event) {
-	key := keyOf(e.Packet)
+	key := c.keyOf(e.Packet)
 	if c.everyHop && e.Kind == fabric.Forward {
 		c.finish(key, e.Packet)
 	}
 	if c.held.Find(key) == nil && !c.underWay[key] {
-		c.held.Begin(key, newRecord(e))
+		c.held.Begin(key, c.newRecord(e))
 	}
 }
 
-func newRecord(e *fabric.Event) record {
-	r := record{key: keyOf(e.Packet), at: e.At, port: topo.Endpoint{Node: e.Node, Port: e.Port}, frame: newFrame(e.Packet)}
+func (c *Capture) newRecord(e *fabric.Event) record {
+	r := record{key: c.keyOf(e.Packet), at: e.At, port: topo.Endpoint{Node: e.Node, Port: e.Port}, frame: newFrame(e.Packet)}
 	if r.key.isCopy {
 		r.comments = []string{"a copy made by a fault"}
 	}
@@ -102,14 +115,38 @@ var harmWords = map[fabric.Harm]string{
 
 func (c *Capture) noteHarm(e *fabric.Event) {
 	harm := e.Fault.Harm()
-	if r := c.held.Find(keyOf(e.Packet)); r != nil && harm != fabric.Lose {
+	if r := c.held.Find(c.keyOf(e.Packet)); r != nil && harm != fabric.Lose {
 		r.comments = append(r.comments, fmt.Sprintf("%s at %s by fault %s", harmWords[harm], c.place(e), e.Fault.Name()))
 		r.altered = r.altered || harm == fabric.Corrupt || harm == fabric.Rewrite
 	}
 }
 
+// noteCopies keeps the record of a multicast packet open until its last copy has ended.
+// If every hop is written, it ends that record instead, since each copy will get its own.
+func (c *Capture) noteCopies(e *fabric.Event) {
+	key := c.keyOf(e.Packet)
+	if c.everyHop {
+		c.finish(key, e.Packet)
+		return
+	}
+	if e.Copies > 1 {
+		c.moreCopies[key] += e.Copies - 1
+	}
+	if r := c.held.Find(key); r != nil && !r.replicated {
+		r.takeAlterations(e.Packet)
+		r.replicated = true
+	}
+}
+
+// takeAlterations gives the record the bytes of a packet, if a fault has changed them before any switch made copies.
+func (r *record) takeAlterations(p *fabric.Packet) {
+	if r.altered && !r.replicated {
+		r.frame = newFrame(p)
+	}
+}
+
 func (c *Capture) end(e *fabric.Event) {
-	key := keyOf(e.Packet)
+	key := c.keyOf(e.Packet)
 	if e.Kind == fabric.Drop {
 		comment := fmt.Sprintf("dropped at %s: %v", c.place(e), e.Reason)
 		if e.Reason == fabric.ByFault {
@@ -118,20 +155,26 @@ func (c *Capture) end(e *fabric.Event) {
 		if r := c.held.Find(key); r != nil {
 			r.comments = append(r.comments, comment)
 		} else if c.underWay[key] {
-			again := newRecord(e)
+			again := c.newRecord(e)
 			again.comments, again.ended = append(again.comments, comment, "an earlier frame shows it being sent"), true
 			c.held.Add(again)
 		}
 	}
-	c.finish(key, e.Packet)
+	switch c.moreCopies[key] {
+	case 0:
+		c.finish(key, e.Packet)
+	case 1:
+		delete(c.moreCopies, key)
+	default:
+		c.moreCopies[key]--
+	}
 }
 
 // finish lets the record of a packet go, with its bytes as faults have left them.
 func (c *Capture) finish(key packetKey, p *fabric.Packet) {
 	if r := c.held.Find(key); r != nil {
-		if r.ended = true; r.altered {
-			r.frame = newFrame(p)
-		}
+		r.ended = true
+		r.takeAlterations(p)
 		c.held.Finish(key)
 	}
 	delete(c.underWay, key)

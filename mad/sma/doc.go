@@ -7,7 +7,7 @@
 //
 // # Limitations
 //
-// Multicast tables, alias GUIDs and error thresholds are stored and read back, and act on nothing.
+// The default ports of a switch and error thresholds are stored and read back, and act on nothing.
 // A node keeps its settings through a power cycle. There is no queue of notices to poll, and no sampling.
 //
 // The package serves the models of nodes. Its names may change from one release to the next.

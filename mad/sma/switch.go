@@ -19,6 +19,7 @@ type SwitchTables interface {
 	SetLinearTop(top wire.LID)
 	LinearBlock(first wire.LID) attr.LinearBlock
 	SetLinearBlock(first wire.LID, block attr.LinearBlock)
+	SetMulticastTop(top wire.LID)
 	MulticastBlock(modifier uint32) attr.MulticastBlock
 	SetMulticastBlock(modifier uint32, block attr.MulticastBlock)
 }
@@ -97,6 +98,7 @@ func (a *Agent) setSwitchInfo(r *request) wire.MADStatus {
 	info.PortStateChange = info.PortStateChange && !given.PortStateChange
 	a.node.SetSwitchLife(given.LifeTime)
 	a.relay.SetLinearTop(given.LinearFDBTop)
+	a.relay.SetMulticastTop(given.MulticastFDBTop)
 	return success
 }
 

@@ -1,0 +1,53 @@
+package fabric
+
+import (
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/sim"
+)
+
+// bufferClaim is the room in an input buffer that the copies of a multicast packet share. The switch stores the packet
+// once, so its credit goes back only when the last copy has left or been dropped.
+type bufferClaim struct {
+	holders int
+	freeAt  sim.Time // When the copies that have gone so far were all through with it.
+}
+
+// Replicate has a switch turn a packet that came in by this port into a copy for each of one or more exits. It gives each
+// copy to the switch's [Relay] in turn, which asks [Port.ExitOf] where that one goes. The packet itself is the last copy.
+func (p *Port) Replicate(packet *Packet, exits []wire.PortNum) {
+	n := p.node
+	p.emit(Event{Kind: Replicate, Copies: len(exits)}, packet)
+	packet.claim = &bufferClaim{holders: len(exits)}
+	packet.flags |= sharesRoom
+	for i, exit := range exits {
+		next := packet
+		if i < len(exits)-1 {
+			next = n.NewPacket()
+			next.copyFrom(packet)
+		}
+		next.branch = Branch(n.firstPort + uint32(exit))
+		n.relay.Relay(p, next)
+	}
+}
+
+// ExitOf returns the port for which [Port.Replicate] has made a copy at this port, or nil for any other packet.
+func (p *Port) ExitOf(packet *Packet) *Port {
+	if packet.flags&sharesRoom == 0 {
+		return nil
+	}
+	return &p.node.fabric.ports[packet.branch]
+}
+
+// Branch tells the copies of a multicast packet apart, which all have its [PacketID].
+type Branch uint32
+
+// Branch returns a number that changes whenever a switch replicates the packet, and differs for each copy.
+func (p *Packet) Branch() Branch { return p.branch }
+
+// leaveClaim gives up a copy's share of its room from a time on. If it was the last copy, the room is free from freeAt.
+func (p *Packet) leaveClaim(at sim.Time) (freeAt sim.Time, last bool) {
+	claim := p.claim
+	p.claim, p.flags = nil, p.flags&^sharesRoom
+	claim.holders, claim.freeAt = claim.holders-1, max(claim.freeAt, at)
+	return claim.freeAt, claim.holders == 0
+}
