@@ -123,6 +123,7 @@ func (h *HCA) hasPort(port wire.PortNum) bool { return h.node.Port(port) != nil 
 func (h *HCA) SMA() *sma.Agent {
 	if h.sma == nil {
 		h.sma = sma.New(h.node, h.MAD)
+		h.sma.AttachPacer(h.device)
 	}
 	return h.sma
 }

@@ -5,6 +5,7 @@ import (
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/fabric/wire/attr"
 	"github.com/ibfab/ibfab/mad"
+	"github.com/ibfab/ibfab/mad/sma"
 	"github.com/ibfab/ibfab/sim"
 )
 
@@ -67,7 +68,7 @@ func (h *HCA) portChanged(port wire.PortNum) {
 func (h *HCA) processMAD(port wire.PortNum, from mad.Address, m, reply *wire.MAD) mad.Verdict {
 	class, method := m.Class(), m.Method()
 	switch {
-	case !class.IsSubn() && class != wire.ClassPerf, method&wire.ResponseBit != 0, method == wire.MethodTrap:
+	case !sma.Serves(class), method&wire.ResponseBit != 0, method == wire.MethodTrap:
 		return mad.Declined
 	case class.IsSubn() && method == wire.MethodSet && m.Attribute() == wire.AttrPKeyTable:
 		return h.setPKeys(port, from, m, reply)

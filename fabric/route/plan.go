@@ -8,6 +8,7 @@
 package route
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -51,6 +52,9 @@ type Options struct {
 	SLToVL wire.SLToVL
 	// Arbitration is [wire.DefaultVLArbitration] if both its tables are empty.
 	Arbitration wire.VLArbitration
+
+	// Congestion turns congestion control on. It must not be changed afterwards.
+	Congestion *Congestion
 }
 
 // Plan is what a subnet manager sets in a fabric. It never changes once made.
@@ -72,6 +76,7 @@ type Plan struct {
 	hasQoS      bool
 	slToVL      wire.SLToVL
 	arbitration wire.VLArbitration
+	congestion  *Congestion
 }
 
 // New plans a subnet. The parts of a topology that is not connected share one range of LIDs, and
@@ -107,10 +112,10 @@ func Resolve(t *topo.Topology, options Options) (resolved Options, warnings []er
 
 // newPlan plans all but the forwarding tables.
 func newPlan(t *topo.Topology, options Options) (*Plan, error) {
-	if err := checkLanes(options.SLToVL, options.Arbitration); err != nil {
+	if err := cmp.Or(checkLanes(options.SLToVL, options.Arbitration), options.Congestion.check()); err != nil {
 		return nil, err
 	}
-	p := &Plan{topology: t, graph: newGraph(t), slToVL: options.SLToVL, arbitration: options.Arbitration}
+	p := &Plan{topology: t, graph: newGraph(t), slToVL: options.SLToVL, arbitration: options.Arbitration, congestion: options.Congestion}
 	hasWeights := len(p.arbitration.High)+len(p.arbitration.Low) > 0
 	p.hasQoS = hasWeights || p.arbitration.HighLimit > 0 || p.slToVL != wire.SLToVL{}
 	if !hasWeights {

@@ -64,7 +64,7 @@ func (o Opcode) Transport() Transport { return Transport(o & 0xe0) }
 // Operation returns what the opcode does, whatever its transport.
 func (o Opcode) Operation() Operation { return Operation(o & 0x1f) }
 
-// Valid reports whether the opcode's transport has its operation.
+// Valid reports whether the opcode's transport has its operation, or it is that of a CNP.
 func (o Opcode) Valid() bool {
 	switch operation := o.Operation(); o.Transport() {
 	case RC:
@@ -74,11 +74,14 @@ func (o Opcode) Valid() bool {
 	case UD:
 		return operation == SendOnly || operation == SendOnlyImmediate
 	}
-	return false
+	return o == CNP
 }
 
 // String returns a name such as "rc_write_first".
 func (o Opcode) String() string {
+	if o == CNP {
+		return "cnp"
+	}
 	if !o.Valid() {
 		return fmt.Sprintf("0x%02x", uint8(o))
 	}

@@ -28,7 +28,7 @@ func (s *sweep) configure() {
 	s.smps.then(func() {
 		s.forEachPort(s.arm, func() {
 			s.publish()
-			s.forEachPort(s.activate, s.finish)
+			s.forEachPort(s.activate, s.setCongestion)
 		})
 	})
 }

@@ -14,13 +14,14 @@ const firstFollowUp = sim.Millisecond
 
 // Manager is a running subnet manager. Its methods are for its own node, or for the director at a stop.
 type Manager struct {
-	layer    *mad.Layer
-	settings route.Options
-	config   Config
-	agents   []*mad.Agent
-	smps     *smpQueue
-	sa       *administrator
-	stats    Stats
+	layer      *mad.Layer
+	settings   route.Options
+	config     Config
+	agents     []*mad.Agent
+	smps       *smpQueue
+	congestion *mad.Agent // Nil unless the subnet has congestion control.
+	sa         *administrator
+	stats      Stats
 
 	subnet subnet
 	lids   map[wire.GUID]wire.LID // Every base LID ever given, so that a port that returns gets its own.
@@ -105,7 +106,10 @@ func (m *Manager) register() (err error) {
 	m.smps.agent = add(wire.ClassSubnDirected, m.receiveSMP, wire.MethodGet, wire.MethodSet)
 	add(wire.ClassSubn, m.receiveSMP, wire.MethodGet, wire.MethodSet, wire.MethodTrap)
 	m.sa.agent = add(wire.ClassSA, m.sa.receive, wire.MethodGet, wire.MethodSet, wire.MethodGetTable, wire.MethodGetMulti, wire.MethodDelete)
-	return err
+	if err != nil {
+		return err
+	}
+	return m.registerCongestion()
 }
 
 // Stop ends the manager and its SA. The fabric keeps what was written.

@@ -34,6 +34,7 @@ type smp struct {
 	modifier  uint32
 	data      [wire.SMPDataSize]byte // The request's, and once it has succeeded the response's.
 	done      func(*smp)
+	general   *generalRequest // If not nil, it is sent instead.
 
 	outcome  outcome
 	tid      wire.TID
@@ -94,7 +95,7 @@ func (p *smpQueue) step() bool {
 	case p.queued.Len() > 0:
 		s := p.queued.Take()
 		p.lastTID++
-		s.tid, s.timeout = p.agent.TID(p.lastTID), p.config.Timeout
+		s.tid, s.timeout = p.agentFor(s).TID(p.lastTID), p.config.Timeout
 		p.outstanding = append(p.outstanding, s)
 		p.transmit(s)
 	case p.tasks.Len() > 0:
@@ -111,22 +112,38 @@ func (p *smpQueue) step() bool {
 
 // transmit makes one attempt. All have one TID, so that a late response to any of them counts.
 func (p *smpQueue) transmit(s *smp) {
-	m := wire.NewMAD(wire.MADHeader{
-		Class: wire.ClassSubnDirected, Method: s.method, TID: s.tid, Attribute: s.attribute, Modifier: s.modifier,
-	})
-	m.SetRoute(wire.PermissiveLID, s.route, wire.PermissiveLID)
-	*m.SMPData() = s.data
+	m, to := s.request()
+	m.SetTID(s.tid)
 	s.attempts++
-	p.stats.SMPs++
+	if s.general == nil {
+		p.stats.SMPs++
+	}
 	var err error
-	s.send, err = p.agent.Send(&m, mad.SendOptions{
-		To:      mad.Address{LID: wire.PermissiveLID, QP: wire.QP0},
+	s.send, err = p.agentFor(s).Send(&m, mad.SendOptions{
+		To:      to,
 		Timeout: s.timeout,
 		Done:    func(result mad.Result) { p.handleEnd(s, result) },
 	})
 	if err != nil {
 		p.finish(s)
 	}
+}
+
+func (s *smp) request() (wire.MAD, mad.Address) {
+	if s.general != nil {
+		return s.general.mad, s.general.to
+	}
+	m := wire.NewMAD(wire.MADHeader{Class: wire.ClassSubnDirected, Method: s.method, Attribute: s.attribute, Modifier: s.modifier})
+	m.SetRoute(wire.PermissiveLID, s.route, wire.PermissiveLID)
+	*m.SMPData() = s.data
+	return m, mad.Address{LID: wire.PermissiveLID, QP: wire.QP0}
+}
+
+func (p *smpQueue) agentFor(s *smp) *mad.Agent {
+	if s.general != nil {
+		return s.general.agent
+	}
+	return p.agent
 }
 
 func (p *smpQueue) handleResponse(r mad.Received) {

@@ -52,10 +52,11 @@ type port struct {
 	far    *port
 
 	// These are for end ports.
-	guid     wire.GUID
-	route    directedRoute
-	upToDate bool        // What is known of the port, and on a switch of all its ports, is up to date.
-	slots    []wire.PKey // The partition that each slot was last given to, even if the port has left it since.
+	guid       wire.GUID
+	route      directedRoute
+	upToDate   bool                  // What is known of the port, and on a switch of all its ports, is up to date.
+	slots      []wire.PKey           // The partition that each slot was last given to, even if the port has left it since.
+	congestion []route.CongestionSet // The settings of congestion control that the port is known to hold.
 
 	pkeys          []wire.PKey             // The whole table, or nil if it is not known.
 	written        map[blockID]route.Block // The blocks of its other tables that it is known to hold. Port 0 has those of a whole switch.
@@ -113,7 +114,7 @@ func (p *port) pkeyCapacity() int {
 }
 
 // forgetTables notes that the port may have been reset.
-func (p *port) forgetTables() { p.pkeys, p.written = nil, nil }
+func (p *port) forgetTables() { p.pkeys, p.written, p.congestion = nil, nil, nil }
 
 // forgetTables notes that the node may have been reset.
 func (n *node) forgetTables() {

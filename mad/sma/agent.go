@@ -7,7 +7,7 @@ import (
 	"github.com/ibfab/ibfab/mad"
 )
 
-// Agent is the SMA and PMA of one node. Its methods that take a port need one that the node has.
+// Agent is the SMA, the PMA and the congestion control agent of one node. Its methods that take a port need one that the node has.
 type Agent struct {
 	node        *fabric.Node
 	layer       func(wire.PortNum) *mad.Layer
@@ -15,6 +15,8 @@ type Agent struct {
 	description attr.NodeDescription
 	ports       []*port      // By number; each is made at first use.
 	relay       *switchState // Nil unless the node is a switch.
+	marker      Marker       // That of a switch.
+	pacer       Pacer        // That of any other node.
 }
 
 // port is what the agent knows of a port beyond what the data path does.
@@ -22,12 +24,13 @@ type port struct {
 	*fabric.Port
 	guid wire.GUID
 	// stored has the fields of PortInfo that the data path does not hold. The others are stale.
-	stored   attr.PortInfo
-	aliases  *[guidCapacity]wire.GUID
-	isSM     bool
-	lease    lease
-	traps    *traps
-	counters *counterMarks
+	stored     attr.PortInfo
+	aliases    *[guidCapacity]wire.GUID
+	isSM       bool
+	lease      lease
+	traps      *traps
+	counters   *counterMarks
+	congestion *congestionState
 }
 
 // New returns the agent of a CA or a router. Its traps leave through the MAD layer that layer gives for an end port.
@@ -41,12 +44,17 @@ func New(node *fabric.Node, layer func(wire.PortNum) *mad.Layer) *Agent {
 // FromDriver returns the source of the SMPs by which a node's own driver reads its device. They need no M_Key.
 func FromDriver() mad.Address { return mad.Address{Port: wire.NoPort} }
 
+// Serves reports whether the agent answers the requests of a class.
+func Serves(class wire.Class) bool {
+	return class.IsSubn() || class == wire.ClassPerf || class == wire.ClassCongestion
+}
+
 // Process is [mad.Device.Process] for the layer on a port, which on a switch is port 0.
-// It answers the Gets and Sets of subnet and performance management, SMInfo apart, and consumes a TrapRepress.
+// It answers the Gets and Sets of the classes that it [Serves], SMInfo apart, and consumes a TrapRepress.
 func (a *Agent) Process(port wire.PortNum, from mad.Address, m, reply *wire.MAD) mad.Verdict {
 	class, method := m.Class(), m.Method()
 	switch {
-	case !class.IsSubn() && class != wire.ClassPerf:
+	case !Serves(class):
 		return mad.Declined
 	case class.IsSubn() && method == wire.MethodTrapRepress:
 		if end := a.port(port); a.admit(end, from, m) {
@@ -57,7 +65,7 @@ func (a *Agent) Process(port wire.PortNum, from mad.Address, m, reply *wire.MAD)
 		return mad.Declined
 	}
 	r := request{end: a.port(port), from: from, m: m, set: method == wire.MethodSet}
-	if class.IsSubn() && !a.admitRequest(&r) {
+	if class.IsSubn() && !a.admitRequest(&r) || class == wire.ClassCongestion && !a.admitCongestion(&r) {
 		return mad.Consumed
 	}
 	if class.IsSubn() && m.Attribute() == wire.AttrSMInfo {
@@ -98,6 +106,10 @@ func (a *Agent) answer(r *request, reply *wire.MAD) wire.MADStatus {
 		r.given, r.reply = r.m.PerfData()[:], reply.PerfData()[:]
 		clear(r.reply)
 		return a.servePerformance(r)
+	case r.m.Class() == wire.ClassCongestion:
+		r.given, r.reply = r.m.CongestionData(), reply.CongestionData()
+		clear(r.reply)
+		return a.serveCongestion(r)
 	}
 	r.given, r.reply = r.m.SMPData()[:], reply.SMPData()[:]
 	clear(r.reply)

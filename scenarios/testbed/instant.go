@@ -27,6 +27,7 @@ func (t *Testbed) BringUp() error {
 		}
 		t.installTables(node, &arbitration)
 		t.installPorts(node)
+		t.installCongestion(spec)
 	}
 	return nil
 }

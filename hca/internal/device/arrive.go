@@ -20,10 +20,15 @@ func (d *Device) Arrive(at *fabric.Port, p *fabric.Packet) {
 		return
 	}
 	pkeyIndex, admitted := q.checkPKey(p.BTH.PKey)
+	if p.BTH.Flags&(wire.ForwardCongestion|wire.BackwardCongestion) != 0 && admitted {
+		q.takeNotification(p)
+	}
 	switch {
 	case !admitted:
 		d.driver.Violation(at.Number(), &p.Headers, fabric.BadPKey)
 		at.Drop(p, fabric.BadPKey)
+	case p.BTH.Opcode == wire.CNP:
+		at.Consume(p, d.clock.Now())
 	case q.transport == wire.UD:
 		q.takeDatagram(p, pkeyIndex)
 	case p.BTH.Opcode.IsResponse():
@@ -53,9 +58,10 @@ func (d *Device) destination(at *fabric.Port, p *fabric.Packet) *QP {
 	return nil
 }
 
-// receivesFrom reports whether the QP is in a state to receive, and is of a packet's port and transport.
+// receivesFrom reports whether the QP is in a state to receive, and is of a packet's port and transport. A CNP suits any transport.
 func (q *QP) receivesFrom(at *fabric.Port, p *fabric.Packet) bool {
-	return q.state >= ReadyToReceive && q.state != Error && q.port.Port == at && q.transport == p.BTH.Opcode.Transport()
+	return q.state >= ReadyToReceive && q.state != Error && q.port.Port == at &&
+		(q.transport == p.BTH.Opcode.Transport() || p.BTH.Opcode == wire.CNP)
 }
 
 // checkPKey reports whether the QP accepts a key. QP0 accepts any. QP1 accepts any that is in the port's table, and

@@ -12,7 +12,7 @@
 // unless that brings bytes for a program's memory.
 //
 // Limitations: contexts and address translations are always cached on the card, receive WQEs are always prefetched,
-// and there are no end-to-end credits, alternate paths or congestion control.
+// and there are no end-to-end credits or alternate paths.
 package device
 
 import (
@@ -99,6 +99,7 @@ type Device struct {
 	groups     map[wire.GID][]*QP       // The QPs that are attached to each multicast group.
 	lastRoute  *wire.GRH                // That of the last datagram that was sent with one.
 	srqs       uint32                   // How many were ever created.
+	congestion map[wire.QPN]*Congestion // The counts of each QP that has a [flow]. They outlive the QP.
 }
 
 // The device's events, told apart by their port field.

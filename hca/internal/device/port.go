@@ -9,7 +9,9 @@ import (
 // port is the send engine of one port.
 type port struct {
 	*fabric.Port
-	lanes [wire.VL15 + 1]lane
+	pacing     *pacing // Nil until the port is given settings of congestion control.
+	lanes      [wire.VL15 + 1]lane
+	congestion Congestion
 }
 
 // lane serves the QPs that have work for one VL in round-robin order, a packet each. Each lane has a send buffer of its
@@ -30,6 +32,7 @@ const (
 	laneShift   = 24
 	completeTag = 1 << 28 // It ends a UD or UC request, which then completes.
 	asksTag     = 1 << 29 // It asks for an ACK or a response, so RC's timer starts.
+	pacedTag    = 1 << 30 // It counts towards its QP's share of the send buffer.
 )
 
 func (d *Device) port(number wire.PortNum) *port {
@@ -77,6 +80,9 @@ func (p *port) serve(vl wire.VL, room int) {
 	for l.first != nil && l.held < room {
 		q := l.first
 		l.first, q.next, q.inRound = q.next, nil, false
+		if p.pacing != nil && q.mustWait() {
+			continue
+		}
 		q.takeTurn()
 		if next, joined := q.joinRound(); joined && (next != vl || q.port != p) {
 			q.port.serve(next, room)
@@ -110,6 +116,9 @@ func (q *QP) pkey() wire.PKey { return q.port.PKey(q.path.PKeyIndex) }
 // transmit hands a packet to the port. All of it is in the device at the given time.
 func (q *QP) transmit(p *fabric.Packet, vl wire.VL, whole sim.Time) {
 	d := q.device
+	if q.port.pacing != nil {
+		q.pace(p)
+	}
 	p.DETH.SourceQP = q.wireNumber()
 	p.SetTag(p.Tag() | uint32(vl)<<laneShift | uint32(q.number))
 	q.port.lanes[vl].held += heldSize(p.Len())
@@ -136,6 +145,9 @@ func (d *Device) Leave(from *fabric.Port, p *fabric.Packet, tailAt sim.Time) {
 		case q.state == ReadyToSend:
 			q.awaitAnswer(p, tailAt)
 		}
+	}
+	if p.Tag()&pacedTag != 0 {
+		d.pacedLeft(p)
 	}
 	if p.LRH.DLID.IsMulticast() {
 		d.loopBack(from, p)

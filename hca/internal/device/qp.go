@@ -76,6 +76,7 @@ type QP struct {
 	shared             sharedReceive
 	blocksLoopback     bool
 	retransmits        uint64
+	flow               *flow // Nil until congestion control first touches the QP.
 }
 
 // FirstQP leaves two numbers to the QP0 and QP1 of every port.

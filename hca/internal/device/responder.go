@@ -22,6 +22,7 @@ type responder struct {
 	refusing      bool // A NAK was sent. Later packets get no other until the expected one comes.
 	established   bool
 	respondedLast bool
+	ackFlags      wire.BTHFlags // Has the BECN that the next ACK is to carry.
 	responses     fifo.Queue[response]
 	atomics       *fifo.Queue[response] // The latest results, for requests that come again. Nil before the first.
 }

@@ -193,5 +193,6 @@ func (q *QP) failRead(psn wire.PSN, verdict wire.Syndrome) {
 func (q *QP) sendAck(r *response) {
 	p := q.newPacket(r.kind, r.psn)
 	p.AETH, p.Atomic.Data = wire.NewAETH(r.syndrome, r.messages), r.original
+	p.BTH.Flags, q.ackFlags = q.ackFlags, 0
 	q.transmit(p, q.lane(), max(q.device.clock.Now(), r.ready))
 }

@@ -1,0 +1,162 @@
+package device
+
+import (
+	"github.com/ibfab/ibfab/fabric"
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/fabric/wire/attr"
+	"github.com/ibfab/ibfab/internal/fifo"
+	"github.com/ibfab/ibfab/sim"
+)
+
+// This file is the second half of congestion control: the wait after each packet, by an index into the port's table.
+// A QP is paced where it takes its turn in a lane's round, so one that waits holds up no other.
+
+// pacing holds the congestion control settings of a port.
+type pacing struct {
+	setting *attr.CACongestionSetting
+	table   []attr.CCTEntry
+	log     func(attr.TriggerEvent)
+	bySL    [16]*pacer // Used if the setting says so.
+}
+
+// SetPacing implements the Pacer of package sma. Until it is first called, packets pay nothing for congestion control.
+func (d *Device) SetPacing(number wire.PortNum, setting *attr.CACongestionSetting, table []attr.CCTEntry, log func(attr.TriggerEvent)) {
+	p := d.port(number)
+	if p.pacing == nil {
+		p.pacing = new(pacing)
+	}
+	p.pacing.setting, p.pacing.table, p.pacing.log = setting, table, log
+}
+
+// A pacer spaces the packets of one QP, or of all QPs on one SL of a port.
+type pacer struct {
+	index   int      // The CCTI.
+	since   sim.Time // When the index last fell, or left its minimum.
+	nextAt  sim.Time // When the next packet may be fetched.
+	waiting fifo.Queue[*QP]
+	timer   *sim.Timer
+}
+
+// indexAt returns the index at a time. The CCTI timer is no event: its expiries are counted when the index is needed.
+func (p *pacer) indexAt(now sim.Time, reaction *attr.Reaction, limit int) int {
+	period := sim.Duration(reaction.Timer) * attr.CongestionTickPicoseconds
+	if period > 0 && now.Sub(p.since) >= period {
+		expiries := now.Sub(p.since) / period
+		p.index, p.since = p.index-int(min(expiries, attr.MaxCCTEntries)), p.since.Add(expiries*period)
+	}
+	if p.index <= int(reaction.Min) || period == 0 { // The timer is not running.
+		p.since = now
+	}
+	p.index = min(max(p.index, int(reaction.Min)), limit)
+	return p.index
+}
+
+// raise acts on a BECN.
+func (p *pacer) raise(now sim.Time, reaction *attr.Reaction, limit int) (before, after int) {
+	before = p.indexAt(now, reaction, limit)
+	p.index = min(before+int(reaction.Increase), limit)
+	return before, p.index
+}
+
+// release gives the QPs that wait their turn, in order, until one of them has started another wait.
+func (p *pacer) release(clock *sim.Node) {
+	for p.waiting.Len() > 0 && p.nextAt <= clock.Now() {
+		q := p.waiting.Take()
+		q.flow.waitsFor = nil
+		q.wake()
+	}
+	if p.waiting.Len() > 0 {
+		p.timer.StartAt(p.nextAt)
+	}
+}
+
+// flow is the state of congestion control at one QP.
+type flow struct {
+	own      pacer
+	waitsFor *pacer
+	// held is the bytes that the QP's delayed packets have in the send buffer, and share is how many they may have.
+	held, share int
+	counts      *Congestion
+}
+
+func (q *QP) congestionFlow() *flow {
+	if d := q.device; q.flow == nil {
+		if d.congestion == nil {
+			d.congestion = map[wire.QPN]*Congestion{}
+		}
+		q.flow = &flow{counts: new(Congestion)}
+		d.congestion[q.number] = q.flow.counts
+	}
+	return q.flow
+}
+
+func (q *QP) pacerFor(sl wire.SL) *pacer {
+	pacing := q.port.pacing
+	if pacing.setting.PortControl&attr.PerSL == 0 {
+		return &q.congestionFlow().own
+	}
+	if pacing.bySL[sl&15] == nil {
+		pacing.bySL[sl&15] = new(pacer)
+	}
+	return pacing.bySL[sl&15]
+}
+
+// mustWait reports whether pacing holds back the QP's next packet. If so, the QP will be woken when that may have changed.
+func (q *QP) mustWait() bool {
+	if q.isManagement() || !q.hasResponse() && !q.hasRequest() {
+		return false
+	}
+	sl := q.path.SL
+	if q.transport == wire.UD {
+		sl = q.wqeAt(q.cursor).Datagram().To.SL
+	}
+	f, p, clock := q.congestionFlow(), q.pacerFor(sl), &q.device.clock
+	switch {
+	case f.waitsFor != nil, f.held > 0 && f.held >= f.share:
+		return true
+	case p.nextAt <= clock.Now():
+		return false
+	case p.timer == nil:
+		p.timer = clock.NewTimer(func() { p.release(clock) })
+	}
+	f.waitsFor = p
+	p.waiting.Add(q)
+	p.timer.StartAt(p.nextAt)
+	return true
+}
+
+// pace starts the wait that follows a packet which the QP is about to hand to its port.
+//
+// A QP that is allowed a fraction of the link also gets only that fraction of the send buffer. Otherwise, while its link
+// lacks credit, it would fill the buffer with packets that later leave back to back.
+func (q *QP) pace(p *fabric.Packet) {
+	if q.isManagement() || p.BTH.Opcode == wire.CNP || p.BTH.Opcode.Operation() == wire.Acknowledge {
+		return
+	}
+	const eight = 1 << attr.MaxShift
+	d, f, pacing, pacer := q.device, q.congestionFlow(), q.port.pacing, q.pacerFor(p.LRH.SL)
+	now := d.clock.Now()
+	entry := pacing.table[pacer.indexAt(now, &pacing.setting.BySL[p.LRH.SL&15], len(pacing.table)-1)]
+	slowdown := eight + entry.Eighths()
+	if f.share = int(int64(d.sendBuffer) * eight / slowdown); slowdown == eight {
+		return
+	}
+	packetTime := q.port.WireTime(p.PacketSize(p.Len()))
+	pacer.nextAt = now.Add(packetTime + packetTime>>entry.Shift()*sim.Duration(entry.Multiplier()))
+	f.held += heldSize(p.Len())
+	p.SetTag(p.Tag() | pacedTag)
+	rate := q.port.Rate().BitsPerSecond() * eight / slowdown
+	for _, counts := range q.counts() {
+		if counts.LeastRate == 0 || rate < counts.LeastRate {
+			counts.LeastRate = rate
+		}
+	}
+}
+
+// pacedLeft frees the room of a packet with [pacedTag] in its QP's share of the send buffer.
+func (d *Device) pacedLeft(p *fabric.Packet) {
+	if q := d.qp(wire.QPN(p.Tag() & mask24)); q != nil {
+		q.flow.held -= heldSize(p.Len())
+		q.wake()
+	}
+}
