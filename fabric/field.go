@@ -39,6 +39,8 @@ const (
 	RMPPSegmentField
 	RMPPWindowField
 	RMPPStatusField
+	FECNField
+	BECNField
 
 	fieldCount
 )

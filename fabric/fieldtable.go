@@ -121,4 +121,13 @@ var fields = [fieldCount]fieldInfo{
 	RMPPStatusField: {name: "rmpp.status", bits: 8, has: hasRMPP,
 		get: func(e *Event) uint64 { return uint64(e.MAD.RMPP().Status) },
 		set: inRMPPHeader(func(h *wire.RMPPHeader, v uint64) { h.Status = wire.RMPPStatus(v) })},
+	FECNField: flagField("fecn", wire.ForwardCongestion),
+	BECNField: flagField("becn", wire.BackwardCongestion),
+}
+
+// flagField describes one of the single bits of the BTH.
+func flagField(name string, flag wire.BTHFlags) fieldInfo {
+	return fieldInfo{name: name, bits: 1, words: []string{"false", "true"}, has: hasPacket,
+		get: func(e *Event) uint64 { return uint64(e.Packet.BTH.Flags & flag / flag) },
+		set: func(p *Packet, v uint64) { p.BTH.Flags = p.BTH.Flags&^flag | flag*wire.BTHFlags(v) }}
 }

@@ -47,16 +47,22 @@ var (
 	perfAttributes = map[string]wire.Attribute{
 		"port_counters": wire.AttrPortCounters, "port_counters_extended": wire.AttrPortCountersExtended,
 	}
+	congestionAttributes = map[string]wire.Attribute{
+		"congestion_info": wire.AttrCongestionInfo, "congestion_key_info": wire.AttrCongestionKeyInfo, "congestion_log": wire.AttrCongestionLog,
+		"switch_congestion_setting": wire.AttrSwitchCongestionSetting, "switch_port_congestion_setting": wire.AttrSwitchPortCongestionSetting,
+		"ca_congestion_setting": wire.AttrCACongestionSetting, "congestion_control_table": wire.AttrCongestionControlTable,
+		"timestamp": wire.AttrTimestamp,
+	}
 )
 
 // Names returns the names of the attributes of some classes, or of all if none is given.
 func Names(classes ...wire.Class) map[string]wire.Attribute {
 	if len(classes) == 0 {
-		classes = []wire.Class{wire.ClassSubn, wire.ClassSA, wire.ClassCM, wire.ClassPerf}
+		classes = []wire.Class{wire.ClassSubn, wire.ClassSA, wire.ClassCM, wire.ClassPerf, wire.ClassCongestion}
 	}
 	own := map[wire.Class]map[string]wire.Attribute{
 		wire.ClassSubn: subnetAttributes, wire.ClassSubnDirected: subnetAttributes, wire.ClassSA: saAttributes, wire.ClassPerf: perfAttributes,
-		wire.ClassCM: CMNames,
+		wire.ClassCM: CMNames, wire.ClassCongestion: congestionAttributes,
 	}
 	names := maps.Clone(generalAttributes)
 	for _, class := range classes {

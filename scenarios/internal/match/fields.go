@@ -28,6 +28,8 @@ var fieldHelp = map[fabric.Field]string{
 	fabric.OpcodeField:      "The transport's opcode.",
 	fabric.QPField:          "The destination QP; of a `post`, the QP that is posted to.",
 	fabric.PSNField:         "The packet sequence number.",
+	fabric.FECNField:        "Whether a switch has marked the packet as congested: `true` or `1`, `false` or `0`.",
+	fabric.BECNField:        "Whether the packet returns such a mark to its source.",
 	fabric.MADClassField:    "The management class.",
 	fabric.MADMethodField:   "The method, with its response bit.",
 	fabric.MADAttrField:     "The attribute.",

@@ -72,7 +72,8 @@ func (s *Set) keys(m *Matcher) (keys spec.Keys) {
 	return keys
 }
 
-// implyClass holds a matcher that names messages of the connection manager, and no class, to their class.
+// implyClass holds a matcher that names only messages of the connection manager, or only attributes of congestion control,
+// and no class, to their class.
 // Their numbers are also those of common SMPs: without this, "dreq" would match every PortInfo.
 func (m *Matcher) implyClass() {
 	named, class := m.Source.Get(fabric.MADAttrField.String()), m.spans[fabric.MADClassField]
@@ -83,8 +84,11 @@ func (m *Matcher) implyClass() {
 	if err != nil {
 		names = []*spec.Value{named}
 	}
-	if !slices.ContainsFunc(names, func(name *spec.Value) bool { return attr.CMNames[name.String()] == 0 }) {
-		*class = []fabric.Span{{Min: uint64(wire.ClassCM), Max: uint64(wire.ClassCM)}}
+	for _, implied := range []wire.Class{wire.ClassCM, wire.ClassCongestion} {
+		own := attr.Names(implied)
+		if !slices.ContainsFunc(names, func(name *spec.Value) bool { return own[name.String()] <= wire.AttrInformInfo }) {
+			*class = []fabric.Span{{Min: uint64(implied), Max: uint64(implied)}}
+		}
 	}
 }
 
