@@ -27,10 +27,14 @@ type Findings struct {
 	CreditLoop []topo.Endpoint
 	// Loads has an entry for each direction of each cable between two switches.
 	Loads []Load
+	// Groups describes the port groups that adaptive routing would derive from the tables.
+	Groups GroupFindings
 }
 
 // Passed reports whether the routes are fit for use.
-func (f *Findings) Passed() bool { return f.Unreachable.Count == 0 && len(f.CreditLoop) == 0 }
+func (f *Findings) Passed() bool {
+	return f.Unreachable.Count == 0 && len(f.CreditLoop) == 0 && len(f.Groups.CreditLoop) == 0
+}
 
 // Gaps are pairs of end ports without a route.
 type Gaps struct {
@@ -62,18 +66,27 @@ func (p *Plan) Check() Findings {
 	}
 	found := c.findings
 	found.Subnets, found.Pairs = c.subnets(), int64(len(c.ends))*int64(max(len(c.ends)-1, 0))
-	exit := func(a arc) topo.Endpoint {
-		return topo.Endpoint{Node: g.switches[g.arcs[a.reverse].to].Index(), Port: a.port}
-	}
-	for _, i := range c.waits.cycle() {
-		found.CreditLoop = append(found.CreditLoop, exit(g.arcs[i]))
-	}
+	found.CreditLoop = c.creditLoop()
+	found.Groups = c.checkGroups(newGrouper(g, p.tables, filled(len(g.arcs), true)).derive())
 	for i, a := range g.arcs {
 		if a.to != g.arcs[a.reverse].to {
-			found.Loads = append(found.Loads, Load{exit(a), c.routes[i]})
+			found.Loads = append(found.Loads, Load{g.exit(a), c.routes[i]})
 		}
 	}
 	return found
+}
+
+// exit returns the port by which an arc leaves its switch.
+func (g *graph) exit(a arc) topo.Endpoint {
+	return topo.Endpoint{Node: g.switches[g.arcs[a.reverse].to].Index(), Port: a.port}
+}
+
+// creditLoop returns a cycle among the turns that have been noted so far, if there is one.
+func (c *checker) creditLoop() (loop []topo.Endpoint) {
+	for _, i := range c.waits.cycle() {
+		loop = append(loop, c.graph.exit(c.graph.arcs[i]))
+	}
+	return loop
 }
 
 // An outcome is what becomes of a packet for one LID that has come to a switch.

@@ -9,21 +9,16 @@ import (
 // dependencies is the graph of Dally and Seitz (1987): an arc depends on those that packets take straight after it.
 type dependencies struct {
 	*graph
-	onward [][256 / 64]uint64 // By arc: a bit for each port of the switch that it leads to.
+	onward []portSet // By arc: the ports of the switch that it leads to.
 }
 
 func newDependencies(g *graph) *dependencies {
-	return &dependencies{graph: g, onward: make([][256 / 64]uint64, len(g.arcs))}
+	return &dependencies{graph: g, onward: make([]portSet, len(g.arcs))}
 }
 
-func (d *dependencies) add(from int32, port wire.PortNum) {
-	d.onward[from][port/64] |= 1 << (port % 64)
-}
+func (d *dependencies) add(from int32, port wire.PortNum) { d.onward[from].add(port) }
 
-func (d *dependencies) has(from, to int32) bool {
-	port := d.arcs[to].port
-	return d.onward[from][port/64]>>(port%64)&1 != 0
-}
+func (d *dependencies) has(from, to int32) bool { return d.onward[from].has(d.arcs[to].port) }
 
 // cycle returns the arcs of a cycle, if there is one.
 func (d *dependencies) cycle() []int32 {

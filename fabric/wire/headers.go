@@ -39,6 +39,8 @@ const (
 	AckRequested
 	ForwardCongestion
 	BackwardCongestion
+	// Reorderable marks the packets of a connection that uses adaptive routing. It is in a bit that the specification reserves.
+	Reorderable
 )
 
 // DETH is the extended header of a datagram.

@@ -17,7 +17,10 @@ const (
 var flagBits = [...]struct {
 	flag         BTHFlags
 	offset, mask uint8
-}{{Solicited, 1, 0x80}, {Migrated, 1, 0x40}, {ForwardCongestion, 4, 0x80}, {BackwardCongestion, 4, 0x40}, {AckRequested, 8, 0x80}}
+}{
+	{Solicited, 1, 0x80}, {Migrated, 1, 0x40}, {ForwardCongestion, 4, 0x80}, {BackwardCongestion, 4, 0x40},
+	{AckRequested, 8, 0x80}, {Reorderable, 8, 0x40},
+}
 
 // Append appends the packet as it is on the wire, from LRH to VCRC.
 func (h *Headers) Append(dst, payload []byte) []byte {

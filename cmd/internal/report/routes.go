@@ -17,6 +17,7 @@ func Routes(t *topo.Topology, engine route.Engine, found *route.Findings) string
 	r.gaps(engine, found)
 	r.creditLoop(engine, found.CreditLoop)
 	r.loads(found.Loads)
+	r.groups(found)
 	return r.text.String()
 }
 
@@ -91,4 +92,21 @@ func (r *routeReport) loads(loads []route.Load) {
 	r.line("the %d directed links between switches carry %d to %d routes among hosts, %.1f on average, and %d are idle",
 		len(loads), slices.MinFunc(loads, byRoutes).Routes, busiest.Routes, mean, idle)
 	r.line("  the busiest, from %s, has %.2f times the average load", r.port(busiest.Port), float64(busiest.Routes)/mean)
+}
+
+// groups says what adaptive routing would make of the routes, unless it would leave no switch a choice.
+func (r *routeReport) groups(found *route.Findings) {
+	const choice = "adaptive routing would choose among up to %d ports, "
+	switch groups := found.Groups; {
+	case groups.Largest < 2:
+	case len(groups.CreditLoop) == 0:
+		r.line(choice+"also without a credit loop", groups.Largest)
+	case len(found.CreditLoop) > 0:
+		r.line(choice+"and can deadlock as these routes can", groups.Largest)
+	default:
+		r.line(choice+"which form a loop:", groups.Largest)
+		for _, end := range groups.CreditLoop {
+			r.line("  %s", r.port(end))
+		}
+	}
 }

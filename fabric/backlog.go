@@ -1,0 +1,30 @@
+package fabric
+
+import (
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/sim"
+)
+
+// Backlog returns how long the port's link needs for what lies ahead of one more packet on a lane, and for that packet.
+// Ahead of it are the packet that is leaving, the queues of all lanes, and the bytes for which the lane's credit has not come back.
+//
+// A caller that looks for the least backlog gives the best so far as limit. The result is exact if it is below that, and otherwise
+// only known not to be. It is the same in every engine.
+func (p *Port) Backlog(vl wire.VL, packet *Packet, limit sim.Duration) sim.Duration {
+	bytes := packet.Size()
+	for waiting := range p.waiting.all {
+		bytes += int(p.sendLane(waiting).depth)
+	}
+	leaving := max(0, p.busyUntil.Sub(p.node.sim.Now()))
+	if backlog := leaving + p.WireTime(bytes); backlog >= limit || !p.node.fabric.lanes.inUse().has(vl) {
+		return backlog
+	}
+	l := p.sendLane(vl)
+	if l.spent > 0 {
+		p.collectCredit(l, vl) // The credits that the far end holds must count as if they had come as events.
+	}
+	return leaving + p.WireTime(bytes+int(l.spent)*blockSize)
+}
+
+// CopyTo makes a packet that belongs to no pool a copy of this one, which a node can keep after it has consumed the original.
+func (p *Packet) CopyTo(kept *Packet) { kept.copyFrom(p) }

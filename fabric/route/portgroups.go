@@ -1,0 +1,256 @@
+package route
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/ibfab/ibfab/fabric/topo"
+	"github.com/ibfab/ibfab/fabric/wire"
+)
+
+// PortGroups is one switch's table for adaptive routing: the ports among which it may choose, for each LID. It never changes.
+type PortGroups struct {
+	// LIDs that have the same group at every switch form a class. Class 0 and group 0 stand for no group.
+	classOf []uint16 // By LID. All switches share it.
+	groupOf []uint16 // By class.
+	groups  [][]wire.PortNum
+}
+
+// Of returns the group of a LID in rising order, which the caller must not change. It is empty if the LID is not a host's,
+// if that host is on this switch, or if no working link leads there.
+func (g *PortGroups) Of(lid wire.LID) []wire.PortNum {
+	if int(lid) >= len(g.classOf) {
+		return nil
+	}
+	return g.groups[g.groupOf[g.classOf[lid]]]
+}
+
+// DerivePortGroups returns the groups of each switch, by node. It needs only the switches' forwarding tables, whoever wrote them,
+// and to know which of their ports work.
+//
+// A group has each working port to a switch whose own route to the LID is one cable shorter, so a packet comes closer at every
+// hop. Ports are left out if no working way leads on from the next switch, or if they would close a credit loop.
+func DerivePortGroups(t *topo.Topology, table func(topo.NodeIndex) []wire.PortNum, works func(topo.Endpoint) bool) map[topo.NodeIndex]*PortGroups {
+	g := newGraph(t)
+	tables, up := make([][]wire.PortNum, g.size()), make([]bool, len(g.arcs))
+	for v, n := range g.switches {
+		tables[v] = table(n.Index())
+		for i := g.firstArc[v]; i < g.firstArc[v+1]; i++ {
+			up[i] = works(topo.Endpoint{Node: n.Index(), Port: g.arcs[i].port})
+		}
+	}
+	byNode := make(map[topo.NodeIndex]*PortGroups, g.size())
+	for v, groups := range newGrouper(g, tables, up).derive() {
+		byNode[g.switches[v].Index()] = groups
+	}
+	return byNode
+}
+
+// grouper derives port groups. A turn is a pair of arcs that a packet takes one after the other.
+type grouper struct {
+	*graph
+	tables [][]wire.PortNum // By switch.
+	up     []bool           // By arc.
+	arcAt  [][]int32
+	top    int // The length of the longest table.
+
+	// These describe the LID in hand, by switch.
+	static   []int32 // The arc that the table names, or noArc.
+	distance []int32 // The cables on the table's route, or unreached if that does not arrive.
+	before   []int32 // The distances of the LID before.
+	members  []portSet
+	nearest  []vertex // The switches whose route arrives, in order of distance.
+
+	// These are kept between calls only to save allocations.
+	carries []bool
+	allowed []portSet
+}
+
+func newGrouper(g *graph, tables [][]wire.PortNum, up []bool) *grouper {
+	size := g.size()
+	d := &grouper{
+		graph: g, tables: tables, up: up, arcAt: g.arcsByPort(),
+		static: make([]int32, size), distance: make([]int32, size), before: make([]int32, size),
+		members: make([]portSet, size), carries: make([]bool, size), allowed: make([]portSet, size),
+	}
+	for _, table := range tables {
+		d.top = max(d.top, len(table))
+	}
+	return d
+}
+
+// derive first takes every port that leads closer. In a tree that is the end of it. If those ports form a credit loop,
+// it settles on a set of turns that has none, and chooses again within that.
+func (d *grouper) derive() []*PortGroups {
+	static, wanted, result := newDependencies(d.graph), newDependencies(d.graph), newGroupTables(d.size(), d.top)
+	d.eachLID(func(lid wire.LID, sameDistances bool) {
+		d.eachStaticHop(func(i int32) {
+			if next := d.static[d.arcs[i].to]; next != noArc {
+				static.add(i, d.arcs[next].port)
+			}
+		})
+		if !sameDistances {
+			d.chooseMembers(func(vertex, int32) bool { return true })
+			d.addTurns(wanted)
+			result.useClass(d.members)
+		}
+		result.assign(lid)
+	})
+	if wanted.include(static); wanted.cycle() == nil {
+		return result.bySwitch
+	}
+	permitted, result := wanted.withoutNewLoops(static), newGroupTables(d.size(), d.top)
+	d.eachLID(func(lid wire.LID, _ bool) {
+		d.chooseMembersWithin(permitted)
+		result.useClass(d.members)
+		result.assign(lid)
+	})
+	return result.bySwitch
+}
+
+// eachLID takes up each LID that some table delivers to a host, leaf by leaf, and calls visit.
+// It also tells whether every switch is as far from the LID as from the one before, which is usual within a leaf.
+func (d *grouper) eachLID(visit func(lid wire.LID, sameDistances bool)) {
+	d.nearest = nil
+	taken := make([]bool, d.top) // Faulty tables may deliver a LID at several leaves.
+	for _, leaf := range d.where(d.isLeaf) {
+		var toHosts portSet
+		for _, a := range d.attached[leaf] {
+			if a.isHost {
+				toHosts.add(a.port)
+			}
+		}
+		for lid, exit := range d.tables[leaf] {
+			if toHosts.has(exit) && !taken[lid] {
+				taken[lid] = true
+				visit(wire.LID(lid), d.measure(wire.LID(lid), leaf))
+			}
+		}
+	}
+}
+
+// measure follows the tables from every switch to a LID on a leaf, and reports whether the distances are as they were.
+func (d *grouper) measure(lid wire.LID, leaf vertex) (same bool) {
+	const unmeasured = unreached - 1
+	d.distance, d.before = d.before, d.distance
+	for v, table := range d.tables {
+		d.static[v], d.distance[v] = noArc, unmeasured
+		if int(lid) < len(table) && int(table[lid]) < len(d.arcAt[v]) {
+			d.static[v] = d.arcAt[v][table[lid]]
+		}
+	}
+	d.distance[leaf] = 0
+	var follow func(v vertex) int32
+	follow = func(v vertex) int32 {
+		if d.distance[v] == unmeasured {
+			d.distance[v] = unreached // It stays so if the route comes round to v again.
+			if i := d.static[v]; i != noArc && follow(d.arcs[i].to) != unreached {
+				d.distance[v] = d.distance[d.arcs[i].to] + 1
+			}
+		}
+		return d.distance[v]
+	}
+	for v := range d.size() {
+		follow(v)
+	}
+	if len(d.nearest) > 0 && slices.Equal(d.distance, d.before) {
+		return true
+	}
+	d.nearest = d.where(func(v vertex) bool { return d.distance[v] != unreached })
+	slices.SortFunc(d.nearest, func(u, v vertex) int { return cmp.Compare(d.distance[u], d.distance[v]) })
+	return false
+}
+
+// eachStaticHop calls visit for each arc on the tables' routes from the leaves to the LID.
+func (d *grouper) eachStaticHop(visit func(arc int32)) {
+	clear(d.carries)
+	for _, v := range slices.Backward(d.nearest[1:]) {
+		if i := d.static[v]; d.isLeaf(v) || d.carries[v] {
+			d.carries[d.arcs[i].to] = true
+			visit(i)
+		}
+	}
+}
+
+// addTurns notes the turns that packets from the leaves can take within the LID's groups.
+func (d *grouper) addTurns(turns *dependencies) {
+	clear(d.carries)
+	for _, v := range slices.Backward(d.nearest[1:]) {
+		if !d.isLeaf(v) && !d.carries[v] {
+			continue
+		}
+		for i := d.firstArc[v]; i < d.firstArc[v+1]; i++ {
+			if a := d.arcs[i]; d.members[v].has(a.port) {
+				d.carries[a.to] = true
+				turns.onward[i].include(&d.members[a.to])
+			}
+		}
+	}
+}
+
+// chooseMembers gives each switch the working arcs that lead closer to the LID, and that admit accepts.
+// It works outwards, so admit can rely on the members of the switch that an arc leads to.
+func (d *grouper) chooseMembers(admit func(v vertex, arc int32) bool) {
+	clear(d.members)
+	for _, v := range d.nearest[1:] {
+		closer := d.distance[v] - 1
+		for i := d.firstArc[v]; i < d.firstArc[v+1]; i++ {
+			a := d.arcs[i]
+			if d.distance[a.to] == closer && d.up[i] && (closer == 0 || d.members[a.to] != portSet{}) && admit(v, i) {
+				d.members[v].add(a.port)
+			}
+		}
+	}
+}
+
+// chooseMembersWithin keeps to a set of turns that includes those of the tables. A switch takes only the ports to which every
+// static route that enters it may turn, so that those routes can always remain in the groups before it.
+func (d *grouper) chooseMembersWithin(permitted *dependencies) {
+	for v := range d.allowed {
+		d.allowed[v] = everyPort
+	}
+	d.eachStaticHop(func(i int32) { d.allowed[d.arcs[i].to].restrict(&permitted.onward[i]) })
+	d.chooseMembers(func(v vertex, i int32) bool {
+		return d.allowed[v].has(d.arcs[i].port) && permitted.onward[i].covers(&d.members[d.arcs[i].to])
+	})
+}
+
+// groupTables collects the tables of all switches. Each stores a group only once.
+type groupTables struct {
+	bySwitch []*PortGroups
+	numbers  []map[portSet]uint16 // By switch: the place of each group in its table.
+	classOf  []uint16
+	class    uint16    // The one in use,
+	members  []portSet // and its group at each switch.
+}
+
+func newGroupTables(switches vertex, lids int) *groupTables {
+	t := &groupTables{classOf: make([]uint16, lids), members: make([]portSet, switches)}
+	for range switches {
+		t.bySwitch = append(t.bySwitch, &PortGroups{classOf: t.classOf, groupOf: []uint16{0}, groups: [][]wire.PortNum{nil}})
+		t.numbers = append(t.numbers, map[portSet]uint16{{}: 0})
+	}
+	return t
+}
+
+// useClass makes members the groups that [groupTables.assign] gives from now on.
+func (t *groupTables) useClass(members []portSet) {
+	if slices.Equal(members, t.members) {
+		return
+	}
+	t.class++
+	for v, table := range t.bySwitch {
+		number, known := table.groupOf[t.class-1], true
+		if members[v] != t.members[v] {
+			number, known = t.numbers[v][members[v]]
+		}
+		if !known {
+			number = uint16(len(table.groups))
+			table.groups, t.numbers[v][members[v]] = append(table.groups, members[v].list()), number
+		}
+		table.groupOf = append(table.groupOf, number)
+	}
+	copy(t.members, members)
+}
+
+func (t *groupTables) assign(lid wire.LID) { t.classOf[lid] = t.class }
