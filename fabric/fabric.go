@@ -46,6 +46,8 @@ const (
 	DeviceWork sim.Kind = 10
 	// HostWork is the kind for the events of a node's software.
 	HostWork sim.Kind = 12
+	// HostLinkWork is the kind for messages from another adapter's node of the same host. Their port is that adapter's place in the host.
+	HostLinkWork sim.Kind = 13
 )
 
 // Fabric is the nodes and links of a topology, and the engine that runs them.
@@ -139,6 +141,9 @@ func (c *Config) check() error {
 
 // Engine returns the engine that runs the fabric.
 func (f *Fabric) Engine() *sim.Engine { return f.engine }
+
+// Lookahead returns the least delay with which one node may affect another, which is that of the shortest cable.
+func (f *Fabric) Lookahead() sim.Duration { return f.lookahead }
 
 // Topology returns the topology that the fabric was made from.
 func (f *Fabric) Topology() *topo.Topology { return f.topology }

@@ -47,7 +47,7 @@ var (
 	BitRate = &Unit{
 		Name: "a data rate", example: "97Gb/s", step: "bits per second", base: 1,
 		scales:  []scale{{"b/s", 1}, {"kb/s", 1e3}, {"Mb/s", 1e6}, {"Gb/s", 1e9}, {"Tb/s", 1e12}},
-		aliases: []scale{{"B/s", 8}, {"KiB/s", 8 << 10}, {"MiB/s", 8 << 20}, {"GiB/s", 8 << 30}},
+		aliases: []scale{{"B/s", 8}, {"GB/s", 8e9}, {"KiB/s", 8 << 10}, {"MiB/s", 8 << 20}, {"GiB/s", 8 << 30}},
 	}
 	Frequency = &Unit{
 		Name: "a number per second", example: "12.5M/s", step: "events per second", base: 1,

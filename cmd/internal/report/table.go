@@ -155,12 +155,13 @@ func varying[T any](all []T, varsOf func(T) scenarios.Vars) []string {
 	return names
 }
 
-// metricNames lists the metrics that any step has. Brief keeps only the two most telling of the latency's.
+// metricNames lists the metrics that any step has. Brief keeps only the two most telling statistics of a latency or a time.
 func metricNames(runs []*scenarios.Result, brief bool) (names []string) {
 	for _, run := range runs {
 		for _, step := range run.Steps {
 			for _, m := range step.Metrics {
-				minor := strings.HasPrefix(m.Name, "latency.") && m.Name != "latency.p50" && m.Name != "latency.p99"
+				family, statistic, _ := strings.Cut(m.Name, ".")
+				minor := (family == "latency" || family == "time") && statistic != "p50" && statistic != "p99"
 				if !slices.Contains(names, m.Name) && (!brief || !minor) {
 					names = append(names, m.Name)
 				}

@@ -4,9 +4,10 @@ import (
 	"fmt"
 
 	"github.com/ibfab/ibfab/fabric/topo"
+	"github.com/ibfab/ibfab/scenarios/internal/steps"
 )
 
-// Notes returns what a reader of the run's figures should know of its hardware: that adapters cannot fill their links.
+// Notes returns what a reader of the run's figures should know: that adapters cannot fill their links, and what steps have to add.
 // Adapters with the same shortfall share a note.
 func (r *Run) Notes() (notes []string) {
 	var shortfalls []string
@@ -33,6 +34,11 @@ func (r *Run) Notes() (notes []string) {
 			where += fmt.Sprintf(" and %d more", len(nodes)-1)
 		}
 		notes = append(notes, fmt.Sprintf("on %s, %s", where, text))
+	}
+	for _, task := range r.Tasks {
+		if noter, ok := task.Step.(steps.Noter); ok {
+			notes = append(notes, noter.Notes(task)...)
+		}
 	}
 	return notes
 }

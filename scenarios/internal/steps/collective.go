@@ -53,7 +53,7 @@ func (c *collectiveStep) Keys(s *Setup) spec.Keys {
 		spec.NewKey("size", &sp.Size, spec.Quantity[int64](unit.Size, 0, job.MaxSize),
 			"The whole buffer of a rank, as nccl-tests counts it. Every operation needs one but a barrier, which ignores it."),
 		spec.NewKey("root", &sp.Root, spec.Number[job.Rank](0, 1<<20), "The rank that a broadcast comes from.").Default("0"),
-		spec.NewKey("iterations", &c.iterations, spec.Number(1, 1e9), "How often the operation is done. No barrier separates two.").Default("1"),
+		spec.NewKey("iterations", &c.iterations, spec.Number(1, 1_000_000_000), "How often the operation is done. No barrier separates two.").Default("1"),
 		spec.NewKey("compute", &c.compute, time, "How long each rank computes before each iteration.").Default("0s"),
 		spec.NewKey("slow", &c.slow, s.Ports(), "The adapters of ranks that compute for longer."),
 		spec.NewKey("slow_by", &c.slowBy, time, "By how much, in each iteration."),

@@ -139,6 +139,9 @@ func (r *Run) Tidy() {
 		r.tidied = events
 		for _, t := range r.Tasks {
 			t.gatherSamples()
+			if tidier, ok := t.Step.(Tidier); ok {
+				tidier.Tidy(t)
+			}
 		}
 	}
 }

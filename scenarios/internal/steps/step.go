@@ -42,6 +42,18 @@ type Reporter interface {
 	Report(*Task)
 }
 
+// Noter is a step with something to tell people beside its metrics.
+type Noter interface {
+	// Notes is called at the end of the run.
+	Notes(*Task) []string
+}
+
+// Tidier is a step whose nodes keep lists that would grow with the run.
+type Tidier interface {
+	// Tidy empties them. It is called now and then, between calls of the engine, and must not affect the result.
+	Tidy(*Task)
+}
+
 var kinds = map[string]*Kind{}
 
 // Register adds a kind of step to the language.
