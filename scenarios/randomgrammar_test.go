@@ -91,7 +91,7 @@ expect: [
 	"table":   {"0x12", "0x15", "0x15", "0x16", "0x17", "0x18", "0x19"},
 	"pacing":  {"«40 count: 30,» «40 every: 5us,» «40 outstanding: 200,» «40 timeout: <pause>,»"},
 	"record":  {"node", "path", "link", "port_info", "pkey_table", "switch_info", "sm_info", "guid_info", "linear_forwarding_table"},
-	"work":    {"<operation>, count: <count>, «30 mtu: <mtu>,» «30 blueflame: false,» «30 timeout: <gap>,»"},
+	"work":    {"<operation>, count: <count>, «30 mtu: <mtu>,» «30 blueflame: false,» «20 qps: <1..5>,» «30 timeout: <gap>,»"},
 	"operation": {
 		"op: send, size: <size>", "op: write, size: <size>", "op: read, size: <size>", "op: atomic", "transport: uc, size: <size>",
 		"transport: uc, op: send, size: <size>", "transport: ud, size: 200B",

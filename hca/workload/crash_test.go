@@ -23,7 +23,7 @@ func (e *endings) Finish(status hca.Status) { *e = append(*e, status) }
 func TestACrashEndsAWorkloadWhicheverEndItHits(t *testing.T) {
 	message := workload.Message{Opcode: hca.Send, Size: 8, MTU: wire.MTU4096, Timeout: 4, Retries: 1}
 	pingPong := func(client, server workload.End) error {
-		_, err := workload.StartPingPong(&message, 1000, client, server)
+		_, err := workload.StartPingPong(&message, 1000, 1, client, server)
 		return err
 	}
 	pacedStream := func(from, to workload.End) error {

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/hca"
 	"github.com/ibfab/ibfab/sim"
@@ -45,10 +46,12 @@ type Message struct {
 type Path struct {
 	SL  wire.SL
 	MTU wire.MTU
+	// LIDOffset chooses among the LIDs that each port has under LMC. It counts from the base LID, and wraps round.
+	LIDOffset uint8
 }
 
 // Path returns the SL and the MTU that the message names.
-func (m *Message) Path() Path { return Path{m.SL, m.MTU} }
+func (m *Message) Path() Path { return Path{SL: m.SL, MTU: m.MTU} }
 
 // UsualSize returns the size nearest to a test's usual one that the operation and the transport allow.
 func (m *Message) UsualSize(usual uint32) uint32 {
@@ -156,6 +159,11 @@ func (p *process) open(end End, m *Message) {
 
 func (p *process) clock() *sim.Node { return p.HCA.Node().Sim() }
 
+func (p *process) port() *fabric.Port { return p.HCA.Node().Port(p.Port) }
+
+// pathBits returns which of its own port's LIDs the process uses on a path.
+func (p *process) pathBits(path Path) uint8 { return path.LIDOffset & (1<<p.port().LMC() - 1) }
+
 func (p *process) gid() wire.GID {
 	gid, _ := p.HCA.SMA().GID(p.Port, 0)
 	return gid
@@ -198,7 +206,7 @@ func (p *process) connect(qp *hca.QP, peer *process, theirs *hca.QP, path Path) 
 		return target{}
 	}
 	t := target{qp: qp, address: peer.buffer.Address(), key: peer.buffer.RKey(), remote: theirs.Number()}
-	route := hca.Route{DLID: peer.HCA.Node().Port(peer.Port).LID(), SL: path.SL}
+	route := hca.Route{DLID: peer.port().LID() + wire.LID(peer.pathBits(path)), SL: path.SL, PathBits: p.pathBits(path)}
 	if p.Global {
 		route.GRH = &wire.GRH{HopLimit: 1, SGID: p.gid(), DGID: peer.gid()}
 	}

@@ -2,6 +2,7 @@ package workload
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/hca"
@@ -25,7 +26,8 @@ type PingPong struct {
 type player struct {
 	process
 	cq          *hca.CQ
-	target      target
+	targets     []target // One for each QP. Messages take them in turn.
+	turn        int
 	outstanding int
 	owed        int // Messages that wait for room in the send queue.
 	heard       func()
@@ -39,14 +41,18 @@ func (m *Message) CheckPingPong() *ConflictError {
 	return m.Check()
 }
 
-// StartPingPong has the client send so many pings, one after another. The server's recorder is finished only by a failure.
-func StartPingPong(m *Message, count int, client, server End) (*PingPong, error) {
+// StartPingPong has the client send so many pings, one after another, over so many QPs in turn. Under LMC the QPs use successive
+// LIDs. The server's recorder is finished only by a failure.
+func StartPingPong(m *Message, count, qps int, client, server End) (*PingPong, error) {
 	p := &PingPong{left: count}
 	p.client.open(client, m)
 	p.server.open(server, m)
-	near, far := p.client.newOwnQP(), p.server.newOwnQP()
-	p.client.target = p.client.connect(near, &p.server.process, far, m.Path())
-	p.server.target = p.server.connect(far, &p.client.process, near, m.Path())
+	p.client.cq, p.server.cq = p.client.newCQ((qps+1)*playerDepth), p.server.newCQ((qps+1)*playerDepth)
+	for path := m.Path(); len(p.client.targets) < qps; path.LIDOffset++ {
+		near, far := p.client.newOwnQP(), p.server.newOwnQP()
+		p.client.targets = append(p.client.targets, p.client.connect(near, &p.server.process, far, path))
+		p.server.targets = append(p.server.targets, p.server.connect(far, &p.client.process, near, path))
+	}
 	if err := errors.Join(p.client.err, p.server.err); err != nil {
 		return nil, err
 	}
@@ -62,9 +68,15 @@ func StartPingPong(m *Message, count int, client, server End) (*PingPong, error)
 	return p, nil
 }
 
-// Counters returns those of the client's QP and of the server's.
-func (p *PingPong) Counters() (client, server hca.Counters) {
-	return p.client.target.qp.Counters(), p.server.target.qp.Counters()
+// Counters returns how the client has posted, and how many packets both ends have sent again.
+func (p *PingPong) Counters() (sum hca.Counters) {
+	for i, near := range p.client.targets {
+		client, server := near.qp.Counters(), p.server.targets[i].qp.Counters()
+		sum.BlueFlamePosts += client.BlueFlamePosts
+		sum.DoorbellPosts += client.DoorbellPosts
+		sum.Retransmits += client.Retransmits + server.Retransmits
+	}
+	return sum
 }
 
 // serverCrashed ends a ping-pong of RC sends or writes. If the server had acknowledged the last ping, no timer of the
@@ -104,10 +116,7 @@ func (p *PingPong) pong() {
 	p.ping()
 }
 
-func (p *player) newOwnQP() *hca.QP {
-	p.cq = p.newCQ(2 * playerDepth)
-	return p.newQP(p.cq, playerDepth, playerDepth)
-}
+func (p *player) newOwnQP() *hca.QP { return p.newQP(p.cq, playerDepth, playerDepth) }
 
 // listen has heard called for each message from the peer, or for each of the player's own that brings data back.
 func (p *player) listen(heard func()) {
@@ -115,7 +124,9 @@ func (p *player) listen(heard func()) {
 	p.cq.Spin(func() { drain(p.cq, p.complete) })
 	switch p.Opcode {
 	case hca.Send:
-		p.postReceives(p.target.qp, playerDepth)
+		for _, t := range p.targets {
+			p.postReceives(t.qp, playerDepth)
+		}
 	case hca.Write:
 		p.buffer.Spin(heard)
 	}
@@ -128,7 +139,8 @@ func (p *player) send() {
 		p.owed++
 	default:
 		p.outstanding++
-		p.post(&p.target, hca.Signaled, p.context.Now())
+		p.post(&p.targets[p.turn], hca.Signaled, p.context.Now())
+		p.turn = (p.turn + 1) % len(p.targets)
 	}
 }
 
@@ -137,7 +149,8 @@ func (p *player) complete(c hca.Completion) {
 	case c.Status != hca.Success:
 		p.finish(c.Status)
 	case c.ID == receiveID:
-		p.postReceives(p.target.qp, 1)
+		heardOn := slices.IndexFunc(p.targets, func(t target) bool { return t.qp.Number() == c.QP })
+		p.postReceives(p.targets[heardOn].qp, 1)
 		p.heard()
 	default:
 		if p.outstanding--; p.owed > 0 {

@@ -39,6 +39,21 @@ type Plan struct {
 	Burst int64
 }
 
+// OverQPs is [Plan.Choose] for a source that has connected so many QPs to each destination, one destination after another.
+// The messages for a destination take its QPs in turn.
+func (p Plan) OverQPs(qps int) func(message int64) int {
+	if qps == 1 {
+		return p.Choose
+	}
+	turns := make([]int, len(p.To))
+	return func(message int64) int {
+		place := p.Choose(message)
+		turn := turns[place]
+		turns[place] = (turn + 1) % qps
+		return place*qps + turn
+	}
+}
+
 // Check returns why the traffic cannot be sent, or nil.
 func (t *Traffic[Place]) Check() *ConflictError {
 	sends := len(t.From) > 1 || len(t.To) > 1 || t.From[0] != t.To[0]

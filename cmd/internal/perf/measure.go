@@ -37,7 +37,7 @@ func Latency(ctx context.Context, o Options) (Latencies, error) {
 
 func (b *bench) pingPong(ctx context.Context, o *Options) error {
 	m := o.message()
-	if _, err := workload.StartPingPong(&m, o.Iterations, b.client, b.server); err != nil {
+	if _, err := workload.StartPingPong(&m, o.Iterations, 1, b.client, b.server); err != nil {
 		return err
 	}
 	return b.run(ctx)
@@ -50,7 +50,7 @@ func pingsFor(ctx context.Context, o Options) (int64, error) {
 		return 0, err
 	}
 	m := o.message()
-	if _, err := workload.StartPingPong(&m, math.MaxInt, b.client, b.server); err != nil {
+	if _, err := workload.StartPingPong(&m, math.MaxInt, 1, b.client, b.server); err != nil {
 		return 0, err
 	}
 	return b.runFor(ctx, &o, func() (pings int64) {

@@ -72,17 +72,17 @@ func (p *pingPongStep) play(t *Task) {
 	}
 	server.PKeyIndex = p.receiverIndex(t, client, p.from, p.to)
 	var err error
-	if p.running, err = workload.StartPingPong(&p.message, p.count, client, server); err != nil {
+	if p.running, err = workload.StartPingPong(&p.message, p.count, p.qps, client, server); err != nil {
 		t.Fail("%v", err)
 	}
 }
 
 func (p *pingPongStep) Report(t *Task) {
 	if p.running != nil {
-		client, server := p.running.Counters()
-		t.Set(blueFlamePosts, int64(client.BlueFlamePosts))
-		t.Set(doorbellPosts, int64(client.DoorbellPosts))
-		t.Set(Retransmits, int64(client.Retransmits+server.Retransmits))
+		counters := p.running.Counters()
+		t.Set(blueFlamePosts, int64(counters.BlueFlamePosts))
+		t.Set(doorbellPosts, int64(counters.DoorbellPosts))
+		t.Set(Retransmits, int64(counters.Retransmits))
 		t.undelivered = p.message.Transport != wire.RC && t.Read(LatencyMin).Missing
 	}
 }

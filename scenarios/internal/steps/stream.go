@@ -69,7 +69,7 @@ func (st *streamStep) Check(s *Setup, at *spec.Value) error {
 	}
 	st.stream.Message, st.traffic.Messages = st.message, st.stream.Count
 	st.stream.FanIn = (len(st.traffic.From) + len(st.traffic.To) - 1) / len(st.traffic.To)
-	s.NeedMemory(cmp.Or(at.Get("pattern"), at), st.traffic.Flows()*st.stream.FlowSize())
+	s.NeedMemory(cmp.Or(at.Get("pattern"), at), st.traffic.Flows()*int64(st.qps)*st.stream.FlowSize())
 	return cmp.Or(
 		needAdapters(s, cmp.Or(at.Get("from"), at), st.traffic.From...), needAdapters(s, cmp.Or(at.Get("to"), at), st.traffic.To...),
 		blameConflict(at, st.message.Check()), blameConflict(at, st.traffic.Check()))
@@ -107,7 +107,7 @@ func (st *streamStep) send(t *Task, paths pathFinder) {
 		if source == nil {
 			return
 		}
-		st.sources, choices = append(st.sources, source), append(choices, plan.Choose)
+		st.sources, choices = append(st.sources, source), append(choices, plan.OverQPs(st.qps))
 	}
 	for i, source := range st.sources {
 		source.Start(choices[i])
@@ -131,9 +131,12 @@ func (st *streamStep) connect(t *Task, from topo.Endpoint, plan workload.Plan, p
 			st.sinks[i] = st.stream.NewSink(end)
 		}
 		flow := workload.Flow{Path: paths(portPair{from, to}), PKeyIndex: st.receiverIndex(t, sender, from, to), Buffers: plan.Burst}
-		if err := source.Connect(st.sinks[i], flow); err != nil {
-			t.Fail("%v", err)
-			return nil
+		for range st.qps {
+			if err := source.Connect(st.sinks[i], flow); err != nil {
+				t.Fail("%v", err)
+				return nil
+			}
+			flow.LIDOffset++
 		}
 	}
 	return source
