@@ -95,7 +95,7 @@ func (a *adapter) open(c *conn, path string) (device, unix.Errno) {
 	for number, port := range a.ports {
 		switch path {
 		case umadPath(number):
-			return openFile(c, a.nodes.MAD(topo.Endpoint{Node: a.node.Index(), Port: port})), 0
+			return openFile(c, port, a.nodes.MAD(topo.Endpoint{Node: a.node.Index(), Port: port})), 0
 		case issmPath(number):
 			if a.hasSM[number] {
 				return nil, unix.EAGAIN

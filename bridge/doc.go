@@ -11,5 +11,5 @@
 // The package serves ibfab's own commands and scenarios, and its names may change in any release.
 //
 // Limitations: it needs Linux 5.3, glibc, a C compiler, and programs that are linked dynamically. There are no verbs
-// devices, and a MAD's GRH is not carried.
+// devices.
 package bridge

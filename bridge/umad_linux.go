@@ -1,7 +1,6 @@
 package bridge
 
 import (
-	"encoding/binary"
 	"errors"
 
 	"golang.org/x/sys/unix"
@@ -12,18 +11,13 @@ import (
 	"github.com/ibfab/ibfab/sim"
 )
 
-// Offsets in struct ib_user_mad_hdr, which precedes each message. The QP and the LID are big-endian.
+// Offsets in struct ib_user_mad_hdr, which precedes each message. Its address follows these.
 const (
-	atAgent     = 0
-	atStatus    = 4
-	atTimeout   = 8
-	atRetries   = 12
-	atLength    = 16
-	atQP        = 20
-	atLID       = 28
-	atSL        = 30
-	atPathBits  = 31
-	atPKeyIndex = 56
+	atAgent   = 0
+	atStatus  = 4
+	atTimeout = 8
+	atRetries = 12
+	atLength  = 16
 
 	oldHeaderSize = 56 // A file uses it until the program asks for the other.
 	headerSize    = 64
@@ -39,6 +33,7 @@ const (
 // file is an open umadN: a [umad.File] behind the byte layouts of Linux's ABI version 5.
 type file struct {
 	conn       *conn
+	port       wire.PortNum
 	layer      *mad.Layer
 	umad       *umad.File
 	headerSize int
@@ -48,8 +43,8 @@ type file struct {
 	askedSA, servesSA bool
 }
 
-func openFile(c *conn, layer *mad.Layer) *file {
-	f := &file{conn: c, layer: layer, headerSize: oldHeaderSize}
+func openFile(c *conn, port wire.PortNum, layer *mad.Layer) *file {
+	f := &file{conn: c, port: port, layer: layer, headerSize: oldHeaderSize}
 	f.umad = umad.Open(layer, f.push)
 	return f
 }
@@ -62,7 +57,8 @@ func (f *file) write(data []byte) unix.Errno {
 	}
 	header, message := data[:f.headerSize], data[f.headerSize:]
 	id := host.Uint32(header[atAgent:])
-	if id >= umad.MaxAgents {
+	to, valid := f.decodeAddress(header)
+	if id >= umad.MaxAgents || !valid {
 		return unix.EINVAL
 	}
 	owner, cost := f.conn.client, len(message)+writeOverhead
@@ -72,7 +68,7 @@ func (f *file) write(data []byte) unix.Errno {
 
 	f.conn.server.clock.clearUnusedBytes(message)
 	err := f.umad.Write(umad.AgentID(id), mad.SendOptions{
-		To:      decodeAddress(header),
+		To:      to,
 		Timeout: min(sim.Duration(host.Uint32(header[atTimeout:]))*sim.Millisecond, longestTimeout),
 		Retries: max(0, int(int32(host.Uint32(header[atRetries:])))),
 		Done:    func(mad.Result) { owner.sending -= cost },
@@ -115,7 +111,7 @@ func (f *file) push() {
 
 	host.PutUint32(header[atAgent:], uint32(p.Agent))
 	host.PutUint32(header[atLength:], uint32(length))
-	encodeAddress(header, p.Peer)
+	f.encodeAddress(header, p.Peer)
 	if p.TimedOut {
 		host.PutUint32(header[atStatus:], uint32(unix.ETIMEDOUT))
 	}
@@ -125,28 +121,6 @@ func (f *file) push() {
 		sim.Broken("a message of %d bytes ends after %d: %v", len(message), n, err)
 	}
 	f.conn.server.clock.readable(f)
-}
-
-func decodeAddress(header []byte) mad.Address {
-	to := mad.Address{
-		QP:       wire.QPN(binary.BigEndian.Uint32(header[atQP:]) & 0xffffff),
-		LID:      wire.LID(binary.BigEndian.Uint16(header[atLID:])),
-		SL:       wire.SL(header[atSL] & 0xf),
-		PathBits: header[atPathBits] & 0x7f,
-	}
-	if len(header) == headerSize {
-		to.PKeyIndex = host.Uint16(header[atPKeyIndex:])
-	}
-	return to
-}
-
-func encodeAddress(header []byte, peer mad.Address) {
-	binary.BigEndian.PutUint32(header[atQP:], uint32(peer.QP))
-	binary.BigEndian.PutUint16(header[atLID:], uint16(peer.LID))
-	header[atSL], header[atPathBits] = byte(peer.SL), peer.PathBits
-	if len(header) == headerSize {
-		host.PutUint16(header[atPKeyIndex:], peer.PKeyIndex)
-	}
 }
 
 func errnoOf(err error) unix.Errno {
