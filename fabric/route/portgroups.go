@@ -57,7 +57,6 @@ type grouper struct {
 	// These describe the LID in hand, by switch.
 	static   []int32 // The arc that the table names, or noArc.
 	distance []int32 // The cables on the table's route, or unreached if that does not arrive.
-	before   []int32 // The distances of the LID before.
 	members  []portSet
 	nearest  []vertex // The switches whose route arrives, in order of distance.
 
@@ -70,7 +69,7 @@ func newGrouper(g *graph, tables [][]wire.PortNum, up []bool) *grouper {
 	size := g.size()
 	d := &grouper{
 		graph: g, tables: tables, up: up, arcAt: g.arcsByPort(),
-		static: make([]int32, size), distance: make([]int32, size), before: make([]int32, size),
+		static: make([]int32, size), distance: make([]int32, size),
 		members: make([]portSet, size), carries: make([]bool, size), allowed: make([]portSet, size),
 	}
 	for _, table := range tables {
@@ -82,23 +81,30 @@ func newGrouper(g *graph, tables [][]wire.PortNum, up []bool) *grouper {
 // derive first takes every port that leads closer. In a tree that is the end of it. If those ports form a credit loop,
 // it settles on a set of turns that has none, and chooses again within that.
 func (d *grouper) derive() []*PortGroups {
-	static, wanted, result := newDependencies(d.graph), newDependencies(d.graph), newGroupTables(d.size(), d.top)
+	wanted, result := newDependencies(d.graph), newGroupTables(d.size(), d.top)
+	someDown := slices.Contains(d.up, false)
 	d.eachLID(func(lid wire.LID, sameDistances bool) {
+		if !sameDistances {
+			// The turns count the links that are down too, so that they include all those of the static routes.
+			d.chooseMembers(func(vertex, int32) bool { return true })
+			if d.addTurns(wanted); someDown {
+				d.chooseMembers(func(_ vertex, i int32) bool { return d.up[i] })
+			}
+			result.useClass(d.members)
+		}
+		result.assign(lid)
+	})
+	if wanted.cycle() == nil {
+		return result.bySwitch
+	}
+	static := newDependencies(d.graph)
+	d.eachLID(func(wire.LID, bool) {
 		d.eachStaticHop(func(i int32) {
 			if next := d.static[d.arcs[i].to]; next != noArc {
 				static.add(i, d.arcs[next].port)
 			}
 		})
-		if !sameDistances {
-			d.chooseMembers(func(vertex, int32) bool { return true })
-			d.addTurns(wanted)
-			result.useClass(d.members)
-		}
-		result.assign(lid)
 	})
-	if wanted.include(static); wanted.cycle() == nil {
-		return result.bySwitch
-	}
 	permitted, result := wanted.withoutNewLoops(static), newGroupTables(d.size(), d.top)
 	d.eachLID(func(lid wire.LID, _ bool) {
 		d.chooseMembersWithin(permitted)
@@ -130,35 +136,47 @@ func (d *grouper) eachLID(visit func(lid wire.LID, sameDistances bool)) {
 }
 
 // measure follows the tables from every switch to a LID on a leaf, and reports whether the distances are as they were.
+// They are if each switch sends the LID to one that was a cable closer, which is quicker to test than to measure again.
 func (d *grouper) measure(lid wire.LID, leaf vertex) (same bool) {
-	const unmeasured = unreached - 1
-	d.distance, d.before = d.before, d.distance
+	same = len(d.nearest) > 0 && d.nearest[0] == leaf
 	for v, table := range d.tables {
-		d.static[v], d.distance[v] = noArc, unmeasured
+		i, onward := int32(noArc), int32(unreached)
 		if int(lid) < len(table) && int(table[lid]) < len(d.arcAt[v]) {
-			d.static[v] = d.arcAt[v][table[lid]]
+			i = d.arcAt[v][table[lid]]
 		}
+		if d.static[v] = i; i != noArc {
+			onward = d.distance[d.arcs[i].to]
+		}
+		if onward != max(d.distance[v]-1, unreached) {
+			same = false
+		}
+	}
+	if same {
+		return true
+	}
+	for v := range d.distance {
+		d.distance[v] = unmeasured
 	}
 	d.distance[leaf] = 0
-	var follow func(v vertex) int32
-	follow = func(v vertex) int32 {
-		if d.distance[v] == unmeasured {
-			d.distance[v] = unreached // It stays so if the route comes round to v again.
-			if i := d.static[v]; i != noArc && follow(d.arcs[i].to) != unreached {
-				d.distance[v] = d.distance[d.arcs[i].to] + 1
-			}
-		}
-		return d.distance[v]
-	}
 	for v := range d.size() {
-		follow(v)
-	}
-	if len(d.nearest) > 0 && slices.Equal(d.distance, d.before) {
-		return true
+		d.follow(v)
 	}
 	d.nearest = d.where(func(v vertex) bool { return d.distance[v] != unreached })
 	slices.SortFunc(d.nearest, func(u, v vertex) int { return cmp.Compare(d.distance[u], d.distance[v]) })
 	return false
+}
+
+// unmeasured is the distance of a switch that [grouper.follow] has not yet come to.
+const unmeasured = unreached - 1
+
+func (d *grouper) follow(v vertex) (distance int32) {
+	if d.distance[v] == unmeasured {
+		d.distance[v] = unreached // It stays so if the route comes round to v again.
+		if i := d.static[v]; i != noArc && d.follow(d.arcs[i].to) != unreached {
+			d.distance[v] = d.distance[d.arcs[i].to] + 1
+		}
+	}
+	return d.distance[v]
 }
 
 // eachStaticHop calls visit for each arc on the tables' routes from the leaves to the LID.
@@ -188,7 +206,7 @@ func (d *grouper) addTurns(turns *dependencies) {
 	}
 }
 
-// chooseMembers gives each switch the working arcs that lead closer to the LID, and that admit accepts.
+// chooseMembers gives each switch the arcs that lead closer to the LID and not to a dead end, and that admit accepts.
 // It works outwards, so admit can rely on the members of the switch that an arc leads to.
 func (d *grouper) chooseMembers(admit func(v vertex, arc int32) bool) {
 	clear(d.members)
@@ -196,7 +214,7 @@ func (d *grouper) chooseMembers(admit func(v vertex, arc int32) bool) {
 		closer := d.distance[v] - 1
 		for i := d.firstArc[v]; i < d.firstArc[v+1]; i++ {
 			a := d.arcs[i]
-			if d.distance[a.to] == closer && d.up[i] && (closer == 0 || d.members[a.to] != portSet{}) && admit(v, i) {
+			if d.distance[a.to] == closer && (closer == 0 || d.members[a.to] != portSet{}) && admit(v, i) {
 				d.members[v].add(a.port)
 			}
 		}
@@ -211,7 +229,7 @@ func (d *grouper) chooseMembersWithin(permitted *dependencies) {
 	}
 	d.eachStaticHop(func(i int32) { d.allowed[d.arcs[i].to].restrict(&permitted.onward[i]) })
 	d.chooseMembers(func(v vertex, i int32) bool {
-		return d.allowed[v].has(d.arcs[i].port) && permitted.onward[i].covers(&d.members[d.arcs[i].to])
+		return d.up[i] && d.allowed[v].has(d.arcs[i].port) && permitted.onward[i].covers(&d.members[d.arcs[i].to])
 	})
 }
 

@@ -44,12 +44,6 @@ func (s *portSet) list() (ports []wire.PortNum) {
 	return ports
 }
 
-func (d *dependencies) include(other *dependencies) {
-	for i := range d.onward {
-		d.onward[i].include(&other.onward[i])
-	}
-}
-
 // eachAfter calls visit for the arcs that packets take straight after one.
 func (d *dependencies) eachAfter(i int32, visit func(next int32)) {
 	v := d.arcs[i].to
