@@ -18,7 +18,7 @@ type Node struct {
 	lastPort       wire.PortNum
 	isSwitch       bool
 	stalled        bool
-	watchesForward bool // Forward is among the kinds observed or faulted.
+	watchesForward bool // Forward is among the kinds observed or faulted, or onForward is set.
 
 	// An end node needs the second too.
 	worker     *worker
@@ -37,7 +37,8 @@ type Node struct {
 	faults     map[faultNumber]*faultState
 	off        bool
 	switchLife wire.TimeCode
-	_          [110]byte // Makes it five cache lines. With four, the nodes' first lines would all compete for a quarter of the cache.
+	onForward  func(out *Port, packet *Packet)
+	_          [96]byte // Makes it five cache lines. With four, the nodes' first lines would all compete for a quarter of the cache.
 }
 
 // Hooks are how a node's model hears from its ports. Any may be nil.
@@ -94,6 +95,12 @@ func (n *Node) Attach(hooks Hooks) { n.hooks = hooks }
 // by which a packet for each LID will most likely leave. It serves to load that port into the cache early, and affects only speed.
 func (n *Node) AttachRelay(relay Relay, likelyExits *[]wire.PortNum) {
 	n.relay, n.likelyExits = relay, likelyExits
+}
+
+// OnForward has a switch call see with each packet that it relays, as that starts to leave. See may change the packet's
+// flags, before observers and faults look at it. It finds the packet out of its lane's queue, and its credit not yet spent.
+func (n *Node) OnForward(see func(out *Port, packet *Packet)) {
+	n.onForward, n.watchesForward = see, true
 }
 
 // Sim returns the node's handle on simulated time.

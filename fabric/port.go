@@ -118,6 +118,9 @@ func (p *Port) peer() *Port { return p.node.fabric.portAt(p.peerNode, uint8(p.pe
 // Delay returns the one-way delay of the port's link.
 func (p *Port) Delay() sim.Duration { return p.delay }
 
+// BufferSize returns the bytes that each data lane can take at either end of the port's link.
+func (p *Port) BufferSize() int { return int(p.capacity) * blockSize }
+
 // Rate returns the rate that the link has trained to.
 func (p *Port) Rate() wire.LinkRate { return p.rate }
 

@@ -223,6 +223,8 @@ func (p *Port) depart(l *sendLane, vl wire.VL, packet *Packet, tailAt sim.Time) 
 	kind := Forward
 	if flags&(unsent|continued) == unsent {
 		kind = Tx
+	} else if n.onForward != nil && flags&requeued == 0 {
+		n.onForward(p, packet)
 	}
 	if (n.observed | n.faulted).has(kind) && flags&requeued == 0 {
 		if fate := p.inspect(kind, packet, tailAt); fate != crossesLink {

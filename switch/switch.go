@@ -27,8 +27,9 @@ type Config struct {
 type Switch struct {
 	node *fabric.Node
 	tables
-	port0  *managementPort // Made at first use.
-	config Config
+	port0   *managementPort // Made at first use.
+	config  Config
+	marking []markingPort // By port. Nil until the switch is given settings of congestion control.
 }
 
 // New makes a switch the model of a node.

@@ -15,3 +15,11 @@ func (t *Testbed) installCongestion(node *topo.Node) {
 		}
 	}
 }
+
+// Marks returns how many packets a port has set FECN on. Only the ports of a switch do that.
+func (t *Testbed) Marks(end topo.Endpoint) uint64 {
+	if s := t.switches[end.Node]; s != nil {
+		return s.Marks(end.Port)
+	}
+	return 0
+}

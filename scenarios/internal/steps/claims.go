@@ -35,7 +35,9 @@ func newClaims() claims {
 }
 
 // ClaimQP gives the step the packets that a QP sends.
-func (t *Task) ClaimQP(node topo.NodeIndex, qp wire.QPN) { t.claims.qps[nodeQP{node, qp}] = t }
+func (t *Task) ClaimQP(node topo.NodeIndex, qp wire.QPN) {
+	t.claims.qps[nodeQP{node, qp}], t.qps = t, append(t.qps, nodeQP{node, qp})
+}
 
 // ClaimAgent gives the step the MADs of the transactions that an agent starts, in both directions.
 func (t *Task) ClaimAgent(end topo.Endpoint, agent mad.AgentID) {

@@ -81,7 +81,7 @@ func checkOpenSM(s *Setup, at *spec.Value) error {
 			return args.Errorf("set_partition cannot change a partitions file of your own").Remedy(`name the file by "partitions" instead`)
 		})
 	}
-	return checkManager(s, at)
+	return cmp.Or(checkOpenSMCongestion(s, at), checkManager(s, at))
 }
 
 func startOpenSM(r *Run, up func()) error {
@@ -159,8 +159,12 @@ func (o *openSMSettings) translate(t *topo.Topology, plan route.Options, dir str
 	if plan.NoEnforcement {
 		args = append(args, "-Z", "off")
 	}
+	config := openSMCongestion(t, plan.Congestion)
 	if o.qos {
-		withFile("-F", "opensm.conf", openSMQoS(plan))
+		config += openSMQoS(plan)
+	}
+	if config != "" {
+		withFile("-F", "opensm.conf", config)
 	}
 	return args, err
 }

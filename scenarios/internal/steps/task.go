@@ -23,6 +23,7 @@ type Task struct {
 	reason                      string
 	parts                       []*Part
 	awaited                     int
+	qps                         []nodeQP // Those that the step has claimed.
 	onEnd                       func()
 
 	readings  []Reading // In step with the kind's metrics, from the end of the run.
@@ -166,6 +167,7 @@ func (t *Task) Conclude() {
 	}
 	t.gatherSamples()
 	t.concludeLatency()
+	t.concludeCongestion()
 	if reporter, ok := t.Step.(Reporter); ok && t.started {
 		reporter.Report(t)
 	}
