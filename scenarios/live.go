@@ -9,14 +9,14 @@ import (
 	"github.com/ibfab/ibfab/scenarios/testbed"
 )
 
-// Session is a run whose engine the caller drives, for as long as it likes. Its expectations are not judged.
-type Session struct {
+// Run is a run whose engine the caller drives, for as long as it likes. Its expectations are not judged.
+type Run struct {
 	*director.Run
 }
 
 // Start builds the point's testbed, starts the bring-up and schedules the faults and steps. Of the options it heeds
-// Threads, AllowExec, Attach, and Warn, which is called as each problem is met. The caller must close the session.
-func (p *Point) Start(ctx context.Context, options RunOptions) (*Session, error) {
+// Threads, AllowExec, Attach, and Warn, which is called as each problem is met. The caller must close the run.
+func (p *Point) Start(ctx context.Context, options RunOptions) (*Run, error) {
 	if err := p.admit(options); err != nil {
 		return nil, err
 	}
@@ -35,15 +35,15 @@ func (p *Point) Start(ctx context.Context, options RunOptions) (*Session, error)
 	if err := run.PowerOn(); err != nil {
 		return nil, errors.Join(err, run.Close())
 	}
-	return &Session{run}, nil
+	return &Run{run}, nil
 }
 
 // Testbed returns the fabric and its nodes.
-func (s *Session) Testbed() *testbed.Testbed { return s.Bed }
+func (r *Run) Testbed() *testbed.Testbed { return r.Bed }
 
 // OnNodeDown has down called whenever a fault takes a node down.
-func (s *Session) OnNodeDown(down func(topo.NodeIndex)) {
-	s.OnPower(func(node topo.NodeIndex, on bool) {
+func (r *Run) OnNodeDown(down func(topo.NodeIndex)) {
+	r.OnPower(func(node topo.NodeIndex, on bool) {
 		if !on {
 			down(node)
 		}

@@ -56,6 +56,8 @@ until ibfab ctl Attached 2> /dev/null; do kill -0 $server; sleep 0.1; done
 			script += line + await + "ibfab ctl Quit\nwait $server\n"
 		case strings.HasPrefix(line, "ibnetdiscover"):
 			script += "ibfab exec --topology fabric.topo -- " + line + "\n"
+		case strings.HasPrefix(line, "dump_fts"):
+			script += "ibfab exec --topology site.topo -- " + line + "\n"
 		default:
 			script += line + "\n"
 		}

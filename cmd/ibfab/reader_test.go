@@ -166,7 +166,7 @@ func needProgramsOf(t *testing.T, commands string) {
 	t.Helper()
 	for word := range strings.FieldsSeq(commands) {
 		switch word {
-		case "exec", "serve", "ctl", "--allow-exec", "ibnetdiscover":
+		case "exec", "serve", "ctl", "--allow-exec", "ibnetdiscover", "dump_fts":
 			if runtime.GOOS != "linux" {
 				t.Skip("real programs need Linux")
 			}

@@ -77,24 +77,24 @@ func (f *Fabric) run(ctx context.Context, name string, use func(*bridge.Server) 
 	if heap.MakeRoom(ctx, f.point, 1) != nil {
 		return exit.ErrInterrupted
 	}
-	session, err := f.point.Start(context.WithoutCancel(ctx), options)
+	run, err := f.point.Start(context.WithoutCancel(ctx), options)
 	if err != nil {
 		return err
 	}
-	defer keepError(session.Close)
-	defer keepError(session.Err)
+	defer keepError(run.Close)
+	defer keepError(run.Err)
 	clock := map[string]bridge.Clock{"real": bridge.Real, "virtual": bridge.Virtual}[f.flags.clock]
-	server, err := bridge.New(session.Testbed(), bridge.Options{
-		Name: name, Clock: clock, Node: f.flags.Node, Warn: options.Warn, SetPower: session.SetPower, ArmFault: session.ArmFault,
+	server, err := bridge.New(run.Testbed(), bridge.Options{
+		Name: name, Clock: clock, Node: f.flags.Node, Warn: options.Warn, SetPower: run.SetPower, ArmFault: run.ArmFault,
 	})
 	if err != nil {
 		return err
 	}
 	defer keepError(server.Close)
-	session.OnNodeDown(server.EndProgramsOn)
+	run.OnNodeDown(server.EndProgramsOn)
 
 	if err = server.Configure(ctx, os.Stderr); err == nil {
-		err = awaitSubnet(ctx, session)
+		err = awaitSubnet(ctx, run)
 	}
 	if err == nil && f.flags.startsOpenSM() {
 		err = server.StartOpenSM(ctx, f.openSM)
@@ -123,11 +123,11 @@ func captureInto(file *output.File, options *scenarios.RunOptions, everyHop bool
 }
 
 // awaitSubnet runs a scenario's bring-up at full speed, and no further.
-func awaitSubnet(ctx context.Context, session *scenarios.Session) error {
+func awaitSubnet(ctx context.Context, run *scenarios.Run) error {
 	const patience = 5 * sim.Minute
-	engine := session.Testbed().Engine()
-	for deadline := engine.Now().Add(patience); !session.Up(); engine.Advance(deadline, 1) {
-		if err := cmp.Or(ctx.Err(), session.Err()); err != nil {
+	engine := run.Testbed().Engine()
+	for deadline := engine.Now().Add(patience); !run.Up(); engine.Advance(deadline, 1) {
+		if err := cmp.Or(ctx.Err(), run.Err()); err != nil {
 			return err
 		}
 		if engine.Now() >= deadline {

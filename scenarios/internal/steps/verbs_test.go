@@ -27,7 +27,7 @@ func TestImpossibleTrafficIsRefusedAtItsLine(t *testing.T) {
 		stream + "to: a\n    pattern: permutation":            `test.yaml:8:.*2 sources`,
 		"nodes: [{pcie: 3x7}]":                                `test.yaml:4:.*as in 3x8`,
 		"nodes: [{pcie_payload: 200B}]":                       `test.yaml:4:.*power of two`,
-		"nodes: [{adapter: cx8}]":                             `test.yaml:4:.*cx8`,
+		"nodes: [{adapter: cx9}]":                             `test.yaml:4:.*cx9`,
 	} {
 		_, err := parseOnStar(text)
 		if assert.Error(t, err, text) {

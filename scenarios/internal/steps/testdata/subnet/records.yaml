@@ -42,7 +42,7 @@ expect:
   - {metric: records, of: switches, is: 20}
   - {metric: responses, of: switches, is: 36}
   - {metric: records, of: manager, is: 1}
-  - {metric: records, of: guids, is: 36}
+  - {metric: records, of: guids, is: 144} # As from OpenSM: four blocks for each of the 36 end ports.
   - {metric: records, of: tables, is: 20}
   - {metric: records, of: maps, is: 21}
   - {metric: records, of: weights, is: 4}
