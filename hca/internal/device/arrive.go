@@ -31,6 +31,8 @@ func (d *Device) Arrive(at *fabric.Port, p *fabric.Packet) {
 		at.Consume(p, d.clock.Now())
 	case q.transport == wire.UD:
 		q.takeDatagram(p, pkeyIndex)
+	case q.reorder != nil, p.BTH.Flags&wire.Reorderable != 0 && q.joinReordering():
+		q.takeInAnyOrder(p)
 	case p.BTH.Opcode.IsResponse():
 		at.Consume(p, q.takeResponse(p))
 	default:

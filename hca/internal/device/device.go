@@ -87,19 +87,21 @@ type Device struct {
 	ports                                table[port] // From port 1; nil until used.
 	qps                                  table[QP]   // From FirstQP on; nil once destroyed.
 	regions                              table[Region]
+	adaptive                             *AdaptiveRouting // Nil unless the device takes part in it.
 
-	cores      table[Core]
-	split      sim.Chance
-	work       sim.Action
-	management table[QP] // By managementNumber.
-	cqs        table[CQ]
-	driver     Driver
-	gap        sim.Duration
-	payloads   fifo.Queue[payloadWrite] // In the order that they land.
-	groups     map[wire.GID][]*QP       // The QPs that are attached to each multicast group.
-	lastRoute  *wire.GRH                // That of the last datagram that was sent with one.
-	srqs       uint32                   // How many were ever created.
-	congestion map[wire.QPN]*Congestion // The counts of each QP that has a [flow]. They outlive the QP.
+	cores       table[Core]
+	split       sim.Chance
+	work        sim.Action
+	management  table[QP] // By managementNumber.
+	cqs         table[CQ]
+	driver      Driver
+	gap         sim.Duration
+	payloads    fifo.Queue[payloadWrite] // In the order that they land.
+	spareCopies []*fabric.Packet         // For packets that come early.
+	groups      map[wire.GID][]*QP       // The QPs that are attached to each multicast group.
+	lastRoute   *wire.GRH                // That of the last datagram that was sent with one.
+	srqs        uint32                   // How many were ever created.
+	congestion  map[wire.QPN]*Congestion // The counts of each QP that has a [flow]. They outlive the QP.
 }
 
 // The device's events, told apart by their port field.

@@ -12,6 +12,7 @@ type port struct {
 	pacing     *pacing // Nil until the port is given settings of congestion control.
 	lanes      [wire.VL15 + 1]lane
 	congestion Congestion
+	outOfOrder uint64
 }
 
 // lane serves the QPs that have work for one VL in round-robin order, a packet each. Each lane has a send buffer of its
@@ -107,6 +108,9 @@ func (q *QP) newPacket(operation wire.Operation, psn wire.PSN) *fabric.Packet {
 	p := q.device.node.NewPacket()
 	p.LRH, p.GRH = q.path.LRH(q.port.SourceLID(q.path.PathBits)), q.path.GRH
 	p.BTH = wire.BTH{Opcode: q.transport.Opcode(operation), PKey: q.pkey(), DestQP: q.path.QP, PSN: psn}
+	if q.reorder != nil {
+		p.BTH.Flags = wire.Reorderable
+	}
 	return p
 }
 

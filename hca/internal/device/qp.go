@@ -76,6 +76,7 @@ type QP struct {
 	shared             sharedReceive
 	blocksLoopback     bool
 	retransmits        uint64
+	outOfOrder         uint64
 	flow               *flow // Nil until congestion control first touches the QP.
 }
 

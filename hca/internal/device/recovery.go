@@ -186,7 +186,7 @@ func (q *QP) takeData(p *fabric.Packet) sim.Time {
 	if !r.opcode.Fetches() || atomic != r.opcode.IsAtomic() || size != min(int(r.length)-offset, q.path.MTU.Bytes()) {
 		return q.device.clock.Now()
 	}
-	done := q.device.write(size)
+	done := q.place(size)
 	list := q.payload(q.wqeAt(q.completed), r.opcode)
 	allowed, backed := q.canScatter(list, offset, size)
 	if !allowed {

@@ -91,7 +91,9 @@ func (q *QP) admit(wqe mlx4.WQE, ready sim.Time) {
 		fetched: payload.fetched, backed: payload.backed, immediate: control.Immediate,
 	}
 	if !r.opcode.IsSend() {
-		r.remote, r.key = wqe.Remote()
+		if r.remote, r.key = wqe.Remote(); q.device.adaptive != nil {
+			q.considerReordering(r)
+		}
 	}
 	mtu := uint32(q.path.MTU.Bytes())
 	switch {

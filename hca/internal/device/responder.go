@@ -25,6 +25,7 @@ type responder struct {
 	ackFlags      wire.BTHFlags // Has the BECN that the next ACK is to carry.
 	responses     fifo.Queue[response]
 	atomics       *fifo.Queue[response] // The latest results, for requests that come again. Nil before the first.
+	reorder       *reordering           // Nil unless the connection uses adaptive routing. It serves the requester too.
 }
 
 type messageKind uint8
@@ -174,7 +175,7 @@ func (q *QP) takePart(p *fabric.Packet) (verdict wire.Syndrome, done sim.Time) {
 	if part.first {
 		q.noteReceiving(region)
 	}
-	done = q.device.write(size)
+	done = q.place(size)
 	if backed {
 		q.scatter(buffer, int(q.offset), p.Payload())
 	} else if region != nil && region.Memory != nil {

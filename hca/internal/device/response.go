@@ -2,6 +2,7 @@ package device
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/wire"
@@ -57,12 +58,12 @@ func (q *QP) takeRead(p *fabric.Packet) wire.Syndrome {
 	}
 	q.expected = q.expected.Add(int(packetsFor(p.RETH.Length, q.path.MTU)))
 	q.messages++
-	q.respondToRead(p)
+	q.respond(readResponse(p))
 	return accepted
 }
 
-func (q *QP) respondToRead(p *fabric.Packet) {
-	q.respond(response{kind: wire.ReadResponseFirst, psn: p.BTH.PSN, syndrome: accepted, source: p.RETH})
+func readResponse(request *fabric.Packet) response {
+	return response{kind: wire.ReadResponseFirst, psn: request.BTH.PSN, syndrome: accepted, source: request.RETH}
 }
 
 // takeAtomic changes a little-endian word. The device reads and writes it over PCIe, one atomic at a time.
@@ -112,18 +113,34 @@ func (q *QP) takeAtomic(p *fabric.Packet) wire.Syndrome {
 func (q *QP) takeDuplicate(p *fabric.Packet) {
 	switch operation := p.BTH.Opcode.Operation(); {
 	case operation == wire.ReadRequest:
-		q.forgetResponses(p.BTH.PSN)
-		q.respondToRead(p)
+		q.answerAgain(readResponse(p))
 	case operation >= wire.CompareSwap:
 		for i := 0; q.atomics != nil && i < q.atomics.Len(); i++ {
 			if result := q.atomics.At(i); result.psn == p.BTH.PSN {
-				q.forgetResponses(p.BTH.PSN)
-				q.respond(*result)
+				q.answerAgain(*result)
 				return
 			}
 		}
 	default:
 		q.acknowledgeIfAsked(p)
+	}
+}
+
+// answerAgain queues the answer to a read or an atomic that has come again, and drops the queued ones that it replaces.
+// The requester has gone back, so those are all from there on. But under adaptive routing the later requests may have
+// come again already, and their answers stay.
+func (q *QP) answerAgain(r response) {
+	var later []response
+	last := r.psn.Add(int(packetsFor(r.source.Length, q.path.MTU)) - 1)
+	for q.reorder != nil && q.hasResponse() && follows(q.responses.At(q.responses.Len()-1).psn, last) {
+		later = append(later, *q.responses.At(q.responses.Len() - 1))
+		q.responses.Truncate(q.responses.Len() - 1)
+	}
+	q.forgetResponses(r.psn)
+	q.respond(r)
+	for _, kept := range slices.Backward(later) {
+		q.responses.Add(kept)
+		q.wake()
 	}
 }
 
@@ -193,6 +210,6 @@ func (q *QP) failRead(psn wire.PSN, verdict wire.Syndrome) {
 func (q *QP) sendAck(r *response) {
 	p := q.newPacket(r.kind, r.psn)
 	p.AETH, p.Atomic.Data = wire.NewAETH(r.syndrome, r.messages), r.original
-	p.BTH.Flags, q.ackFlags = q.ackFlags, 0
+	p.BTH.Flags, q.ackFlags = p.BTH.Flags|q.ackFlags, 0
 	q.transmit(p, q.lane(), max(q.device.clock.Now(), r.ready))
 }
