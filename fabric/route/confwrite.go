@@ -26,12 +26,19 @@ func (d definition) write(text *strings.Builder) {
 	if d.first {
 		text.WriteString(", indx0")
 	}
-	for _, flag := range d.multicast {
-		text.WriteString(", " + flag)
+	if d.ipoib {
+		text.WriteString(", ipoib")
+	}
+	for _, flag := range d.groupFlags {
+		fmt.Fprintf(text, ", %v", flag)
 	}
 	text.WriteString(" :\n")
 	for _, group := range d.groups {
-		text.WriteString("  " + group + "\n")
+		fmt.Fprintf(text, "  mgid=%v", group.mgid)
+		for _, flag := range group.flags {
+			fmt.Fprintf(text, ",%v", flag)
+		}
+		text.WriteString("\n")
 	}
 	lines := make([]string, len(d.members))
 	for i, m := range d.members {

@@ -36,8 +36,10 @@ type definition struct {
 	first   bool      // Its members hold the key in slot 0.
 	sl      wire.SL
 	members []member
-	// multicast and groups hold the flags and lines that describe multicast groups. They are only written out again.
-	multicast, groups []string
+
+	ipoib      bool        // The partition has IPoIB's broadcast group.
+	groupFlags []groupFlag // They apply to that group and to those listed.
+	groups     []groupLine
 }
 
 // A member is a mention of some ports in a definition.
@@ -68,10 +70,11 @@ var scopeNames = []string{
 
 // openDefault makes every port a full member of the default partition.
 func openDefault() definition {
-	return definition{name: defaultName, key: wire.DefaultPartition, members: []member{{scope: allPorts, full: true}}}
+	return definition{name: defaultName, key: wire.DefaultPartition, ipoib: true, members: []member{{scope: allPorts, full: true}}}
 }
 
-// NewPartitions returns the given partitions. If 0x7fff is not among them it is added, with every port a full member.
+// NewPartitions returns the given partitions, each with IPoIB's broadcast group. If 0x7fff is not among them it is added, with
+// every port a full member.
 func NewPartitions(partitions ...Partition) (*Partitions, error) {
 	p := new(Partitions)
 	for _, partition := range partitions {
@@ -83,7 +86,7 @@ func NewPartitions(partitions ...Partition) (*Partitions, error) {
 			return nil, refuse("the partitions %q and %q both have the key %v", p.definitions[i].name, partition.Name, key).
 				Remedy("give each its own; the top bit does not count")
 		}
-		p.definitions = append(p.definitions, definition{name: partition.Name, key: key, members: listed(partition.Full, partition.Limited)})
+		p.definitions = append(p.definitions, definition{name: partition.Name, key: key, ipoib: true, members: listed(partition.Full, partition.Limited)})
 	}
 	if p.find(wire.DefaultPartition) < 0 {
 		p.definitions = slices.Insert(p.definitions, 0, openDefault())
@@ -149,7 +152,7 @@ func (p *Partitions) Key(name string) (wire.PKey, error) {
 }
 
 // With returns a copy in which the partition that has the key of changed has those members and no others.
-// If there is none, it is added. The key must be valid, as those from [Partitions.Key] are.
+// If there is none, it is added, with a broadcast group. The key must be valid, as those from [Partitions.Key] are.
 func (p *Partitions) With(changed Partition) *Partitions {
 	key := changed.PKey.Partition()
 	next := &Partitions{definitions: slices.Clone(p.all())}
@@ -159,7 +162,7 @@ func (p *Partitions) With(changed Partition) *Partitions {
 		}
 	}
 	if next.find(key) < 0 {
-		next.definitions = append(next.definitions, definition{name: changed.Name, key: key})
+		next.definitions = append(next.definitions, definition{name: changed.Name, key: key, ipoib: true})
 	}
 	next.definitions[next.find(key)].members = listed(changed.Full, changed.Limited)
 	return next

@@ -1,9 +1,7 @@
 package route
 
 import (
-	"fmt"
 	"io"
-	"net/netip"
 	"slices"
 	"strings"
 
@@ -28,7 +26,6 @@ const (
 // OpenSM knows nothing of CRLF or byte order marks.
 //
 // The membership "both" counts as "full", as it does unless OpenSM is given allow_both_pkeys.
-// Multicast groups are checked, but not created.
 func ReadPartitionsFile(path string) (*Partitions, error) {
 	text, err := input.ReadFileBytes(path, maxPartitionsFile)
 	if err != nil {
@@ -220,7 +217,7 @@ func (r *confReader) readFlag(flag string) {
 	case name == "indx0":
 		d.first = true
 	case word == "ipoib":
-		d.multicast = append(d.multicast, word)
+		d.ipoib = true
 	case word == "defmember":
 		if membership := expand(value, memberships); valued && membership != "" {
 			r.defaultFull = membership != "limited"
@@ -232,7 +229,7 @@ func (r *confReader) readFlag(flag string) {
 			Remedy("%s", input.Suggest(name, append(slices.Clip(partitionFlags), "indx0"))))
 	default:
 		if number, ok := r.groupValue(word, value); ok {
-			d.multicast = append(d.multicast, fmt.Sprintf("%s=%d", word, number))
+			d.groupFlags = append(d.groupFlags, groupFlag{word, number})
 			if word == "sl" {
 				d.sl = wire.SL(number)
 			}
@@ -323,16 +320,17 @@ func (r *confReader) badMember(name, list string) *input.Error {
 	return err.Remedy("write 0x and its digits, or one of %s, with commas between members", input.List(scopeNames))
 }
 
-// readGroup checks a multicast group, whose flags take the rest of the line.
+// readGroup reads a multicast group, whose flags take the rest of the line.
 func (r *confReader) readGroup(gid, flags string, flagged bool) (lastGroup, error) {
-	if address, err := netip.ParseAddr(gid); err != nil || !address.Is6() || address.Zone() != "" || !address.IsMulticast() {
+	mgid, err := wire.ParseMGID(gid)
+	if err != nil {
 		r.warnings.Add(r.at.Errorf("%q is not a multicast GID, and is ignored", clipped(gid)).Remedy(groupExample))
 		if flagged {
 			return badGroupWithFlags, nil
 		}
 		return noGroup, nil
 	}
-	line := []string{"mgid=" + gid}
+	line := groupLine{mgid: mgid}
 	for flag := range strings.SplitSeq(flags, ",") {
 		if err := r.countItem(flag); err != nil {
 			return noGroup, err
@@ -345,10 +343,13 @@ func (r *confReader) readGroup(gid, flags string, flagged bool) (lastGroup, erro
 			r.warnings.Add(r.at.Errorf("%q is not a flag of a multicast group, and is ignored", clipped(name)).
 				Remedy("begin members on a new line; the flags are %s", input.List(groupFlags)))
 		} else if number, ok := r.groupValue(word, value); ok {
-			line = append(line, fmt.Sprintf("%s=%d", word, number))
+			line.flags = append(line.flags, groupFlag{word, number})
 		}
 	}
-	r.current().groups = append(r.current().groups, strings.Join(line, ","))
+	if misfit := r.current().misfit(line); misfit != "" {
+		r.warnings.Add(r.at.Errorf("the IPoIB group %v is ignored, since %s", mgid, misfit).Remedy("leave that to the partition, as in mgid=ff12:401b::1"))
+	}
+	r.current().groups = append(r.current().groups, line)
 	if !flagged {
 		return bareGroup, nil
 	}

@@ -26,6 +26,7 @@ type Node struct {
 	Index      topo.NodeIndex
 	SwitchInfo attr.SwitchInfo // Zero unless it is a switch.
 	PortInfo   func(wire.PortNum) attr.PortInfo
+	Trees      *Trees // Nil if no group has members.
 }
 
 // A Table is one of the tables of a node, as the Sets that write it.
@@ -52,7 +53,7 @@ func (p *Plan) Tables(n *Node) (tables []Table) {
 	spec := p.topology.Node(n.Index)
 	isSwitch := spec.Type() == wire.Switch
 	if isSwitch {
-		tables = append(tables, Table{wire.AttrLinearForwardingTable, 0, p.forwardingBlocks(n)})
+		tables = append(tables, Table{wire.AttrLinearForwardingTable, 0, p.forwardingBlocks(n)}, p.MulticastTable(n))
 	}
 	if !p.hasQoS {
 		return tables
@@ -137,7 +138,7 @@ func (p *Plan) SwitchInfo(n *Node) attr.SwitchInfo {
 	info := n.SwitchInfo
 	info.LinearFDBTop, info.LifeTime = wire.LID(max(p.linearSize(&info)-1, 0)), switchLifeTime
 	if n.PortInfo(0).Capabilities&attr.CapMulticastFDBTop != 0 {
-		info.MulticastFDBTop = wire.MaxUnicastLID // No multicast LID is in use.
+		info.MulticastFDBTop = p.multicastTop(n)
 	}
 	return info
 }

@@ -1,9 +1,11 @@
 package wire
 
-// The numbers of generic traps. A subnet manager raises the first two, and SMAs the rest. None reports a changed P_Key table.
+// The numbers of generic traps. A subnet manager raises the first four, and SMAs the rest. None reports a changed P_Key table.
 const (
 	TrapPortInService    = 64
 	TrapPortOutOfService = 65
+	TrapGroupCreated     = 66
+	TrapGroupDeleted     = 67
 	TrapLinkState        = 128
 	TrapLocalChange      = 144
 	TrapBadMKey          = 256

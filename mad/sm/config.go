@@ -7,6 +7,9 @@ import (
 	"github.com/ibfab/ibfab/sim"
 )
 
+// UsualSubnetTimeout is the default of [Config.SubnetTimeout].
+const UsualSubnetTimeout wire.TimeCode = 18
+
 // Config describes a manager. A field left zero has the default that its comment gives. The callbacks run on the manager's node, and may be nil.
 type Config struct {
 	// Outstanding is the most SMPs that await a response at once: 4.
@@ -37,7 +40,7 @@ func (c Config) withDefaults() Config {
 	c.Timeout = cmp.Or(max(c.Timeout, 0), 2*sim.Millisecond)
 	c.Attempts = cmp.Or(max(c.Attempts, 0), 11)
 	c.SweepInterval = cmp.Or(c.SweepInterval, 10*sim.Second)
-	c.SubnetTimeout = cmp.Or(c.SubnetTimeout, 18)
+	c.SubnetTimeout = cmp.Or(c.SubnetTimeout, UsualSubnetTimeout)
 	c.ServiceTime = cmp.Or(c.ServiceTime, 10*sim.Microsecond)
 	c.Queue = cmp.Or(max(c.Queue, 0), 1<<16)
 	return c

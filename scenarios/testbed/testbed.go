@@ -44,11 +44,12 @@ func (c *NodeConfig) hasNegative() bool {
 
 // Testbed is a fabric whose nodes all have their models.
 type Testbed struct {
-	fabric   *fabric.Fabric
-	options  Options
-	hcas     []*hca.HCA // By node; nil for a switch.
-	switches []*ibswitch.Switch
-	plan     *route.Plan
+	fabric    *fabric.Fabric
+	options   Options
+	hcas      []*hca.HCA // By node; nil for a switch.
+	switches  []*ibswitch.Switch
+	plan      *route.Plan
+	multicast multicast
 }
 
 // New returns a testbed at power-on: its links are up, and its ports have no LIDs but those of the topology's file.

@@ -91,8 +91,12 @@ func (s *Setup) introducePartition(name string, key wire.PKey, at *spec.Value) e
 // currentPartitions are those that the subnet manager was given last.
 type currentPartitions struct{ *route.Partitions }
 
+func partitionsOf(r *Run) *currentPartitions {
+	return Shared(r, func() *currentPartitions { return &currentPartitions{r.Setup.Options.Route.Partitions} })
+}
+
 func (p *partitionStep) Start(t *Task) {
-	current := Shared(t.Run, func() *currentPartitions { return &currentPartitions{t.Setup.Options.Route.Partitions} })
+	current := partitionsOf(t.Run)
 	if p.all != nil {
 		current.Partitions = p.all
 	} else {

@@ -1,0 +1,83 @@
+package testbed
+
+import (
+	"github.com/ibfab/ibfab/fabric/route"
+	"github.com/ibfab/ibfab/fabric/topo"
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/fabric/wire/attr"
+	"github.com/ibfab/ibfab/hca"
+	"github.com/ibfab/ibfab/mad/group"
+	"github.com/ibfab/ibfab/mad/sm"
+	"github.com/ibfab/ibfab/mad/sma"
+)
+
+// multicast is what a testbed holds of groups. Each part is made at first use.
+type multicast struct {
+	members map[topo.Endpoint]*group.Member
+	// These stand in for the SA and the SM after [Testbed.BringUp].
+	table *group.Table
+	trees *route.Trees
+}
+
+// Member returns the software that keeps an end port in multicast groups by asking the SA. On a host it hears the port's events.
+// Only the director may call this.
+func (t *Testbed) Member(end topo.Endpoint) *group.Member {
+	if member := t.multicast.members[end]; member != nil {
+		return member
+	}
+	member := group.NewMember(group.Host{
+		Layer: t.MAD(end), GUID: t.Topology().PortGUID(end),
+		Info:  func() attr.PortInfo { return t.SMA(end.Node).PortInfo(end.Port) },
+		PKeys: func() []wire.PKey { return t.PKeys(end) },
+	})
+	if t.multicast.members == nil {
+		t.multicast.members = make(map[topo.Endpoint]*group.Member)
+	}
+	if t.multicast.members[end] = member; t.hcas[end.Node] == nil {
+		return member
+	}
+	t.hcas[end.Node].OnPortEvent(func(event hca.PortEvent) {
+		switch {
+		case event.Port != end.Port:
+		case event.Kind == hca.PKeyChange:
+			member.CheckPKeys()
+		default:
+			member.Reset()
+		}
+	})
+	return member
+}
+
+// ChangeGroups stands in for the SA after [Testbed.BringUp]. Change makes joins and leaves by calling ask, which judges each
+// as the SA would. The switches then get their multicast tables, in no simulated time. Only the director may call this.
+func (t *Testbed) ChangeGroups(change func(ask func(from topo.Endpoint, method wire.Method, r group.Request) (attr.MCMemberRecord, wire.MADStatus))) {
+	m := &t.multicast
+	if m.table == nil {
+		m.table, m.trees = &group.Table{Capacity: sma.MulticastCapacity, FindPort: t.groupPort}, t.plan.NewTrees()
+		m.table.Define(t.options.Route.Groups(), sm.UsualSubnetTimeout, t.plan.HasPorts())
+	}
+	change(func(from topo.Endpoint, method wire.Method, r group.Request) (attr.MCMemberRecord, wire.MADStatus) {
+		requester, _ := t.groupPort(t.Topology().PortGUID(from))
+		r.PortGID = wire.NewGID(wire.DefaultGIDPrefix, requester.GUID)
+		return m.table.Change(method, r, requester)
+	})
+	for _, index := range m.trees.Update(m.table.TakeChanges(), m.table.Members) {
+		at, agent := topo.Endpoint{Node: index}, t.SMA(index)
+		node := &route.Node{Index: index, PortInfo: agent.PortInfo, SwitchInfo: attr.SwitchInfoOf(agent), Trees: m.trees}
+		table := t.plan.MulticastTable(node)
+		for modifier, block := range table.Blocks {
+			t.set(at, table.Attribute, modifier, block)
+		}
+		info := node.SwitchInfo
+		info.MulticastFDBTop, info.PortStateChange = t.plan.SwitchInfo(node).MulticastFDBTop, false
+		t.set(at, wire.AttrSwitchInfo, 0, route.Encoded(&info))
+	}
+}
+
+func (t *Testbed) groupPort(guid wire.GUID) (group.Port, bool) {
+	end, exists := t.Topology().ByPortGUID(guid)
+	if !exists {
+		return group.Port{}, false
+	}
+	return group.Port{GUID: guid, Info: new(t.SMA(end.Node).PortInfo(end.Port)), Keys: t.fabric.Port(end).PKeys()}, true
+}
