@@ -3,7 +3,7 @@
 // A [Plan] depends on GUIDs, cables and [Options], never on the order of a topology's nodes, so a
 // subnet manager that discovers the fabric arrives at the same plan as a program that reads its file.
 //
-// Limitations: only unicast is routed. Paths are weighed by their number of cables, not by rate or
+// Limitations: paths are weighed by their number of cables, not by rate or
 // delay, and never cross a CA or router. All ports share one SL-to-VL map and one pair of arbitration tables.
 package route
 
@@ -116,9 +116,7 @@ func newPlan(t *topo.Topology, options Options) (*Plan, error) {
 		return nil, err
 	}
 	p := &Plan{topology: t, graph: newGraph(t), slToVL: options.SLToVL, arbitration: options.Arbitration, congestion: options.Congestion}
-	hasWeights := len(p.arbitration.High)+len(p.arbitration.Low) > 0
-	p.hasQoS = hasWeights || p.arbitration.HighLimit > 0 || p.slToVL != wire.SLToVL{}
-	if !hasWeights {
+	if p.hasQoS = options.hasQoS(); len(p.arbitration.High)+len(p.arbitration.Low) == 0 {
 		defaults := wire.DefaultVLArbitration()
 		p.arbitration.High, p.arbitration.Low = defaults.High, defaults.Low
 	}

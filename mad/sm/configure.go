@@ -9,6 +9,7 @@ import (
 
 // configure writes what differs from the plan. Tables come first, so that no port carries data before they are all set.
 func (s *sweep) configure() {
+	s.updateTrees()
 	for _, end := range s.ends {
 		s.smps.tasks.Add(func() { s.setPKeys(end) })
 	}
@@ -39,6 +40,7 @@ func (s *sweep) finish() {
 		n.failedSweeps = 0
 	}
 	s.announce()
+	s.sa.groups.DropLostPorts()
 	s.endSweep(true)
 }
 
@@ -95,6 +97,8 @@ func (s *sweep) activate(p *port) {
 	if info := p.info; info.State == wire.PortArmed {
 		info.State = wire.PortActive
 		s.setPort(p, info)
+	} else {
+		s.askToReregister(p)
 	}
 }
 
@@ -110,7 +114,7 @@ func (s *sweep) setPort(p *port, wanted attr.PortInfo) {
 		switch answer.outcome {
 		case succeeded:
 			p.info.Decode(answer.data[:])
-			p.info.ClientReregister = false
+			p.info.ClientReregister, p.mustReregister = false, p.mustReregister && !wanted.ClientReregister
 			if p.info.State < wanted.State && p.number != 0 {
 				s.rediscoverLink(p)
 			}

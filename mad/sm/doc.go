@@ -18,9 +18,12 @@
 // The SA serves one request at a time, from a queue. It answers from what the last sweep found, and shows a requester only the
 // ports that share a partition with it.
 //
+// It keeps multicast groups, by package group, and services. After joins and leaves the manager writes the multicast tables that
+// have changed, at most once a millisecond. Every new plan gives the groups new trees.
+//
 // # Limitations
 //
 // The manager is always the master: it answers SMInfo, but does not look for other managers or hand over. It sets no M_Key.
-// There are no multicast groups, services or alias GUIDs. Planning takes no simulated time.
+// There are no alias GUIDs. Planning takes no simulated time.
 // Nodes more than 63 cables away are out of reach of directed routes.
 package sm

@@ -115,9 +115,13 @@ func (s *subscription) wants(n *attr.Notice, about *member) bool {
 
 // forward reports a notice to the subscribers that want it and may know of the member that it is about.
 func (a *administrator) forward(n *attr.Notice, about *member) {
+	a.forwardIf(n, about, func(subscriber *member) bool { return subscriber.sees(about) })
+}
+
+func (a *administrator) forwardIf(n *attr.Notice, about *member, mayKnow func(subscriber *member) bool) {
 	for _, s := range a.subscriptions {
 		subscriber := a.view.byGUID[s.subscriber]
-		if subscriber == nil || !s.wants(n, about) || !subscriber.sees(about) {
+		if subscriber == nil || !s.wants(n, about) || !mayKnow(subscriber) {
 			continue
 		}
 		a.lastTID++
@@ -130,6 +134,16 @@ func (a *administrator) forward(n *attr.Notice, about *member) {
 	}
 }
 
+// ownNotice returns one of the traps that the manager raises itself, about a port or a group.
+func (a *administrator) ownNotice(trap uint16, about wire.GID) *attr.Notice {
+	notice := &attr.Notice{
+		Generic: true, Type: attr.NoticeSubnet, Producer: attr.ClassManager, Trap: trap,
+		IssuerLID: a.subnet.own.lid(), IssuerGID: a.subnet.own.gid(),
+	}
+	(&attr.ServiceDetails{GID: about}).Encode(notice.Details[:])
+	return notice
+}
+
 // announce tells subscribers of the ports that have come and gone, and ends the subscriptions of the latter.
 func (s *sweep) announce() {
 	a, before := s.sa, s.sa.announced
@@ -140,12 +154,7 @@ func (s *sweep) announce() {
 	tell := func(trap uint16, members []*member, except *view) {
 		for _, m := range members {
 			if except.byGUID[m.guid] == nil {
-				notice := attr.Notice{
-					Generic: true, Type: attr.NoticeSubnet, Producer: attr.ClassManager, Trap: trap,
-					IssuerLID: s.subnet.own.lid(), IssuerGID: s.subnet.own.gid(),
-				}
-				(&attr.ServiceDetails{GID: m.gid()}).Encode(notice.Details[:])
-				a.forward(&notice, m)
+				a.forward(a.ownNotice(trap, m.gid()), m)
 			}
 		}
 	}

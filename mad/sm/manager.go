@@ -35,6 +35,8 @@ type Manager struct {
 	followUpGap sim.Duration // 0 if none is due.
 	waiting     []func()     // To be called once a sweep that begins from now on is done.
 	reported    map[string]bool
+	treeTimer   *sim.Timer
+	nextTrees   sim.Time // The earliest time at which multicast trees are written again.
 	stopped     bool
 	crashed     bool // It was stopped by a crash of its host.
 }
@@ -48,6 +50,7 @@ func Start(layer *mad.Layer, settings route.Options, config Config) (*Manager, e
 	m := &Manager{layer: layer, settings: settings, config: config.withDefaults(), lids: maps.Clone(settings.LIDs), reported: make(map[string]bool)}
 	m.timer = layer.Node().NewTimer(m.sweepPeriodically)
 	m.followUp = layer.Node().NewTimer(m.Sweep)
+	m.treeTimer = layer.Node().NewTimer(m.writeTrees)
 	m.smps = &smpQueue{config: &m.config, stats: &m.stats, onTimeout: m.handleTimeout}
 	if err := m.begin(); err != nil {
 		return nil, err
@@ -75,7 +78,7 @@ func (m *Manager) crash() {
 }
 
 // Resume is for when the manager's node is back after being down. If the node has crashed, the manager starts again as a daemon
-// would, without its view of the fabric or the SA's subscriptions. Otherwise it sweeps.
+// would, without its view of the fabric or the SA's subscriptions, members and services. Otherwise it sweeps.
 func (m *Manager) Resume() error {
 	if m.crashed {
 		return m.begin()
@@ -118,6 +121,7 @@ func (m *Manager) Stop() {
 	m.timer.Stop()
 	m.followUp.Stop()
 	m.smps.clear()
+	m.treeTimer.Stop()
 	m.sa.timer.Stop()
 	for _, agent := range m.agents {
 		agent.Unregister()
@@ -144,8 +148,8 @@ func (m *Manager) SetPartitions(partitions *route.Partitions, done func()) {
 // Stats returns the counts so far.
 func (m *Manager) Stats() Stats { return m.stats }
 
-// Busy reports whether a sweep is under way, or the SA has a request to answer.
-func (m *Manager) Busy() bool { return m.sweep != nil || m.sa.timer.Running() }
+// Busy reports whether a sweep is under way, a tree is to be written, or the SA has a request to answer.
+func (m *Manager) Busy() bool { return m.sweep != nil || m.treeTimer.Running() || m.sa.timer.Running() }
 
 func (m *Manager) sweepPeriodically() {
 	m.subnet.retryExcluded()
@@ -197,6 +201,7 @@ func (m *Manager) endSweep(configured bool) {
 	if m.sweepRequested && m.sweep == nil {
 		m.startSweep()
 	}
+	m.scheduleTrees()
 }
 
 func (m *Manager) report(problem error) {

@@ -33,6 +33,10 @@ func findPaths(a *administrator, q *query) wire.MADStatus {
 	if status := s.check(); status != 0 {
 		return status
 	}
+	if s.fixes(attr.PathDGID) && s.asked.DGID.IsMulticast() {
+		s.offerGroupPath(&a.groups)
+		return 0
+	}
 	sources, sourcesAgree := s.ends(attr.PathSGID, s.asked.SGID, attr.PathSLID, s.asked.SLID)
 	targets, targetsAgree := s.ends(attr.PathDGID, s.asked.DGID, attr.PathDLID, s.asked.DLID)
 	switch {

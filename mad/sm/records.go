@@ -28,13 +28,10 @@ var tables = map[wire.Attribute]table{
 	wire.AttrVLArbitrationRecord: {findArbitration, after(3)},
 	wire.AttrGUIDInfoRecord:      {find: findGUIDs},
 	wire.AttrInformInfoRecord:    {findSubscriptions, after(2)},
-	wire.AttrServiceRecord:       {find: findNone},
-	wire.AttrMCMemberRecord:      {find: findNone},
-	wire.AttrMulticastRecord:     {find: findNone},
+	wire.AttrServiceRecord:       {findServices, attr.ServiceReserved | attr.ServiceLease},
+	wire.AttrMCMemberRecord:      {find: findGroups},
+	wire.AttrMulticastRecord:     {findMulticastBlocks, attr.MulticastRecordReserved | after(5)},
 }
-
-// findNone serves the tables of things that cannot be created here.
-func findNone(*administrator, *query) wire.MADStatus { return 0 }
 
 func findNodes(_ *administrator, q *query) wire.MADStatus {
 	var r attr.NodeRecord

@@ -5,6 +5,7 @@ import (
 	"github.com/ibfab/ibfab/fabric/wire/attr"
 	"github.com/ibfab/ibfab/internal/fifo"
 	"github.com/ibfab/ibfab/mad"
+	"github.com/ibfab/ibfab/mad/group"
 	"github.com/ibfab/ibfab/rmpp"
 	"github.com/ibfab/ibfab/sim"
 )
@@ -23,6 +24,7 @@ const (
 const (
 	capTraps             = 1 << 0
 	capOptionalRecords   = 1 << 8
+	capMulticast         = 1 << 9
 	capMultiPath         = 1 << 10
 	capCapabilitiesMatch = 1 << 13
 
@@ -30,6 +32,7 @@ const (
 	cap2FullPortInfo       = 1 << 6
 	cap2ExtendedSpeeds     = 1 << 7
 	cap2Capabilities2Match = 1 << 10
+	cap2SendOnlyFull       = 1 << 12
 	cap2Width2x            = 1 << 13
 	cap2HDR                = 1 << 15
 )
@@ -47,6 +50,9 @@ type administrator struct {
 	subscriptions []*subscription
 	announced     *view // The members that subscribers have been told of.
 	lastTID       uint32
+
+	groups   group.Table
+	services services
 }
 
 // A request is a MAD for the SA.
@@ -63,6 +69,8 @@ type transaction struct {
 
 func newAdministrator(m *Manager) *administrator {
 	a := &administrator{Manager: m, answering: make(map[transaction]bool)}
+	a.groups.FindPort, a.groups.Notify = a.findGroupPort, a.announceGroup
+	a.services.byID = make(map[serviceID]*service)
 	a.timer = m.layer.Node().NewTimer(a.serveNext)
 	return a
 }
@@ -122,6 +130,7 @@ func (a *administrator) serve(r *request) {
 	method, id := r.mad.Method(), r.mad.Attribute()
 	requester := a.view.owner(r.from.LID)
 	q := &query{view: a.view, request: r, requester: requester, components: r.mad.SA().ComponentMask}
+	changes := method == wire.MethodSet || method == wire.MethodDelete
 	switch table, isTable := tables[id]; {
 	case a.answering[transaction{r.from.LID, r.mad.TID()}]: // Two transfers of one TID would mix.
 	case requester == nil:
@@ -132,6 +141,10 @@ func (a *administrator) serve(r *request) {
 		a.refuse(r, wire.StatusRequestInvalid)
 	case id == wire.AttrInformInfo && method == wire.MethodSet:
 		a.subscribe(r, requester)
+	case id == wire.AttrMCMemberRecord && changes:
+		a.changeMembership(q)
+	case id == wire.AttrServiceRecord && changes:
+		a.changeService(q)
 	case id == wire.AttrMultiPathRecord && !r.mad.IsRMPP():
 		a.refuse(r, wire.StatusRequestInvalid)
 	case id == wire.AttrMultiPathRecord && method == wire.MethodGetMulti:
@@ -182,8 +195,8 @@ func (a *administrator) refuse(r *request, status wire.MADStatus) {
 func (a *administrator) describe(r *request) {
 	info := attr.ClassPortInfo{
 		BaseVersion: wire.BaseVersion, ClassVersion: wire.ClassSA.Version(), RespTime: responseTime,
-		Capabilities:  capTraps | capOptionalRecords | capMultiPath | capCapabilitiesMatch,
-		Capabilities2: cap2MulticastTop | cap2FullPortInfo | cap2ExtendedSpeeds | cap2Capabilities2Match | cap2Width2x | cap2HDR,
+		Capabilities:  capTraps | capOptionalRecords | capMulticast | capMultiPath | capCapabilitiesMatch,
+		Capabilities2: cap2MulticastTop | cap2FullPortInfo | cap2ExtendedSpeeds | cap2Capabilities2Match | cap2SendOnlyFull | cap2Width2x | cap2HDR,
 		Redirect:      attr.ClassAddress{QP: wire.QP1, QKey: wire.QP1QKey},
 		Trap:          attr.ClassAddress{QKey: wire.QP1QKey},
 	}

@@ -180,7 +180,7 @@ func TestRefusals(t *testing.T) {
 		"two sources":           {path(attr.PathSGID|attr.PathSLID, attr.PathRecord{SGID: c.gid("a"), SLID: c.lid("mgr")}), wire.StatusRequestInvalid},
 		"half a ServiceID":      {path(1, attr.PathRecord{}), wire.StatusInsufficientComponents},
 		"one end open":          {path(attr.PathSGID, attr.PathRecord{SGID: c.gid("a")}), 0},
-		"a join":                {c.ask(wire.MethodSet, wire.AttrMCMemberRecord, 0, nil), wire.StatusUnsupportedAttribute},
+		"a join":                {c.ask(wire.MethodSet, wire.AttrMCMemberRecord, 0, nil), wire.StatusInsufficientComponents},
 		"GetMulti without RMPP": {c.ask(wire.MethodGetMulti, wire.AttrMultiPathRecord, 0, nil), wire.StatusRequestInvalid},
 	} {
 		assert.Equal(t, tc.want, tc.got.Status(), name)

@@ -25,6 +25,7 @@ type subnet struct {
 
 	planned          *route.Plan
 	topology         *topo.Topology // That of the plan.
+	trees            *route.Trees   // Likewise.
 	needsPlanning    bool           // Cables or settings have changed since the last plan.
 	linkAdded        bool           // A link has been found since the last plan.
 	needsConfiguring bool           // Some port may differ from the plan.
@@ -40,6 +41,7 @@ type node struct {
 
 	reachedIn int64          // The number of the last sweep that reached it.
 	index     topo.NodeIndex // In the last plan's topology.
+	trees     *route.Trees   // Those of that plan.
 
 	switchInfo attr.SwitchInfo // Zero unless it is a switch.
 }
@@ -52,11 +54,13 @@ type port struct {
 	far    *port
 
 	// These are for end ports.
-	guid       wire.GUID
-	route      directedRoute
-	upToDate   bool                  // What is known of the port, and on a switch of all its ports, is up to date.
-	slots      []wire.PKey           // The partition that each slot was last given to, even if the port has left it since.
-	congestion []route.CongestionSet // The settings of congestion control that the port is known to hold.
+	guid     wire.GUID
+	route    directedRoute
+	upToDate bool        // What is known of the port, and on a switch of all its ports, is up to date.
+	slots    []wire.PKey // The partition that each slot was last given to, even if the port has left it since.
+	// mustReregister tells that the port was Active before the SA knew it, and has not yet been told so.
+	mustReregister bool
+	congestion     []route.CongestionSet // The settings of congestion control that the port is known to hold.
 
 	pkeys          []wire.PKey             // The whole table, or nil if it is not known.
 	written        map[blockID]route.Block // The blocks of its other tables that it is known to hold. Port 0 has those of a whole switch.

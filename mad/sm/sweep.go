@@ -134,6 +134,7 @@ func (s *sweep) plan() error {
 		}
 	}
 	s.subnet.planned, s.subnet.topology, s.subnet.linkAdded, s.lids = plan, t, false, plan.LIDs()
+	s.planGroups()
 	return nil
 }
 

@@ -24,7 +24,10 @@ func blocksFor(entries, perBlock int) int { return (entries + perBlock - 1) / pe
 
 // planned returns the node as the plan takes it.
 func (n *node) planned() *route.Node {
-	return &route.Node{Index: n.index, SwitchInfo: n.switchInfo, PortInfo: func(number wire.PortNum) attr.PortInfo { return n.ports[number].info }}
+	return &route.Node{
+		Index: n.index, SwitchInfo: n.switchInfo, Trees: n.trees,
+		PortInfo: func(number wire.PortNum) attr.PortInfo { return n.ports[number].info },
+	}
 }
 
 // setSwitchInfo writes a switch's own settings if they differ from the plan, and then calls next.

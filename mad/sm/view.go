@@ -42,6 +42,9 @@ func (s *sweep) publish() {
 				m.keys = append(m.keys, key)
 			}
 		}
+		if end.info.State == wire.PortActive && (s.view == nil || s.view.byGUID[end.guid] == nil) {
+			end.mustReregister = true
+		}
 		v.members, v.byGUID[end.guid] = append(v.members, m), m
 	}
 	slices.SortFunc(v.members, func(a, b *member) int { return cmp.Compare(a.base, b.base) })

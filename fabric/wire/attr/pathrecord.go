@@ -21,6 +21,9 @@ const (
 	PathDLID            = 1 << 4
 	PathSLID            = 1 << 5
 	PathRawTraffic      = 1 << 6
+	PathFlowLabel       = 1 << 8
+	PathHopLimit        = 1 << 9
+	PathTrafficClass    = 1 << 10
 	PathReversible      = 1 << 11
 	PathNumbPath        = 1 << 12
 	PathPKey            = 1 << 13

@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -37,6 +38,7 @@ type madStep struct {
 	header   wire.MADHeader
 	data     []byte
 	mKey     wire.MKey
+	sa       wire.SAHeader
 	pacing   Pacing
 	lane     Lane
 }
@@ -53,6 +55,8 @@ func (m *madStep) Keys(s *Setup) spec.Keys {
 		spec.NewKey("modifier", &m.header.Modifier, spec.Number[uint32](0, math.MaxUint32), "The attribute modifier.").Default("0"),
 		spec.NewKey("data", &m.data, spec.Hex, "The first bytes of the attribute.").Usually("zeros"),
 		spec.NewKey("mkey", &m.mKey, spec.Number[wire.MKey](0, math.MaxUint64), "The M_Key that an SMP presents.").Default("0"),
+		spec.NewKey("component_mask", &m.sa.ComponentMask, spec.Number[uint64](0, math.MaxUint64), "For the SA: a bit for each field of the record that counts.").Default("0"),
+		spec.NewKey("sm_key", &m.sa.SMKey, spec.Number[uint64](0, math.MaxUint64), "The SM_Key presented to the SA.").Default("0"),
 	}, m.pacing.Keys(), m.lane.Keys(s))
 }
 
@@ -78,6 +82,8 @@ func (m *madStep) Check(s *Setup, at *spec.Value) error {
 			Remedy("give at most %d, or use an rmpp step", room)
 	case m.mKey != 0 && !h.Class.IsSubn():
 		return at.Get("mkey").Errorf("only an SMP has an M_Key").Remedy("remove it")
+	case m.sa != wire.SAHeader{} && h.Class != wire.ClassSA:
+		return cmp.Or(at.Get("component_mask"), at.Get("sm_key")).Errorf("only a MAD for the SA has this field").Remedy("add class: sa, or remove it")
 	case len(m.route) > 0:
 		return m.startRoutes(s, at.Get("route"))
 	}
@@ -145,6 +151,8 @@ func (m *madStep) request() (request wire.MAD) {
 	switch class := m.header.Class; {
 	case class.IsSubn():
 		request.SetMKey(m.mKey)
+	case class == wire.ClassSA:
+		request.SetSA(m.sa)
 	case class.HasOUI():
 		request.SetOUI(wire.OpenFabricsOUI)
 	}

@@ -33,20 +33,23 @@ type saTable struct {
 }
 
 var saTables = map[string]saTable{
-	"node":                    {wire.AttrNodeRecord, true},
-	"port_info":               {wire.AttrPortInfoRecord, false},
-	"link":                    {wire.AttrLinkRecord, false},
-	"path":                    {wire.AttrPathRecord, true},
-	"multi_path":              {wire.AttrMultiPathRecord, false},
-	"pkey_table":              {wire.AttrPKeyTableRecord, false},
-	"switch_info":             {wire.AttrSwitchInfoRecord, true},
-	"sm_info":                 {wire.AttrSMInfoRecord, true},
-	"guid_info":               {wire.AttrGUIDInfoRecord, false},
-	"linear_forwarding_table": {wire.AttrLinearRecord, false},
-	"sl_to_vl_table":          {wire.AttrSLToVLRecord, false},
-	"vl_arbitration_table":    {wire.AttrVLArbitrationRecord, false},
-	"inform_info":             {wire.AttrInformInfoRecord, false},
-	"class_port_info":         {wire.AttrClassPortInfo, true},
+	"node":                       {wire.AttrNodeRecord, true},
+	"port_info":                  {wire.AttrPortInfoRecord, false},
+	"link":                       {wire.AttrLinkRecord, false},
+	"path":                       {wire.AttrPathRecord, true},
+	"multi_path":                 {wire.AttrMultiPathRecord, false},
+	"pkey_table":                 {wire.AttrPKeyTableRecord, false},
+	"switch_info":                {wire.AttrSwitchInfoRecord, true},
+	"sm_info":                    {wire.AttrSMInfoRecord, true},
+	"guid_info":                  {wire.AttrGUIDInfoRecord, false},
+	"linear_forwarding_table":    {wire.AttrLinearRecord, false},
+	"sl_to_vl_table":             {wire.AttrSLToVLRecord, false},
+	"vl_arbitration_table":       {wire.AttrVLArbitrationRecord, false},
+	"inform_info":                {wire.AttrInformInfoRecord, false},
+	"mc_member":                  {wire.AttrMCMemberRecord, false},
+	"multicast_forwarding_table": {wire.AttrMulticastRecord, false},
+	"service":                    {wire.AttrServiceRecord, false},
+	"class_port_info":            {wire.AttrClassPortInfo, true},
 }
 
 // mostMultiPaths is the most that NumbPath can ask for.
@@ -164,6 +167,10 @@ func (q *saQueryStep) request(source saPort, question int, tid wire.TID) wire.MA
 	case wire.AttrPathRecord: // As Linux's connection manager asks.
 		pattern = &attr.PathRecord{SGID: source.gid, DGID: target.gid, PathTerms: attr.PathTerms{Reversible: true, NumbPath: 1}}
 		components = attr.PathSGID | attr.PathDGID | attr.PathReversible | attr.PathNumbPath
+	case wire.AttrMCMemberRecord:
+		pattern, components = &attr.MCMemberRecord{PortGID: target.gid}, attr.MemberPortGID
+	case wire.AttrServiceRecord:
+		pattern, components = &attr.ServiceRecord{GID: target.gid}, attr.ServiceGID
 	case wire.AttrInformInfoRecord:
 		pattern = &attr.InformInfoRecord{Subscriber: target.gid}
 	}
