@@ -18,5 +18,8 @@ func (h *HCA) EnableAdaptiveRouting(subnet *AdaptiveRouting) {
 	}
 }
 
-// OutOfOrder returns the sum of [Counters.OutOfOrder] over all QPs that a port has had.
-func (h *HCA) OutOfOrder(port wire.PortNum) uint64 { return h.device.OutOfOrder(port) }
+// QPOutOfOrder returns how many packets have reached a QP before an earlier one. The QP may have been destroyed since.
+func (h *HCA) QPOutOfOrder(qp wire.QPN) uint64 { return h.device.QPOutOfOrder(qp) }
+
+// PortOutOfOrder returns the sum of [HCA.QPOutOfOrder] over all QPs that a port has had.
+func (h *HCA) PortOutOfOrder(port wire.PortNum) uint64 { return h.device.PortOutOfOrder(port) }

@@ -189,14 +189,12 @@ type Counters struct {
 	BlueFlamePosts, DoorbellPosts uint64
 	// Retransmits counts the request packets that RC has sent again.
 	Retransmits uint64
-	// OutOfOrder counts the packets that adaptive routing has let arrive before an earlier one.
-	OutOfOrder uint64
 }
 
 // Counters returns the counts since the QP was created.
 func (q *QP) Counters() Counters {
 	counters := q.posts
-	counters.Retransmits, counters.OutOfOrder = q.device.Retransmits(), q.device.OutOfOrder()
+	counters.Retransmits = q.device.Retransmits()
 	return counters
 }
 

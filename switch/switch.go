@@ -4,9 +4,9 @@
 // A packet keeps its room in the input buffer of its lane until it has left. It waits in the queue of its output, so it
 // holds up others only by the credit that it takes, and outputs serve their packets in the order of arrival.
 // A multicast packet has a copy in the queue of each of its outputs, and keeps its room until the last has left.
+// Under adaptive routing, a packet leaves by the least loaded port of its destination's group.
 //
-// Not modelled: a limit on how many outputs can read one input at once; the default ports for multicast;
-// adaptive routing.
+// Not modelled: a limit on how many outputs can read one input at once; the default ports for multicast.
 //
 // The package serves the testbed. Its names may change from one release to the next.
 package ibswitch
@@ -27,9 +27,10 @@ type Config struct {
 type Switch struct {
 	node *fabric.Node
 	tables
-	port0   *managementPort // Made at first use.
-	config  Config
-	marking []markingPort // By port. Nil until the switch is given settings of congestion control.
+	port0    *managementPort // Made at first use.
+	config   Config
+	marking  []markingPort    // By port. Nil until the switch is given settings of congestion control.
+	adaptive *adaptiveRouting // Nil while it is off.
 }
 
 // New makes a switch the model of a node.
@@ -39,7 +40,7 @@ func New(node *fabric.Node, config Config) *Switch {
 	node.AllowQueueBypass()
 	node.Attach(fabric.Hooks{
 		Arrive:       func(in *fabric.Port, packet *fabric.Packet) { s.management().arrive(in, packet) },
-		StateChanged: func(port *fabric.Port) { s.SMA().StateChanged(port.Number()) },
+		StateChanged: s.stateChanged,
 		// A real link would have gone down to train again, and so left this mark for the subnet manager.
 		RateChanged: func(*fabric.Port) { s.SMA().MarkPortStateChange() },
 	})
@@ -54,6 +55,9 @@ func (s *Switch) Relay(in *fabric.Port, packet *fabric.Packet) {
 		return
 	}
 	out := s.route(&packet.LRH)
+	if packet.BTH.Flags&wire.Reorderable != 0 && out != nil {
+		out = s.adapt(in, packet, out)
+	}
 	if out == nil && isData && packet.LRH.DLID.IsMulticast() {
 		// Each copy comes back here with its exit, and is then treated as any other packet is.
 		if out = in.ExitOf(packet); out == nil {

@@ -15,6 +15,8 @@ type tables struct {
 	// It is nil while linear is shared with the plan that it came from.
 	written []wire.PortNum
 	multicastTable
+	// linearWritten, if not nil, is called when an SMP writes to the linear table or changes its size.
+	linearWritten func()
 }
 
 // Forwarding returns the linear forwarding table: the exit port for each LID up to LinearFDBTop.
@@ -49,6 +51,9 @@ func (t *tables) SetLinearBlock(first wire.LID, block attr.LinearBlock) {
 
 // writable returns the switch's own copy of the linear table, with at least so many entries.
 func (t *tables) writable(size int) []wire.PortNum {
+	if t.linearWritten != nil {
+		t.linearWritten()
+	}
 	if t.written == nil {
 		t.written = slices.Clone(t.linear)
 	}

@@ -76,7 +76,6 @@ type QP struct {
 	shared             sharedReceive
 	blocksLoopback     bool
 	retransmits        uint64
-	outOfOrder         uint64
 	flow               *flow // Nil until congestion control first touches the QP.
 }
 

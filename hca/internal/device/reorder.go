@@ -48,13 +48,15 @@ type earlyPackets struct {
 }
 
 // EnableAdaptiveRouting lets the device's RC connections use adaptive routing.
-func (d *Device) EnableAdaptiveRouting(subnet *AdaptiveRouting) { d.adaptive = subnet }
+func (d *Device) EnableAdaptiveRouting(subnet *AdaptiveRouting) {
+	d.adaptive, d.outOfOrder = subnet, map[wire.QPN]uint64{}
+}
 
-// OutOfOrder returns how many packets have reached the QP before one that was sent earlier. Plain acknowledgements do not count.
-func (q *QP) OutOfOrder() uint64 { return q.outOfOrder }
+// QPOutOfOrder returns how many packets have reached a QP before one that was sent earlier. Plain acknowledgements do not count.
+func (d *Device) QPOutOfOrder(number wire.QPN) uint64 { return d.outOfOrder[number] }
 
-// OutOfOrder returns the sum of [QP.OutOfOrder] over all QPs that a port has had.
-func (d *Device) OutOfOrder(number wire.PortNum) uint64 {
+// PortOutOfOrder returns the sum of [Device.QPOutOfOrder] over all QPs that a port has had.
+func (d *Device) PortOutOfOrder(number wire.PortNum) uint64 {
 	if p := d.ports.at(uint32(number - 1)); p != nil {
 		return p.outOfOrder
 	}
@@ -136,7 +138,7 @@ func (q *QP) keep(early *earlyPackets, p *fabric.Packet, overdue func(*reorderin
 	if at == 0 || !repeats(p, early.packets[at-1]) {
 		early.packets = slices.Insert(early.packets, at, d.copyOf(p))
 		if p.BTH.Opcode.Operation() != wire.Acknowledge {
-			q.outOfOrder++
+			d.outOfOrder[q.number]++
 			q.port.outOfOrder++
 		}
 		if isPlacedEarly(p) {
