@@ -155,9 +155,10 @@ const (
 	pushFirst                   // The late bytes go to the BlueFlame register, before the doorbell.
 	overwrite                   // They replace the send ring while the device works on it.
 	otherRegister               // They go to the CQ doorbell.
+	sharedReceives              // The peer's receive ring is an SRQ.
 )
 
-// FuzzRings writes arbitrary bytes into a send ring, into the peer's receive ring and doorbell records, and into registers.
+// FuzzRings writes arbitrary bytes into a send ring, into the peer's receive ring or SRQ and its doorbell records, and into registers.
 // The device must not panic, must come to rest, and must write only to the CQs and the regions. If the rings are left alone
 // after the doorbell, every valid WQE that asks for it gets one completion, and none succeeds after one has failed.
 func FuzzRings(f *testing.F) {
@@ -167,13 +168,21 @@ func FuzzRings(f *testing.F) {
 	good := [][]byte{
 		wqe(mlx4.Send, data(0, 700), words(1<<31|9, 1, 2, 3)), wqe(mlx4.WriteImmediate, remote(8), data(0, 600)), wqe(mlx4.Read, remote(0), data(0, 300), data(500, 300)),
 		wqe(mlx4.CompareSwap, remote(16), words(0, 1, 0, 0), data(0, 8)), wqe(mlx4.Send, datagram(2), data(0, 200)), wqe(mlx4.Send, datagram(3), data(0, 200)),
+		wqe(mlx4.Send, globalDatagram(2, device.FirstQP), data(0, 200)), wqe(mlx4.Send, globalDatagram(2, device.FirstQP+1), data(0, 200)),
+		wqe(mlx4.Send, groupDatagram(), data(0, 200)),
 	}
+	var shared []byte
+	for slot := range uint32(slots) {
+		shared = append(append(shared, words((slot+3)%slots, 0, 0, 0)...), data(0, 1000)...)
+	}
+	shared = append(shared, words(slots)...)
 	for i, first := range good {
 		for transport := range transports {
 			pushed := bytes.Clone(first)
 			be.PutUint32(pushed[4:], uint32(device.FirstQP)<<8|uint32(first[7]))
 			f.Add(uint8(transport), uint8(0), append(slot(first), good[(i+1)%len(good)]...), receives, pushed)
 			f.Add(uint8(transport), uint8(1<<(i%4)), bytes.Repeat(slot(first), slots), receives, pushed)
+			f.Add(uint8(transport), uint8(sharedReceives|i%2), bytes.Repeat(slot(first), slots), shared, pushed)
 		}
 	}
 	for _, tc := range badWQEs {
@@ -187,6 +196,10 @@ func FuzzRings(f *testing.F) {
 			registeredFrom = 0
 		}
 		r := newRig(t, transports[int(transport)%len(transports)], registeredFrom)
+		if options&sharedReceives != 0 {
+			r.shareReceives()
+		}
+		r.a.qp.Attach(group) // With no receive posted, it tries the way by which a datagram loops back.
 		copy(r.a.memory.Data[sendAt:recvAt], sendRing)
 		copy(r.b.memory.Data[recvAt:cqAt], recvRing)
 		if options&pushFirst != 0 {

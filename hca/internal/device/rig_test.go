@@ -47,6 +47,8 @@ type process struct {
 	memory mlx4.Bytes
 	node   *fabric.Node
 	core   *device.Core
+	device *device.Device
+	queues device.Queues
 	cq     *device.CQ
 	qp     *device.QP
 	events []device.EventKind
@@ -98,12 +100,22 @@ func newProcess(node *fabric.Node, transport wire.Transport, registeredFrom uint
 	}
 	land := node.Sim().NewAction(fabric.HostWork, func(e sim.Event) { p.cq.Land(e.At()) })
 	p.cq = d.CreateCQ(ring(cqAt, cqRecord, cqSlots, mlx4.CQESize), uar, func(at sim.Time) { node.Sim().Schedule(at, land, 0, 0) })
-	p.qp = d.CreateQP(device.Queues{
+	p.queues = device.Queues{
 		Transport: transport, PD: pd, UAR: uar, SendCQ: p.cq, RecvCQ: p.cq,
 		Send: ring(sendAt, 0, slots, sendStride), Recv: ring(recvAt, recvRecord, slots, recvStride),
-	})
-	p.core = d.NewCore()
+	}
+	p.device, p.qp, p.core = d, d.CreateQP(p.queues), d.NewCore()
 	return p
+}
+
+// shareReceives gives b a second QP in place of its first, for which its receive ring is an SRQ's with a limit.
+func (r *rig) shareReceives() {
+	queues := r.b.queues
+	queues.SRQ, queues.Recv = r.b.device.CreateSRQ(queues.Recv), mlx4.Ring{}
+	queues.SRQ.SetLimit(slots)
+	r.b.qp = r.b.device.CreateQP(queues)
+	r.a.connect(r.b)
+	r.b.connect(r.a)
 }
 
 func (p *process) connect(peer *process) {
@@ -167,6 +179,18 @@ func remote(offset uint64) []byte {
 // datagram returns the segment that addresses the first QP behind a LID.
 func datagram(lid wire.LID) []byte {
 	return words(1<<24|pd, uint32(lid), 0, 0, 0, 0, 0, 0, uint32(device.FirstQP), qkey, 0, 0)
+}
+
+// group is a multicast GID, and groupDatagram the segment that addresses it.
+var group = wire.GID{0: 0xff, 15: 1}
+
+func groupDatagram() []byte {
+	return words(1<<24|pd, 0x80<<16|uint32(wire.FirstMulticastLID), 0, 0, 0xff<<24, 0, 0, 1, uint32(wire.MulticastQP), qkey, 0, 0)
+}
+
+// globalDatagram returns the segment that addresses a QP behind a LID with a GRH, at the GID that every port answers to.
+func globalDatagram(lid wire.LID, qp wire.QPN) []byte {
+	return words(1<<24|pd, 0x80<<16|uint32(lid), 0, 0, 0xfe80<<16, 0, 0x02<<24, 2, uint32(qp), qkey, 0, 0)
 }
 
 // postReceive makes a list the first receive request.
