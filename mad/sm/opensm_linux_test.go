@@ -29,7 +29,7 @@ import (
 	"github.com/ibfab/ibfab/sim"
 )
 
-var oddQueries = flag.Int("queries", 1500, "how many random queries to send to both SAs, on each subnet")
+var oddQueries = flag.Int("queries", 2000, "how many random queries to send to both SAs, on each subnet")
 
 // An oddQuery is a request for the SA that a careless or curious client might send.
 type oddQuery struct {
@@ -67,7 +67,7 @@ func TestOddQueriesGetOpenSMsAnswers(t *testing.T) {
 	testenv.Program(t, "opensm", "opensm")
 	cables := comparedSubnet()
 	store := cables.PortGUID(must(cables.SelectPort("store")))
-	tenants := conf(fmt.Sprintf("Default=0x7fff : ALL_SWITCHES=full;\ndisks=0x20, sl=3 : ALL_CAS, %v=full;\n", store))
+	tenants := conf(fmt.Sprintf(comparedGroups, store))
 	qos := route.Options{
 		Partitions: tenants, SLToVL: wire.SLToVL{0, 1, 0, 1, wire.VL15},
 		Arbitration: wire.VLArbitration{High: []wire.VLWeight{{VL: 1, Weight: 8}}, Low: []wire.VLWeight{{VL: 0, Weight: 4}}},
@@ -97,6 +97,9 @@ func TestOddQueriesGetOpenSMsAnswers(t *testing.T) {
 			differences, outcomes := 0, make(map[string]int)
 			for i, want := range answers() {
 				outcomes[strings.Fields(want)[0]]++
+				if q := queries[i]; strings.HasPrefix(want, "records") && (q.method == wire.MethodSet || q.method == wire.MethodDelete) {
+					outcomes[attr.Describe(wire.MADHeader{Class: wire.ClassSA, Method: q.method, Attribute: q.id})]++
+				}
 				if want != builtIn[i] {
 					if differences++; differences <= 5 {
 						t.Errorf("query %d: %v\nOpenSM:   %s\nbuilt in: %s", i, queries[i], want, builtIn[i])
@@ -105,7 +108,10 @@ func TestOddQueriesGetOpenSMsAnswers(t *testing.T) {
 			}
 			assert.Zero(t, differences)
 			t.Log(outcomes)
-			assert.Subset(t, slices.Collect(maps.Keys(outcomes)), []string{"dropped", "records", "empty", "0x000c", "0x0200", "0x0300", "0x0400", "0x0600"})
+			assert.Subset(t, slices.Collect(maps.Keys(outcomes)), []string{
+				"dropped", "records", "empty", "0x000c", "0x0200", "0x0300", "0x0400", "0x0500", "0x0600",
+				"sa set mc_member_record", "sa delete mc_member_record", "sa set service_record", "sa delete service_record",
+			})
 		})
 	}
 }
@@ -179,6 +185,10 @@ func (c *client) blur(id wire.Attribute, record []byte) {
 	switch {
 	case id == wire.AttrSMInfoRecord:
 		clear(record[20:24]) // ActCount.
+	case id == wire.AttrMCMemberRecord && record[49] == 1: // OpenSM has ProxyJoin in the lowest bit of its byte.
+		record[49] = 0x80
+	case id == wire.AttrPathRecord && wire.GID(record[8:]).IsMulticast(): // OpenSM gives a group's flow label in its machine's byte order.
+		record[45], record[46] = 0, record[45]|record[46]
 	case id == wire.AttrPKeyTableRecord: // OpenSM gives the block's number in its machine's byte order.
 		record[2], record[3] = 0, record[2]|record[3]
 	case id == wire.AttrVLArbitrationRecord && record[2] == 0, id == wire.AttrSLToVLRecord && record[3] == 0 && isSwitch:
@@ -189,6 +199,7 @@ func (c *client) blur(id wire.Attribute, record []byte) {
 // queryMaker draws queries. Each starts from a record that exists, since a wholly random one would fit nothing.
 type queryMaker struct {
 	*rand.Rand
+	client  *client
 	records map[wire.Attribute][][]byte
 	paths   []attr.PathRecord
 	hasLMC  bool
@@ -198,11 +209,11 @@ type queryMaker struct {
 var componentCounts = map[wire.Attribute]int{
 	wire.AttrNodeRecord: 15, wire.AttrPortInfoRecord: 58, wire.AttrLinkRecord: 5, wire.AttrPKeyTableRecord: 5,
 	wire.AttrSwitchInfoRecord: 20, wire.AttrLinearRecord: 4, wire.AttrSMInfoRecord: 7, wire.AttrSLToVLRecord: 5,
-	wire.AttrVLArbitrationRecord: 5, wire.AttrGUIDInfoRecord: 4, wire.AttrInformInfoRecord: 16, wire.AttrServiceRecord: 3,
+	wire.AttrVLArbitrationRecord: 5, wire.AttrGUIDInfoRecord: 4, wire.AttrInformInfoRecord: 16,
 }
 
 func newQueryMaker(c *client, seed uint64) *queryMaker {
-	g := &queryMaker{Rand: rand.New(rand.NewPCG(seed, 0)), records: make(map[wire.Attribute][][]byte), hasLMC: c.options.Route.LMC > 0}
+	g := &queryMaker{Rand: rand.New(rand.NewPCG(seed, 0)), client: c, records: make(map[wire.Attribute][][]byte), hasLMC: c.options.Route.LMC > 0}
 	for _, id := range slices.Sorted(maps.Keys(componentCounts)) {
 		r := c.ask(wire.MethodGetTable, id, 0, nil)
 		if g.records[id] = slices.Collect(slices.Chunk(r.table, max(8*int(r.SA().AttributeOffset), 1))); len(r.table) == 0 {
@@ -235,16 +246,15 @@ func encoded(r attr.Record) []byte {
 
 func (g *queryMaker) make(count int) (queries []oddQuery) {
 	for len(queries) < count {
-		q := oneOf(g, g.byExample, g.byExample, g.byExample, g.byExample, g.path, g.path, g.path, g.multiPath, g.subscription)()
-		q.from, q.key = oneOf(g, "asker", "store"), oneOf[uint64](g, 0, 1)
+		q := oneOf(g, g.byExample, g.byExample, g.byExample, g.byExample, g.path, g.path, g.path, g.multiPath, g.subscription,
+			g.membership, g.membership, g.membership, g.membership, g.membership, g.groupPath, g.multicastBlock, g.service, g.service)()
+		q.from, q.key = cmp.Or(q.from, oneOf(g, "asker", "store")), oneOf[uint64](g, 0, 1)
 		q.method = cmp.Or(q.method, oneOf(g, wire.MethodGet, wire.MethodGetTable, wire.MethodGetTable))
 		switch g.IntN(60) {
 		case 0:
 			q.key = oneOf[uint64](g, 2, 1<<56)
 		case 1, 2:
-			if q.id != wire.AttrServiceRecord { // Only OpenSM registers services.
-				q.method = oneOf(g, wire.MethodGet, wire.MethodSet, wire.MethodGetTable, wire.MethodGetMulti, wire.MethodDelete)
-			}
+			q.method = oneOf(g, wire.MethodGet, wire.MethodSet, wire.MethodGetTable, wire.MethodGetMulti, wire.MethodDelete)
 		case 3:
 			q.id = oneOf[wire.Attribute](g, wire.AttrClassPortInfo, 0, wire.AttrNotice, 0x16, 0x39, 0xff00)
 		}
