@@ -95,7 +95,7 @@ func addPerftestFlags(flags *pflag.FlagSet, c *perf.Command) {
 	flags.StringVarP(&c.Atomic, "atomic_type", "A", "FETCH_AND_ADD", "FETCH_AND_ADD or CMP_AND_SWAP")
 	flags.Uint8VarP(&c.Timeout, "qp-timeout", "u", workload.UsualTimeout, "RC's time-out is 4.096 us times 2 to this `power`; 0 is for ever")
 	flags.Uint8VarP(&c.SL, "sl", "S", 0, "service level")
-	flags.Uint8P("gid-index", "x", 0, "with any index, the packets of RC and UC have a GRH")
+	flags.Uint8P("gid-index", "x", 0, "with any index, every packet has a GRH")
 	flags.BoolVarP(&c.ConnectionManager, "rdma_cm", "R", false, "as with rdma_cm, RC has its path's MTU")
 	flags.StringVarP(&c.Device, "ib-dev", "d", "", "in a topology, the `adapter` of a host that has several")
 	flags.Uint8VarP(&c.Port, "ib-port", "i", 0, "in a topology, the adapters' `port`")

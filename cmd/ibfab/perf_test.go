@@ -16,7 +16,8 @@ func FuzzPerfFlags(f *testing.F) {
 	for _, line := range []string{
 		"write_lat -s 256 --explain --switches 0", "send_bw -c UD -m 256 -b -q 2 -t 4", "read_lat -o 1 -S 3 --link 12xSDR --pcie 1x1",
 		"ib_atomic_bw --adapter cx7 --driver kernel-2012 --no-blueflame", "send_lat -I 900 -s 0 --from server --to client -F",
-		"write_bw -l 10 -Q 5 -t 30 -s 1K -N -x 0 host", "send_bw -r 3 -c UC -u 0 --reversed", "atomic_lat -A CMP_AND_SWAP -R -m 7",
+		"write_bw -l 10 -Q 5 -t 30 -s 1K -N -x 0 host", "send_bw -r 3 -c UC -u 0 --reversed", "send_lat -c UD -x 0", "send_bw -c UD -x 0",
+		"atomic_lat -A CMP_AND_SWAP -R -m 7",
 	} {
 		f.Add(line)
 	}
