@@ -63,11 +63,13 @@ expect: [
 
 	"subnet": {"<plan>", "<plan>", "<plan> bring_up: sm, <manager>", "<plan> bring_up: sm, <manager>", "«20 bring_up: none»"},
 	"plan": {`«20 routing: updn,» «20 lmc: <1..3>,» «20 switch_enforcement: false,» «30 partitions: {blue: {<members>}},»
-    «25 qos: {sl2vl: [<vl>, <vl>, <vl>, <vl>], «50 high: [[1, 8]], high_limit: <small>»},»`},
+    «25 qos: {sl2vl: [<vl>, <vl>, <vl>, <vl>], «50 high: [[1, 8]], high_limit: <small>»},»
+    «30 adaptive_routing: <adaptive>,»`},
 	"manager": {`«20 sm: <node>,» «20 sa_queue: <small>,» «20 sa_service_time: <pause>,» «20 smp_attempts: <small>,»
     «20 smps_outstanding: 64,» «20 smp_timeout: <gap>,» «20 sweep_interval: 50ms,» «20 subnet_timeout: <small>,»`},
-	"members": {"pkey: 0x20, full: [ca.0, <ca>], limited: ca.*"},
-	"vl":      {"0", "0", "1", "2", "7", "14", "15"},
+	"adaptive": {"true", "true", "{sls: [0, <1..3>], reorder_timeout: <gap>}"},
+	"members":  {"pkey: 0x20, full: [ca.0, <ca>], limited: ca.*"},
+	"vl":       {"0", "0", "1", "2", "7", "14", "15"},
 
 	"start": {"", "at: <time>", "after: a", "after: [a], at: <time>", "«20 enabled: false»"},
 	"step": {

@@ -29,6 +29,7 @@ func (t *Testbed) BringUp() error {
 		t.installPorts(node)
 		t.installCongestion(spec)
 	}
+	t.UpdatePortGroups()
 	return nil
 }
 

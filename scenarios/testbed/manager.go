@@ -32,6 +32,7 @@ func (t *Testbed) StartManager(at topo.Endpoint, config sm.Config) (*sm.Manager,
 			return
 		}
 		direct(func() {
+			t.UpdatePortGroups()
 			if onSubnetUp != nil {
 				onSubnetUp()
 			}

@@ -23,6 +23,8 @@ import (
 type Options struct {
 	Fabric fabric.Config
 	Route  route.Options
+	// Adaptive turns adaptive routing on.
+	Adaptive AdaptiveRouting
 	// Node, if set, is called for each node to change its settings.
 	Node func(node *topo.Node, config *NodeConfig)
 }
@@ -44,12 +46,13 @@ func (c *NodeConfig) hasNegative() bool {
 
 // Testbed is a fabric whose nodes all have their models.
 type Testbed struct {
-	fabric    *fabric.Fabric
-	options   Options
-	hcas      []*hca.HCA // By node; nil for a switch.
-	switches  []*ibswitch.Switch
-	plan      *route.Plan
-	multicast multicast
+	fabric     *fabric.Fabric
+	options    Options
+	hcas       []*hca.HCA // By node; nil for a switch.
+	switches   []*ibswitch.Switch
+	plan       *route.Plan
+	portGroups *groupUpdates // Nil without adaptive routing.
+	multicast  multicast
 }
 
 // New returns a testbed at power-on: its links are up, and its ports have no LIDs but those of the topology's file.
@@ -80,6 +83,7 @@ func New(topology *topo.Topology, options Options) (*Testbed, error) {
 			return nil, err
 		}
 	}
+	t.enableAdaptiveRouting()
 	return t, nil
 }
 

@@ -109,6 +109,7 @@ func startOpenSM(r *Run, up func()) error {
 	wasUp := false
 	return programs.StartOpenSM(config, func() {
 		wasUp = true
+		r.Bed.UpdatePortGroups()
 		up()
 		node.Emit(fabric.Event{Kind: fabric.SubnetUp, Port: at.Port})
 	}, func(status int, report error) {

@@ -168,6 +168,7 @@ func (t *Task) Conclude() {
 	t.gatherSamples()
 	t.concludeLatency()
 	t.concludeCongestion()
+	t.concludeReordering()
 	if reporter, ok := t.Step.(Reporter); ok && t.started {
 		reporter.Report(t)
 	}
