@@ -1,13 +1,8 @@
 package wire_test
 
 import (
-	"encoding/binary"
-	"errors"
-	"io"
-	"os"
 	"testing"
 
-	"github.com/gopacket/gopacket/pcapgo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -15,27 +10,8 @@ import (
 	"github.com/ibfab/ibfab/internal/testenv"
 )
 
-// hardwarePackets returns the packets, from LRH to VCRC, of a capture made on real adapters.
-func hardwarePackets(t *testing.T) (packets [][]byte) {
-	t.Helper()
-	const erfHeaderSize, erfWireLength = 16, 14
-	file, err := os.Open(testenv.Shared(t, "real", "captures", "infiniband.pcap"))
-	require.NoError(t, err)
-	defer func() { assert.NoError(t, file.Close()) }()
-	reader, err := pcapgo.NewReader(file)
-	require.NoError(t, err)
-	for {
-		record, _, err := reader.ReadPacketData()
-		if errors.Is(err, io.EOF) {
-			return packets
-		}
-		require.NoError(t, err)
-		packets = append(packets, record[erfHeaderSize:][:binary.BigEndian.Uint16(record[erfWireLength:])])
-	}
-}
-
 func TestHardwarePacketsEncodeAgainToTheSameBytes(t *testing.T) {
-	packets, global := hardwarePackets(t), 0
+	packets, global := testenv.HardwarePackets(t), 0
 	require.Len(t, packets, 43)
 	for i, packet := range packets {
 		headers, payload, err := wire.DecodePacket(packet)
