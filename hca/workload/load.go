@@ -2,6 +2,7 @@
 // ([Bandwidth]), and a [Stream] from any number of sources. Its names may change in any release.
 //
 // The director sets a program up at a stop, which stands for the exchange of addresses that perftest makes over TCP.
+// With a [Connector], the ends then connect their QPs on the wire.
 // From then on each end runs on its own node. Buffers have no backing, so no payload is compared.
 package workload
 
@@ -113,6 +114,8 @@ type End struct {
 	// Latencies is the list that gets the end's samples. Ends that run on one thread may share it.
 	Latencies *[]sim.Duration
 	Recorder  Recorder
+	// Connector, if not nil, has a client connect through the connection manager.
+	Connector Connector
 }
 
 func (e *End) sample(latency sim.Duration) { *e.Latencies = append(*e.Latencies, latency) }
@@ -135,12 +138,18 @@ type process struct {
 	list     [1]hca.SGE // What a request sends, or fetches into.
 	err      error
 	finished bool
+	active   *cmClient // These are nil unless the connection manager is used.
+	passive  *cmServer
 }
 
 // finish tells the recorder of the program's end, unless it has been told already.
 func (p *process) finish(status hca.Status) {
-	if !p.finished {
-		p.finished = true
+	if p.finished {
+		return
+	}
+	if p.finished = true; p.active != nil {
+		p.active.hangUp(status)
+	} else {
 		p.Recorder.Finish(status)
 	}
 }
@@ -210,12 +219,17 @@ func (p *process) connect(qp *hca.QP, peer *process, theirs *hca.QP, path Path) 
 	if p.Global {
 		route.GRH = &wire.GRH{HopLimit: 1, SGID: p.gid(), DGID: peer.gid()}
 	}
+	attributes := hca.Attributes{
+		Port: p.Port, PKeyIndex: p.PKeyIndex, QKey: qkey, Access: allAccess,
+		Route: route, MTU: path.MTU, DestQP: t.remote, RNRTimer: rnrTimer,
+		Timeout: p.Timeout, Retries: p.Retries, RNRRetries: rnrForever, Reads: p.Reads,
+	}
+	if p.Connector != nil || peer.Connector != nil {
+		p.err = p.prepare(qp, peer, theirs, attributes)
+		return t
+	}
 	if qp.State() == hca.Reset {
-		p.err = qp.Connect(hca.Attributes{
-			Port: p.Port, PKeyIndex: p.PKeyIndex, QKey: qkey, Access: allAccess,
-			Route: route, MTU: path.MTU, DestQP: t.remote, RNRTimer: rnrTimer,
-			Timeout: p.Timeout, Retries: p.Retries, RNRRetries: rnrForever, Reads: p.Reads,
-		})
+		p.err = qp.Connect(attributes)
 	}
 	if p.err == nil && p.Transport == wire.UD {
 		t.ah, p.err = p.pd.CreateAH(p.Port, route)

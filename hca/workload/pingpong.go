@@ -29,7 +29,7 @@ type player struct {
 	targets     []target // One for each QP. Messages take them in turn.
 	turn        int
 	outstanding int
-	owed        int // Messages that wait for room in the send queue.
+	owed        int // Messages that wait for room in the send queue, or for their connection to be established.
 	heard       func()
 }
 
@@ -64,7 +64,10 @@ func StartPingPong(m *Message, count, qps int, client, server End) (*PingPong, e
 		p.lost.Stop()
 		p.client.finish(hca.HostCrashed)
 	})
-	p.ping()
+	if passive := p.server.passive; passive != nil {
+		passive.replies, passive.ready = p.server.targets, p.server.sendOwed
+	}
+	p.client.whenConnected(p.client.targets, p.ping)
 	return p, nil
 }
 
@@ -135,12 +138,20 @@ func (p *player) listen(heard func()) {
 func (p *player) send() {
 	switch {
 	case p.finished:
-	case p.outstanding == playerDepth:
+	case p.outstanding == playerDepth, p.targets[p.turn].qp.State() == hca.ReadyToReceive:
 		p.owed++
 	default:
 		p.outstanding++
 		p.post(&p.targets[p.turn], hca.Signaled, p.context.Now())
 		p.turn = (p.turn + 1) % len(p.targets)
+	}
+}
+
+// sendOwed sends as many of the waiting messages as can go now.
+func (p *player) sendOwed() {
+	for range min(p.owed, playerDepth) {
+		p.owed--
+		p.send()
 	}
 }
 
@@ -153,10 +164,8 @@ func (p *player) complete(c hca.Completion) {
 		p.postReceives(p.targets[heardOn].qp, 1)
 		p.heard()
 	default:
-		if p.outstanding--; p.owed > 0 {
-			p.owed--
-			p.send()
-		}
+		p.outstanding--
+		p.sendOwed()
 		if p.fetches() {
 			p.heard()
 		}

@@ -167,7 +167,13 @@ func (s *Source) Connect(sink *Sink, flow Flow) error {
 // Start begins the posting. Choose says which of the sinks, in the order they were connected, gets each message.
 // When a connection fails, the messages for the others still go out.
 func (s *Source) Start(choose func(message int64) int) {
-	s.choose, s.due, s.end = choose, s.context.Now(), sim.Never
+	s.choose = choose
+	s.context.OnCrash(s.crashed)
+	s.whenConnected(s.targets, s.begin)
+}
+
+func (s *Source) begin() {
+	s.due, s.end = s.context.Now(), sim.Never
 	s.batch = s.stream.batch(len(s.targets))
 	if s.stream.For > 0 {
 		s.end = s.due.Add(s.stream.For)
@@ -176,7 +182,6 @@ func (s *Source) Start(choose func(message int64) int) {
 		s.pace = s.clock().NewTimer(s.fill)
 	}
 	s.cq.Spin(func() { drain(s.cq, s.complete) })
-	s.context.OnCrash(s.crashed)
 	s.fill()
 }
 

@@ -1,6 +1,8 @@
 package steps
 
 import (
+	"cmp"
+
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
@@ -9,8 +11,9 @@ import (
 
 // claims tells which step an event belongs to. Only the director writes it, so every node may read it.
 type claims struct {
-	qps    map[nodeQP]*Task
-	agents map[portAgent]*Task
+	qps         map[nodeQP]*Task
+	agents      map[portAgent]*Task
+	connections map[activeEnd]*Task
 	// Until the subnet is up a port has no LID, and only its node tells an agent from those of other nodes.
 	nodeAgents map[nodeAgent]*Task
 }
@@ -24,6 +27,10 @@ type (
 		lid   wire.LID
 		agent mad.AgentID
 	}
+	activeEnd struct {
+		lid wire.LID
+		id  wire.CommID
+	}
 	nodeAgent struct {
 		node  topo.NodeIndex
 		agent mad.AgentID
@@ -31,7 +38,7 @@ type (
 )
 
 func newClaims() claims {
-	return claims{map[nodeQP]*Task{}, map[portAgent]*Task{}, map[nodeAgent]*Task{}}
+	return claims{map[nodeQP]*Task{}, map[portAgent]*Task{}, map[activeEnd]*Task{}, map[nodeAgent]*Task{}}
 }
 
 // ClaimQP gives the step the packets that a QP sends.
@@ -47,9 +54,17 @@ func (t *Task) ClaimAgent(end topo.Endpoint, agent mad.AgentID) {
 	}
 }
 
+// ClaimConnection gives the step the connection manager's MADs for a connection that a port starts, in both directions.
+func (t *Task) ClaimConnection(lid wire.LID, id wire.CommID) {
+	t.claims.connections[activeEnd{lid, id}] = t
+}
+
 // Owner returns the step that an event belongs to, or nil. It may be called on any node.
 func (r *Run) Owner(e *fabric.Event) *Task {
 	switch {
+	case e.MAD != nil && e.MAD.Class() == wire.ClassCM: // Messages in both directions have the active end's ID in their TID.
+		id := wire.CommID(e.MAD.TID().Low())
+		return cmp.Or(r.claims.connections[activeEnd{e.SLID, id}], r.claims.connections[activeEnd{e.DLID, id}], r.requester(e))
 	case e.MAD != nil:
 		return r.requester(e)
 	case e.Packet != nil:

@@ -15,6 +15,7 @@ type Lane struct {
 	needsMTU  bool      // The step sends packets that are larger than a MAD.
 	partition wire.PKey // Not valid if the step goes by index.
 	index     *uint16
+	byCM      bool // The step connects through the connection manager, and asks for its paths as it does so.
 	smp       bool // The step sends SMPs, which need no path record, and no key in the usual slot.
 }
 

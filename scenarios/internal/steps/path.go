@@ -40,11 +40,17 @@ func (l *Lane) withPaths(t *Task, pairs iter.Seq[portPair], start func(pathFinde
 			return workload.Path{SL: *cmp.Or(l.sl, &path.SL), MTU: cmp.Or(l.mtu, path.MTU)}
 		})
 	}
-	if t.Setup.BringUp.Name == realManager && !l.namesPath() {
+	switch {
+	case l.byCM: // The records come later. Only the size of datagrams must be settled now.
+		use(func(pair portPair) (path workload.Path, found bool) {
+			path.MTU, found = t.Bed.PathMTU(pair.from, pair.to)
+			return path, found
+		})
+	case t.Setup.BringUp.Name == realManager && !l.namesPath():
 		l.askForPaths(t, pairs, use)
-		return
+	default:
+		use(func(pair portPair) (workload.Path, bool) { return l.plannedPath(t, pair) })
 	}
-	use(func(pair portPair) (workload.Path, bool) { return l.plannedPath(t, pair) })
 }
 
 // namesPath reports whether the step leaves nothing to a path record. Most steps that send MADs have no MTU to choose.

@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"errors"
 	"iter"
 	"slices"
 
@@ -34,10 +35,9 @@ type pathSurvey struct {
 // pathClient asks for the paths of one source, one after another.
 type pathClient struct {
 	*pathSurvey
-	from  topo.Endpoint
-	to    []topo.Endpoint // Those yet to be answered.
-	agent *mad.Agent
-	asked uint32
+	from topo.Endpoint
+	to   []topo.Endpoint // Those yet to be answered.
+	sa   *pathAsker
 }
 
 // askForPaths has each source ask the SA for its paths, and then starts the step's clock and calls use.
@@ -76,7 +76,7 @@ func (s *pathSurvey) admit() {
 
 func (c *pathClient) start() {
 	var err error
-	if c.agent, err = c.task.Bed.MAD(c.from).Register(mad.Registration{QP: wire.QP1, Receive: c.receive}); err != nil || !c.ask() {
+	if c.sa, err = newPathAsker(c.task, c.from, pathQueryTimeout, pathQueryRetries); err != nil || !c.ask() {
 		c.finish()
 	}
 }
@@ -84,42 +84,23 @@ func (c *pathClient) start() {
 // ask sends the query for the next destination, and reports whether it could.
 func (c *pathClient) ask() bool {
 	t := c.task
-	sa, reachable := saAddress(t, c.from)
-	if len(c.to) == 0 || !reachable {
-		return false
-	}
-	c.asked++
-	query := wire.NewMAD(wire.MADHeader{Class: wire.ClassSA, Method: wire.MethodGet, TID: c.agent.TID(c.asked), Attribute: wire.AttrPathRecord})
-	query.SetSA(wire.SAHeader{ComponentMask: attr.PathSLID | attr.PathDLID | attr.PathPKey | attr.PathReversible | attr.PathNumbPath})
-	attr.EncodeRecord(&attr.PathRecord{
-		SLID: t.Bed.LID(c.from), DLID: t.Bed.LID(c.to[0]),
-		PathTerms: attr.PathTerms{PKey: c.lane.keyAt(t, c.from), Reversible: true, NumbPath: 1},
-	}, query.SAData())
-	_, err := c.agent.Send(&query, mad.SendOptions{To: sa, Timeout: pathQueryTimeout, Retries: pathQueryRetries, Done: c.answered})
-	return err == nil
-}
-
-func (c *pathClient) receive(r mad.Received) {
-	if r.Request != nil && r.MAD.Status() == 0 {
-		var record attr.PathRecord
-		attr.DecodeRecord(&record, r.MAD.SAData())
-		if record.MTU.Valid() {
-			c.records[portPair{c.from, c.to[0]}] = workload.Path{SL: record.SL, MTU: record.MTU}
-		}
-	}
+	return len(c.to) > 0 && c.sa.ask(t.Bed.LID(c.from), t.Bed.LID(c.to[0]), c.lane.keyAt(t, c.from), c.answered) == nil
 }
 
 // answered goes on to the next destination. A source that got no answer asks no more, since each would wait as long.
-func (c *pathClient) answered(result mad.Result) {
-	if c.to = c.to[1:]; result.Status != mad.OK || !c.ask() {
+func (c *pathClient) answered(record attr.PathRecord, err error) {
+	if err == nil {
+		c.records[portPair{c.from, c.to[0]}] = workload.Path{SL: record.SL, MTU: record.MTU}
+	}
+	if c.to = c.to[1:]; err != nil && !errors.Is(err, errNoPath) || !c.ask() {
 		c.finish()
 	}
 }
 
 func (c *pathClient) finish() {
 	c.task.Engine().Node(sim.NodeID(c.from.Node)).RequestStop(sim.StopNotice, func() {
-		if c.agent != nil {
-			c.agent.Unregister()
+		if c.sa != nil {
+			c.sa.agent.Unregister()
 		}
 		c.asking--
 		c.admit()

@@ -23,7 +23,7 @@ func init() {
 		Name: "pingpong",
 		Help: "Measures latency as perftest does: half the round trip of a send or write, and the whole of a read or atomic. " +
 			"On UC and UD, a ping that has no answer within `timeout` is given up.",
-		Metrics: append([]*Metric{blueFlamePosts, doorbellPosts, Retransmits}, Latency...),
+		Metrics: append([]*Metric{blueFlamePosts, doorbellPosts, connectTime, Retransmits}, Latency...),
 		New:     func() Step { return new(pingPongStep) },
 	})
 }
@@ -78,7 +78,7 @@ func (p *pingPongStep) play(t *Task) {
 }
 
 func (p *pingPongStep) Report(t *Task) {
-	if p.running != nil {
+	if p.reportConnecting(t); p.running != nil {
 		counters := p.running.Counters()
 		t.Set(blueFlamePosts, int64(counters.BlueFlamePosts))
 		t.Set(doorbellPosts, int64(counters.DoorbellPosts))

@@ -22,7 +22,7 @@ func init() {
 		Name: "stream",
 		Help: "Sends messages from any number of sources, as fast as their depth allows. " +
 			"A message's latency is from its post until its data is in memory: one way, or there and back for a read or atomic.",
-		Metrics: append([]*Metric{streamMessages, Bytes, Throughput, messageRate, Retransmits}, Latency...),
+		Metrics: append([]*Metric{streamMessages, Bytes, Throughput, messageRate, connectTime, Retransmits}, Latency...),
 		New:     func() Step { return new(streamStep) },
 	})
 }
@@ -154,8 +154,9 @@ func (st *streamStep) Report(t *Task) {
 			delivered.Add(sink.Delivered)
 		}
 	}
+	began, ended := st.reportConnecting(t)
 	// A source of UD or UC is done before its last message arrives.
-	bytes, over := delivered.Messages*int64(st.message.Size), max(t.Elapsed(), delivered.Latest.Sub(t.Started()))
+	bytes, over := delivered.Messages*int64(st.message.Size), max(ended, delivered.Latest).Sub(began)
 	t.undelivered = st.message.Transport != wire.RC && len(st.sources) > 0 && delivered.Messages == 0
 	t.Set(streamMessages, delivered.Messages)
 	t.Set(Bytes, bytes)

@@ -15,10 +15,11 @@ import (
 
 // verbsKeys holds the keys that the steps which use the verbs share.
 type verbsKeys struct {
-	lane      Lane
-	message   workload.Message
-	qps       int
-	sizeGiven bool
+	lane       Lane
+	message    workload.Message
+	qps        int
+	sizeGiven  bool
+	connectors []*connector // One for each source, under connect: cm.
 }
 
 // maxQPs bounds the QPs of one pair of ports. It is a multiple of the 128 LIDs that a port can have.
@@ -38,6 +39,7 @@ func (v *verbsKeys) keys(s *Setup, op, size, inline string) spec.Keys {
 	return append(spec.Keys{
 		spec.NewKey("op", &m.Opcode, spec.Word("operation", operations), "The operation; `atomic` is fetch and add.").Usually(op),
 		spec.NewKey("transport", &m.Transport, spec.Choice("transport", wire.RC, wire.UC, wire.UD), "The kind of QP.").Default("rc"),
+		v.connectKey(),
 		spec.NewKey("qps", &v.qps, spec.Number(1, maxQPs),
 			"The QPs of each pair, which its messages take in turn. Under `lmc` they use successive LIDs, and so different paths.").Default("1"),
 		spec.NewKey("size", &m.Size, spec.Quantity[uint32](unit.Size, 0, hca.MaxMessage), "The size of a message.").Usually(size + "; `8B` for an atomic"),
@@ -102,8 +104,11 @@ func (v *verbsKeys) sender(t *Task, from topo.Endpoint) (end workload.End, ok bo
 	if !ok {
 		return end, false
 	}
-	end, ok = verbsEnd(t, from, t.Await(from.Node))
-	end.PKeyIndex = index
+	part := t.Await(from.Node)
+	end, ok = verbsEnd(t, from, part)
+	if end.PKeyIndex = index; ok && v.lane.byCM {
+		end.Connector, ok = v.newConnector(t, from, part)
+	}
 	return end, ok
 }
 
