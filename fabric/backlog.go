@@ -26,5 +26,8 @@ func (p *Port) Backlog(vl wire.VL, packet *Packet, limit sim.Duration) sim.Durat
 	return leaving + p.WireTime(bytes+int(l.spent)*blockSize)
 }
 
+// BufferTime returns how long a whole buffer of one lane takes to cross the port's link.
+func (p *Port) BufferTime() sim.Duration { return p.WireTime(int(p.capacity)*blockSize) + p.delay }
+
 // CopyTo makes a packet that belongs to no pool a copy of this one, which a node can keep after it has consumed the original.
 func (p *Packet) CopyTo(kept *Packet) { kept.copyFrom(p) }

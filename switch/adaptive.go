@@ -19,7 +19,8 @@ type adaptiveRouting struct {
 }
 
 // EnableAdaptiveRouting has the switch use port groups for some service levels, once it has been given any. From now on it calls
-// changed, on its own node, whenever its forwarding table is written or a port changes its state, as the groups may then be out of date.
+// changed, on its own node, whenever its forwarding table is written or a link changes, as the groups may then be out of date.
+// A change of rate counts as a failure.
 func (s *Switch) EnableAdaptiveRouting(sls wire.SLSet, changed func(linkFailed bool)) {
 	s.adaptive = &adaptiveRouting{sls: sls, groups: new(route.PortGroups), diverted: make([]uint64, s.node.Spec().NumPorts()+1), changed: changed}
 	s.linearWritten = func() { changed(false) }
@@ -36,10 +37,9 @@ func (s *Switch) Diverted(port wire.PortNum) uint64 {
 	return s.adaptive.diverted[port]
 }
 
-func (s *Switch) stateChanged(port *fabric.Port) {
-	s.SMA().StateChanged(port.Number())
+func (s *Switch) reportChange(linkFailed bool) {
 	if s.adaptive != nil {
-		s.adaptive.changed(port.State() == wire.PortDown)
+		s.adaptive.changed(linkFailed)
 	}
 }
 

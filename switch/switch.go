@@ -41,10 +41,20 @@ func New(node *fabric.Node, config Config) *Switch {
 	node.Attach(fabric.Hooks{
 		Arrive:       func(in *fabric.Port, packet *fabric.Packet) { s.management().arrive(in, packet) },
 		StateChanged: s.stateChanged,
-		// A real link would have gone down to train again, and so left this mark for the subnet manager.
-		RateChanged: func(*fabric.Port) { s.SMA().MarkPortStateChange() },
+		RateChanged:  s.rateChanged,
 	})
 	return s
+}
+
+func (s *Switch) stateChanged(port *fabric.Port) {
+	s.SMA().StateChanged(port.Number())
+	s.reportChange(port.State() == wire.PortDown)
+}
+
+// rateChanged does what a real link would, which goes down to train again and so leaves a mark for the subnet manager.
+func (s *Switch) rateChanged(*fabric.Port) {
+	s.SMA().MarkPortStateChange()
+	s.reportChange(true)
 }
 
 // Relay implements [fabric.Relay]. It decides the way of every packet that enters the switch.

@@ -1,8 +1,6 @@
 package testbed
 
 import (
-	"cmp"
-
 	"github.com/ibfab/ibfab/fabric/route"
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
@@ -14,12 +12,10 @@ import (
 type AdaptiveRouting struct {
 	// SLs are the service levels that use it. With none it is off.
 	SLs wire.SLSet
-	// ReorderTimeout is the least time for which an adapter waits for a missing packet before it takes that as lost: [DefaultReorderTimeout].
+	// ReorderTimeout is the least time for which an adapter waits for a missing packet before it takes that as lost.
+	// Unless it is above 0, it follows from the size of the fabric and its slowest link.
 	ReorderTimeout sim.Duration
 }
-
-// DefaultReorderTimeout is the default of [AdaptiveRouting.ReorderTimeout].
-const DefaultReorderTimeout = 250 * sim.Microsecond
 
 // settlingTime is how long the tables and the ports must have been left alone before the port groups follow them.
 // It spares deriving the groups again for each SMP of a sweep.
@@ -41,7 +37,7 @@ func (t *Testbed) enableAdaptiveRouting() {
 		return
 	}
 	t.portGroups = &groupUpdates{
-		adapters:  hca.AdaptiveRouting{SLs: settings.SLs, ReorderTimeout: cmp.Or(max(settings.ReorderTimeout, 0), DefaultReorderTimeout)},
+		adapters:  hca.AdaptiveRouting{SLs: settings.SLs},
 		unsettled: make([]bool, t.Topology().Len()),
 	}
 	for spec := range t.Topology().Nodes() {
@@ -101,7 +97,26 @@ func (t *Testbed) UpdatePortGroups() {
 	for node, groups := range route.DerivePortGroups(t.Topology(), table, works) { // The order of the map does not affect the result.
 		t.switches[node].SetPortGroups(groups)
 	}
-	u.adapters.Peers = t.tolerantLIDs()
+	u.adapters.Peers, u.adapters.ReorderTimeout = t.tolerantLIDs(), t.reorderTimeout()
+}
+
+// reorderTimeout by default outlasts any delay that load alone is likely to cause, so that a sound fabric sends nothing twice.
+// The worst load is that of all hosts on the slowest link, where a packet waits for about one buffer from each.
+func (t *Testbed) reorderTimeout() sim.Duration {
+	if given := t.options.Adaptive.ReorderTimeout; given > 0 {
+		return given
+	}
+	const margin, least = 4, 100 * sim.Microsecond
+	var slowest, hosts sim.Duration
+	for cable := range t.Topology().Cables() {
+		if port := t.fabric.Port(cable.A); port.State() == wire.PortActive {
+			slowest = max(slowest, port.BufferTime())
+		}
+		if t.hcas[cable.A.Node] != nil || t.hcas[cable.B.Node] != nil {
+			hosts++
+		}
+	}
+	return min(max(least, margin*hosts*min(slowest, sim.Second)), sim.Minute)
 }
 
 // tolerantLIDs tells for each LID whether its adapter can take packets out of order.

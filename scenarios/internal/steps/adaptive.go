@@ -19,7 +19,9 @@ var outOfOrder = &Metric{Name: "out_of_order", Unit: unit.Count, Help: "Packets 
 var _ = SubnetKeys(func(s *Setup, _ *struct{}) spec.Keys {
 	return spec.Keys{spec.NewKey("adaptive_routing", &s.Options.Adaptive, adaptiveRoutingType(),
 		"Whether switches choose among equally short routes by load. A map turns it on too.").Default("false")}
-}, func(s *Setup, _ *struct{}, at *spec.Value) error { return checkAdaptiveAdapters(s, at.Get("adaptive_routing")) })
+}, func(s *Setup, _ *struct{}, at *spec.Value) error {
+	return checkAdaptiveAdapters(s, at.Get("adaptive_routing"))
+})
 
 func init() {
 	portMetric("port_xmit_diverted", "Packets that adaptive routing sent by a switch's port, in place of the one that the table names.", false,
@@ -59,7 +61,8 @@ func adaptiveRoutingKeys(a *testbed.AdaptiveRouting) spec.Keys {
 	return spec.Keys{
 		spec.NewKey("sls", &a.SLs, levels, "The service levels that are routed adaptively.").Usually("all"),
 		spec.NewKey("reorder_timeout", &a.ReorderTimeout, spec.Quantity(unit.Time, sim.Microsecond, sim.Minute),
-			"The least time for which an adapter waits for a missing packet before it takes that as lost.").Default(testbed.DefaultReorderTimeout.String()),
+			"The least time for which an adapter waits for a missing packet before it takes that as lost.").
+			Usually("one that suits the fabric: 11 µs for each host on EDR"),
 	}
 }
 
