@@ -22,15 +22,12 @@ func (c credit) blocks() blocks   { return blocks(c & 0xfff) }
 // for it. The room is free from a time that is not past.
 func (n *Node) release(packet *Packet, at sim.Time) {
 	if packet.flags&buffered == 0 {
+		if packet.flags&sharesRoom != 0 {
+			n.releaseShare(packet, at)
+		}
 		return
 	}
 	packet.flags &^= buffered
-	if packet.flags&sharesRoom != 0 {
-		var last bool
-		if at, last = packet.leaveClaim(at); !last {
-			return
-		}
-	}
 	f, index, vl, room := n.fabric, n.firstPort+uint32(packet.inPort), packet.LRH.VL, packet.blocks()
 	in, l := &f.ports[index], &f.lanes.receive[vl&15][index]
 	if vl == wire.VL15 {

@@ -35,7 +35,7 @@ func (c channel) waitsFor() (next []channel) {
 
 func (c channel) holds(from channel) bool {
 	for packet := c.port.sendLane(c.vl).head; packet != nil; packet = packet.next {
-		if packet.flags&buffered != 0 && packet.inPort == from.port.number && packet.LRH.VL == from.vl {
+		if packet.flags&(buffered|sharesRoom) != 0 && packet.inPort == from.port.number && packet.LRH.VL == from.vl {
 			return true
 		}
 	}

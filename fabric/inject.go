@@ -81,6 +81,7 @@ func (p *Port) rewrite(packet *Packet, settings []Setting) {
 			info.set(packet, setting.Value)
 		}
 	}
+	packet.noteMulticast()
 }
 
 // requeue has a packet join the end of its lane's queue at a later time.

@@ -18,7 +18,7 @@ func (p *Port) Replicate(packet *Packet, exits []wire.PortNum) {
 	n := p.node
 	p.emit(Event{Kind: Replicate, Copies: len(exits)}, packet)
 	packet.claim = &bufferClaim{holders: len(exits)}
-	packet.flags |= sharesRoom
+	packet.flags = packet.flags&^buffered | sharesRoom
 	for i, exit := range exits {
 		next := packet
 		if i < len(exits)-1 {
@@ -44,10 +44,21 @@ type Branch uint32
 // Branch returns a number that changes whenever a switch replicates the packet, and differs for each copy.
 func (p *Packet) Branch() Branch { return p.branch }
 
-// leaveClaim gives up a copy's share of its room from a time on. If it was the last copy, the room is free from freeAt.
-func (p *Packet) leaveClaim(at sim.Time) (freeAt sim.Time, last bool) {
-	claim := p.claim
-	p.claim, p.flags = nil, p.flags&^sharesRoom
-	claim.holders, claim.freeAt = claim.holders-1, max(claim.freeAt, at)
-	return claim.freeAt, claim.holders == 0
+// releaseShare is [Node.release] for a copy that shares its room. The last one frees the room, from when all were through with it.
+func (n *Node) releaseShare(packet *Packet, at sim.Time) {
+	claim := packet.claim
+	packet.claim, packet.flags = nil, packet.flags&^sharesRoom
+	claim.freeAt = max(claim.freeAt, at)
+	if claim.holders--; claim.holders == 0 {
+		packet.flags |= buffered
+		n.release(packet, claim.freeAt)
+	}
+}
+
+// noteMulticast sets the flag by which each hop tells a multicast packet. A hop tests it together with other rare flags,
+// so that unicast pays nothing for it.
+func (p *Packet) noteMulticast() {
+	if p.flags &^= isMulticast; p.LRH.DLID.IsMulticast() && p.LRH.VL != wire.VL15 {
+		p.flags |= isMulticast
+	}
 }

@@ -60,19 +60,20 @@ func (p *Packet) Continue(identity Identity) {
 type packetFlags uint16
 
 const (
-	allocated  packetFlags = 1 << iota
-	hasBytes               // Otherwise the payload is zeros.
-	unsent                 // It is queued at the node that made it.
-	buffered               // It takes up room in the buffer of inPort.
-	isData                 // It has a payload that is not a MAD.
-	loopsBack              // It is for the port that sends it.
-	unmapped               // Its SL has no lane.
-	corrupted              // A bit is flipped.
-	markedBad              // A switch has noticed that, and ended it with a bad-packet delimiter.
-	duplicated             // It is a fault's copy.
-	continued              // It carries on a packet that this node has consumed in transit.
-	requeued               // A fault held it back at this port, and observers have seen it leave already.
-	sharesRoom             // It is one of the copies of a multicast packet that wait in a switch, and has their claim.
+	allocated   packetFlags = 1 << iota
+	hasBytes                // Otherwise the payload is zeros.
+	unsent                  // It is queued at the node that made it.
+	buffered                // It takes up room in the buffer of inPort.
+	isData                  // It has a payload that is not a MAD.
+	loopsBack               // It is for the port that sends it.
+	unmapped                // Its SL has no lane.
+	corrupted               // A bit is flipped.
+	markedBad               // A switch has noticed that, and ended it with a bad-packet delimiter.
+	duplicated              // It is a fault's copy.
+	continued               // It carries on a packet that this node has consumed in transit.
+	requeued                // A fault held it back at this port, and observers have seen it leave already.
+	isMulticast             // It is on a data lane, and its DLID is a group's.
+	sharesRoom              // It is one of a switch's copies of a multicast packet, which have one claim in place of the flag buffered.
 )
 
 var zeros [wire.MaxPayload]byte

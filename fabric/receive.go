@@ -16,9 +16,6 @@ func (f *Fabric) onArrival(e sim.Event) {
 		return
 	}
 	p.countReceived(l, packet)
-	if packet.LRH.DLID.IsMulticast() {
-		p.Count(wire.PerfMulticastRcvPackets)
-	}
 	n.dataHops += packet.dataHops()
 	if vl == wire.VL15 {
 		p.storeVL15(l, packet)
@@ -41,8 +38,8 @@ func (p *Port) reportOverrun(packet *Packet) {
 
 // accept hands a packet in the port's buffer to the node, unless the port must drop it.
 func (p *Port) accept(packet *Packet) {
-	if packet.flags&corrupted != 0 {
-		p.countCorruption(packet)
+	if packet.flags&(corrupted|isMulticast) != 0 {
+		p.countUnusual(packet)
 	}
 	switch n := p.node; {
 	case p.state < wire.PortArmed && packet.LRH.VL != wire.VL15:
@@ -51,6 +48,16 @@ func (p *Port) accept(packet *Packet) {
 		p.discard(packet, NoRoute, wire.PerfMalformedPackets)
 	default:
 		n.take(p, packet, n.relay == nil)
+	}
+}
+
+// countUnusual counts an arriving packet that is multicast, or corrupted, or both.
+func (p *Port) countUnusual(packet *Packet) {
+	if packet.flags&isMulticast != 0 {
+		p.Count(wire.PerfMulticastRcvPackets)
+	}
+	if packet.isCorrupted() {
+		p.countCorruption(packet)
 	}
 }
 
@@ -83,7 +90,7 @@ func (n *Node) take(in *Port, packet *Packet, forThisNode bool) {
 		n.relay.Relay(in, packet)
 	case packet.isCorrupted():
 		in.Drop(packet, BadCRC)
-	case n.hooks.Arrive == nil || !n.isSwitch && !in.Accepts(&packet.LRH) && !packet.LRH.DLID.IsMulticast():
+	case n.hooks.Arrive == nil || !n.isSwitch && !in.Accepts(&packet.LRH) && packet.flags&isMulticast == 0:
 		in.Drop(packet, NoRoute)
 	default:
 		n.hooks.Arrive(in, packet)

@@ -13,6 +13,7 @@ func (p *Port) Send(packet *Packet, readyAt sim.Time) {
 	n.finish(packet)
 	packet.readyAt = max(readyAt, n.sim.Now())
 	packet.flags |= unsent
+	packet.noteMulticast()
 	if packet.length > 0 && packet.BTH.DestQP > wire.QP1 {
 		packet.flags |= isData
 	}
@@ -165,16 +166,16 @@ func (p *Port) transmit(l *sendLane, vl wire.VL, packet *Packet, now sim.Time) {
 	p.busyUntil, l.movedAt, l.freeAt = tailAt, now, tailAt
 	n.release(packet, tailAt)
 	fate := crossesLink
-	if packet.flags&(unsent|requeued) != 0 || n.watchesForward || p.state != wire.PortActive {
+	if packet.flags&(unsent|requeued|isMulticast) != 0 || n.watchesForward || p.state != wire.PortActive {
 		if fate = p.depart(l, vl, packet, tailAt); fate == staysHere {
 			return
+		}
+		if packet.flags&isMulticast != 0 {
+			p.Count(wire.PerfMulticastXmitPackets)
 		}
 	}
 	l.packets++
 	l.bytes += uint64(packet.size)
-	if packet.LRH.DLID.IsMulticast() {
-		p.Count(wire.PerfMulticastXmitPackets)
-	}
 	if fate == lostOnLink {
 		p.Drop(packet, ByFault)
 		return
