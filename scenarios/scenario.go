@@ -12,6 +12,7 @@ import (
 	"github.com/ibfab/ibfab/scenarios/internal/director"
 	"github.com/ibfab/ibfab/scenarios/internal/expect"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
+	"github.com/ibfab/ibfab/scenarios/internal/steps"
 	"github.com/ibfab/ibfab/sim"
 )
 
@@ -45,6 +46,7 @@ type Scenario struct {
 	file        *spec.File
 	points      []*Point
 	topologies  director.TopologyCache
+	schedules   steps.ScheduleCache
 	inputs      []string
 	warnings    []error
 }

@@ -32,6 +32,7 @@ type Source struct {
 	// ChooseSeed returns the seed of the run, given the one that the scenario states.
 	ChooseSeed func(written sim.Seed) (sim.Seed, error)
 	Topologies *TopologyCache
+	Schedules  *steps.ScheduleCache
 }
 
 // Setup is a point as it has been read. It holds the state of its steps, so it serves one run.
@@ -52,7 +53,7 @@ type Setup struct {
 func Blank() *Setup { return newSetup(Source{}) }
 
 func newSetup(source Source) *Setup {
-	s := &Setup{Setup: &steps.Setup{Dir: source.Dir}, source: source}
+	s := &Setup{Setup: &steps.Setup{Dir: source.Dir, Schedules: source.Schedules}, source: source}
 	s.Matchers = &match.Set{Setup: s.Setup}
 	s.Faults = &faults.List{Setup: s.Setup, Matchers: s.Matchers}
 	s.Expectations = &expect.List{Setup: s.Setup, Matchers: s.Matchers, Point: source.Point}

@@ -2,6 +2,7 @@ package steps
 
 import (
 	"cmp"
+	"sync"
 
 	"github.com/ibfab/ibfab/hca/workload/goal"
 	"github.com/ibfab/ibfab/hca/workload/job"
@@ -23,13 +24,34 @@ func init() {
 	})
 }
 
+// ScheduleCache lets the runs of a scenario share their GOAL files, which can take seconds to read and gigabytes to hold.
+type ScheduleCache struct {
+	mutex sync.Mutex
+	files map[string]*goal.File
+}
+
+func (c *ScheduleCache) read(path string) (*goal.File, error) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if file := c.files[path]; file != nil {
+		return file, nil
+	}
+	const mostFiles = 4 // A sweep over many files must not hold them all.
+	if c.files == nil || len(c.files) == mostFiles {
+		c.files = map[string]*goal.File{}
+	}
+	file, err := goal.ReadFile(path)
+	c.files[path] = file
+	return file, err
+}
+
 type replayStep struct {
 	jobKeys
 	file *goal.File
 }
 
 func (r *replayStep) Keys(s *Setup) spec.Keys {
-	file := spec.Then(spec.Text.Called("a path"), func(path string) (*goal.File, error) { return goal.ReadFile(s.Path(path)) })
+	file := spec.Then(spec.Text.Called("a path"), func(path string) (*goal.File, error) { return s.Schedules.read(s.Path(path)) })
 	return append(spec.Keys{
 		spec.NewKey("file", &r.file, file, "The GOAL file, relative to the scenario. Its ranks take the first of `ranks`.").Required(),
 	}, r.keys(s, "mpi")...)
