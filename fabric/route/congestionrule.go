@@ -14,27 +14,19 @@ import (
 // SuitedCongestion derives settings of congestion control from the number of a fabric's hosts and the rate of their links.
 // Link is the rate of cables that state none. docs/congestion.md has the reasoning at length.
 func SuitedCongestion(t *topo.Topology, link wire.LinkRate) Congestion {
-	const (
-		// roundTrip is about how long a mark takes to slow the packets that reach the switch which made it.
-		roundTrip = 3 * sim.Microsecond
-		// Near the full rate, so many marks would stop a flow. More would leave too few entries for the rest of the table.
-		leastMarks, mostMarks = 32, 96
-	)
+	// A mark takes some microseconds to slow the packets that reach its switch, whatever the rate.
+	// So that faster links do not overshoot further in that time, they mark a smaller share of their packets.
+	const markInterval = 250 * sim.Nanosecond
 	hosts, packetTime := hostLinks(t, link)
-	// The marks of one round trip come before any has had an effect. Together they may take a third of the link's rate.
-	// Where the table cannot be that gentle, the switches mark only some packets.
-	marks := max(leastMarks, int64(3*roundTrip/packetTime))
-	packetsPerMark := (marks + mostMarks/2) / mostMarks
-	packetsPerMark = max(1, packetsPerMark)
+	packetsPerMark := max(1, (markInterval+packetTime/2)/packetTime)
 	// If all hosts send to one, each must still get its marks faster than its timer takes them back.
-	period := packetTime * sim.Duration(packetsPerMark*(hosts*5/4+64))
+	// A longer timer than that needs would only slow the recovery after a burst.
+	period := packetTime * packetsPerMark * sim.Duration(hosts*5/4+32)
 	return Congestion{
-		Marking: attr.Marking{Threshold: 8, PacketSize: 8, Rate: uint16(packetsPerMark - 1)},
-		SLs:     math.MaxUint16,
-		Reaction: attr.Reaction{
-			Timer: uint16(min(max(period/attr.CongestionTickPicoseconds, 1), math.MaxUint16)), Increase: 1,
-		},
-		Table: suitedTable(min(marks/packetsPerMark, mostMarks), min(max(2*hosts, 64), attr.MaxMultiplier)),
+		Marking:  attr.Marking{Threshold: 8, PacketSize: 8, Rate: uint16(packetsPerMark - 1)},
+		SLs:      math.MaxUint16,
+		Reaction: attr.Reaction{Timer: uint16(min(period/attr.CongestionTickPicoseconds, math.MaxUint16)), Increase: 1},
+		Table:    suitedTable(min(max(2*hosts, 64), attr.MaxMultiplier)),
 	}
 }
 
@@ -57,13 +49,17 @@ func hostLinks(t *topo.Topology, link wire.LinkRate) (count int64, packetTime si
 	return int64(len(rates)), sim.Duration(wire.MaxPayload * numerator / denominator)
 }
 
-// suitedTable returns a table that ends at 1/slowest of the link's rate. Each entry takes 1/marks of the link's rate from the one
-// before, but never more than a fraction of what is left. That fraction is the least, from an eighth up, with which the table fits.
-func suitedTable(marks, slowest int64) []attr.CCTEntry {
-	const full = 1 << 30 // The link's rate.
+// suitedTable returns a table that ends at 1/slowest of the link's rate. It has three parts.
+//
+// The first two waits that a table can express cost 11% and 20% of the rate. Each fills many entries, so that a flow which
+// only has to make a little room stays there. Then each entry takes a 64th of the link's rate, so that a mark takes the same
+// from a link however many flows share it. At last each takes a fraction of what is left: the least, from 12% up, that fits.
+func suitedTable(slowest int64) []attr.CCTEntry {
+	const full, repeats = 1 << 30, 24 // The link's rate, and the entries for each of the first two waits.
+	head := slices.Concat(make([]attr.CCTEntry, 2), slices.Repeat([]attr.CCTEntry{entryFor(1)}, repeats), slices.Repeat([]attr.CCTEntry{entryFor(2)}, repeats))
 	for percent := int64(12); ; percent++ {
-		var table []attr.CCTEntry
-		for rate := int64(full); rate > full/slowest; rate -= min(full/marks, rate*percent/100) {
+		table := slices.Clone(head)
+		for rate := int64(full * 3 / 4); rate > full/slowest; rate -= min(full/64, rate*percent/100) {
 			table = append(table, entryFor((8*full+rate/2)/rate-8))
 		}
 		if table = append(table, entryFor(8*(slowest-1))); len(table) <= attr.MaxCCTEntries {
