@@ -77,9 +77,10 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	return runs.Run(cmd.Context())
 }
 
+const mostThreads = 1024
+
 // check refuses flags that do not go together, and reads --shard.
 func (f *runFlags) check(given func(flag string) bool) error {
-	const mostThreads = 1024
 	switch o := &f.options; {
 	case o.Run.Threads < 1 || o.Run.Threads > mostThreads:
 		return fmt.Errorf("--threads must be 1 to %d", mostThreads)

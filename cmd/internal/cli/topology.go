@@ -14,11 +14,17 @@ import (
 	"github.com/ibfab/ibfab/scenarios/library"
 )
 
+// IsScenario reports whether an argument that may also be a topology file names a scenario.
+func IsScenario(path string) bool {
+	_, inLibrary := library.Text(path)
+	extension := strings.ToLower(filepath.Ext(path))
+	return extension == ".yaml" || extension == ".yml" || inLibrary && !IsFile(path)
+}
+
 // Topology reads the argument of a "topo" command, which is a topology file or a scenario. It also returns the files that it has read.
 func (f *LoadFlags) Topology(cmd *cobra.Command, path string) (t *topo.Topology, files []string, err error) {
-	_, inLibrary := library.Text(path)
-	switch extension := strings.ToLower(filepath.Ext(path)); {
-	case extension == ".yaml" || extension == ".yml" || inLibrary && !IsFile(path):
+	switch {
+	case IsScenario(path):
 		return f.scenarioTopology(cmd, path)
 	case len(f.Set) > 0:
 		return nil, nil, UsageError(cmd, errors.New("--set is for a scenario, and this is a topology file"))

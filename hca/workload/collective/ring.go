@@ -26,23 +26,24 @@ func (c *Collective) ringSteps() (first, end int64) {
 func (p *plan) rings() {
 	first, end := p.ringSteps()
 	laps, slices := p.laps(p.Protocol)
-	messages := (end - first) * slices
-	rounds := messages + slices - 1 // Of a lap. The receives lag behind the sends, by all slices of a step but one.
+	perLap := (end - first) * slices
+	messages := laps * perLap
 	for channel := range p.Channels {
 		ring := &p.ringOf[channel]
 		next, previous := p.connectOnward(channel), peer{ring.at(p.rank, -1), job.Channel(channel)}
-		// This returns what the rank that is so many places back sends as a message of a lap.
-		sentBy := func(back, lap, message int64) span {
-			owner := ring.at(p.rank, -back-first-message/slices-1)
-			return p.block(owner).part(int64(channel), int64(p.Channels)).part(lap, laps).part(message%slices, slices)
+		step := func(message int64) int64 { return first + message%perLap/slices }
+		// This returns what the rank that is so many places back sends as a message.
+		sentBy := func(back, message int64) span {
+			share := p.block(ring.at(p.rank, -back-step(message)-1)).part(int64(channel), int64(p.Channels))
+			return share.part(message/perLap, laps).part(message%slices, slices)
 		}
-		p.sequences = append(p.sequences, sequence{laps * rounds, func(i int64, add func(job.Op)) {
-			lap, sent := i/rounds, i%rounds
+		// The receives lag behind the sends, by all slices of a step but one.
+		p.sequences = append(p.sequences, sequence{messages + slices - 1, func(sent int64, add func(job.Op)) {
 			if received := sent - slices + 1; received >= 0 {
-				add(previous.receive(sentBy(1, lap, received), p.reduces() && first+received/slices < int64(p.Ranks()-1)))
+				add(previous.receive(sentBy(1, received), p.reduces() && step(received) < int64(p.Ranks()-1)))
 			}
 			if sent < messages {
-				add(next.send(sentBy(0, lap, sent)))
+				add(next.send(sentBy(0, sent)))
 			}
 		}})
 	}

@@ -74,7 +74,7 @@ func LibraryCosts(l Library) Costs {
 		return Simple.Costs()
 	}
 	return Costs{
-		Overhead: 100 * sim.Nanosecond, EagerLimit: 65535, Rendezvous: 3500 * sim.Nanosecond,
+		Overhead: 150 * sim.Nanosecond, EagerLimit: 65535, Rendezvous: 4 * sim.Microsecond,
 		CopyRate: 10 * GBPerSecond, ReduceRate: 10 * GBPerSecond, ReduceTime: 350 * sim.Nanosecond,
 	}
 }

@@ -14,6 +14,7 @@ import (
 )
 
 var (
+	rankCount          = &Metric{Name: "ranks", Unit: unit.Count, Help: "How many ranks the job has."}
 	algorithmBandwidth = &Metric{Name: "algbw", Unit: unit.BitRate, Help: "`size` divided by `time.mean`."}
 	busBandwidth       = &Metric{Name: "busbw", Unit: unit.BitRate, Help: "That times nccl-tests' factor, which makes it comparable with the rate of a link."}
 
@@ -31,7 +32,7 @@ func init() {
 		Name: "collective",
 		Help: "Runs a collective operation with one rank on each of some adapters: see [Jobs](jobs.md). " +
 			"An iteration's time is the longest that any rank spends in it, without the computation before.",
-		Metrics: append([]*Metric{algorithmBandwidth, busBandwidth, slowestRank, Retransmits}, iterationTimes...),
+		Metrics: append([]*Metric{rankCount, algorithmBandwidth, busBandwidth, slowestRank, Retransmits}, iterationTimes...),
 		New:     func() Step { return new(collectiveStep) },
 	})
 }
@@ -114,6 +115,7 @@ func (c *collectiveStep) Tidy(t *Task) {
 
 func (c *collectiveStep) Report(t *Task) {
 	c.report(t)
+	t.Set(rankCount, int64(len(c.ranks)))
 	if c.Tidy(t); t.latencies.n == 0 {
 		for _, m := range append([]*Metric{algorithmBandwidth, busBandwidth}, iterationTimes...) {
 			t.Unset(m)

@@ -203,7 +203,7 @@ func (j *jobKeys) Notes(t *Task) []string {
 	usual := loads[len(loads)/2].Busy()
 	var slowest []string
 	for _, l := range loads[:min(len(loads), mostShown)] {
-		if l.Busy() > usual+usual/10 {
+		if excess := l.Busy() - usual; excess > usual/10 && excess > (loads[0].Busy()-usual)/2 {
 			slowest = append(slowest, fmt.Sprintf("%s (%s computing, %s sending)",
 				j.name(t, l.Rank), unit.Time.Round(int64(l.Computing)), unit.Time.Round(int64(l.Sending))))
 		}
