@@ -5,7 +5,7 @@ topology: {leaf_spine: {leaves: 4, spines: 2, hosts: 8, cables: 4, rails: 4}, li
 subnet: {routing: ftree}
 
 sweep:
-  size: [8B, 64MiB]
+  size: [8B, 128MiB]
   algorithm: [ring, tree]
 
 steps:
@@ -15,5 +15,5 @@ expect:
   # A ring of 32 ranks takes 62 steps. A tree goes up and down 3 levels of hosts, and a chain of 4 ranks in each.
   - {metric: time.mean, of: sum, where: {size: 8B, algorithm: tree}, versus: {algorithm: ring}, is: ..50%}
   # Each rail has a ring of its own, so the four adapters of 400 Gb/s add up.
-  - {metric: busbw, of: sum, where: {size: 64MiB, algorithm: ring}, is: 1400Gb/s..1600Gb/s}
-  - {metric: busbw, of: sum, where: {size: 64MiB, algorithm: tree}, versus: {algorithm: ring}, is: 60%..99%}
+  - {metric: busbw, of: sum, where: {size: 128MiB, algorithm: ring}, is: 1400Gb/s..1600Gb/s}
+  - {metric: busbw, of: sum, where: {size: 128MiB, algorithm: tree}, versus: {algorithm: ring}, is: 60%..99%}

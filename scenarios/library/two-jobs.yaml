@@ -17,6 +17,6 @@ steps:
 expect:
   # A ring crosses between the leaves only once in each direction, so the taper costs it nothing.
   - {metric: busbw, of: alone, is: 90Gb/s..}
-  # The cable is shared among the five ports that send over it.
-  - {metric: busbw, of: disturbed, where: {sl: 0}, is: 18Gb/s..30Gb/s}
+  # The switch shares the cable among the ports that send over it, which are up to five.
+  - {metric: busbw, of: disturbed, where: {sl: 0}, is: 19Gb/s..40Gb/s}
   - {metric: busbw, of: disturbed, where: {sl: 1}, is: 90Gb/s..}

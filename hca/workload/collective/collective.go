@@ -168,7 +168,7 @@ func New(s Spec) *Collective {
 // Costs returns the defaults of the library, with the protocol that was chosen.
 func (c *Collective) Costs() job.Costs {
 	if c.Library == job.NCCL {
-		return c.Protocol.Costs()
+		return c.Protocol.Costs(c.Algorithm == Tree)
 	}
 	return job.LibraryCosts(c.Library)
 }

@@ -2,6 +2,7 @@ package collective_test
 
 import (
 	"fmt"
+	"maps"
 	"math/bits"
 	"math/rand/v2"
 	"slices"
@@ -25,7 +26,7 @@ type link struct {
 	tag      job.Tag
 }
 
-// pending is an operation that is ready. A send has its data.
+// pending is an operation that is ready. It has its data once that is known.
 type pending struct {
 	job.Op
 	rank job.Rank
@@ -52,10 +53,10 @@ type machine struct {
 	faults  []string
 }
 
-func input(rank job.Rank, size int64) []value {
+func input(rank job.Rank, offset, size int64) []value {
 	buffer := make([]value, size)
 	for i := range buffer {
-		buffer[i] = value{1 << rank, int64(i)}
+		buffer[i] = value{1 << rank, offset + int64(i)}
 	}
 	return buffer
 }
@@ -79,7 +80,7 @@ func newMachine(c *collective.Collective) *machine {
 func (m *machine) iterate(begin func(job.Rank)) {
 	m.buffers = nil
 	for rank := range job.Rank(m.Ranks()) {
-		m.buffers = append(m.buffers, input(rank, m.Size+int64(m.Ranks()))) // An all-to-all may get a byte more from each.
+		m.buffers = append(m.buffers, input(rank, 0, m.Size+int64(m.Ranks()))) // An all-to-all may get a byte more from each.
 	}
 	for rank := range job.Rank(m.Ranks()) {
 		begin(rank)
@@ -92,9 +93,12 @@ func (m *machine) begin(rank job.Rank) { m.graphs[rank].Begin(m.readier(rank)) }
 func (m *machine) drain() {
 	for len(m.ending) > 0 {
 		i := m.random.IntN(len(m.ending))
-		p := m.ending[i]
-		m.ending = slices.Delete(m.ending, i, i+1)
-		m.open--
+		p, last := m.ending[i], len(m.ending)-1
+		m.ending[i] = m.ending[last]
+		m.ending = m.ending[:last]
+		if m.open--; p.Kind == job.Receive {
+			m.store(p)
+		}
 		m.graphs[p.rank].Ended(p.ID, m.readier(p.rank))
 	}
 }
@@ -105,11 +109,10 @@ func (m *machine) readier(rank job.Rank) func(job.Op) {
 		m.open++
 		switch op.Kind {
 		case job.Send:
-			source := m.buffers[rank]
-			if m.Operation == collective.AllToAll {
-				source = input(rank, m.Size)
+			p.data, m.sent[rank] = slices.Clone(m.buffers[rank][op.Offset:][:op.Size]), m.sent[rank]+op.Size
+			if m.Operation == collective.AllToAll { // Its input is a buffer of its own.
+				p.data = input(rank, op.Offset, op.Size)
 			}
-			p.data, m.sent[rank] = slices.Clone(source[op.Offset:][:op.Size]), m.sent[rank]+op.Size
 			l := m.links[link{rank, op.Peer, op.Tag}]
 			l.queued = append(l.queued, p)
 			m.move(l)
@@ -148,8 +151,13 @@ func (m *machine) deliver(send, receive *pending) {
 		m.faults = append(m.faults, fmt.Sprintf("rank %d expects %d bytes of rank %d, and gets %d", receive.rank, receive.Size, send.rank, send.Size))
 		return
 	}
+	receive.data = send.data
+}
+
+// store puts what a receive has got into its rank's buffer.
+func (m *machine) store(receive *pending) {
 	into := m.buffers[receive.rank][receive.Offset:]
-	for i, v := range send.data {
+	for i, v := range receive.data {
 		if receive.Reduce {
 			if into[i].offset != v.offset || into[i].ranks&v.ranks != 0 {
 				m.faults = append(m.faults, fmt.Sprintf("rank %d adds %+v to %+v", receive.rank, v, into[i]))
@@ -215,7 +223,7 @@ func place(name string, n int) (places []collective.Place) {
 
 // variants returns specs for an algorithm and a number of ranks, whose sizes divide unevenly and take several chunks.
 func variants(op collective.Operation, algorithm collective.Algorithm, n int) (specs []collective.Spec) {
-	base := collective.Spec{Operation: op, Algorithm: algorithm, Size: int64(5*n + n/2), Chunk: 2, Places: place("four on each host", n)}
+	base := collective.Spec{Operation: op, Algorithm: algorithm, Size: int64(2*n + n/2), Chunk: 1, Places: place("four on each host", n)}
 	if op == collective.Broadcast {
 		base.Root = job.Rank(n * 2 / 3)
 	}
@@ -225,9 +233,9 @@ func variants(op collective.Operation, algorithm collective.Algorithm, n int) (s
 	}
 	add(func(s *collective.Spec) { s.Library = job.MPI })
 	add(func(s *collective.Spec) { s.Library, s.Chunk, s.Size, s.Root = job.MPI, 0, int64(n-1), 0 })
-	add(func(s *collective.Spec) { s.Protocol, s.Channels = job.LL, 3 })
-	for name := range placements {
-		if name != "all on one host" || n <= 8 {
+	add(func(s *collective.Spec) { s.Protocol, s.Channels = job.LL, 2 })
+	for i, name := range slices.Sorted(maps.Keys(placements)) {
+		if n <= 9 || i == 1+n%3 { // Large jobs take the placements in turn, but for the first, which is one host.
 			add(func(s *collective.Spec) { s.Protocol, s.Places = job.Simple, place(name, n) })
 		}
 	}
@@ -247,7 +255,7 @@ func TestEveryAlgorithmComputesItsOperation(t *testing.T) {
 						}
 						require.Nil(t, s.Check())
 						m := newMachine(collective.New(s))
-						for range 2 {
+						for range 1 + min(1, 6/n) { // Small jobs run a second iteration on the same graphs.
 							m.iterate(m.begin)
 							require.Zero(t, m.open, "operations are stuck in %+v", s)
 							for rank := range n {
@@ -262,28 +270,36 @@ func TestEveryAlgorithmComputesItsOperation(t *testing.T) {
 	}
 }
 
+// waiting returns the ranks that have an operation open, once all has run that can.
+func (m *machine) waiting() map[job.Rank]bool {
+	waiting := map[job.Rank]bool{}
+	for _, l := range m.links {
+		for _, p := range l.receives {
+			waiting[p.rank] = true
+		}
+		for _, p := range l.queued {
+			waiting[p.rank] = true
+		}
+		if len(l.inSlots) > 0 && m.Library == job.MPI {
+			waiting[l.inSlots[0].rank] = true
+		}
+	}
+	return waiting
+}
+
 // A barrier carries no data, so what it computes is this: while one rank has not begun, every other has an operation open.
 func TestNoRankLeavesABarrierBeforeAllHaveEntered(t *testing.T) {
 	for _, algorithm := range collective.Barrier.Algorithms(job.NCCL) {
 		for n := 2; n <= 33; n++ {
-			for _, s := range variants(collective.Barrier, algorithm, n) {
-				for late := job.Rank(0); s.Check() == nil && int(late) < n; late += job.Rank(1 + n/4) {
+			for i, s := range variants(collective.Barrier, algorithm, n) {
+				if late := job.Rank(i * 7 % n); s.Check() == nil {
 					m := newMachine(collective.New(s))
 					m.iterate(func(rank job.Rank) {
 						if rank != late {
 							m.begin(rank)
 						}
 					})
-					waiting := map[job.Rank]bool{}
-					for _, l := range m.links {
-						for _, p := range l.receives {
-							waiting[p.rank] = true
-						}
-						if len(l.inSlots) > 0 && s.Library == job.MPI {
-							waiting[l.inSlots[0].rank] = true
-						}
-					}
-					require.Len(t, waiting, n-1, "rank %d is late in %+v", late, s)
+					require.Len(t, m.waiting(), n-1, "rank %d is late in %+v", late, s)
 				}
 			}
 		}

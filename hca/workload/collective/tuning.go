@@ -79,9 +79,10 @@ func (c *Collective) fastestProtocol() job.Protocol {
 }
 
 func (c *Collective) estimate(protocol job.Protocol) sim.Duration {
-	costs, ranks, hosts := protocol.Costs(), c.Ranks(), len(c.hosts)
+	costs, timing := protocol.Costs(c.Algorithm == Tree), protocol.Timing(c.Algorithm == Tree)
+	ranks, hosts := c.Ranks(), len(c.hosts)
 	rate := c.Rate * job.Rate(min(c.Channels, c.rails()))
-	hop, hostHop := protocol.HopTimes()
+	hop, hostHop := timing.Hop, timing.HostHop
 	if hosts == 1 {
 		rate, hop = job.UsualHostRate, hostHop
 	}

@@ -71,7 +71,7 @@ func (l Library) String() string { return [...]string{"nccl", "mpi"}[l] }
 // LibraryCosts returns the defaults of a library. NCCL's are those of its Simple protocol.
 func LibraryCosts(l Library) Costs {
 	if l == NCCL {
-		return Simple.Costs()
+		return Simple.Costs(false)
 	}
 	return Costs{
 		Overhead: 150 * sim.Nanosecond, EagerLimit: 65535, Rendezvous: 4 * sim.Microsecond,
@@ -92,19 +92,26 @@ const (
 
 func (p Protocol) String() string { return [...]string{"auto", "simple", "ll128", "ll"}[p] }
 
-// HopTimes returns what NCCL's tuner assumes that a step of a ring takes apart from its bytes, between hosts and within one.
-func (p Protocol) HopTimes() (network, host sim.Duration) {
-	const ns = sim.Nanosecond
-	return [...]sim.Duration{Simple: 14000 * ns, LL128: 4000 * ns, LL: 2700 * ns}[p], [...]sim.Duration{Simple: 3400 * ns, LL128: 1900 * ns, LL: 600 * ns}[p]
+// Timing is what NCCL's tuner assumes apart from the bytes: for the start, and for a hop between hosts and within one.
+type Timing struct {
+	Launch, Hop, HostHop sim.Duration
 }
 
-// Costs returns the defaults of NCCL with a protocol. The delays are its hop times, less the part that is simulated.
-func (p Protocol) Costs() Costs {
-	const ns, smallWrite = sim.Nanosecond, 1400 * sim.Nanosecond
-	network, host := p.HopTimes()
+// Timing returns that of a protocol other than [Auto], in a tree or else in a ring.
+func (p Protocol) Timing(tree bool) Timing {
+	const ns = sim.Nanosecond
+	if tree {
+		return [...]Timing{Simple: {8400 * ns, 14000 * ns, 4000 * ns}, LL128: {14000 * ns, 8500 * ns, 1250 * ns}, LL: {6800 * ns, 5000 * ns, 600 * ns}}[p]
+	}
+	return [...]Timing{Simple: {8400 * ns, 14000 * ns, 3400 * ns}, LL128: {14000 * ns, 4000 * ns, 1900 * ns}, LL: {6600 * ns, 2700 * ns, 600 * ns}}[p]
+}
+
+// Costs returns the defaults of NCCL with a protocol. The delays are the times of its hops, less the part that is simulated.
+func (p Protocol) Costs(tree bool) Costs {
+	const smallWrite = 1400 * sim.Nanosecond // Between two ConnectX-7 on a switch.
+	t := p.Timing(tree)
 	return Costs{
-		Launch: [...]sim.Duration{Simple: 8400 * ns, LL128: 14000 * ns, LL: 6600 * ns}[p],
-		Delay:  network - smallWrite, HostDelay: host - UsualHostLatency,
+		Launch: t.Launch, Delay: t.Hop - smallWrite, HostDelay: t.HostHop - UsualHostLatency,
 		EagerLimit: MaxSize, Writes: true, Flags: [...]int64{LL128: 8, LL: 64}[p],
 	}
 }

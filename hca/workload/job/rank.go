@@ -63,6 +63,7 @@ func (r *rank) fail(status hca.Status) {
 	if r.hasFailed() {
 		return
 	}
+	r.verbs.sending = r.verbs.timeSending()
 	if r.failure = status; !r.hasEnded() || r.verbs.payloads > 0 {
 		r.Recorder.Finish(status)
 	}

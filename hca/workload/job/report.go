@@ -59,9 +59,7 @@ func (l Load) Busy() sim.Duration { return l.Computing + l.Sending }
 func (j *Job) Loads() []Load {
 	loads := make([]Load, len(j.ranks))
 	for i, r := range j.ranks {
-		if loads[i] = (Load{r.number, r.computing, r.verbs.sending}); r.verbs.payloads > 0 && !r.hasFailed() {
-			loads[i].Sending += r.clock.Now().Sub(r.verbs.since)
-		}
+		loads[i] = Load{r.number, r.computing, r.verbs.timeSending()}
 	}
 	slices.SortStableFunc(loads, func(a, b Load) int { return cmp.Compare(b.Busy(), a.Busy()) })
 	return loads

@@ -35,6 +35,14 @@ type verbs struct {
 	sending  sim.Duration
 }
 
+// timeSending returns for how long the adapter has had data of the rank's that was not yet acknowledged, up to now or to its failure.
+func (v *verbs) timeSending() sim.Duration {
+	if v.payloads == 0 || v.rank.hasFailed() {
+		return v.sending
+	}
+	return v.sending + v.rank.clock.Now().Sub(v.since)
+}
+
 // expect makes room in the CQ, which must not exist yet, for the QP of a connection with so many slots.
 func (v *verbs) expect(slots int) { v.entries += sendDepth + slots + spareReceives }
 

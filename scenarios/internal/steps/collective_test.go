@@ -69,12 +69,12 @@ func TestLargeCollectivesMeetTheClosedFormsForBandwidth(t *testing.T) {
 	const n, size, bytesPerSecond = 4.0, 32 << 20, 12.5e9 * 4096 / (4096 + 26)
 	const mpi = "library: mpi, costs: {copy_rate: 1000000GB/s, reduce_rate: 1000000GB/s}, "
 	for keys, buffers := range map[string]float64{
-		"op: allreduce":                  2 * (n - 1) / n,
-		"op: allgather":                  (n - 1) / n,
-		"op: reduce_scatter":             (n - 1) / n,
-		"op: alltoall":                   (n - 1) / n,
-		"op: broadcast":                  1,
-		"op: allreduce, algorithm: tree": 2,
+		"op: allreduce":                                           2 * (n - 1) / n,
+		"op: allgather":                                           (n - 1) / n,
+		"op: reduce_scatter":                                      (n - 1) / n,
+		"op: alltoall":                                            (n - 1) / n,
+		"op: broadcast, chunk: 128KiB":                            1,
+"op: allreduce, algorithm: tree, chunk: 128KiB": 2,
 		"op: allgather, protocol: ll128, channels: 2":             (n - 1) / n * 128 / 120,
 		"op: allgather, protocol: ll, channels: 4":                (n - 1) / n * 2,
 		mpi + "op: allreduce":                                     2 * (n - 1) / n,
@@ -135,6 +135,13 @@ func TestAJobThatCannotEndSaysWhoWaitsForWhat(t *testing.T) {
 	}
 }
 
+func TestAJobDoesNotStartOnANodeThatIsDown(t *testing.T) {
+	result := runJobs(t, twoRails+`steps: [{id: x, at: 1ms, do: collective, op: barrier, ranks: host-0}]
+faults: [{id: f, do: node_down, node: ca.1, at: 1us}]`, scenarios.RunOptions{})
+	assert.Equal(t, "failed", result.Steps[0].Status)
+	assert.Contains(t, result.Steps[0].Reason, `"host-0 mlx5_1" is down`)
+}
+
 func TestImpossibleCollectivesAreRefusedAtTheirLine(t *testing.T) {
 	for keys, want := range map[string]string{
 		"op: alltoall\n    algorithm: tree":                                    `:8:.*tree does not suit alltoall; alltoall has pairwise`,
@@ -177,15 +184,15 @@ func peakHeap(tb testing.TB, text string, every int) (peak uint64, result *scena
 }
 
 // The root of an eager broadcast never waits for an answer, so it is the one that could run away.
-// Keeping only the time of each iteration at each rank would take 3.2 MB.
+// Keeping only the time of each iteration at each rank would add over 1 MB.
 func TestMemoryDoesNotGrowWithIterations(t *testing.T) {
 	const text = oneSwitch + "steps: [{id: x, do: collective, op: broadcast, library: mpi, size: 8B, ranks: ca.0..3, iterations: %d, slow: ca.3, slow_by: 1us}]"
-	short, _ := peakHeap(t, fmt.Sprintf(text, 25_000), 10)
-	long, result := peakHeap(t, fmt.Sprintf(text, 100_000), 10)
+	short, _ := peakHeap(t, fmt.Sprintf(text, 20_000), 20)
+	long, result := peakHeap(t, fmt.Sprintf(text, 60_000), 20)
 	require.True(t, result.Passed)
 	require.NotZero(t, short)
 	t.Logf("%d and %d bytes", short, long)
-	assert.Less(t, long, short+1<<20)
+	assert.Less(t, long, short+512<<10)
 }
 
 // BenchmarkRingOf1024 reports the memory of a ring all-reduce of 256 MiB on 1,024 ranks. The whole takes 43 ms and 134 million

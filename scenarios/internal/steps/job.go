@@ -125,6 +125,10 @@ func (j *jobKeys) start(t *Task, config job.Config) {
 	j.verbs.lane.withPaths(t, pairs, func(paths pathFinder) {
 		config.Path = func(from, to job.Rank) workload.Path { return paths(portPair{j.ranks[from], j.ranks[to]}) }
 		for _, at := range j.ranks[:config.Program.Ranks()] {
+			if !t.Bed.HCA(at.Node).Node().Powered() {
+				t.Fail("%v is down", t.Setup.Topology.Node(at.Node))
+				return
+			}
 			end, ok := j.verbs.sender(t, at)
 			if !ok {
 				return

@@ -21,8 +21,18 @@ func (v verdict) Holds() bool { return v.Rows > 0 && v.Error <= v.Bound }
 
 func size(fraction float64) string { return fmt.Sprintf("%.1f%%", 100*fraction) }
 
+// The quantiles of the errors that are judged.
+const median, worst = 0.5, 1
+
+func newVerdict(what string, quantile, bound float64, misses []float64) verdict {
+	v := verdict{What: what, Rows: len(misses), Bound: bound}
+	if slices.Sort(misses); len(misses) > 0 {
+		v.Error = stat.Quantile(quantile, stat.Empirical, misses, nil)
+	}
+	return v
+}
+
 func judge(rows []*row) []verdict {
-	const median, worst = 0.5, 1
 	of := func(r *row, prefixes ...string) bool {
 		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(r.ID, prefix) })
 	}
@@ -33,11 +43,7 @@ func judge(rows []*row) []verdict {
 				misses = append(misses, math.Abs(r.Miss()))
 			}
 		}
-		v := verdict{What: what, Rows: len(misses), Bound: bound}
-		if slices.Sort(misses); len(misses) > 0 {
-			v.Error = stat.Quantile(quantile, stat.Empirical, misses, nil)
-		}
-		return v
+		return newVerdict(what, quantile, bound, misses)
 	}
 	latency := func(prefix string) func(*row) bool {
 		return func(r *row) bool { return of(r, prefix) && r.isLatency() }

@@ -1,4 +1,4 @@
-// Validate sets the HCA model beside published measurements of real cards. It writes validation.md and its plot
+// Validate sets the HCA model and the collectives beside published measurements. It writes validation.md and its plot
 // into the folder that it is given, and fails if a row that is judged misses its bound.
 package main
 
@@ -21,11 +21,20 @@ func run(args []string) error {
 	if len(args) != 1 {
 		return errors.New("name the folder of the docs, and nothing else")
 	}
+	return write(args[0], "")
+}
+
+// write makes the page and its plot. If it is given an earlier page, the long runs of collectives are taken from that.
+func write(dir, earlier string) error {
 	rows, err := simulateAll(context.Background())
 	if err != nil {
 		return err
 	}
-	page, err := renderPage(rows)
+	collectives, err := simulateCollectives(context.Background(), earlier)
+	if err != nil {
+		return err
+	}
+	page, err := renderPage(rows, collectives)
 	if err != nil {
 		return err
 	}
@@ -34,9 +43,9 @@ func run(args []string) error {
 		return err
 	}
 	err = errors.Join(
-		os.WriteFile(filepath.Join(args[0], "validation.md"), page, 0o666),
-		os.WriteFile(filepath.Join(args[0], "validation.svg"), picture, 0o666))
-	for _, v := range judge(rows) {
+		os.WriteFile(filepath.Join(dir, "validation.md"), page, 0o666),
+		os.WriteFile(filepath.Join(dir, "validation.svg"), picture, 0o666))
+	for _, v := range append(judge(rows), judgeCollectives(collectives)...) {
 		if !v.Holds() {
 			err = errors.Join(err, fmt.Errorf("%s: the error is %s, above %s", v.What, size(v.Error), size(v.Bound)))
 		}

@@ -18,15 +18,13 @@ var pageTemplate string
 // A row is marked as a miss if the model is further off than this.
 const missBound = 0.20
 
-func renderPage(rows []*row) ([]byte, error) {
+func renderPage(rows []*row, collectives []*collectiveRow) ([]byte, error) {
 	missed := func(r *row) bool { return math.Abs(r.Miss()) > missBound }
 	page, err := template.New("page").Funcs(template.FuncMap{
 		"size":   size,
 		"missed": missed,
 		"signed": func(fraction float64) string { return fmt.Sprintf("%+.1f%%", 100*fraction) },
-		"figure": func(value float64) string {
-			return strconv.FormatFloat(value, 'f', max(0, min(2, 3-int(math.Log10(value)))), 64)
-		},
+		"figure": figure,
 		"rowsOf": func(s *series) []*row { return selectRows(rows, func(r *row) bool { return r.series == s }) },
 	}).Parse(pageTemplate)
 	if err != nil {
@@ -39,8 +37,16 @@ func renderPage(rows []*row) ([]byte, error) {
 		Verdicts     []verdict
 		Series       []*series
 		Models       []hca.Model
-	}{rows, selectRows(rows, missed), missBound, judge(rows), allSeries, hca.Models()})
+
+		Collectives        []*collectiveRow
+		CollectiveVerdicts []verdict
+		Machines           []*machine
+	}{rows, selectRows(rows, missed), missBound, judge(rows), allSeries, hca.Models(), collectives, judgeCollectives(collectives), machines})
 	return text.Bytes(), err
+}
+
+func figure(value float64) string {
+	return strconv.FormatFloat(value, 'f', max(0, min(2, 3-int(math.Log10(value)))), 64)
 }
 
 func selectRows(rows []*row, keep func(*row) bool) []*row {

@@ -3,7 +3,7 @@ description: Ranks send in their partition, on the SL of its path records unless
 topology: {star: [a, b, c]}
 subnet:
   bring_up: $bring_up
-  partitions: {blue: {pkey: 0x20, sl: 3, full: ca.*}}
+  partitions: path.conf
 sweep:
   bring_up: [instant, sm]
 steps:
