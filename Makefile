@@ -114,6 +114,12 @@ bench-firmware:
 oracle:
 	IBFAB_REQUIRE=shared,programs go test -timeout 1h -run MatchLinux ./scenarios/drill -seeds 5000
 
+.PHONY: bench-jobs
+
+# The memory of a large job, for docs/jobs.md. With PART=whole it runs to the end, which takes some minutes.
+bench-jobs:
+	go test ./scenarios/internal/steps -run '^$$' -bench 'RingOf1024/$(or $(PART),first_ms)' -benchtime 1x -timeout 1h
+
 .PHONY: bench-subnet check-subnet check-routing
 
 # The figures of docs/subnet.md.

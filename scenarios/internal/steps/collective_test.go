@@ -69,12 +69,12 @@ func TestLargeCollectivesMeetTheClosedFormsForBandwidth(t *testing.T) {
 	const n, size, bytesPerSecond = 4.0, 32 << 20, 12.5e9 * 4096 / (4096 + 26)
 	const mpi = "library: mpi, costs: {copy_rate: 1000000GB/s, reduce_rate: 1000000GB/s}, "
 	for keys, buffers := range map[string]float64{
-		"op: allreduce":                                           2 * (n - 1) / n,
-		"op: allgather":                                           (n - 1) / n,
-		"op: reduce_scatter":                                      (n - 1) / n,
-		"op: alltoall":                                            (n - 1) / n,
-		"op: broadcast, chunk: 128KiB":                            1,
-"op: allreduce, algorithm: tree, chunk: 128KiB": 2,
+		"op: allreduce":                2 * (n - 1) / n,
+		"op: allgather":                (n - 1) / n,
+		"op: reduce_scatter":           (n - 1) / n,
+		"op: alltoall":                 (n - 1) / n,
+		"op: broadcast, chunk: 128KiB": 1,
+		"op: allreduce, algorithm: tree, chunk: 128KiB":           2,
 		"op: allgather, protocol: ll128, channels: 2":             (n - 1) / n * 128 / 120,
 		"op: allgather, protocol: ll, channels: 4":                (n - 1) / n * 2,
 		mpi + "op: allreduce":                                     2 * (n - 1) / n,

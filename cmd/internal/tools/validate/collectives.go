@@ -83,7 +83,7 @@ var machines = []*machine{
 	},
 	{
 		ID: "nccl-tests-150", Title: "NCCL on two A100 hosts", Source: "github.com/NVIDIA/nccl-tests/issues/150",
-		Note: treeAssumed,
+		Note:      treeAssumed,
 		algorithm: collective.Tree, hosts: 2, rails: 1, link: "4xHDR",
 	},
 	{
