@@ -93,7 +93,7 @@ expect: [
 	"table":   {"0x12", "0x15", "0x15", "0x16", "0x17", "0x18", "0x19"},
 	"pacing":  {"«40 count: 30,» «40 every: 5us,» «40 outstanding: 200,» «40 timeout: <pause>,»"},
 	"record":  {"node", "path", "link", "port_info", "pkey_table", "switch_info", "sm_info", "guid_info", "linear_forwarding_table"},
-	"work":    {"<operation>, count: <count>, «30 mtu: <mtu>,» «30 blueflame: false,» «20 qps: <1..5>,» «30 timeout: <gap>,»"},
+	"work":    {"<operation>, count: <count>, «30 mtu: <mtu>,» «30 blueflame: false,» «20 qps: <1..5>,» «30 connect: cm,» «30 timeout: <gap>,»"},
 	"operation": {
 		"op: send, size: <size>", "op: write, size: <size>", "op: read, size: <size>", "op: atomic", "transport: uc, size: <size>",
 		"transport: uc, op: send, size: <size>", "transport: ud, size: 200B",
@@ -118,7 +118,7 @@ expect: [
 	},
 	"opcode": {"0", "2", "4", "0x0a", "0x0c", "0x10", "0x11", "0x14", "0x24", "0x64", "0xff"},
 	"span":   {"", "at: <time>", "at: <time>", "until: <wait>", "«30 enabled: false»", "at: <0..9>us, until: <10..99>us", "at: <0..99>us, until: <wait>"},
-	"match":  {"node: <node>", "step: a", "time: 0s..", "rmpp.type: ack", "rmpp.type: data", "mad.class: subn_directed", "psn: 2..", "node: switch.*"},
+	"match":  {"node: <node>", "step: a", "time: 0s..", "rmpp.type: ack", "rmpp.type: data", "mad.class: subn_directed", "psn: 2..", "mad.class: cm", "mad.attr: [rep, rtu]", "node: switch.*"},
 
 	"node":   {"<ca>", "<ca>", "switch.first", "switch.last"},
 	"ca":     {"ca.0", "ca.1", "ca.2", "ca.last"},
