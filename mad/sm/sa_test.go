@@ -23,6 +23,7 @@ import (
 // client asks the SA from one node.
 type client struct {
 	*rig
+	node      string
 	agent     *mad.Agent
 	lastTID   uint32
 	responses []response
@@ -36,7 +37,7 @@ type response struct {
 }
 
 func (r *rig) client(node string) *client {
-	c := &client{rig: r}
+	c := &client{rig: r, node: node}
 	c.agent = must(r.MAD(r.port(node)).Register(mad.Registration{
 		QP: wire.QP1, RMPPVersion: wire.RMPPVersion, Receive: c.receive,
 		Service: &mad.Service{Class: wire.ClassSA, Version: 2, Methods: []wire.Method{wire.MethodReport}},
