@@ -187,7 +187,7 @@ func TestAMemberBacksOffAsIPoIBDoes(t *testing.T) {
 	impossible.QKey, impossible.Components = 1, broadcast.Components|attr.MemberQKey
 	must(r.Member(r.port("a")).Join(impossible, r.channel(r.port("a"))))
 	r.RunFor(50 * sim.Second)
-	r.harm(fabric.PacketFault{Harm: fabric.Lose, Match: joins})
+	r.harm(fabric.PacketFault{Harm: fabric.Lose, Match: joins, Rate: sim.Certain})
 	r.RunFor(55 * sim.Second)
 	must(r.Member(r.port("a")).Leave(broadcast, r.channel(r.port("a"))))
 	r.RunFor(50 * sim.Second)

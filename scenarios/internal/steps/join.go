@@ -145,6 +145,7 @@ func (j *joinStep) Start(t *Task) {
 	for i := range j.from {
 		j.askSA(t, i, requests[i])
 	}
+	awaitTrees(t)
 }
 
 // changeAtOnce makes the requests under instant bring-up.

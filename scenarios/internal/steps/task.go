@@ -25,6 +25,8 @@ type Task struct {
 	awaited                     int
 	qps                         []nodeQP // Those that the step has claimed.
 	onEnd                       func()
+	// linger, if not nil, is called when the last part has ended. If it returns true, it will end the step itself.
+	linger func() bool
 
 	readings  []Reading // In step with the kind's metrics, from the end of the run.
 	latencies histogram
@@ -108,7 +110,7 @@ func (t *Task) partEnded(p *Part, at sim.Time, status Status, reason string) {
 	if !p.awaited || t.over {
 		return
 	}
-	if t.awaited--; t.awaited == 0 {
+	if t.awaited--; t.awaited == 0 && (t.linger == nil || !t.linger()) {
 		t.over, t.end = true, at
 		t.onEnd()
 	}
