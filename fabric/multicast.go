@@ -13,7 +13,7 @@ type bufferClaim struct {
 }
 
 // Replicate has a switch turn a packet that came in by this port into a copy for each of one or more exits. It gives each
-// copy to the switch's [Relay] in turn, which asks [Port.ExitOf] where that one goes. The packet itself is the last copy.
+// copy to the switch's [Relay] in turn, which asks [Node.ExitOf] where that one goes. The packet itself is the last copy.
 func (p *Port) Replicate(packet *Packet, exits []wire.PortNum) {
 	n := p.node
 	p.emit(Event{Kind: Replicate, Copies: len(exits)}, packet)
@@ -30,12 +30,12 @@ func (p *Port) Replicate(packet *Packet, exits []wire.PortNum) {
 	}
 }
 
-// ExitOf returns the port for which [Port.Replicate] has made a copy at this port, or nil for any other packet.
-func (p *Port) ExitOf(packet *Packet) *Port {
+// ExitOf returns the port for which [Port.Replicate] has made a copy at this switch, or nil for any other packet.
+func (n *Node) ExitOf(packet *Packet) *Port {
 	if packet.flags&sharesRoom == 0 {
 		return nil
 	}
-	return &p.node.fabric.ports[packet.branch]
+	return &n.fabric.ports[packet.branch]
 }
 
 // Branch tells the copies of a multicast packet apart, which all have its [PacketID].

@@ -64,18 +64,13 @@ func (s *Switch) Relay(in *fabric.Port, packet *fabric.Packet) {
 		s.refuseKey(in, packet, wire.PerfRcvConstraintErrors)
 		return
 	}
-	out := s.route(&packet.LRH)
+	out := s.route(packet)
 	if packet.BTH.Flags&wire.Reorderable != 0 && out != nil {
 		out = s.adapt(in, packet, out)
 	}
-	if out == nil && isData && packet.LRH.DLID.IsMulticast() {
-		// Each copy comes back here with its exit, and is then treated as any other packet is.
-		if out = in.ExitOf(packet); out == nil {
-			s.replicate(in, packet)
-			return
-		}
-	}
 	switch {
+	case out == nil && isData && packet.LRH.DLID.IsMulticast():
+		s.replicate(in, packet) // Each copy comes back here, and is then treated as any other packet is.
 	case out == nil:
 		in.Count(wire.PerfDLIDMappingErrors)
 		in.Drop(packet, fabric.NoRoute)
@@ -98,8 +93,9 @@ func (s *Switch) Relay(in *fabric.Port, packet *fabric.Packet) {
 	}
 }
 
-// route returns the port that leads to a packet's destination, or nil.
-func (s *Switch) route(header *wire.LRH) *fabric.Port {
+// route returns the port that leads to a packet's destination, or nil. A multicast packet has none until it is replicated.
+func (s *Switch) route(packet *fabric.Packet) *fabric.Port {
+	header := &packet.LRH
 	if int(header.DLID) < len(s.linear) {
 		if exit := s.linear[header.DLID]; exit != 0 && exit != wire.NoPort {
 			return s.node.Port(exit)
@@ -108,7 +104,7 @@ func (s *Switch) route(header *wire.LRH) *fabric.Port {
 	if own := s.node.Port(0); own.Accepts(header) {
 		return own
 	}
-	return nil
+	return s.node.ExitOf(packet)
 }
 
 func (s *Switch) refuseKey(port *fabric.Port, packet *fabric.Packet, counter wire.PerfCounter) {
@@ -119,7 +115,7 @@ func (s *Switch) refuseKey(port *fabric.Port, packet *fabric.Packet, counter wir
 
 // inject sends a packet that port 0 has made, by its destination LID.
 func (s *Switch) inject(packet *fabric.Packet, readyAt sim.Time) {
-	out := s.route(&packet.LRH)
+	out := s.route(packet)
 	switch {
 	case out == nil:
 		s.node.Port(0).Withhold(packet, fabric.NoRoute)

@@ -27,6 +27,7 @@ const (
 	rnrTimer   = 12
 	rnrForever = 7
 	qkey       = 0x11111111
+	ownQKey    = 1 << 31 // In a request, it stands for the Q_Key of the QP that sends.
 )
 
 // Message says what is sent, and how.
@@ -244,7 +245,7 @@ func (p *process) request(t *target, flags hca.SendFlags, id uint64) hca.SendReq
 	}
 	return hca.SendRequest{
 		ID: id, Opcode: p.Opcode, Flags: flags, List: p.list[:],
-		RemoteAddress: t.address, RKey: t.key, Operand: 1, AH: t.ah, RemoteQP: t.remote, QKey: qkey,
+		RemoteAddress: t.address, RKey: t.key, Operand: 1, AH: t.ah, RemoteQP: t.remote, QKey: ownQKey,
 	}
 }
 

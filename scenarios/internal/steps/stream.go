@@ -30,10 +30,12 @@ func init() {
 type streamStep struct {
 	verbsKeys
 	traffic workload.Traffic[topo.Endpoint]
+	group   *Group // In place of traffic.To.
 	stream  workload.Stream
 
 	sources []*workload.Source
-	sinks   []*workload.Sink // In step with traffic.To; nil for those that get nothing.
+	sinks   []*workload.Sink  // In step with traffic.To; nil for those that get nothing.
+	tallies []*workload.Tally // Of the group's members.
 }
 
 func (st *streamStep) Keys(s *Setup) spec.Keys {
@@ -42,6 +44,8 @@ func (st *streamStep) Keys(s *Setup) spec.Keys {
 	return append(spec.Keys{
 		spec.NewKey("from", &traffic.From, s.Ports(), "The sources.").Default("ca.*"),
 		spec.NewKey("to", &traffic.To, s.Ports(), "The destinations. No source sends to itself.").Default("ca.*"),
+		spec.NewKey("group", &st.group, spec.Optional(GroupType), "A multicast group to send datagrams to, in place of `to`. "+
+			"`messages` then counts the deliveries to its members, but for the source."),
 		spec.NewKey("pattern", &traffic.Pattern, patterns, "A source sends to each destination in turn (`all`), to a random one of its own "+
 			"(`permutation`), to the one `offset` places on (`shift`), or each message to a random one (`uniform`).").Default("all"),
 		spec.NewKey("offset", &traffic.Offset, spec.Number(0, math.MaxInt32), "For `shift`: source i sends to destination i + offset, wrapping round.").Default("1"),
@@ -53,6 +57,9 @@ func (st *streamStep) Keys(s *Setup) spec.Keys {
 }
 
 func (st *streamStep) Check(s *Setup, at *spec.Value) error {
+	if st.group != nil && at.Get("transport") == nil {
+		st.message.Transport = wire.UD
+	}
 	if st.settle(at, hca.Write, workload.UsualStreamSize); at.Get("op") == nil && st.message.Transport == wire.UD {
 		st.message.Opcode = hca.Send
 	}
@@ -68,6 +75,9 @@ func (st *streamStep) Check(s *Setup, at *spec.Value) error {
 		return offset.Errorf("only the pattern shift has an offset").Remedy("add pattern: shift, or leave the offset out")
 	}
 	st.stream.Message, st.traffic.Messages = st.message, st.stream.Count
+	if st.group != nil {
+		return st.checkGroup(s, at)
+	}
 	st.stream.FanIn = (len(st.traffic.From) + len(st.traffic.To) - 1) / len(st.traffic.To)
 	s.NeedMemory(cmp.Or(at.Get("pattern"), at), st.traffic.Flows()*int64(st.qps)*st.stream.FlowSize())
 	return cmp.Or(
@@ -76,6 +86,10 @@ func (st *streamStep) Check(s *Setup, at *spec.Value) error {
 }
 
 func (st *streamStep) Start(t *Task) {
+	if st.group != nil {
+		st.sendToGroup(t)
+		return
+	}
 	pairs := func(yield func(portPair) bool) {
 		for from, plan := range st.traffic.Plans(t.Rand()) {
 			for _, i := range plan.To {
@@ -148,6 +162,9 @@ func (st *streamStep) Report(t *Task) {
 	for _, source := range st.sources {
 		delivered.Add(source.Delivered)
 		retransmits += source.Retransmits()
+	}
+	for _, tally := range st.tallies {
+		delivered.Add(tally.Delivered)
 	}
 	for _, sink := range st.sinks {
 		if sink != nil {
