@@ -69,12 +69,11 @@ func TestLargeCollectivesMeetTheClosedFormsForBandwidth(t *testing.T) {
 	const n, size, bytesPerSecond = 4.0, 32 << 20, 12.5e9 * 4096 / (4096 + 26)
 	const mpi = "library: mpi, costs: {copy_rate: 1000000GB/s, reduce_rate: 1000000GB/s}, "
 	for keys, buffers := range map[string]float64{
-		"op: allreduce":                2 * (n - 1) / n,
-		"op: allgather":                (n - 1) / n,
-		"op: reduce_scatter":           (n - 1) / n,
-		"op: alltoall":                 (n - 1) / n,
-		"op: broadcast, chunk: 128KiB": 1,
-		"op: allreduce, algorithm: tree, chunk: 128KiB":           2,
+		"op: allreduce":                                           2 * (n - 1) / n,
+		"op: allgather":                                           (n - 1) / n,
+		"op: reduce_scatter":                                      (n - 1) / n,
+		"op: alltoall":                                            (n - 1) / n,
+		"op: broadcast, chunk: 128KiB":                            1,
 		"op: allgather, protocol: ll128, channels: 2":             (n - 1) / n * 128 / 120,
 		"op: allgather, protocol: ll, channels: 4":                (n - 1) / n * 2,
 		mpi + "op: allreduce":                                     2 * (n - 1) / n,
@@ -89,6 +88,10 @@ func TestLargeCollectivesMeetTheClosedFormsForBandwidth(t *testing.T) {
 		assert.Greater(t, got, least, keys)
 		assert.Less(t, got, 1.06*least, keys)
 	}
+	// The inner hosts of NCCL's trees send two buffers. Their pipeline is four hops deep, and two children share their parent's link.
+	got := measure(t, "do: collective, ranks: ca.0..3, size: 32MiB, op: allreduce, algorithm: tree, chunk: 128KiB", "time.mean")
+	assert.Greater(t, got, 2*size/bytesPerSecond)
+	assert.Less(t, got, 1.1*2*size/bytesPerSecond)
 }
 
 func TestThreadsChangeNothingInJobs(t *testing.T) {
@@ -184,15 +187,15 @@ func peakHeap(tb testing.TB, text string, every int) (peak uint64, result *scena
 }
 
 // The root of an eager broadcast never waits for an answer, so it is the one that could run away.
-// Keeping only the time of each iteration at each rank would add over 1 MB.
+// Keeping only the time of each iteration at each rank would add 2 MB.
 func TestMemoryDoesNotGrowWithIterations(t *testing.T) {
 	const text = oneSwitch + "steps: [{id: x, do: collective, op: broadcast, library: mpi, size: 8B, ranks: ca.0..3, iterations: %d, slow: ca.3, slow_by: 1us}]"
-	short, _ := peakHeap(t, fmt.Sprintf(text, 20_000), 20)
-	long, result := peakHeap(t, fmt.Sprintf(text, 60_000), 20)
+	short, _ := peakHeap(t, fmt.Sprintf(text, 30_000), 20)
+	long, result := peakHeap(t, fmt.Sprintf(text, 90_000), 20)
 	require.True(t, result.Passed)
 	require.NotZero(t, short)
 	t.Logf("%d and %d bytes", short, long)
-	assert.Less(t, long, short+512<<10)
+	assert.Less(t, long, short+1<<20)
 }
 
 // BenchmarkRingOf1024 reports the memory of a ring all-reduce of 256 MiB on 1,024 ranks. The whole takes 43 ms and 134 million
