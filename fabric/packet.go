@@ -135,6 +135,9 @@ func (p *Packet) Size() int { return int(p.size) }
 // Origin returns the node that made a packet which has been sent.
 func (p *Packet) Origin() topo.NodeIndex { return p.origin }
 
+// InPort returns the port by which a packet came into the node that has it.
+func (p *Packet) InPort() wire.PortNum { return p.inPort }
+
 // PacketID tells a packet from the others that are under way. Copies, whether a fault's or a switch's, have that of their original.
 type PacketID uint64
 

@@ -18,14 +18,14 @@ func SuitedCongestion(t *topo.Topology, link wire.LinkRate) Congestion {
 	// So that faster links do not overshoot further in that time, they mark a smaller share of their packets.
 	const markInterval = 250 * sim.Nanosecond
 	hosts, packetTime := hostLinks(t, link)
-	packetsPerMark := max(1, (markInterval+packetTime/2)/packetTime)
+	packetsPerMark := max(2, (markInterval+packetTime/2)/packetTime)
 	// If all hosts send to one, each must still get its marks faster than its timer takes them back.
-	// A longer timer than that needs would only slow the recovery after a burst.
-	period := packetTime * packetsPerMark * sim.Duration(hosts*5/4+32)
+	// But the recovery after any burst takes about ten periods, so the very largest incasts are given up for its sake.
+	period := min(packetTime*packetsPerMark*sim.Duration(hosts*5/4+32), sim.Millisecond)
 	return Congestion{
 		Marking:  attr.Marking{Threshold: 8, PacketSize: 8, Rate: uint16(packetsPerMark - 1)},
 		SLs:      math.MaxUint16,
-		Reaction: attr.Reaction{Timer: uint16(min(period/attr.CongestionTickPicoseconds, math.MaxUint16)), Increase: 1},
+		Reaction: attr.Reaction{Timer: uint16(period / attr.CongestionTickPicoseconds), Increase: 1},
 		Table:    suitedTable(min(max(2*hosts, 64), attr.MaxMultiplier)),
 	}
 }
@@ -55,7 +55,7 @@ func hostLinks(t *topo.Topology, link wire.LinkRate) (count int64, packetTime si
 // only has to make a little room stays there. Then each entry takes a 64th of the link's rate, so that a mark takes the same
 // from a link however many flows share it. At last each takes a fraction of what is left: the least, from 12% up, that fits.
 func suitedTable(slowest int64) []attr.CCTEntry {
-	const full, repeats = 1 << 30, 24 // The link's rate, and the entries for each of the first two waits.
+	const full, repeats = 1 << 30, 20 // The link's rate, and the entries for each of the first two waits.
 	head := slices.Concat(make([]attr.CCTEntry, 2), slices.Repeat([]attr.CCTEntry{entryFor(1)}, repeats), slices.Repeat([]attr.CCTEntry{entryFor(2)}, repeats))
 	for percent := int64(12); ; percent++ {
 		table := slices.Clone(head)
