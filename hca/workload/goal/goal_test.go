@@ -39,11 +39,12 @@ func twoRanks(first, second string) string {
 
 // inOrder returns the operations of a rank as they become ready, if each starts and ends in that order.
 func inOrder(s *job.Schedule, rank job.Rank) (ops []job.Op) {
-	graph, ready := s.Graph(rank), func(op job.Op) { ops = append(ops, op) }
-	graph.Begin(ready)
-	for i := 0; i < len(ops); i++ {
-		graph.Started(ops[i].ID, ready)
-		graph.Ended(ops[i].ID, ready)
+	var queue []job.Op
+	graph, ready := s.Graph(rank), func(op job.Op) { queue = append(queue, op) }
+	for graph.Begin(ready); len(queue) > 0; queue = queue[1:] {
+		ops = append(ops, queue[0])
+		graph.Started(queue[0].ID, ready)
+		graph.Ended(queue[0].ID, ready)
 	}
 	return ops
 }

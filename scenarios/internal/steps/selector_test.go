@@ -43,7 +43,7 @@ func TestSelectorsBySwitchHostAndExclusion(t *testing.T) {
 		"{on: spine-0}":                  "no node fits {on: spine-0}",
 		"{on: host-0}":                   "is not a switch",
 		"{select: ca.0, except: host-0}": "no node fits",
-		"{exept: ca.0}":                  `did you mean "except"?`,
+		"{excepts: ca.0}":                `did you mean "except"?`,
 	} {
 		_, err := read(text)
 		assert.ErrorContains(t, err, want, text)

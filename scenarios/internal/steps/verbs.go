@@ -22,8 +22,8 @@ type verbsKeys struct {
 	connectors []*connector // One for each source, under connect: cm.
 }
 
-// maxQPs bounds the QPs of one pair of ports. It is a multiple of the 128 LIDs that a port can have.
-const maxQPs = 1024
+// maxQueuePairs bounds the QPs of one pair of ports. It is a multiple of the 128 LIDs that a port can have.
+const maxQueuePairs = 1024
 
 // keys binds them. The arguments say in words what the step does when op, size or inline is left out.
 func (v *verbsKeys) keys(s *Setup, op, size, inline string) spec.Keys {
@@ -40,7 +40,7 @@ func (v *verbsKeys) keys(s *Setup, op, size, inline string) spec.Keys {
 		spec.NewKey("op", &m.Opcode, spec.Word("operation", operations), "The operation; `atomic` is fetch and add.").Usually(op),
 		spec.NewKey("transport", &m.Transport, spec.Choice("transport", wire.RC, wire.UC, wire.UD), "The kind of QP.").Default("rc"),
 		v.connectKey(),
-		spec.NewKey("qps", &v.qps, spec.Number(1, maxQPs),
+		spec.NewKey("qps", &v.qps, spec.Number(1, maxQueuePairs),
 			"The QPs of each pair, which its messages take in turn. Under `lmc` they use successive LIDs, and so different paths.").Default("1"),
 		spec.NewKey("size", &m.Size, spec.Quantity[uint32](unit.Size, 0, hca.MaxMessage), "The size of a message.").Usually(size + "; `8B` for an atomic"),
 		spec.NewKey("inline", &m.Inline, spec.Quantity(unit.Size, 0, hca.MaxMessage), "Sends and writes up to this size are inline.").Usually(inline),
