@@ -95,15 +95,15 @@ func TestABadRequestIsRefusedAndChangesNothing(t *testing.T) {
 		change(&request)
 		err := conn.Connect(request)
 		require.ErrorIs(t, err, cm.ErrInvalid, want)
-		assert.ErrorContains(t, err, want)
+		require.ErrorContains(t, err, want)
 	}
 	for _, err := range []error{
 		conn.Accept(r.a.offer(), nil), conn.Confirm(nil), conn.Postpone(cm.Delay{}), conn.Reject(nil), conn.Disconnect(nil), conn.Answer(9, 0, nil),
 	} {
-		assert.ErrorContains(t, err, `in the state "idle"`)
+		require.ErrorContains(t, err, `in the state "idle"`)
 	}
 	require.NoError(t, conn.Connect(r.request()))
-	assert.ErrorIs(t, conn.Connect(r.request()), cm.ErrInvalid)
+	require.ErrorIs(t, conn.Connect(r.request()), cm.ErrInvalid)
 	r.RunFor(sim.Second)
 	assert.Equal(t, cm.Connected, conn.State())
 }

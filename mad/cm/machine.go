@@ -163,9 +163,13 @@ func (m *machine) disconnect(private []byte) (step, error) {
 
 // close ends the connection in any state. What the peer must be told is sent only once.
 func (m *machine) close() step {
-	last, err := m.disconnect(nil)
-	if err != nil {
-		last, _ = m.reject(nil) // The states that allow neither have nothing to tell.
+	var last step
+	switch m.state { // With no private data, neither call can fail in these states.
+	case Idle, DREQSent, TimeWait, SIDRSent, Closed:
+	case Connected, DREQReceived:
+		last, _ = m.disconnect(nil)
+	default:
+		last, _ = m.reject(nil)
 	}
 	m.state = Closed
 	return step{send: last.send}

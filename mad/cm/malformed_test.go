@@ -126,20 +126,7 @@ func FuzzReceive(f *testing.F) {
 			m := from.sent[int(input[0]>>1)%len(from.sent)]
 			m[input[1]] = input[2]
 			r.MAD(to.port).Receive(wire.QP1, mad.Address{LID: r.LID(from.port), QP: wire.QP1}, &m)
-			switch conn := conns[int(input[3]>>3)%len(conns)]; input[3] & 7 {
-			case 1:
-				r.RunFor(sim.Millisecond)
-			case 2:
-				r.RunFor(5 * sim.Second)
-			case 3:
-				_ = conn.Disconnect(nil)
-			case 4:
-				_ = conn.Postpone(cm.Delay{Time: 21})
-			case 5:
-				conn.Establish()
-			case 6:
-				conn.Close()
-			}
+			meddle(r, conns[int(input[3]>>3)%len(conns)], input[3]&7)
 		}
 		for range 2 { // What is still on its way may start more connections.
 			r.RunFor(sim.Millisecond)
@@ -148,11 +135,24 @@ func FuzzReceive(f *testing.F) {
 			}
 		}
 		r.RunFor(sim.Minute)
-		for _, conn := range conns {
-			conn.Close()
-		}
-		for _, conn := range conns {
-			require.Equal(t, cm.Closed, conn.State())
-		}
+		require.Zero(t, r.a.Entries()+r.b.Entries(), "closed connections leave nothing behind")
 	})
+}
+
+// meddle lets time pass, or makes a call that the connection's state may not allow.
+func meddle(r *rig, conn *cm.Conn, choice byte) {
+	switch choice {
+	case 1:
+		r.RunFor(sim.Millisecond)
+	case 2:
+		r.RunFor(5 * sim.Second)
+	case 3:
+		_ = conn.Disconnect(nil)
+	case 4:
+		_ = conn.Postpone(cm.Delay{Time: 21})
+	case 5:
+		conn.Establish()
+	case 6:
+		conn.Close()
+	}
 }

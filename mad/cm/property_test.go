@@ -86,77 +86,72 @@ func (p *trial) react(h *host, e cm.Event) {
 	}
 }
 
-// No protocol can make two ends agree if all messages are lost, so each host loses at most 12, which is fewer than the retries.
-func (p *trial) addFaults() (faults []*fabric.Fault) {
+// No protocol can make two ends agree if all messages are lost, so each host loses at most 6.
+// Together they then spoil at most 12 of the 16 attempts of an exchange.
+func (p *trial) addFaults() {
 	for i, fault := range []fabric.PacketFault{
-		{Harm: fabric.Lose, Times: 12}, {Harm: fabric.Duplicate},
+		{Harm: fabric.Lose, Times: 6}, {Harm: fabric.Duplicate},
 		{Harm: fabric.Delay, By: 10 * sim.Microsecond}, {Harm: fabric.Delay, By: 5 * sim.Second}, {Harm: fabric.Delay, By: 13 * sim.Second},
 	} {
 		fault.Match = fabric.Matcher{}.Where(fabric.MADClassField, uint64(wire.ClassCM))
 		fault.Rate = sim.Certain / 10 * sim.Chance(p.random.Below(6))
-		faults = append(faults, must(p.Fabric().AddFault(fmt.Sprint("fault ", i), fault)))
-		faults[i].Start()
+		must(p.Fabric().AddFault(fmt.Sprint("fault ", i), fault)).Start()
 	}
-	return faults
+}
+
+// attempts is how many connections a trial asks for at once. Their active ends come first in [trial.all].
+const attempts = 3
+
+func runTrial(t *testing.T, seed sim.Seed) *trial {
+	t.Helper()
+	p := &trial{rig: newRig(t, seed), random: sim.NewRand(seed, "programs"), fates: map[*cm.Conn]*fate{}}
+	for _, h := range []*host{p.a, p.b} {
+		for kind := cm.Requested; kind <= cm.TimeWaitOver; kind++ {
+			h.on[kind] = func(e cm.Event) { p.react(h, e) }
+		}
+	}
+	p.addFaults()
+	for range attempts {
+		if f := p.fate(p.connect()); p.random.Below(8) == 0 {
+			p.later(f.giveUp)
+		}
+	}
+	p.RunFor(30 * sim.Minute)
+	return p
+}
+
+func (f *fate) giveUp() {
+	if state := f.conn.State(); state == cm.REQSent || state == cm.MRAREQReceived {
+		f.conn.Close()
+		f.ended++
+	}
 }
 
 func TestUnderFaultsBothEndsAreConnectedOrBothClosed(t *testing.T) {
-	var connected, closed, extra int
-	var counted cm.Counters
+	var connected, closed, timeouts, duplicates int
 	for seed := range sim.Seed(*seeds) {
-		p := &trial{rig: newRig(t, seed), random: sim.NewRand(seed, "programs"), fates: map[*cm.Conn]*fate{}}
-		for _, h := range []*host{p.a, p.b} {
-			for kind := cm.Requested; kind <= cm.TimeWaitOver; kind++ {
-				h.on[kind] = func(e cm.Event) { p.react(h, e) }
-			}
-		}
-		p.addFaults()
-		var active []*fate
-		for range 3 {
-			f := p.fate(p.connect())
-			if active = append(active, f); p.random.Below(8) == 0 {
-				p.later(func() {
-					if state := f.conn.State(); state == cm.REQSent || state == cm.MRAREQReceived {
-						f.conn.Close()
-						f.ended++
-					}
-				})
-			}
-		}
-		p.RunFor(30 * sim.Minute)
-
-		alive := 0
-		for _, f := range p.all {
-			state := f.conn.State()
-			require.Contains(t, []cm.State{cm.Connected, cm.Closed}, state, "seed %d", seed)
-			if state == cm.Connected {
-				alive++
-				require.Equal(t, [2]int{1, 0}, [2]int{f.established, f.ended}, "seed %d", seed)
-			} else {
+		p := runTrial(t, seed)
+		var active, passive [][2]wire.QPN // The QPs of each connection, as its connected ends know them.
+		for i, f := range p.all {
+			terms := f.conn.Terms()
+			if f.conn.State() != cm.Connected {
+				require.Equal(t, cm.Closed, f.conn.State(), "seed %d", seed)
 				require.LessOrEqual(t, f.established, 1, "seed %d", seed)
 				require.Equal(t, 1, f.ended, "seed %d", seed)
+				continue
 			}
-		}
-		require.Equal(t, 3*alive, p.a.Entries()+p.b.Entries(), "seed %d: a closed end leaves nothing behind", seed)
-		for _, f := range active {
-			var peers []wire.QPN // Those of the passive ends that are connected to it.
-			for _, other := range p.all[len(active):] {
-				if terms := other.conn.Terms(); other.conn.State() == cm.Connected && terms.Peer.QP == f.conn.Terms().Local.QP {
-					peers = append(peers, terms.Local.QP)
-				}
-			}
-			if f.conn.State() == cm.Connected {
-				require.Equal(t, []wire.QPN{f.conn.Terms().Peer.QP}, peers, "seed %d", seed)
-				connected++
+			require.Equal(t, [2]int{1, 0}, [2]int{f.established, f.ended}, "seed %d", seed)
+			if i < attempts {
+				active = append(active, [2]wire.QPN{terms.Local.QP, terms.Peer.QP})
 			} else {
-				require.Empty(t, peers, "seed %d", seed)
-				closed++
+				passive = append(passive, [2]wire.QPN{terms.Peer.QP, terms.Local.QP})
 			}
 		}
-		extra += max(0, len(p.all)-2*len(active))
-		counted.Timeouts += p.a.Counters().Timeouts
-		counted.Duplicates += p.b.Counters().Duplicates
+		require.ElementsMatch(t, active, passive, "seed %d", seed)
+		require.Equal(t, 2*3*len(active), p.a.Entries()+p.b.Entries(), "seed %d: a connected end is in three tables, and a closed one in none", seed)
+		connected, closed = connected+len(active), closed+attempts-len(active)
+		timeouts, duplicates = timeouts+int(p.a.Counters().Timeouts), duplicates+int(p.b.Counters().Duplicates)
 	}
-	t.Logf("%d connected, %d closed, %d passive ends for late REQs, %+v", connected, closed, extra, counted)
-	assert.Greater(t, min(connected, closed, int(counted.Timeouts), int(counted.Duplicates)), *seeds/2, "the faults must bite")
+	t.Logf("%d connected and %d closed, with %d time-outs and %d duplicates", connected, closed, timeouts, duplicates)
+	assert.Greater(t, min(connected, closed, timeouts, duplicates), *seeds/2, "the faults must bite")
 }

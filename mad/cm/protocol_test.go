@@ -48,6 +48,12 @@ var exchanges = []struct {
 		"[1.000] a>DREQ, b disconnect requested, b>DREP, [3.048] b time-wait over, [7.144] a>DREQ, b>DREP, a disconnected, [9.192] a time-wait over"},
 	{"a DREQ is repeated in the time-wait", func(r *rig) { r.harm(fabric.Duplicate, wire.AttrDREQ, 1, 0); check(connected(r).Disconnect(nil)) }, handshake +
 		"[1.000] a>DREQ, b disconnect requested, b>DREP, b>DREP, a disconnected, [3.048] b time-wait over, a time-wait over"},
+	{"a DREQ is repeated before it is answered", func(r *rig) {
+		r.b.on[cm.DisconnectRequested] = ignore
+		check(connected(r).Disconnect(nil))
+		r.RunFor(9 * sim.Second)
+		r.b.conn.Close()
+	}, handshake + "[1.000] a>DREQ, b disconnect requested, [7.144] a>DREQ, [10.000] b>DREP, a disconnected, [12.048] a time-wait over"},
 	{"no DREQ arrives", func(r *rig) { r.lose(wire.AttrDREQ, 0); check(connected(r, twoRetries).Disconnect(nil)) }, handshake +
 		"[1.000] a>DREQ, [7.144] a>DREQ, [13.288] a>DREQ, [19.432] a timed out, [21.480] a time-wait over"},
 
