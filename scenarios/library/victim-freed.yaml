@@ -30,7 +30,7 @@ expect:
   - {metric: throughput, of: victim, where: {control: false}, is: 16Gb/s..18Gb/s}
   - {metric: throughput, of: victim, where: {control: true}, is: 90Gb/s..}
   - {metric: throughput, of: incast, is: 85Gb/s..}
-  # The hot port is the root of the congestion, and marks. The middle link only lacks credit, so the victim is hardly marked.
-  - {metric: marks, of: incast, where: {control: true}, is: 200..}
-  - {metric: marks, of: victim, is: ..10}
+  # The hot port is the root of the congestion, and marks. The middle link mostly just lacks credit, and then it does not.
+  - {metric: fecn_marked, of: right, port: 2, where: {control: true}, is: 500..}
+  - {metric: fecn_marked, of: left, is: ..100}
   - {count: {event: drop}, is: 0}

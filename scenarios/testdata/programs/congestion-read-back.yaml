@@ -14,7 +14,7 @@ steps:
 expect:
   - {output: '^Victim_Mask:\.+0{62}0a$', of: switch, is: 1}
   # Once for the switch, and once for each of its three ports.
-  - {output: '^Threshold:\.+0xd$', of: switch, is: 4}
+  - {output: '^Threshold:\.+0x0*d$', of: switch, is: 4}
   - {output: '^Packet_Size:\.+3$', of: switch, is: 4}
   - {output: 'Marking_Rate:\.+2$', of: switch, is: 4}
   - {output: '^PortMap:\.+0{62}08$', of: switch, is: 1}

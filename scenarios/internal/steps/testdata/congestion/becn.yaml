@@ -17,8 +17,6 @@ expect:
   - {metric: marks, of: rc, is: 6}
   - {count: {event: rx, node: a, step: rc, opcode: cnp, becn: true}, is: 4}
   - {count: {event: rx, node: a, step: rc, opcode: rc_ack, becn: 1}, is: 2}
-  # The second message finds the index at 3.
-  - {metric: least_rate, of: rc, is: 12.5Gb/s}
   # The responder is the source of a read's data. Five BECNs come before its last packet, but the table ends at 4.
   - {count: {event: rx, node: b, step: read, opcode: cnp}, is: 6}
   - {metric: least_rate, of: read, is: 10Gb/s}

@@ -1,5 +1,5 @@
 version: 1
-description: The built-in SM sends the Sets that OpenSM does, repeats one that is lost, and sends them again only to a port that has been away.
+description: The built-in SM sends the Sets that OpenSM does, repeats one that is lost, and sends them again only where something has changed.
 topology: {star: [mgr, a, b]}
 sweep: {at: [mgr, switch.first]}
 subnet: {bring_up: sm, sm: $at, congestion_control: true, sweep_interval: 10ms}
@@ -8,7 +8,9 @@ faults:
   - {id: lost, do: drop, match: {node: b, mad.attr: ca_congestion_setting}, times: 1}
   - {id: away, do: link_down, node: a, port: 1, at: 1ms, until: 15ms}
 expect:
-  - {count: {event: rx, mad.method: set, mad.attr: switch_congestion_setting}, is: 1}
+  - {count: {event: rx, mad.method: set, mad.attr: switch_congestion_setting, time: ..0s}, is: 1}
+  # The switch's victim mask follows the host that leaves and returns.
+  - {count: {event: rx, mad.method: set, mad.attr: switch_congestion_setting, time: 0s..}, is: 2}
   - {count: {event: rx, node: b, mad.method: set, mad.attr: ca_congestion_setting}, is: 2}
   - {count: {event: rx, node: b, mad.method: set, mad.attr: congestion_control_table, time: ..0s}, is: 2}
   - {count: {event: rx, node: b, mad.class: congestion, time: 0s..}, is: 0}
