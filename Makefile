@@ -120,7 +120,7 @@ oracle:
 bench-jobs:
 	go test ./scenarios/internal/steps -run '^$$' -bench 'RingOf1024/$(or $(PART),first_ms)' -benchtime 1x -timeout 1h
 
-.PHONY: bench-subnet check-subnet check-routing
+.PHONY: bench-subnet check-subnet check-routing check-bisection
 
 # The figures of docs/subnet.md.
 bench-subnet:
@@ -129,6 +129,10 @@ bench-subnet:
 # Compares every forwarding table with real OpenSM's, on all real fabrics and on 300 random ones.
 check-routing:
 	IBFAB_REQUIRE=shared,programs go test -timeout 1h -run OpenSMsTables ./scenarios -large-fabrics -fabrics 300
+
+# The figures for 1,024 hosts in docs/adaptive-routing.md.
+check-bisection:
+	go test -v -run LargeFatTree ./scenarios -bisection
 
 # Longer runs of the tests that draw partition files and SA queries for OpenSM, and faults for the subnet manager.
 check-subnet:

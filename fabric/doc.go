@@ -12,5 +12,5 @@
 // Fabric.onArrival (receive.go) gives it to a switch's [Relay] or to [Hooks.Arrive]. The fabric makes no forwarding decision.
 //
 // Not modelled: flow-control packets take no time on the wire and are never lost; links train in a fixed time;
-// congestion control and adaptive routing do not exist.
+// congestion control does not exist.
 package fabric

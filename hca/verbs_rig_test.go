@@ -47,10 +47,12 @@ type side struct {
 
 // rigSetup changes what is usual: RC with an MTU of 256, between ConnectX-3s.
 type rigSetup struct {
-	transport  wire.Transport
-	seed       sim.Seed
-	hca        hca.Config
-	cqEntries  int
+	transport wire.Transport
+	seed      sim.Seed
+	hca       hca.Config
+	cqEntries int
+	// paths, if given, puts the hosts on two switches, with a cable of each delay between those and adaptive routing over them.
+	paths      []sim.Duration
 	qp         func(*hca.QPConfig)
 	attributes func(*hca.Attributes)
 }
@@ -58,10 +60,20 @@ type rigSetup struct {
 func newRig(t tester, setup rigSetup) *rig {
 	t.Helper()
 	topology, err := topo.Star("a", "b")
+	var adaptive testbed.AdaptiveRouting
+	if setup.paths != nil {
+		links := []topo.Link{{A: "a", PortA: 1, B: "left", PortB: 1}, {A: "b", PortA: 1, B: "right", PortB: 1}}
+		for i, delay := range setup.paths {
+			links = append(links, topo.Link{A: "left", PortA: wire.PortNum(2 + i), B: "right", PortB: wire.PortNum(2 + i), Delay: delay})
+		}
+		topology, err = topo.Cables([]string{"left", "right"}, links)
+		adaptive.SLs, setup.hca.Model = wire.AllSLs, hca.ConnectX5
+	}
 	require.NoError(t, err)
 	bed, err := testbed.New(topology, testbed.Options{
-		Fabric: fabric.Config{Seed: setup.seed, Link: wire.LinkRate{Width: 4, Speed: wire.QDR}},
-		Node:   func(_ *topo.Node, c *testbed.NodeConfig) { c.HCA = setup.hca },
+		Adaptive: adaptive,
+		Fabric:   fabric.Config{Seed: setup.seed, Link: wire.LinkRate{Width: 4, Speed: wire.QDR}},
+		Node:     func(_ *topo.Node, c *testbed.NodeConfig) { c.HCA = setup.hca },
 	})
 	require.NoError(t, err)
 	require.NoError(t, bed.BringUp())

@@ -13,7 +13,7 @@ import (
 // adaptiveRouting is the state of a switch that has it turned on.
 type adaptiveRouting struct {
 	sls      wire.SLSet
-	groups   *route.PortGroups
+	groups   route.PortGroups
 	diverted []uint64 // By port.
 	changed  func(linkFailed bool)
 }
@@ -22,12 +22,12 @@ type adaptiveRouting struct {
 // changed, on its own node, whenever its forwarding table is written or a link changes, as the groups may then be out of date.
 // A change of rate counts as a failure.
 func (s *Switch) EnableAdaptiveRouting(sls wire.SLSet, changed func(linkFailed bool)) {
-	s.adaptive = &adaptiveRouting{sls: sls, groups: new(route.PortGroups), diverted: make([]uint64, s.node.Spec().NumPorts()+1), changed: changed}
+	s.adaptive = &adaptiveRouting{sls: sls, diverted: make([]uint64, s.node.Spec().NumPorts()+1), changed: changed}
 	s.linearWritten = func() { changed(false) }
 }
 
 // SetPortGroups replaces the groups of a switch that has adaptive routing.
-func (s *Switch) SetPortGroups(groups *route.PortGroups) { s.adaptive.groups = groups }
+func (s *Switch) SetPortGroups(groups *route.PortGroups) { s.adaptive.groups = *groups }
 
 // Diverted returns how many packets adaptive routing has sent by a port, for which the forwarding table names another.
 func (s *Switch) Diverted(port wire.PortNum) uint64 {
@@ -52,6 +52,9 @@ func (s *Switch) adapt(in *fabric.Port, packet *fabric.Packet, static *fabric.Po
 		return static
 	}
 	group := a.groups.Of(packet.LRH.DLID)
+	if len(group) == 0 || len(group) == 1 && group[0] == static.Number() {
+		return static
+	}
 	first, _ := slices.BinarySearch(group, static.Number())
 	best, least := static, sim.Duration(math.MaxInt64)
 	for _, members := range [...][]wire.PortNum{group[first:], group[:first]} {

@@ -10,11 +10,14 @@ import (
 
 // PortGroups is one switch's table for adaptive routing: the ports among which it may choose, for each LID. It never changes.
 type PortGroups struct {
-	// LIDs that have the same group at every switch form a class. Class 0 and group 0 stand for no group.
-	classOf []uint16 // By LID. All switches share it.
-	groupOf []uint16 // By class.
-	groups  [][]wire.PortNum
+	// LIDs that have the same group at every switch form a class. Class 0 has no group.
+	classOf []uint16       // By LID. All switches share it.
+	groupOf []portSpan     // By class.
+	ports   []wire.PortNum // The members of one group after another.
 }
+
+// A portSpan is the place of a group in [PortGroups.ports].
+type portSpan struct{ first, end uint32 }
 
 // Of returns the group of a LID in rising order, which the caller must not change. It is empty if the LID is not a host's,
 // if that host is on this switch, or if no working link leads there.
@@ -22,7 +25,8 @@ func (g *PortGroups) Of(lid wire.LID) []wire.PortNum {
 	if int(lid) >= len(g.classOf) {
 		return nil
 	}
-	return g.groups[g.groupOf[g.classOf[lid]]]
+	group := g.groupOf[g.classOf[lid]]
+	return g.ports[group.first:group.end]
 }
 
 // DerivePortGroups returns the groups of each switch, by node. It needs only the switches' forwarding tables, whoever wrote them,
@@ -236,7 +240,7 @@ func (d *grouper) chooseMembersWithin(permitted *dependencies) {
 // groupTables collects the tables of all switches. Each stores a group only once.
 type groupTables struct {
 	bySwitch []*PortGroups
-	numbers  []map[portSet]uint16 // By switch: the place of each group in its table.
+	spans    []map[portSet]portSpan // By switch: the place of each group in its table.
 	classOf  []uint16
 	class    uint16    // The one in use,
 	members  []portSet // and its group at each switch.
@@ -245,8 +249,8 @@ type groupTables struct {
 func newGroupTables(switches vertex, lids int) *groupTables {
 	t := &groupTables{classOf: make([]uint16, lids), members: make([]portSet, switches)}
 	for range switches {
-		t.bySwitch = append(t.bySwitch, &PortGroups{classOf: t.classOf, groupOf: []uint16{0}, groups: [][]wire.PortNum{nil}})
-		t.numbers = append(t.numbers, map[portSet]uint16{{}: 0})
+		t.bySwitch = append(t.bySwitch, &PortGroups{classOf: t.classOf, groupOf: []portSpan{{}}})
+		t.spans = append(t.spans, map[portSet]portSpan{})
 	}
 	return t
 }
@@ -258,15 +262,16 @@ func (t *groupTables) useClass(members []portSet) {
 	}
 	t.class++
 	for v, table := range t.bySwitch {
-		number, known := table.groupOf[t.class-1], true
+		span, known := table.groupOf[t.class-1], true
 		if members[v] != t.members[v] {
-			number, known = t.numbers[v][members[v]]
+			span, known = t.spans[v][members[v]]
 		}
 		if !known {
-			number = uint16(len(table.groups))
-			table.groups, t.numbers[v][members[v]] = append(table.groups, members[v].list()), number
+			span.first, table.ports = uint32(len(table.ports)), append(table.ports, members[v].list()...)
+			span.end = uint32(len(table.ports))
+			t.spans[v][members[v]] = span
 		}
-		table.groupOf = append(table.groupOf, number)
+		table.groupOf = append(table.groupOf, span)
 	}
 	copy(t.members, members)
 }

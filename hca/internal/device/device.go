@@ -97,7 +97,7 @@ type Device struct {
 	driver      Driver
 	gap         sim.Duration
 	payloads    fifo.Queue[payloadWrite] // In the order that they land.
-	outOfOrder  map[wire.QPN]uint64      // The count of each QP that has had a packet come early. It outlives the QP.
+	outOfOrder  map[wire.QPN]*uint64     // The count of each QP that has used adaptive routing. It outlives the QP.
 	spareCopies []*fabric.Packet         // For packets that come early.
 	groups      map[wire.GID][]*QP       // The QPs that are attached to each multicast group.
 	lastRoute   *wire.GRH                // That of the last datagram that was sent with one.

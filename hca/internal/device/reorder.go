@@ -37,23 +37,35 @@ const (
 type reordering struct {
 	requests, responses earlyPackets
 	longestGap          sim.Duration
-	replaying           bool // The packet in hand came early, and was placed then.
+	count               *uint64 // The QP's entry in [Device.outOfOrder].
+	replaying           bool    // The packet in hand came early, and was placed then.
 }
 
 // earlyPackets are those of one direction that wait behind a gap.
 type earlyPackets struct {
-	packets []*fabric.Packet // Copies, in order of PSN.
-	since   sim.Time         // When the wait for the packet that is now missing began.
+	packets []earlyPacket // In order of PSN.
+	since   sim.Time      // When the wait for the packet that is now missing began.
 	timer   *sim.Timer
+}
+
+// earlyPacket repeats the PSN of its copy, so that a search need not load each copy.
+type earlyPacket struct {
+	psn  wire.PSN
+	kept *fabric.Packet
 }
 
 // EnableAdaptiveRouting lets the device's RC connections use adaptive routing.
 func (d *Device) EnableAdaptiveRouting(subnet *AdaptiveRouting) {
-	d.adaptive, d.outOfOrder = subnet, map[wire.QPN]uint64{}
+	d.adaptive, d.outOfOrder = subnet, map[wire.QPN]*uint64{}
 }
 
 // QPOutOfOrder returns how many packets have reached a QP before one that was sent earlier. Plain acknowledgements do not count.
-func (d *Device) QPOutOfOrder(number wire.QPN) uint64 { return d.outOfOrder[number] }
+func (d *Device) QPOutOfOrder(number wire.QPN) uint64 {
+	if count := d.outOfOrder[number]; count != nil {
+		return *count
+	}
+	return 0
+}
 
 // PortOutOfOrder returns the sum of [Device.QPOutOfOrder] over all QPs that a port has had.
 func (d *Device) PortOutOfOrder(number wire.PortNum) uint64 {
@@ -63,19 +75,27 @@ func (d *Device) PortOutOfOrder(number wire.PortNum) uint64 {
 	return 0
 }
 
+func (q *QP) startReordering() {
+	counts := q.device.outOfOrder
+	if counts[q.number] == nil {
+		counts[q.number] = new(uint64)
+	}
+	q.reorder = &reordering{count: counts[q.number]}
+}
+
 // considerReordering has a QP mark its packets from its first write or read on, if the subnet and the peer allow it.
 // The sends and atomics that follow are marked too, because they can arrive before those, although their route is static.
 func (q *QP) considerReordering(r *request) {
 	subnet, peer := q.device.adaptive, int(q.path.LID)
 	if q.reorder == nil && q.transport == wire.RC && !r.opcode.IsAtomic() && subnet.SLs.Has(q.path.SL) && peer < len(subnet.Peers) && subnet.Peers[peer] {
-		q.reorder = new(reordering)
+		q.startReordering()
 	}
 }
 
 // joinReordering has a QP whose peer marks its packets do the same, and reports whether it can.
 func (q *QP) joinReordering() bool {
 	if q.device.adaptive != nil && q.transport == wire.RC {
-		q.reorder = new(reordering)
+		q.startReordering()
 	}
 	return q.reorder != nil
 }
@@ -134,11 +154,11 @@ func (q *QP) keep(early *earlyPackets, p *fabric.Packet, overdue func(*reorderin
 	}
 	d := q.device
 	done := d.clock.Now()
-	at := sort.Search(len(early.packets), func(i int) bool { return follows(early.packets[i].BTH.PSN, p.BTH.PSN) })
-	if at == 0 || !repeats(p, early.packets[at-1]) {
-		early.packets = slices.Insert(early.packets, at, d.copyOf(p))
+	at := sort.Search(len(early.packets), func(i int) bool { return follows(early.packets[i].psn, p.BTH.PSN) })
+	if at == 0 || !early.packets[at-1].equals(p) {
+		early.packets = slices.Insert(early.packets, at, earlyPacket{p.BTH.PSN, d.copyOf(p)})
 		if p.BTH.Opcode.Operation() != wire.Acknowledge {
-			d.outOfOrder[q.number]++
+			*q.reorder.count++
 			q.port.outOfOrder++
 		}
 		if isPlacedEarly(p) {
@@ -156,8 +176,8 @@ func (q *QP) keep(early *earlyPackets, p *fabric.Packet, overdue func(*reorderin
 	return true
 }
 
-func repeats(p, kept *fabric.Packet) bool {
-	return p.BTH.PSN == kept.BTH.PSN && p.BTH.Opcode == kept.BTH.Opcode && p.AETH.Syndrome() == kept.AETH.Syndrome()
+func (e earlyPacket) equals(p *fabric.Packet) bool {
+	return p.BTH.PSN == e.psn && p.BTH.Opcode == e.kept.BTH.Opcode && p.AETH.Syndrome() == e.kept.AETH.Syndrome()
 }
 
 // isPlacedEarly holds for the payload of a write or a read response. That of a send has no buffer until its turn comes.
@@ -193,11 +213,12 @@ func (q *QP) replay(early *earlyPackets, repaired bool, isEarly func(*fabric.Pac
 	if !repaired {
 		state.longestGap = max(state.longestGap, d.clock.Now().Sub(early.since))
 	}
-	for ; taken < len(early.packets) && q.state != Error && !isEarly(early.packets[taken]); taken++ {
-		state.replaying = isPlacedEarly(early.packets[taken])
-		take(early.packets[taken])
+	for ; taken < len(early.packets) && q.state != Error && !isEarly(early.packets[taken].kept); taken++ {
+		next := early.packets[taken].kept
+		state.replaying = isPlacedEarly(next)
+		take(next)
+		state.replaying, d.spareCopies = false, append(d.spareCopies, next)
 	}
-	state.replaying, d.spareCopies = false, append(d.spareCopies, early.packets[:taken]...)
 	if early.packets = slices.Delete(early.packets, 0, taken); len(early.packets) == 0 {
 		early.timer.Stop()
 	} else {

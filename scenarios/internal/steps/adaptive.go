@@ -2,7 +2,6 @@ package steps
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 
 	"github.com/ibfab/ibfab/fabric/topo"
@@ -49,14 +48,11 @@ func (t *Task) concludeReordering() {
 
 func adaptiveRoutingKeys(a *testbed.AdaptiveRouting) spec.Keys {
 	a.SLs = wire.AllSLs
-	levels := spec.Then(spec.OneOrMany(spec.Number[wire.SL](0, 15)), func(sls []wire.SL) (set wire.SLSet, err error) {
+	levels := spec.Then(spec.OneOrMany(spec.Number[wire.SL](0, 15)), func(sls []wire.SL) (set wire.SLSet, _ error) {
 		for _, sl := range sls {
 			set = set.With(sl)
 		}
-		if set == 0 {
-			err = errors.New("the list has no SL; name at least one, or write adaptive_routing: false")
-		}
-		return set, err
+		return set, nil
 	})
 	return spec.Keys{
 		spec.NewKey("sls", &a.SLs, levels, "The service levels that are routed adaptively.").Usually("all"),

@@ -23,7 +23,7 @@ func init() {
 		Name: "pingpong",
 		Help: "Measures latency as perftest does: half the round trip of a send or write, and the whole of a read or atomic. " +
 			"On UC and UD, a ping that has no answer within `timeout` is given up.",
-		Metrics: append([]*Metric{blueFlamePosts, doorbellPosts, connectTime, Retransmits}, Latency...),
+		Metrics: append([]*Metric{blueFlamePosts, doorbellPosts, connectTime, Retransmits, outOfOrder, congestionMarks, leastRate}, Latency...),
 		New:     func() Step { return new(pingPongStep) },
 	})
 }

@@ -22,7 +22,7 @@ func init() {
 		Name: "stream",
 		Help: "Sends messages from any number of sources, as fast as their depth allows. " +
 			"A message's latency is from its post until its data is in memory: one way, or there and back for a read or atomic.",
-		Metrics: append([]*Metric{streamMessages, Bytes, Throughput, messageRate, connectTime, Retransmits}, Latency...),
+		Metrics: append([]*Metric{streamMessages, Bytes, Throughput, messageRate, connectTime, Retransmits, outOfOrder, congestionMarks, leastRate}, Latency...),
 		New:     func() Step { return new(streamStep) },
 	})
 }
