@@ -24,7 +24,7 @@ const (
 )
 
 // leadingMetrics get their plots first.
-var leadingMetrics = []string{"duration", "throughput", "latency.p50", "latency.p99", "message_rate", "retransmits", "timeouts"}
+var leadingMetrics = []string{"duration", "throughput", "busbw", "time.p50", "latency.p50", "latency.p99", "message_rate", "retransmits", "timeouts"}
 
 // grid lays the points of one scenario's sweep out: the variable with the most values along the axis, and a curve for
 // each combination of the others.

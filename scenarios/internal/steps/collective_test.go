@@ -160,6 +160,7 @@ func TestImpossibleCollectivesAreRefusedAtTheirLine(t *testing.T) {
 		"op: allreduce\n    slow: ca.1":                                        `:8:.*go together`,
 		"op: allreduce\n    slow: ca.7\n    slow_by: 1s\n    ranks: ca.0..3":   `:8:.*has no rank`,
 		"op: allreduce\n    costs: {copy_rate: 1B/s}":                          `:8:.*out of range`,
+		"op: allreduce\n    costs: {eager_limit: 1KiB}":                        `:8:.*use library: mpi`,
 		"op: all_reduce": `:7:.*allreduce`,
 	} {
 		_, err := scenarios.Parse("test.yaml", []byte("version: 1\n"+twoRails+"steps:\n  - id: x\n    do: collective\n    size: 1KiB\n    "+keys), scenarios.Options{})
