@@ -242,6 +242,20 @@ func variants(op collective.Operation, algorithm collective.Algorithm, n int) (s
 	return specs
 }
 
+func checkComputes(t *testing.T, s collective.Spec) {
+	t.Helper()
+	n := len(s.Places)
+	m := newMachine(collective.New(s))
+	for range 1 + min(1, 6/n) { // Small jobs run a second iteration on the same graphs.
+		m.iterate(m.begin)
+		require.Zero(t, m.open, "operations are stuck in %+v", s)
+		for rank := range n {
+			m.checkResult(rank)
+		}
+	}
+	require.Empty(t, m.faults, "%+v", s)
+}
+
 func TestEveryAlgorithmComputesItsOperation(t *testing.T) {
 	for _, op := range collective.Operations() {
 		for _, algorithm := range op.Algorithms(job.NCCL) {
@@ -254,15 +268,7 @@ func TestEveryAlgorithmComputesItsOperation(t *testing.T) {
 							continue
 						}
 						require.Nil(t, s.Check())
-						m := newMachine(collective.New(s))
-						for range 1 + min(1, 6/n) { // Small jobs run a second iteration on the same graphs.
-							m.iterate(m.begin)
-							require.Zero(t, m.open, "operations are stuck in %+v", s)
-							for rank := range n {
-								m.checkResult(rank)
-							}
-						}
-						require.Empty(t, m.faults, "%+v", s)
+						checkComputes(t, s)
 					}
 				}
 			})

@@ -121,6 +121,7 @@ func TestComputationsTakeTurnsOnlyOnOneCPU(t *testing.T) {
 
 func TestOnlyALargeSendWaitsForItsReceive(t *testing.T) {
 	onEitherCarrier(t, func(t *testing.T, r *rig) {
+		t.Helper()
 		r.Add(0, send(2, 0, 1024))
 		r.Add(1, send(2, 0, 1025))
 		r.inTurn(2, compute(100*us, 0), receive(0, 0), receive(1, 0))
@@ -168,6 +169,7 @@ func TestMatchingFollowsMPI(t *testing.T) {
 
 func TestABurstOfMessagesArrivesWhole(t *testing.T) {
 	onEitherCarrier(t, func(t *testing.T, r *rig) {
+		t.Helper()
 		var want job.Totals
 		for i := range int64(3000) {
 			size, from := i%1500, job.Rank(i%3) // Rank 2 sends to itself.

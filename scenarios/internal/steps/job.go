@@ -59,7 +59,7 @@ func (o *costOverrides) keys() spec.Keys {
 		costKey(o, "overhead", time, "Processor time for each message, at either end.", func(c *job.Costs) *sim.Duration { return &c.Overhead }),
 		costKey(o, "delay", time, "From a send to its post, during which the processor is free.", func(c *job.Costs) *sim.Duration { return &c.Delay }),
 		costKey(o, "host_delay", time, "The same for a message within a host.", func(c *job.Costs) *sim.Duration { return &c.HostDelay }),
-		costKey(o, "eager_limit", spec.Quantity[int64](unit.Size, 0, job.MaxSize), "The largest message of MPI that is sent without waiting for its receive.",
+		costKey(o, "eager_limit", spec.Quantity[int64](unit.Size, 0, job.MaxSize), "The largest message that is sent without waiting for its receive.",
 			func(c *job.Costs) *int64 { return &c.EagerLimit }),
 		costKey(o, "rendezvous", time, "Processor time to prepare for a larger one, at either end.", func(c *job.Costs) *sim.Duration { return &c.Rendezvous }),
 		costKey(o, "copy_rate", dataRate, "How fast a rank copies memory.", func(c *job.Costs) *job.Rate { return &c.CopyRate }),
