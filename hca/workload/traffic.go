@@ -39,9 +39,9 @@ type Plan struct {
 	Burst int64
 }
 
-// OverQPs is [Plan.Choose] for a source that has connected so many QPs to each destination, one destination after another.
+// Rotating is [Plan.Choose] for a source that has connected so many QPs to each destination, one destination after another.
 // The messages for a destination take its QPs in turn.
-func (p Plan) OverQPs(qps int) func(message int64) int {
+func (p Plan) Rotating(qps int) func(message int64) int {
 	if qps == 1 {
 		return p.Choose
 	}

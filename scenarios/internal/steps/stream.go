@@ -121,7 +121,7 @@ func (st *streamStep) send(t *Task, paths pathFinder) {
 		if source == nil {
 			return
 		}
-		st.sources, choices = append(st.sources, source), append(choices, plan.OverQPs(st.qps))
+		st.sources, choices = append(st.sources, source), append(choices, plan.Rotating(st.qps))
 	}
 	for i, source := range st.sources {
 		source.Start(choices[i])
