@@ -21,7 +21,9 @@ func TestAProgramsGlobalRouteIsCarriedAndAnswered(t *testing.T) {
 			t.Parallel()
 			const pma, sa = "4 1", "3 2"
 			r := bringUp(newRig(t, readTopology(t, twoSwitches)))
-			ask := func(class, node, gid, source string) string { return r.tool(program, class, r.lidOf(node), gid, source) }
+			ask := func(class, node, gid, source string) string {
+				return r.tool(program, class, r.lidOf(node), gid, source)
+			}
 
 			// OpenSM copies the flow label without turning its bytes round, so only the rest is compared.
 			assert.Contains(t, ask(sa, "mgr", "fe80::a1", "0"), "status 0 grh 1 gid fe80::a1 index 0 hops 255 class 0x5a flow")

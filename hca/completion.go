@@ -90,15 +90,16 @@ type Completion struct {
 func (q *QP) complete(entry *mlx4.CQE, c *Completion) {
 	*c = Completion{QP: entry.QP, Status: Status(entry.Syndrome)}
 	opcode := Receive
-	if entry.SendSide {
+	switch {
+	case entry.SendSide:
 		for range entry.WQE - uint16(q.sendTail) + 1 {
 			sent := q.sends.Pop()
 			c.ID, opcode = sent.id, sent.opcode
 			q.sendTail++
 		}
-	} else if q.srq != nil {
+	case q.srq != nil:
 		c.ID = q.srq.retire(entry)
-	} else {
+	default:
 		c.ID = *q.receives.Pop()
 	}
 	if c.Status != Success {

@@ -89,7 +89,7 @@ func TestADatagramMustGoBetweenTheGIDsOfItsPorts(t *testing.T) {
 		"a group with a port's LID": {DLID: lid, GRH: &wire.GRH{DGID: testMGID}},
 	} {
 		_, err := r.a.pd.CreateAH(1, route)
-		assert.ErrorIs(t, err, hca.ErrInvalid, name)
+		require.ErrorIs(t, err, hca.ErrInvalid, name)
 	}
 
 	r.a.goGlobal(wire.GRH{SGID: r.a.setAlias(0xa11a5), DGID: r.b.gid()})
@@ -153,6 +153,6 @@ func TestAMADsGlobalRouteIsChecked(t *testing.T) {
 		agent, err := r.a.hca.MAD(1).Register(mad.Registration{QP: class.QP()})
 		require.NoError(t, err)
 		_, err = agent.Send(new(wire.NewMAD(wire.MADHeader{Class: class})), mad.SendOptions{To: mad.Address{LID: 1, QP: class.QP(), GRH: route}})
-		assert.ErrorIs(t, err, mad.ErrInvalid, "class %v", class)
+		require.ErrorIs(t, err, mad.ErrInvalid, "class %v", class)
 	}
 }

@@ -10,7 +10,7 @@ import (
 // Limits of an adapter's multicast table.
 const (
 	MaxGroups      = device.MaxGroups
-	MaxQPsPerGroup = device.MaxQPsPerGroup
+	MaxAttachments = device.MaxAttachments // QPs in one group.
 )
 
 // Attach has a UD QP receive the datagrams of a multicast group that reach its port, and those that the port sends.
@@ -21,7 +21,7 @@ func (q *QP) Attach(mgid wire.GID, mlid wire.LID) error {
 	case err != nil:
 		return err
 	case !q.device.Attach(mgid):
-		return refusal(ErrNoRoom, "an adapter holds %d groups, with %d QPs in each", MaxGroups, MaxQPsPerGroup)
+		return refusal(ErrNoRoom, "an adapter holds %d groups, with %d QPs in each", MaxGroups, MaxAttachments)
 	case !slices.Contains(q.groups, mgid):
 		q.groups = append(q.groups, mgid)
 	}

@@ -132,7 +132,7 @@ func TestEachAttachedQPGetsADatagramEvenOnTheSendersPort(t *testing.T) {
 	assert.Len(t, *arrivals, 2, "b's port receives each once, and a's not at all")
 	assert.Len(t, *drops, 2, "c has no QP attached")
 
-	assert.ErrorIs(t, second.qp.Destroy(), hca.ErrBusy)
+	require.ErrorIs(t, second.qp.Destroy(), hca.ErrBusy)
 	require.NoError(t, second.qp.Detach(testMGID, testMLID))
 	c.multicast(3, 100)
 	r.run()
@@ -173,18 +173,18 @@ func TestAMulticastDatagramThatNoQPTakesIsDroppedForItsCause(t *testing.T) {
 
 func TestBadAttachmentsAreRefused(t *testing.T) {
 	s := newStarGroup(t).hosts[0]
-	assert.ErrorIs(t, s.qp.Attach(s.gid(), testMLID), hca.ErrInvalid)
-	assert.ErrorIs(t, s.qp.Attach(testMGID, wire.PermissiveLID), hca.ErrInvalid)
-	assert.ErrorIs(t, s.qp.Detach(testMGID, testMLID), hca.ErrInvalid)
-	assert.ErrorIs(t, s.another(wire.RC, nil).qp.Attach(testMGID, testMLID), hca.ErrInvalid)
-	for range hca.MaxQPsPerGroup {
+	require.ErrorIs(t, s.qp.Attach(s.gid(), testMLID), hca.ErrInvalid)
+	require.ErrorIs(t, s.qp.Attach(testMGID, wire.PermissiveLID), hca.ErrInvalid)
+	require.ErrorIs(t, s.qp.Detach(testMGID, testMLID), hca.ErrInvalid)
+	require.ErrorIs(t, s.another(wire.RC, nil).qp.Attach(testMGID, testMLID), hca.ErrInvalid)
+	for range hca.MaxAttachments {
 		require.NoError(t, s.another(wire.UD, nil).qp.Attach(testMGID, testMLID))
 	}
-	assert.ErrorIs(t, s.qp.Attach(testMGID, testMLID), hca.ErrNoRoom)
+	require.ErrorIs(t, s.qp.Attach(testMGID, testMLID), hca.ErrNoRoom)
 	for i := 1; i < hca.MaxGroups; i++ {
 		require.NoError(t, s.qp.Attach(wire.NewGID(0xff<<56, wire.GUID(i)), testMLID))
 	}
-	assert.ErrorIs(t, s.qp.Attach(wire.NewGID(0xff<<56, 0), testMLID), hca.ErrNoRoom)
+	require.ErrorIs(t, s.qp.Attach(wire.NewGID(0xff<<56, 0), testMLID), hca.ErrNoRoom)
 }
 
 // groupRun is a random load on a fat tree with small buffers and links of mixed rates, so that copies wait for credit.

@@ -1,6 +1,7 @@
 package hca_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -94,7 +95,7 @@ func TestQPsKeepTheirSharedRequestsWhileMessagesInterleave(t *testing.T) {
 			assert.Equal(t, r.a.memory[:sharedSize], r.b.memory[long*sharedSize:][:sharedSize])
 			assert.Equal(t, r.a.memory[1:601], r.b.memory[short*sharedSize:][:600])
 			r.share(long+7, short+7)
-			assert.ErrorIs(t, r.tryPost(0), hca.ErrNoRoom)
+			require.ErrorIs(t, r.tryPost(0), hca.ErrNoRoom)
 		}
 	}
 }
@@ -144,7 +145,7 @@ func TestAFailedQPFlushesOnlyTheSharedRequestThatItHolds(t *testing.T) {
 	r.bed.RunFor(sim.Millisecond)
 	require.NotEmpty(t, flushed)
 	assert.Equal(t, hca.Completion{ID: 0, QP: r.to[0].qp.Number(), Status: hca.Flushed}, flushed[0])
-	rest := append(flushed[1:], r.b.poll()...)
+	rest := slices.Concat(flushed[1:], r.b.poll())
 	require.Len(t, rest, 1)
 	assert.Equal(t, [2]uint64{1, uint64(hca.Success)}, [2]uint64{rest[0].ID, uint64(rest[0].Status)})
 }
@@ -165,18 +166,18 @@ func TestADestroyedQPCostsItsSRQNoSlot(t *testing.T) {
 func TestMisuseOfAnSRQIsRefused(t *testing.T) {
 	r := newSharedRig(t, wire.RC)
 	_, err := r.b.pd.CreateSRQ(0, 1)
-	assert.ErrorIs(t, err, hca.ErrInvalid)
+	require.ErrorIs(t, err, hca.ErrInvalid)
 	_, err = r.b.pd.CreateSRQ(1, 32)
-	assert.ErrorIs(t, err, hca.ErrInvalid)
+	require.ErrorIs(t, err, hca.ErrInvalid)
 	_, err = r.a.pd.CreateQP(hca.QPConfig{SendCQ: r.a.cq, RecvCQ: r.a.cq, SRQ: r.srq})
-	assert.ErrorIs(t, err, hca.ErrInvalid)
-	assert.ErrorIs(t, r.to[0].qp.PostRecv(hca.RecvRequest{}), hca.ErrInvalid)
-	assert.ErrorIs(t, r.srq.PostRecv(hca.RecvRequest{List: make([]hca.SGE, 2)}), hca.ErrNoRoom)
-	assert.ErrorIs(t, r.srq.SetLimit(8), hca.ErrInvalid)
-	assert.ErrorIs(t, r.srq.Destroy(), hca.ErrBusy)
+	require.ErrorIs(t, err, hca.ErrInvalid)
+	require.ErrorIs(t, r.to[0].qp.PostRecv(hca.RecvRequest{}), hca.ErrInvalid)
+	require.ErrorIs(t, r.srq.PostRecv(hca.RecvRequest{List: make([]hca.SGE, 2)}), hca.ErrNoRoom)
+	require.ErrorIs(t, r.srq.SetLimit(8), hca.ErrInvalid)
+	require.ErrorIs(t, r.srq.Destroy(), hca.ErrBusy)
 	for _, to := range r.to {
 		require.NoError(t, to.qp.Destroy())
 	}
 	require.NoError(t, r.srq.Destroy())
-	assert.ErrorIs(t, r.tryPost(0), hca.ErrInvalid)
+	require.ErrorIs(t, r.tryPost(0), hca.ErrInvalid)
 }

@@ -11,7 +11,7 @@ import (
 // The limits of the multicast table, which are those that a ConnectX-3 reports.
 const (
 	MaxGroups      = 8192
-	MaxQPsPerGroup = 248
+	MaxAttachments = 248 // QPs in one group.
 )
 
 // Attach has a UD QP receive the datagrams of a group that reach its port, or reports that the table has no room.
@@ -22,7 +22,7 @@ func (q *QP) Attach(group wire.GID) bool {
 	switch {
 	case slices.Contains(attached, q):
 		return true
-	case len(attached) == MaxQPsPerGroup, len(attached) == 0 && len(d.groups) == MaxGroups:
+	case len(attached) == MaxAttachments, len(attached) == 0 && len(d.groups) == MaxGroups:
 		return false
 	case d.groups == nil:
 		d.groups = map[wire.GID][]*QP{}
