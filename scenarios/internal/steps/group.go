@@ -2,6 +2,7 @@ package steps
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -24,6 +25,9 @@ var GroupType = spec.Scalar("an MGID or `broadcast`", func(text string) (Group, 
 		text = "ff12:401b::ffff:ffff"
 	}
 	mgid, err := wire.ParseMGID(text)
+	if err != nil {
+		err = fmt.Errorf("%w, or write broadcast", err)
+	}
 	return Group{mgid}, err
 }).Offering("broadcast")
 

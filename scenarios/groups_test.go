@@ -1,0 +1,64 @@
+package scenarios_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/ibfab/ibfab/scenarios"
+)
+
+// Real programs keep a run to one thread, so the point with OpenSM is left to the test of its folder.
+func TestGroupsHaveOneDigestOnAnyNumberOfThreads(t *testing.T) {
+	for _, name := range []string{"testdata/programs/broadcast.yaml", "join-sm-restart", "join-storm"} {
+		s, err := scenarios.Load(name, scenarios.Options{})
+		require.NoError(t, err)
+		for _, point := range s.Points()[:min(2, len(s.Points()))] {
+			digests := map[string]bool{}
+			for _, threads := range []int{0, 1, 2, 5} {
+				result, err := point.Run(t.Context(), scenarios.RunOptions{Threads: threads, AllowExec: true})
+				require.NoError(t, err)
+				requirePassed(t, result)
+				digests[result.Digest] = true
+			}
+			assert.Len(t, digests, 1, name)
+		}
+	}
+}
+
+func TestBadGroupsAreRefusedAtTheirLine(t *testing.T) {
+	for step, want := range map[string]string{
+		`do: join, from: a, group: brodcast`:                   `test.yaml:3: "brodcast" is not an MGID; write it as an IPv6 address, such as ff12::1, or write broadcast`,
+		`do: join, from: a, group: 224.0.0.1`:                  `is not an MGID`,
+		`do: leave, from: a, group: "fe80::1"`:                 `test.yaml:3: fe80::1 is not a multicast GID; write one that begins with ff`,
+		`do: join, from: a, group: []`:                         `test.yaml:3: `,
+		`do: join, from: a, group: broadcast, state: ful`:      `did you mean "full"`,
+		`do: mad, from: a, to: b, component_mask: 1`:           `only a MAD for the SA has this field; add class: sa`,
+		`do: join, from: a, group: broadcast, partition: blue`: `there is no partition "blue"`,
+	} {
+		_, err := scenarios.Parse("test.yaml", []byte(pair+"steps: [{"+step+"}]"), scenarios.Options{})
+		assert.ErrorContains(t, err, want, step)
+	}
+}
+
+func TestMoreGroupsThanASwitchHolds(t *testing.T) {
+	var mgids []string
+	for n := range 1030 {
+		mgids = append(mgids, fmt.Sprintf("ff12::%x", n+1))
+	}
+	for _, bringUp := range []string{"instant", "sm"} {
+		result := run(t, pair+"subnet: {bring_up: "+bringUp+"}\nsteps: [{id: all, do: join, from: b, group: ['"+strings.Join(mgids, "', '")+"']}]\n"+
+			"expect: [{metric: refusals, of: all, is: 7}]")
+		requirePassed(t, result)
+		assert.Contains(t, fmt.Sprint(result.Warnings), "join the group ff12::400 (status 0x0100): the switches hold no more groups")
+	}
+	conf := filepath.Join(t.TempDir(), "partitions.conf")
+	require.NoError(t, os.WriteFile(conf, []byte("Default=0x7fff :\n mgid="+strings.Join(mgids, "\n mgid=")+"\n ALL=full;\n"), 0o600))
+	s := parse(t, pair+fmt.Sprintf("subnet: {partitions: %q}", conf), scenarios.Options{})
+	assert.Contains(t, fmt.Sprint(s.Warnings()), "a switch holds 1024 multicast groups, so the last 6 that the partitions call for are not made")
+}

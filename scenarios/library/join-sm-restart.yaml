@@ -1,0 +1,29 @@
+version: 1
+description: A restarted SM knows no members until they join again; a host whose rejoin is lost is deaf for five seconds.
+
+topology: {star: [mgr, a, b, c]}
+
+subnet: {bring_up: sm}
+
+steps:
+  - {id: ipoib, do: join, from: [a, b, c], group: broadcast}
+  - {id: down, at: 1.5s, do: stream, transport: ud, from: a, group: broadcast, size: 60B, count: 10}
+  - {id: back, at: 4s, do: stream, transport: ud, from: a, group: broadcast, size: 60B, count: 10}
+  - {id: later, at: 8s, do: stream, transport: ud, from: a, group: broadcast, size: 60B, count: 10}
+
+faults:
+  - {id: restart, do: node_down, node: mgr, at: 1s, until: 2s}
+  - {id: lost, do: drop, match: {node: c, mad.class: sa, mad.attr: mc_member_record}, at: 1s, times: 1}
+
+expect:
+  # The switch keeps its tables, so the SM's absence does no harm.
+  - {metric: messages, of: down, is: 20}
+  # Its return does: it clears them, and asks every port to register again. Only a and b get through.
+  - {metric: messages, of: back, is: 10}
+  - {metric: rejoins, of: b, is: 1}
+  # Host c waits 3 s for the answer, and backs off for 2 s more.
+  - sequence:
+      - {event: drop, fault: lost, time: 2s..2.1s}
+      - {event: timeout, node: c, time: 5s..5.1s}
+      - {event: rx, node: c, mad.attr: mc_member_record, mad.status: 0, time: 7s..7.1s}
+  - {metric: messages, of: later, is: 20}
