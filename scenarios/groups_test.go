@@ -62,3 +62,10 @@ func TestMoreGroupsThanASwitchHolds(t *testing.T) {
 	s := parse(t, pair+fmt.Sprintf("subnet: {partitions: %q}", conf), scenarios.Options{})
 	assert.Contains(t, fmt.Sprint(s.Warnings()), "a switch holds 1024 multicast groups, so the last 6 that the partitions call for are not made")
 }
+
+func TestARefusalNamesWhatThePortLacks(t *testing.T) {
+	s, err := scenarios.Load("join-slow-port", scenarios.Options{})
+	require.NoError(t, err)
+	assert.Contains(t, fmt.Sprint(runAll(t, s, scenarios.RunOptions{}).Runs[0].Warnings),
+		`step ipoib: the SA does not let "slow" join the group ff12:401b:ffff::ffff:ffff (status 0x0200): the port's link is slower than the group's rate`)
+}

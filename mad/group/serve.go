@@ -53,7 +53,7 @@ func (t *Table) join(r *Request, requester Port) wire.MADStatus {
 		return wire.StatusRequestInvalid
 	}
 	m, isMember := g.members[port.GUID]
-	if r.JoinState == 0 || !r.admits(&g.record) || !port.canCarry(&g.record) || isMember && !g.mayChange(port.GUID, requester) {
+	if r.JoinState == 0 || !r.admits(&g.record) || port.Unfit(&g.record) != "" || isMember && !g.mayChange(port.GUID, requester) {
 		return wire.StatusRequestInvalid
 	}
 	m.state, m.proxy = m.state|r.JoinState, m.proxy || proxy && !isMember
@@ -70,9 +70,17 @@ func sharePartition(a, b Port) bool {
 
 func (p Port) rateRank() int { return attr.PathRateOf(p.Info.Rate()).Rank() }
 
-// canCarry reports whether a port is fit to be a member of a group.
-func (p Port) canCarry(group *attr.MCMemberRecord) bool {
-	return p.Info.NeighborMTU >= group.MTU && p.rateRank() >= group.Rate.Rank() && p.HasKey(group.PKey)
+// Unfit says why the port cannot be a member of a group, or is empty if it can.
+func (p Port) Unfit(group *attr.MCMemberRecord) string {
+	switch {
+	case !p.HasKey(group.PKey):
+		return "the port is not in the group's partition"
+	case p.Info.NeighborMTU < group.MTU:
+		return "the port's MTU is below the group's"
+	case p.rateRank() < group.Rate.Rank():
+		return "the port's link is slower than the group's rate"
+	}
+	return ""
 }
 
 // mayChange reports whether a requester may change a member's state. A port that has joined by itself keeps that right to itself.

@@ -23,7 +23,7 @@ expect:
   - {metric: responses, of: boot, where: {service: 10us}, is: 384}
   - {metric: duration, of: boot, where: {service: 10us}, is: ..6ms}
   - {count: {event: tx, node: ca.first, mad.class: subn_directed, mad.attr: multicast_forwarding_table}, where: {service: 10us}, is: ..383}
-  # At 10 ms each, the SA gets through 300 before the hosts stop waiting. It still serves the rest, whose answers nobody hears.
+  # At 10 ms each, the SA gets through about 300 before the hosts stop waiting. It still serves the rest, whose answers nobody hears.
   - {metric: status, of: boot, where: {service: 10ms}, is: timeout}
   - {metric: timeouts, of: boot, where: {service: 10ms}, is: 84..85}
   # Those hosts ask again after 2 s, when the queue is empty. In the end a broadcast reaches all.

@@ -53,11 +53,11 @@ func (t *Testbed) Member(end topo.Endpoint) *group.Member {
 func (t *Testbed) ChangeGroups(change func(ask func(from topo.Endpoint, method wire.Method, r group.Request) (attr.MCMemberRecord, wire.MADStatus))) {
 	m := &t.multicast
 	if m.table == nil {
-		m.table, m.trees = &group.Table{Capacity: sma.MulticastCapacity, FindPort: t.groupPort}, t.plan.NewTrees()
+		m.table, m.trees = &group.Table{Capacity: sma.MulticastCapacity, FindPort: t.GroupPort}, t.plan.NewTrees()
 		m.table.Define(t.options.Route.Groups(), sm.UsualSubnetTimeout, t.plan.HasPorts())
 	}
 	change(func(from topo.Endpoint, method wire.Method, r group.Request) (attr.MCMemberRecord, wire.MADStatus) {
-		requester, _ := t.groupPort(t.Topology().PortGUID(from))
+		requester, _ := t.GroupPort(t.Topology().PortGUID(from))
 		r.PortGID = wire.NewGID(wire.DefaultGIDPrefix, requester.GUID)
 		return m.table.Change(method, r, requester)
 	})
@@ -74,7 +74,8 @@ func (t *Testbed) ChangeGroups(change func(ask func(from topo.Endpoint, method w
 	}
 }
 
-func (t *Testbed) groupPort(guid wire.GUID) (group.Port, bool) {
+// GroupPort returns the end port that has a GUID, as an SA would judge it now.
+func (t *Testbed) GroupPort(guid wire.GUID) (group.Port, bool) {
 	end, exists := t.Topology().ByPortGUID(guid)
 	if !exists {
 		return group.Port{}, false

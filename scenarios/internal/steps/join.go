@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -217,8 +218,13 @@ func (j *joinStep) Report(t *Task) {
 		return
 	}
 	first := j.refusals[i]
+	cause := j.explain(first.status)
+	if record, known := groupsOf(t.Run).record(first.mgid); known && j.method == wire.MethodSet && first.status == wire.StatusRequestInvalid {
+		port, _ := t.Bed.GroupPort(t.Setup.Topology.PortGUID(j.from[i]))
+		cause = cmp.Or(port.Unfit(&record), cause)
+	}
 	t.Setup.Warn(fmt.Errorf("step %s: the SA does not let %v %s the group %v (status %#04x): %s",
-		t.ID, t.Setup.Topology.Node(j.from[i].Node), t.Kind.Name, first.mgid, uint16(first.status), j.explain(first.status)))
+		t.ID, t.Setup.Topology.Node(j.from[i].Node), t.Kind.Name, first.mgid, uint16(first.status), cause))
 }
 
 func (j *joinStep) explain(status wire.MADStatus) string {
@@ -230,9 +236,9 @@ func (j *joinStep) explain(status wire.MADStatus) string {
 	case status == wire.StatusRequestInvalid && j.method == wire.MethodDelete:
 		return "the port is no member in that state"
 	case status == wire.StatusRequestInvalid && !j.state.IsFull():
-		return "only a full member can create a group; if it exists, check the port's rate, MTU and partition against it"
+		return "only a full member can create a group; if it exists, check the step's keys against it"
 	case status == wire.StatusRequestInvalid:
-		return "check the port's rate, MTU and partition, and the step's keys, against the group"
+		return "check the MGID, and the step's partition, mtu, rate, qkey and sl against the group and the port"
 	}
 	return describeSAStatus(status)
 }
