@@ -46,16 +46,22 @@ func TestBadGroupsAreRefusedAtTheirLine(t *testing.T) {
 	}
 }
 
+func warningsOfRunning(t *testing.T, s *scenarios.Scenario) string {
+	t.Helper()
+	var warnings []error
+	requirePassed(t, runAll(t, s, scenarios.RunOptions{Warn: func(warning error) { warnings = append(warnings, warning) }}).Runs...)
+	return fmt.Sprint(warnings)
+}
+
 func TestMoreGroupsThanASwitchHolds(t *testing.T) {
 	var mgids []string
 	for n := range 1030 {
 		mgids = append(mgids, fmt.Sprintf("ff12::%x", n+1))
 	}
 	for _, bringUp := range []string{"instant", "sm"} {
-		result := run(t, pair+"subnet: {bring_up: "+bringUp+"}\nsteps: [{id: all, do: join, from: b, group: ['"+strings.Join(mgids, "', '")+"']}]\n"+
-			"expect: [{metric: refusals, of: all, is: 7}]")
-		requirePassed(t, result)
-		assert.Contains(t, fmt.Sprint(result.Warnings), "join the group ff12::400 (status 0x0100): the switches hold no more groups")
+		s := parse(t, pair+"subnet: {bring_up: "+bringUp+"}\nsteps: [{id: all, do: join, from: b, group: ['"+strings.Join(mgids, "', '")+"']}]\n"+
+			"expect: [{metric: refusals, of: all, is: 7}]", scenarios.Options{})
+		assert.Contains(t, warningsOfRunning(t, s), "join the group ff12::400 (status 0x0100): the switches hold no more groups")
 	}
 	conf := filepath.Join(t.TempDir(), "partitions.conf")
 	require.NoError(t, os.WriteFile(conf, []byte("Default=0x7fff :\n mgid="+strings.Join(mgids, "\n mgid=")+"\n ALL=full;\n"), 0o600))
@@ -66,6 +72,6 @@ func TestMoreGroupsThanASwitchHolds(t *testing.T) {
 func TestARefusalNamesWhatThePortLacks(t *testing.T) {
 	s, err := scenarios.Load("join-slow-port", scenarios.Options{})
 	require.NoError(t, err)
-	assert.Contains(t, fmt.Sprint(runAll(t, s, scenarios.RunOptions{}).Runs[0].Warnings),
+	assert.Contains(t, warningsOfRunning(t, s),
 		`step ipoib: the SA does not let "slow" join the group ff12:401b:ffff::ffff:ffff (status 0x0200): the port's link is slower than the group's rate`)
 }

@@ -19,6 +19,7 @@ nodes: [«60 {<node settings>},» «30 {<node settings>}»]
 subnet: {<subnet>}
 steps:
   - {id: a, <step>, «50 at: <time>»}
+  «15 - {id: members, do: join, from: ca.*, group: [broadcast, <group>]}»
   «80 - {id: b, <step>, <start>}»
   «50 - {id: c, <step>, <start>}»
   «30 - {id: d, <step>, <start>}»
@@ -83,7 +84,7 @@ expect: [
 		"do: stream, pattern: <pattern>, <work> <flow> <lane>",
 		"do: stream, from: ca.1, size: <size>, for: 50us, every: 1us",
 		"do: join, from: <selection>, group: <group>, «30 state: <join state>,» «15 mtu: <mtu>,» «15 rate: <link>,» «10 qkey: 1,» <pacing> «20 <key>»",
-		"do: join, from: ca.*, group: [broadcast, <group>]",
+		"do: stream, «50 from: <selection>,» group: <group>, count: <count>, «50 size: 200B,» <flow> <lane>",
 		"do: leave, from: <selection>, group: <group>, «30 state: <join state>,» <pacing>",
 		"do: mad, from: <node>, to: ca.first, class: sa, method: set, attr: <sa record>, component_mask: <components>, «30 sm_key: 1,» data: 'ff12<bytes>'",
 		"<managed step>",
@@ -120,7 +121,7 @@ expect: [
 	"outage":     {"stall", "node_down", "node_down", "node_up"},
 	"link fault": {"link_down", "link_down", "link_up", "link_rate, link: <link>", "bit_errors, rate: 1e-<3..7>"},
 	"rewritten": {
-		"dlid: <small>", "slid: <small>", "sl: 2", "pkey: 0x20", "qp: <0..2>", "psn: <number>", "opcode: <opcode>", "mad.class: <0..7>",
+		"dlid: <small>", "dlid: 0xc000", "slid: <small>", "sl: 2", "pkey: 0x20", "qp: <0..2>", "psn: <number>", "opcode: <opcode>", "mad.class: <0..7>",
 		"mad.method: <0..7>", "mad.attr: <table>", "mad.status: 4", "mad.tid: 1", "rmpp.type: <small>", "rmpp.seg: <small>", "rmpp.win: <small>",
 		"rmpp.status: <small>",
 	},
