@@ -14,6 +14,7 @@ func (f *Fabric) Describe(e *Event) string {
 	for field := range Fields() {
 		switch value, ok := e.Value(field); {
 		case !ok || field <= PortField:
+		case value == 0 && (field == FECNField || field == BECNField): // Most runs never set them.
 		case field == FaultField:
 			fmt.Fprintf(&line, " %v=%s", field, e.Fault.name)
 		default:
