@@ -28,7 +28,7 @@ func metricOf(t *testing.T, result *scenarios.Result, step, name string) float64
 // An incast is a fabric in which some senders share the link of ca.0. The victim sends to another host, and shares the
 // first link after its leaf with the first sender.
 type incast struct {
-	topology, link string
+	topology, routing, link string
 	// Hosts is how many the fabric has. Those from perLeaf on are the victim's neighbours, and it sends to victimTo.
 	hosts, perLeaf, victimTo int
 	senders                  int
@@ -39,7 +39,8 @@ type incast struct {
 // scenario has the senders spread evenly over the hosts. With none, the victim is alone.
 func (f incast) scenario(control bool, senders int, duration string) string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "version: 1\ntopology: {%s, link: %s}\nsubnet: {routing: ftree, congestion_control: %t}\nsteps:\n", f.topology, f.link, control)
+	fmt.Fprintf(&text, "version: 1\ntopology: {%s, link: %s}\nsubnet: {routing: %s, congestion_control: %t}\nsteps:\n",
+		f.topology, f.link, f.routing, control)
 	stream := func(id string, from, to, depth int) {
 		fmt.Fprintf(&text, "  - {id: %s, do: stream, from: ca.%d, to: ca.%d, depth: %d, for: %s}\n", id, from, to, depth, duration)
 	}
@@ -58,25 +59,27 @@ func (f incast) scenario(control bool, senders int, duration string) string {
 
 func leafSpine(link string, leaves, perLeaf, senders int, duration string, large bool) incast {
 	topology := fmt.Sprintf("leaf_spine: {leaves: %d, spines: %d, hosts: %d}", leaves, perLeaf, perLeaf)
-	return incast{topology, link, leaves * perLeaf, perLeaf, 2 * perLeaf, senders, duration, large}
+	return incast{topology, "ftree", link, leaves * perLeaf, perLeaf, 2 * perLeaf, senders, duration, large}
 }
 
 // fatTree has three levels. The victim's destination is reached by the same way up as ca.0.
 func fatTree(link string, radix, senders int, duration string, large bool) incast {
-	return incast{fmt.Sprint("fat_tree: ", radix), link, radix * radix * radix / 4, radix / 2, radix * radix / 4, senders, duration, large}
+	return incast{fmt.Sprint("fat_tree: ", radix), "ftree", link, radix * radix * radix / 4, radix / 2, radix * radix / 4, senders, duration, large}
 }
 
-// TestDerivedCongestionSettings prints the table of docs/congestion.md, with -v and -all-fabrics.
+// TestDerivedCongestionSettings prints the figures of docs/congestion.md, with -v and -all-fabrics.
 func TestDerivedCongestionSettings(t *testing.T) {
+	const twoSwitches = `cables: {switches: [s, t], links: [[a, 1, s, 1], [b, 1, s, 2], [c, 1, s, 3], [d, 1, s, 4],
+  [e, 1, t, 1], [f, 1, t, 2], [g, 1, t, 3], [h, 1, t, 4], [s, 5, t, 5, 4xQDR]]}`
 	for _, f := range []incast{
-		leafSpine("4xDDR", 4, 4, 10, "100ms", false),
+		{twoSwitches, "minhop", "4xDDR", 8, 4, 3, 3, "100ms", false},
 		fatTree("4xQDR", 4, 12, "50ms", false),
 		leafSpine("4xFDR", 8, 4, 16, "50ms", false),
 		leafSpine("4xEDR", 8, 8, 16, "25ms", false),
 		leafSpine("4xNDR", 4, 4, 10, "6ms", false),
 		fatTree("4xHDR", 8, 32, "100ms", true),
 		leafSpine("4xEDR", 16, 16, 238, "400ms", true),
-		leafSpine("4xDDR", 32, 32, 16, "100ms", true),
+		leafSpine("4xDDR", 32, 32, 16, "200ms", true),
 		leafSpine("4xFDR", 32, 32, 32, "100ms", true),
 		leafSpine("4xEDR", 32, 32, 64, "100ms", true),
 		fatTree("4xHDR", 16, 16, "100ms", true),
@@ -101,7 +104,7 @@ func TestDerivedCongestionSettings(t *testing.T) {
 				sum, squares = sum+rate, squares+rate*rate
 			}
 			with, busy, jain := victim(result)/lone, sum/lone, sum*sum/squares/float64(f.senders)
-			t.Logf("| %s | %s | %d | %d | %s | %.0f%% | %.0f%% | %.0f%% | %.3f |", f.topology, f.link, f.hosts, f.senders, f.duration, 100*without, 100*with, 100*busy, jain)
+			t.Logf("| %s | %d | %d | %s | %.0f%% | %.0f%% | %.0f%% | %.3f |", f.link, f.hosts, f.senders, f.duration, 100*without, 100*with, 100*busy, jain)
 			assert.GreaterOrEqual(t, with, 0.8, "the victim")
 			assert.GreaterOrEqual(t, busy, 0.8, "the hot link")
 			assert.GreaterOrEqual(t, jain, 0.95, "Jain's index")
