@@ -127,6 +127,10 @@ func (s *sender) arrived(m message) {
 		return
 	}
 	i := slices.IndexFunc(s.announced, func(a *activity) bool { return a.Tag == m.tag })
+	if m.kind != grant || i < 0 {
+		s.rank.refuse()
+		return
+	}
 	a := s.announced[i]
 	a.phase, s.announced = awaitingAck, slices.Delete(s.announced, i, i+1)
 	s.writing.Add(a)
@@ -153,11 +157,13 @@ type receiver struct {
 
 func (r *receiver) arrived(m message) {
 	size := r.pieces + int64(m.size)
-	switch r.pieces = 0; m.kind {
-	case piece:
+	switch r.pieces = 0; {
+	case m.kind == piece:
 		r.pieces = size
-	case data:
+	case m.kind == data && r.granted.Len() > 0:
 		r.finish(r.granted.Take(), size, 0)
+	case m.kind != eager && m.kind != announce:
+		r.rank.refuse()
 	default:
 		arrived := &arrival{envelope: envelope{r.from, m.tag}, receiver: r, size: size, announced: m.kind == announce}
 		if a := r.rank.inbox.arrive(arrived); a != nil {

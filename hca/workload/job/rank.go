@@ -29,6 +29,7 @@ type rank struct {
 	computing    sim.Duration
 	received     Totals
 	failure      hca.Status
+	refused      bool
 	lostPeer     Rank // The rank at the far end of the QP that failed, if one did.
 }
 
@@ -67,6 +68,12 @@ func (r *rank) fail(status hca.Status) {
 	if r.failure = status; !r.hasEnded() || r.verbs.payloads > 0 {
 		r.Recorder.Finish(status)
 	}
+}
+
+// refuse fails the rank over a message that has no place in its protocol. A fault that changes a packet's address can cause one.
+func (r *rank) refuse() {
+	r.refused = true
+	r.fail(hca.RemoteInvalidRequest)
 }
 
 // at has work called at a time that is not past, unless the rank fails first.

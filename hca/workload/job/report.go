@@ -105,6 +105,8 @@ func (r *rank) describe() string {
 	switch {
 	case r.failure == hca.HostCrashed:
 		return "has crashed"
+	case r.refused:
+		return "has got a message that was not meant for it"
 	case r.hasFailed():
 		return fmt.Sprintf("has lost its connection with rank %d", r.lostPeer)
 	case len(r.active) == 0:

@@ -73,6 +73,8 @@ func (v *verbs) poll() {
 		q.postReceive()
 		m := unpack(c.Immediate, c.Bytes)
 		v.rank.at(v.rank.context.Now(), func() { q.listener.arrived(m) })
+	case c.Opcode == hca.Receive:
+		v.rank.refuse()
 	default:
 		q.completeSend()
 	}

@@ -138,6 +138,17 @@ func TestAJobThatCannotEndSaysWhoWaitsForWhat(t *testing.T) {
 	}
 }
 
+// The first QPs of all adapters have the same number and expect the same PSN, so the wrong one accepts the packet.
+func TestARankRefusesAMessageThatAFaultHasSentAstray(t *testing.T) {
+	result := runJobs(t, `topology: {star: [a, b, c, d]}
+steps:
+  - {id: x, do: collective, op: broadcast, size: 8B, ranks: [a, b], compute: 1ms}
+  - {id: y, do: stream, op: send, from: c, to: d, count: 1, size: 8B, timeout: 1s}
+faults: [{id: f, do: rewrite, set: {dlid: 2}, match: {step: y}, times: 1}]`, scenarios.RunOptions{})
+	assert.Equal(t, "failed", result.Steps[0].Status)
+	assert.Contains(t, result.Steps[0].Reason, `rank 1 on "b" has got a message that was not meant for it`)
+}
+
 func TestAJobDoesNotStartOnANodeThatIsDown(t *testing.T) {
 	result := runJobs(t, twoRails+`steps: [{id: x, at: 1ms, do: collective, op: barrier, ranks: host-0}]
 faults: [{id: f, do: node_down, node: ca.1, at: 1us}]`, scenarios.RunOptions{})
