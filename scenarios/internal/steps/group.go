@@ -158,8 +158,8 @@ func (k *knownGroups) forgetHost(node topo.NodeIndex, _ bool) {
 	if k.run.Setup.BringUp.Manages || k.run.Bed.HCA(node) == nil {
 		return
 	}
-	byMLID := func(a, b *joinedGroup) int { return cmp.Compare(a.record.MLID, b.record.MLID) }
-	for _, joined := range slices.SortedStableFunc(maps.Values(k.joined), byMLID) {
+	byMGID := func(a, b *joinedGroup) int { return slices.Compare(a.record.MGID[:], b.record.MGID[:]) }
+	for _, joined := range slices.SortedFunc(maps.Values(k.joined), byMGID) {
 		for port := range k.run.Setup.Topology.Node(node).EndPorts() {
 			if record := joined.record; joined.states[port] != 0 {
 				record.JoinState = 0
