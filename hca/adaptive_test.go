@@ -27,7 +27,9 @@ func drawPaths(t *rapid.T) (paths []sim.Duration) {
 func (s *side) outOfOrder() uint64 { return s.hca.QPOutOfOrder(s.qp.Number()) }
 
 func TestRCUnderAdaptiveRoutingDeliversEveryMessageOnceInOrderAndIntactOrFails(t *testing.T) {
-	checkDelivery(t, drawPaths)
+	checkDelivery(t, func(t *rapid.T) ([]sim.Duration, uint8) {
+		return drawPaths(t), rapid.SampledFrom([]uint8{4, 8}).Draw(t, "timeout") // One is shorter than the reorder time-out, and one longer.
+	})
 }
 
 // All requests work on the same few bytes of the peer, so any two that take effect in the wrong order leave a trace.

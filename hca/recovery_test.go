@@ -221,19 +221,16 @@ func split(s *side, own *job) (sends, receives []hca.Completion) {
 }
 
 func TestRCDeliversEveryMessageOnceInOrderAndIntactOrFails(t *testing.T) {
-	checkDelivery(t, func(*rapid.T) []sim.Duration { return nil })
+	checkDelivery(t, func(*rapid.T) ([]sim.Duration, uint8) { return nil, 4 })
 }
 
-// checkDelivery runs random jobs under random faults, on the rig that has the paths which it draws.
-func checkDelivery(t *testing.T, drawPaths func(*rapid.T) []sim.Duration) {
+// checkDelivery runs random jobs under random faults, on a rig with the paths and the ACK time-out's code that draw gives.
+func checkDelivery(t *testing.T, draw func(*rapid.T) (paths []sim.Duration, timeout uint8)) {
 	t.Helper()
 	var recovered, failed int
 	rapid.Check(t, func(t *rapid.T) {
 		mtu, retries := rapid.SampledFrom([]wire.MTU{wire.MTU256, wire.MTU1024}).Draw(t, "mtu"), rapid.SampledFrom([]uint8{7, 7, 7, 1}).Draw(t, "retries")
-		paths, timeout := drawPaths(t), uint8(4)
-		if paths != nil && rapid.Bool().Draw(t, "the reorder time-out comes first") {
-			timeout = 8
-		}
+		paths, timeout := draw(t)
 		r := newRig(t, rigSetup{
 			seed: sim.Seed(rapid.Uint64().Draw(t, "seed")), hca: hca.Config{BlueFlameSplit: 20 * sim.Percent}, paths: paths,
 			attributes: func(a *hca.Attributes) { a.MTU, a.Timeout, a.Retries, a.RNRTimer = mtu, timeout, retries, 1 },

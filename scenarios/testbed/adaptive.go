@@ -27,8 +27,8 @@ type groupUpdates struct {
 	adapters hca.AdaptiveRouting
 	// unsettled has an entry for each node, which is true while that switch has a report of a change under way.
 	unsettled []bool
-	reports   uint64 // How many have arrived.
-	updates   uint64 // How many there have been. An update covers all earlier changes, so it makes their reports void.
+	reports   uint64 // How many reports have reached the director.
+	updates   uint64 // How often the groups have been derived. An update covers all earlier changes, so it makes their reports void.
 }
 
 func (t *Testbed) enableAdaptiveRouting() {

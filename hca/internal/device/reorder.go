@@ -10,8 +10,8 @@ import (
 )
 
 // Under adaptive routing the packets of an RC connection can overtake each other. One that comes early is placed at once: its
-// payload crosses PCIe, and its room in the port is free. What it means to the transport waits for the packets before it, and so
-// does the sight of its bytes in memory. That keeps completions, acknowledgements and the contents of memory in order.
+// payload crosses PCIe, and its room in the port is free. But the transport acts on it, and its bytes become visible, only
+// when the packets before it have come. That keeps completions, acknowledgements and the contents of memory in order.
 //
 // A gap may now be a packet that is merely late. So it counts as a loss only when it has lasted for some time.
 
@@ -83,7 +83,8 @@ func (q *QP) startReordering() {
 	q.reorder = &reordering{count: counts[q.number]}
 }
 
-// considerReordering has a QP mark its packets from its first write or read on, if the subnet and the peer allow it.
+// considerReordering is given each request that names remote memory.
+// It has a QP mark its packets from its first write or read on, if the subnet and the peer allow it.
 // The sends and atomics that follow are marked too, because they can arrive before those, although their route is static.
 func (q *QP) considerReordering(r *request) {
 	subnet, peer := q.device.adaptive, int(q.path.LID)
