@@ -33,10 +33,10 @@ func TestGroupsHaveOneDigestOnAnyNumberOfThreads(t *testing.T) {
 
 func TestBadGroupsAreRefusedAtTheirLine(t *testing.T) {
 	for step, want := range map[string]string{
-		`do: join, from: a, group: brodcast`:                   `test.yaml:3: "brodcast" is not an MGID; write it as an IPv6 address, such as ff12::1, or write broadcast`,
+		`do: join, from: a, group: brodcast`:                   `test.yaml:3: group: "brodcast" is not an MGID; write it as an IPv6 address, such as ff12::1, or write broadcast`,
 		`do: join, from: a, group: 224.0.0.1`:                  `is not an MGID`,
-		`do: leave, from: a, group: "fe80::1"`:                 `test.yaml:3: fe80::1 is not a multicast GID; write one that begins with ff`,
-		`do: join, from: a, group: []`:                         `test.yaml:3: the list is empty`,
+		`do: leave, from: a, group: "fe80::1"`:                 `test.yaml:3: group: fe80::1 is not a multicast GID; write one that begins with ff`,
+		`do: join, from: a, group: []`:                         `test.yaml:3: group: the list is empty`,
 		`do: join, from: a, group: broadcast, state: ful`:      `did you mean "full"`,
 		`do: mad, from: a, to: b, component_mask: 1`:           `only a MAD for the SA has this field; add class: sa`,
 		`do: join, from: a, group: broadcast, partition: blue`: `there is no partition "blue"`,

@@ -89,7 +89,7 @@ func (s *pathSearch) offerGroupPath(groups *group.Table) {
 // findMulticastBlocks returns the blocks of the multicast tables that the manager has written.
 func findMulticastBlocks(_ *administrator, q *query) wire.MADStatus {
 	var r attr.MulticastRecord
-	for m := range q.about(&r, &r.LID, 0) {
+	for m := range q.about(&r, &r.LID) {
 		for number := range max(int(m.node.switchInfo.MulticastFDBTop)-int(wire.MaxUnicastLID), 0) / attr.MLIDsPerBlock {
 			for position := range blocksFor(len(m.node.ports), attr.PortsPerMask) {
 				block := m.written[blockID{wire.AttrMulticastForwardingTable, attr.MulticastModifier(number, position)}]

@@ -123,8 +123,8 @@ func (q *query) named(pattern attr.Record, lid *wire.LID, ignored uint64) []*mem
 }
 
 // about yields those of the [query.named] members that the requester may know of.
-func (q *query) about(pattern attr.Record, lid *wire.LID, ignored uint64) iter.Seq[*member] {
-	return q.visible(q.named(pattern, lid, ignored))
+func (q *query) about(pattern attr.Record, lid *wire.LID) iter.Seq[*member] {
+	return q.visible(q.named(pattern, lid, 0))
 }
 
 // aboutPorts is [query.about] for records of which a switch has some for each port. A switch's port is judged by its own P_Keys,

@@ -35,7 +35,7 @@ var tables = map[wire.Attribute]table{
 
 func findNodes(_ *administrator, q *query) wire.MADStatus {
 	var r attr.NodeRecord
-	members := q.about(&r, &r.LID, 0)
+	members := q.about(&r, &r.LID)
 	r.Description = attr.NewNodeDescription(r.Description.String()) // What follows its end does not count.
 	q.compare(&r, q.compared)
 	for m := range members {
@@ -119,7 +119,7 @@ func findPKeyTables(_ *administrator, q *query) wire.MADStatus {
 
 func findSwitches(_ *administrator, q *query) wire.MADStatus {
 	var r attr.SwitchInfoRecord
-	for m := range q.about(&r, &r.LID, 0) {
+	for m := range q.about(&r, &r.LID) {
 		if m.node.isSwitch() {
 			q.offer(&attr.SwitchInfoRecord{LID: m.base, Info: m.node.switchInfo})
 		}
@@ -129,7 +129,7 @@ func findSwitches(_ *administrator, q *query) wire.MADStatus {
 
 func findForwarding(_ *administrator, q *query) wire.MADStatus {
 	var r attr.LinearRecord
-	for m := range q.about(&r, &r.LID, 0) {
+	for m := range q.about(&r, &r.LID) {
 		for number := range m.node.switchInfo.LinearFDBTop/attr.LIDsPerBlock + 1 {
 			if block, known := m.written[blockID{wire.AttrLinearForwardingTable, uint32(number)}]; known {
 				r = attr.LinearRecord{LID: m.base, Block: uint16(number)}
@@ -143,7 +143,7 @@ func findForwarding(_ *administrator, q *query) wire.MADStatus {
 
 func findManager(a *administrator, q *query) wire.MADStatus {
 	var r attr.SMInfoRecord
-	for m := range q.about(&r, &r.LID, 0) {
+	for m := range q.about(&r, &r.LID) {
 		if m.port == a.subnet.own {
 			q.offer(&attr.SMInfoRecord{LID: m.base, Info: a.info()})
 		}
@@ -186,7 +186,7 @@ func findArbitration(_ *administrator, q *query) wire.MADStatus {
 // findGUIDs returns as many blocks as each port has room for. They hold only its own GUID, since the manager assigns no others.
 func findGUIDs(_ *administrator, q *query) wire.MADStatus {
 	var r attr.GUIDInfoRecord
-	for m := range q.about(&r, &r.LID, 0) {
+	for m := range q.about(&r, &r.LID) {
 		r = attr.GUIDInfoRecord{LID: m.base, GUIDs: attr.GUIDBlock{m.guid}}
 		for block := range blocksFor(int(m.info.GUIDCap), len(r.GUIDs)) {
 			r.Block = uint8(block)
