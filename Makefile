@@ -120,7 +120,7 @@ oracle:
 bench-jobs:
 	go test ./scenarios/internal/steps -run '^$$' -bench 'RingOf1024/$(or $(PART),first_ms)' -benchtime 1x -timeout 1h
 
-.PHONY: bench-subnet check-subnet check-routing check-bisection
+.PHONY: bench-subnet check-subnet check-routing check-bisection check-congestion
 
 # The figures of docs/subnet.md.
 bench-subnet:
@@ -133,6 +133,10 @@ check-routing:
 # The figures for 1,024 hosts in docs/adaptive-routing.md.
 check-bisection:
 	go test -v -run LargeFatTree ./scenarios -bisection
+
+# The figures of the derived settings in docs/congestion.md.
+check-congestion:
+	go test -v -run DerivedCongestion ./scenarios -all-fabrics
 
 # Longer runs of the tests that draw partition files and SA queries for OpenSM, and faults for the subnet manager.
 check-subnet:

@@ -11,6 +11,5 @@
 // A packet is queued by [Port.Send] or [Port.Forward], and leaves by Port.transmit (send.go). At the far end,
 // Fabric.onArrival (receive.go) gives it to a switch's [Relay] or to [Hooks.Arrive]. The fabric makes no forwarding decision.
 //
-// Not modelled: flow-control packets take no time on the wire and are never lost; links train in a fixed time;
-// congestion control does not exist.
+// Not modelled: flow-control packets take no time on the wire and are never lost; links train in a fixed time.
 package fabric

@@ -65,7 +65,10 @@ expect: [
 	"subnet": {"<plan>", "<plan>", "<plan> bring_up: sm, <manager>", "<plan> bring_up: sm, <manager>", "«20 bring_up: none»"},
 	"plan": {`«20 routing: updn,» «20 lmc: <1..3>,» «20 switch_enforcement: false,» «30 partitions: {blue: {<members>}},»
     «25 qos: {sl2vl: [<vl>, <vl>, <vl>, <vl>], «50 high: [[1, 8]], high_limit: <small>»},»
-    «30 adaptive_routing: <adaptive>,»`},
+    «30 adaptive_routing: <adaptive>,» «35 congestion_control: <congestion>,»`},
+	"congestion": {"true", `{«60 threshold: <0..15>,» «40 packet_size: <0..9>,» «40 marking_rate: <0..3>,» «30 victim_mask: [<1..3>],»
+    «40 port_control: sl,» «20 control_map: <0..7>,» «50 ccti_timer: <count>,» «50 ccti_increase: <count>,» «30 ccti_min: 1,»
+    «30 trigger_threshold: 2,» «40 cct: '0:<0..1>,3:<0..9>,1:<count>,0:<number>',» «20 key: 5,»}`},
 	"manager": {`«20 sm: <node>,» «20 sa_queue: <small>,» «20 sa_service_time: <pause>,» «20 smp_attempts: <small>,»
     «20 smps_outstanding: 64,» «20 smp_timeout: <gap>,» «20 sweep_interval: 50ms,» «20 subnet_timeout: <small>,»`},
 	"adaptive": {"true", "true", "{sls: [0, <1..3>], reorder_timeout: <gap>}"},
@@ -98,11 +101,12 @@ expect: [
 	"sa record":  {"mc_member_record", "service_record"},
 	"components": {"3", "0x130c7", "0x3ffff"},
 	"pair":       {"from: ca.0, to: ca.last", "from: ca.last, to: ca.1", "from: ca.1, to: ca.0"},
-	"request":    {"class: subn", "class: sa", "class: perf, attr: port_counters", "method: set, attr: <table>, modifier: <0..2>, data: '<bytes>'"},
-	"table":      {"0x12", "0x15", "0x15", "0x16", "0x17", "0x18", "0x19"},
-	"pacing":     {"«40 count: 30,» «40 every: 5us,» «40 outstanding: 200,» «40 timeout: <pause>,»"},
-	"record":     {"node", "path", "link", "port_info", "pkey_table", "switch_info", "sm_info", "guid_info", "linear_forwarding_table", "mc_member", "service", "multicast_forwarding_table"},
-	"work":       {"<operation>, count: <count>, «30 mtu: <mtu>,» «30 blueflame: false,» «20 qps: <1..5>,» «30 connect: cm,» «30 timeout: <gap>,»"},
+	"request": {"class: subn", "class: sa", "class: perf, attr: port_counters", "method: set, attr: <table>, modifier: <0..2>, data: '<bytes>'",
+		"class: congestion, «70 method: set,» attr: <17..24>, modifier: <0..2>, data: '<bytes>'"},
+	"table":  {"0x12", "0x15", "0x15", "0x16", "0x17", "0x18", "0x19"},
+	"pacing": {"«40 count: 30,» «40 every: 5us,» «40 outstanding: 200,» «40 timeout: <pause>,»"},
+	"record": {"node", "path", "link", "port_info", "pkey_table", "switch_info", "sm_info", "guid_info", "linear_forwarding_table", "mc_member", "service", "multicast_forwarding_table"},
+	"work":   {"<operation>, count: <count>, «30 mtu: <mtu>,» «30 blueflame: false,» «20 qps: <1..5>,» «30 connect: cm,» «30 timeout: <gap>,»"},
 	"operation": {
 		"op: send, size: <size>", "op: write, size: <size>", "op: read, size: <size>", "op: atomic", "transport: uc, size: <size>",
 		"transport: uc, op: send, size: <size>", "transport: ud, size: 200B",
@@ -123,11 +127,11 @@ expect: [
 	"rewritten": {
 		"dlid: <small>", "dlid: 0xc000", "slid: <small>", "sl: 2", "pkey: 0x20", "qp: <0..2>", "psn: <number>", "opcode: <opcode>", "mad.class: <0..7>",
 		"mad.method: <0..7>", "mad.attr: <table>", "mad.status: 4", "mad.tid: 1", "rmpp.type: <small>", "rmpp.seg: <small>", "rmpp.win: <small>",
-		"rmpp.status: <small>",
+		"rmpp.status: <small>", "fecn: true", "becn: true",
 	},
-	"opcode": {"0", "2", "4", "0x0a", "0x0c", "0x10", "0x11", "0x14", "0x24", "0x64", "0xff"},
+	"opcode": {"0", "2", "4", "0x0a", "0x0c", "0x10", "0x11", "0x14", "0x24", "0x64", "0x80", "0xff"},
 	"span":   {"", "at: <time>", "at: <time>", "until: <wait>", "«30 enabled: false»", "at: <0..9>us, until: <10..99>us", "at: <0..99>us, until: <wait>"},
-	"match":  {"node: <node>", "step: a", "time: 0s..", "rmpp.type: ack", "rmpp.type: data", "mad.class: subn_directed", "psn: 2..", "mad.class: cm", "mad.attr: [rep, rtu]", "node: switch.*"},
+	"match":  {"node: <node>", "step: a", "time: 0s..", "rmpp.type: ack", "rmpp.type: data", "mad.class: subn_directed", "psn: 2..", "fecn: true", "becn: true", "mad.class: cm", "mad.attr: [rep, rtu]", "node: switch.*"},
 
 	"node":   {"<ca>", "<ca>", "switch.first", "switch.last"},
 	"ca":     {"ca.0", "ca.1", "ca.2", "ca.last"},

@@ -1,5 +1,5 @@
-// Package sma is the management firmware of a node: its subnet management agent, its performance management agent
-// and the traps that they raise.
+// Package sma is the management firmware of a node: its subnet management agent, its performance management agent,
+// its congestion control agent and the traps that they raise.
 //
 // A node has one [Agent]. The device of each of its MAD layers offers it every MAD through [Agent.Process], ahead of
 // the registered agents, and tells it of dropped packets and of links that come and go. What a Set changes in the data

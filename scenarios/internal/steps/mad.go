@@ -142,6 +142,8 @@ func attributeOf(m *wire.MAD, class wire.Class) []byte {
 		return m.SMPData()[:]
 	case class == wire.ClassPerf:
 		return m.PerfData()[:]
+	case class == wire.ClassCongestion:
+		return m.CongestionData()
 	}
 	return m[class.DataOffset():]
 }
