@@ -233,3 +233,19 @@ func TestBadCongestionSettingsAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestManagerNeedsTheCCKeyOfAPortThatHasOne(t *testing.T) {
+	for key, rate := range map[int]float64{7: edrPayloadRate / 2, 8: edrPayloadRate / 4} {
+		// The host is given the key 7 and a slower table. Then its link bounces, so that the manager sets it up again.
+		result := run(t, fmt.Sprintf(pair+`
+subnet: {bring_up: sm, smp_attempts: 2, sweep_interval: 5ms, congestion_control: {cct: '0:1', key: %d}}
+steps:
+  - {id: table, do: mad, from: a, to: b, class: congestion, method: set, attr: congestion_control_table, data: '0000 0000 0003'}
+  - {id: key, after: table, do: mad, from: a, to: b, class: congestion, method: set, attr: congestion_key_info, data: '0000 0000 0000 0007'}
+  - {id: flow, at: 40ms, do: stream, from: b, to: a, count: 32}
+faults: [{id: bounce, do: link_down, node: b, port: 1, at: 1ms, until: 10ms}]
+`, key))
+		requirePassed(t, result)
+		assert.InEpsilon(t, rate, metricOf(t, result, "flow", "throughput"), 0.02, "key %d", key)
+	}
+}
