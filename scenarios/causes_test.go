@@ -96,3 +96,8 @@ func TestAResultSaysWhenASlotIsSlowerThanItsLink(t *testing.T) {
 	require.Len(t, notes, 1)
 	assert.Regexp(t, `^on "a" and 1 more, .*PCIe 3x8 slot .* 4xEDR link$`, notes[0])
 }
+
+func TestAFabricWithTooFewLIDsIsRefusedAtLoad(t *testing.T) {
+	_, err := scenarios.Parse("test.yaml", []byte("version: 1\ntopology: {fat_tree: 60}\n"), scenarios.Options{})
+	assert.ErrorContains(t, err, "needs 58500 LIDs") // k³/4 hosts and 5k²/4 switches.
+}

@@ -127,11 +127,10 @@ func (s *Setup) validatePlan(options route.Options, subnet *spec.Value) error {
 	case s.BringUp.Name == realManager && options.Engine == route.FatTree: // OpenSM judges for itself what a fat tree is.
 		options.Engine, options.Roots = route.MinHop, nil
 	}
-	const surelyFits = int(wire.MaxUnicastLID) / 2
 	fileLIDs, _ := route.PowerOnLIDs(s.Topology, options)
 	plain := options.Engine == route.MinHop && options.Partitions == nil && options.LMC == 0 && fileLIDs == nil
-	if plain && (!s.BringUp.Manages || s.Topology.NumCables() < surelyFits) {
-		return nil // Only LIDs could run out, which instant bring-up tells as well.
+	if plain && (s.BringUp.Name == noBringUp || countEndPorts(s.Topology) <= int(wire.MaxUnicastLID)) {
+		return nil // Nothing but a lack of LIDs could go wrong.
 	}
 	options.PKeyCapacity = func(port topo.Endpoint) int { return sma.PKeyCapacity(s.Topology.Node(port.Node), port.Port) }
 	_, warnings, err := route.Resolve(s.Topology, options)
@@ -139,4 +138,13 @@ func (s *Setup) validatePlan(options route.Options, subnet *spec.Value) error {
 		s.Warn(subnet.Position().Locate(warning))
 	}
 	return cmp.Or(subnet.Get("routing"), subnet.Get("lmc"), subnet).Position().Locate(err)
+}
+
+func countEndPorts(t *topo.Topology) (ports int) {
+	for node := range t.Nodes() {
+		for range node.EndPorts() {
+			ports++
+		}
+	}
+	return ports
 }
