@@ -2,6 +2,7 @@
 package nccltests
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -107,9 +108,12 @@ func (b *Bench) point(size int64) (*scenarios.Point, error) {
 		step.Content = append(step.Content, text("ranks"), ranks)
 	}
 
+	// Empty documents may come before the scenario's.
 	var document yaml.Node
-	if err := yaml.Unmarshal(b.Fabric, &document); err != nil {
-		return nil, err
+	for decoder := yaml.NewDecoder(bytes.NewReader(b.Fabric)); len(document.Content) == 0 || document.Content[0].Kind != yaml.MappingNode; {
+		if err := decoder.Decode(&document); err != nil {
+			return nil, err
+		}
 	}
 	top := &yaml.Node{Kind: yaml.MappingNode}
 	for entry := range slices.Chunk(document.Content[0].Content, 2) {
