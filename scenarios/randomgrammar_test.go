@@ -55,7 +55,7 @@ expect: [
     «12 send_buffer: 4KiB,» «12 pcie_read_latency: <pause>,» «12 pcie_write_latency: <pause>,» «12 packet_gap: <pause>,»
     «12 send_latency: 0s,» «12 receive_latency: 0s,» «12 post_time: <pause>,» «12 poll_time: <pause>,» «12 completion_time: <pause>,»
     «12 recv_queue: 64,» «12 send_queue: 64,» «12 rmpp_window: <small>,» «12 rmpp_ack_timeout: <gap>,»
-    «12 rmpp_time_limit: <gap>,» «12 rmpp_linger: <gap>,»`},
+    «12 rmpp_time_limit: <gap>,» «12 rmpp_linger: <gap>,» «12 host_link: 1GB/s,» «12 host_link_latency: <delay>,»`},
 	"selection": {"ca.*", "ca.*", "<ca>", "<ca>", "ca.0..1", "{except: <ca>}"},
 	"firmware":  {"mended", "openib-2005"},
 	"pkeys":     {"[0xffff, 0x8020]", "[0, 0x7fff]", "[0x20, 0, 0xffff]"},
@@ -90,6 +90,8 @@ expect: [
 		"do: stream, «50 from: <selection>,» group: <group>, count: <count>, «50 size: 200B,» <flow> <lane>",
 		"do: leave, from: <selection>, group: <group>, «30 state: <join state>,» <pacing>",
 		"do: mad, from: <node>, to: ca.first, class: sa, method: set, attr: <sa record>, component_mask: <components>, «30 sm_key: 1,» data: 'ff12<bytes>'",
+		"do: collective, <collective>, size: <bulk>, <job> <lane>",
+		"do: collective, <collective>, size: <bulk>, ranks: [ca.last, ca.0], <job> <lane>",
 		"<managed step>",
 	},
 	"managed step": {
@@ -100,7 +102,16 @@ expect: [
 	"join state": {"full", "non_member", "send_only", "send_only_full"},
 	"sa record":  {"mc_member_record", "service_record"},
 	"components": {"3", "0x130c7", "0x3ffff"},
-	"pair":       {"from: ca.0, to: ca.last", "from: ca.last, to: ca.1", "from: ca.1, to: ca.0"},
+	"collective": {
+		"op: allreduce, algorithm: ring", "op: allreduce, algorithm: tree", "op: allgather", "op: reduce_scatter, algorithm: pairwise", "op: alltoall",
+		"op: broadcast, root: 1", "op: broadcast, algorithm: tree", "op: barrier", "op: allreduce, «30 algorithm: recursive_doubling»",
+	},
+	"job": {"<library> «40 iterations: <small>,» «30 compute: <pause>,» «20 slow: ca.0, slow_by: <gap>,» «20 chunk: 4KiB,» «30 timeout: <gap>,»"},
+	"library": {
+		"«40 channels: <small>,» «20 protocol: ll,» «20 costs: {launch: 0s, delay: 0s, host_delay: 0s},»",
+		"library: mpi, «40 costs: {eager_limit: 100B, overhead: <pause>, rendezvous: 0s, reduce_time: 0s, copy_rate: 1GB/s, reduce_rate: 1GB/s},»",
+	},
+	"pair": {"from: ca.0, to: ca.last", "from: ca.last, to: ca.1", "from: ca.1, to: ca.0"},
 	"request": {"class: subn", "class: sa", "class: perf, attr: port_counters", "method: set, attr: <table>, modifier: <0..2>, data: '<bytes>'",
 		"class: congestion, «70 method: set,» attr: <17..24>, modifier: <0..2>, data: '<bytes>'"},
 	"table":  {"0x12", "0x15", "0x15", "0x16", "0x17", "0x18", "0x19"},
