@@ -44,7 +44,7 @@ expect:
   - {metric: records, of: manager, is: 1}
   - {metric: records, of: guids, is: 144} # As from OpenSM: four blocks for each of the 36 end ports.
   - {metric: records, of: tables, is: 20}
-  - {metric: records, of: maps, is: 21}
+  - {metric: records, of: maps, is: 26} # As from OpenSM: one of the host, and 5 by 5 of the switch, with its port 0.
   - {metric: records, of: weights, is: 4}
   - {metric: records, of: subscriptions, is: 0}
   - {metric: records, of: class, is: 1}
