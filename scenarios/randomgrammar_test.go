@@ -92,6 +92,7 @@ expect: [
 		"do: mad, from: <node>, to: ca.first, class: sa, method: set, attr: <sa record>, component_mask: <components>, «30 sm_key: 1,» data: 'ff12<bytes>'",
 		"do: collective, <collective>, size: <bulk>, <job> <lane>",
 		"do: collective, <collective>, size: <bulk>, ranks: [ca.last, ca.0], <job> <lane>",
+		"do: replay, file: internal/steps/testdata/shapes/overlap.goal, «30 library: nccl,» «30 costs: {eager_limit: 0B},» <lane>",
 		"<managed step>",
 	},
 	"managed step": {

@@ -4,6 +4,7 @@ topology: {star: [a, b, c]}
 subnet:
   bring_up: $bring_up
   partitions: path.conf
+  qos: {sl2vl: [0, 1]} # As under OpenSM, the SL of a partition counts only with QoS.
 sweep:
   bring_up: [instant, sm]
 steps:
