@@ -134,15 +134,15 @@ func TestTwiceCatchesAnObserverThatInterferes(t *testing.T) {
 
 func TestSessionTakesFaultsAsItRuns(t *testing.T) {
 	point := parse(t, pair+"steps: [{id: bulk, do: rmpp, from: a, to: b, size: 1B, at: 1s}]", scenarios.Options{}).Points()[0]
-	session, err := point.Start(t.Context(), scenarios.RunOptions{})
+	live, err := point.Start(t.Context(), scenarios.RunOptions{})
 	require.NoError(t, err)
-	defer func() { require.NoError(t, session.Close()) }()
-	bed, seen := session.Testbed(), map[fabric.EventKind]int{}
+	defer func() { require.NoError(t, live.Close()) }()
+	bed, seen := live.Testbed(), map[fabric.EventKind]int{}
 	bed.Fabric().Observe(fabric.On(fabric.Drop, fabric.Rx), func(e *fabric.Event) { seen[e.Kind]++ })
 
-	_, err = session.ArmFault("{id: hole, do: drop, match: {fault: other}}")
+	_, err = live.ArmFault("{id: hole, do: drop, match: {fault: other}}")
 	require.ErrorContains(t, err, `unknown fault "other"`)
-	undo, err := session.ArmFault("{id: hole, do: drop}")
+	undo, err := live.ArmFault("{id: hole, do: drop}")
 	require.NoError(t, err)
 	bed.RunFor(2 * sim.Second)
 	assert.Equal(t, map[fabric.EventKind]int{fabric.Drop: 1}, seen)
@@ -154,10 +154,10 @@ func TestSessionTakesFaultsAsItRuns(t *testing.T) {
 func TestSessionTellsOfTheManagersProblems(t *testing.T) {
 	point := parse(t, pair+"subnet: {bring_up: sm}\nfaults: [{id: mute, do: drop, match: {node: b}}]", scenarios.Options{}).Points()[0]
 	var problems []error
-	session, err := point.Start(t.Context(), scenarios.RunOptions{Warn: func(problem error) { problems = append(problems, problem) }})
+	live, err := point.Start(t.Context(), scenarios.RunOptions{Warn: func(problem error) { problems = append(problems, problem) }})
 	require.NoError(t, err)
-	session.Testbed().RunFor(5 * sim.Second)
-	require.NoError(t, session.Close())
+	live.Testbed().RunFor(5 * sim.Second)
+	require.NoError(t, live.Close())
 	require.NotEmpty(t, problems)
 	assert.ErrorContains(t, problems[0], "port 2")
 }

@@ -169,13 +169,7 @@ func drawFabric(t *testing.T, random *rand.Rand, shape uint64) *topo.Topology {
 		var middle, top []topo.NodeIndex
 		leaves, middle, top = switches[:len(switches)/2], switches[len(switches)/2:len(switches)*5/6], switches[len(switches)*5/6:]
 		for _, levels := range [][2][]topo.NodeIndex{{leaves, middle}, {middle, top}} {
-			for i, lower := range levels[0] {
-				for j, upper := range levels[1] {
-					if i == 0 || j == 0 || random.IntN(5) > 0 {
-						connect(lower, upper, few())
-					}
-				}
-			}
+			joinMost(random, levels[0], levels[1], func(lower, upper topo.NodeIndex) { connect(lower, upper, few()) })
 		}
 	case 1:
 		for i, node := range switches {
@@ -200,6 +194,17 @@ func drawFabric(t *testing.T, random *rand.Rand, shape uint64) *topo.Topology {
 	fabric, err := b.Build()
 	require.NoError(t, err)
 	return fabric
+}
+
+// joinMost joins most pairs of switches of two levels, and always those that keep the levels connected.
+func joinMost(random *rand.Rand, below, above []topo.NodeIndex, join func(lower, upper topo.NodeIndex)) {
+	for i, lower := range below {
+		for j, upper := range above {
+			if i == 0 || j == 0 || random.IntN(5) > 0 {
+				join(lower, upper)
+			}
+		}
+	}
 }
 
 // spareCable returns a cable between two switches that carries routes, and without which the fabric is still connected.

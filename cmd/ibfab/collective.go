@@ -45,7 +45,7 @@ Each adapter has one rank. The hosts share one switch for each rail, unless --to
 scenario whose topology, nodes, subnet and faults are used.`,
 		Example: `  ibfab collective allreduce -b 8 -e 8M -f 4
   ibfab collective alltoall -b 1M -e 16M -f 4 -n 2 --hosts 4 --rails 8 --link 4xNDR
-  ibfab collective allreduce --topology site.topo --routing ftree --ranks ca.0..1 -e 1M`,
+  ibfab collective allreduce --topology site.topo --routing ftree --ranks ca.0..1`,
 		Args: cli.Needs("the name of one operation, such as allreduce", cobra.ExactArgs(1)),
 		RunE: func(cmd *cobra.Command, args []string) error { return c.run(cmd, args[0]) },
 	}

@@ -155,6 +155,9 @@ func varying[T any](all []T, varsOf func(T) scenarios.Vars) []string {
 	return names
 }
 
+// metricsOfOptions are 0 unless a scenario turns something on, such as congestion control. A table then spares the room.
+var metricsOfOptions = []string{"connect_time", "out_of_order", "marks"}
+
 // metricNames lists the metrics that any step has. Brief keeps only the two most telling statistics of a latency or a time.
 func metricNames(runs []*scenarios.Result, brief bool) (names []string) {
 	for _, run := range runs {
@@ -162,7 +165,8 @@ func metricNames(runs []*scenarios.Result, brief bool) (names []string) {
 			for _, m := range step.Metrics {
 				family, statistic, _ := strings.Cut(m.Name, ".")
 				minor := (family == "latency" || family == "time") && statistic != "p50" && statistic != "p99"
-				if !slices.Contains(names, m.Name) && (!brief || !minor) {
+				unused := m.Value == 0 && slices.Contains(metricsOfOptions, m.Name)
+				if !slices.Contains(names, m.Name) && !unused && (!brief || !minor) {
 					names = append(names, m.Name)
 				}
 			}
