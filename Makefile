@@ -14,7 +14,8 @@ test:
 
 # The tests in which nodes run on several threads.
 race:
-	go test -race -run 'Threads|EveryEngine|BrokenInvariant$$' ./sim ./fabric ./scenarios -rapid.checks 20
+	go test -race -run 'Threads|EveryEngine|BrokenInvariant$$' ./sim ./fabric -rapid.checks 20
+	go test -race -timeout 30m -run 'Threads|EveryEngine|BrokenInvariant$$' ./scenarios
 
 vet:
 	go vet ./...
