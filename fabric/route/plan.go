@@ -188,8 +188,5 @@ func (p *Plan) SLToVL() wire.SLToVL { return p.slToVL }
 // Arbitration returns the tables that every port holds. The caller must not change their entries.
 func (p *Plan) Arbitration() wire.VLArbitration { return p.arbitration }
 
-// HasQoS reports whether the SL-to-VL map or the arbitration tables were set, and so are written to the ports.
-func (p *Plan) HasQoS() bool { return p.hasQoS }
-
 // Warnings returns what the user should know about settings that could not be followed in full.
 func (p *Plan) Warnings() []error { return slices.Concat(p.keyWarnings, p.warnings.List()) }
