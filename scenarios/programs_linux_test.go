@@ -54,9 +54,9 @@ func TestAcceptRealProgramsRepeatUnderLoad(t *testing.T) {
 	require.NoError(t, err)
 	for _, s := range all {
 		digests := map[string]int{}
-		for i := range 5 {
+		for i := range 10 {
 			ctx, rest := context.WithCancel(t.Context())
-			if i >= 3 {
+			if i >= 7 {
 				keepCoresBusy(ctx)
 			}
 			result := runAll(t, s, withPrograms).Runs[0]
