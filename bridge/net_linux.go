@@ -29,6 +29,16 @@ var sessionVariables = []string{
 	"OMPI_MCA_osc_sm_backing_directory", "OMPI_MCA_osc_rdma_backing_directory",
 }
 
+// mpiDefaults are variables that a program gets unless its user has set them.
+var mpiDefaults = [][2]string{
+	// Debian's configuration of Open MPI turns off uct, ofi and openib, which leaves TCP. That would take no simulated time
+	// and cross no link, so openib is turned on again.
+	{"OMPI_MCA_btl", "^uct,ofi"},
+	{"OMPI_MCA_btl_openib_allow_ib", "1"},
+	// UCX puts the ids of System V's shared memory in its packets, and the kernel gives out other ids in each run.
+	{"UCX_TLS", "^sysv"},
+}
+
 // openNetwork prepares the network between the simulated hosts.
 func (s *Server) openNetwork() (err error) {
 	powered := func(node *topo.Node) bool { return s.fabric.Node(node.Index()).Powered() }
@@ -91,6 +101,11 @@ func withNetwork(env []string, outer string) []string {
 	for _, name := range sessionVariables {
 		if value := lookup(env, name); value == "" || value == filepath.Join(outer, sharedFolder) {
 			env = set(env, name, filepath.Join(folder, sharedFolder))
+		}
+	}
+	for _, variable := range mpiDefaults {
+		if name, value := variable[0], variable[1]; lookup(env, name) == "" {
+			env = set(env, name, value)
 		}
 	}
 	return set(env, "PATH", filepath.Join(folder, programFolder)+":"+path)

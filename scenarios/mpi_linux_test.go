@@ -24,8 +24,8 @@ var mpiRuns = flag.Int("mpi-runs", 1, "the least number of runs of each MPI job,
 const (
 	overOpenIB = "--mca pml ob1 --mca btl openib,self --mca btl_openib_allow_ib 1"
 	overUCX    = "-x UCX_TLS=rc_verbs,ud_verbs,self --mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any --mca btl self"
-	// Left to choose, UCX would use shared memory between ranks that it takes for neighbours. System V's would not repeat.
-	overUCXsChoice = "-x UCX_TLS=^sysv --mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any"
+	// Left to choose, UCX uses shared memory between the ranks of a host.
+	overUCXsChoice = "--mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any"
 )
 
 // allReduce is a run of testdata/allreduce.c.
@@ -81,9 +81,9 @@ func TestMPIAllReducesAcrossTheFabric(t *testing.T) {
 		allReduce
 		runs int
 	}{
-		"openib":                       {allReduce{"a,b,c,d", overOpenIB, 2, 10_000}, 2},
+		"with no transport named":      {allReduce{"a,b,c,d", "", 2, 10_000}, 2},
 		"UCX":                          {allReduce{"a,b", overUCX, 2, 10_000}, 2},
-		"UCX with two ranks on a host": {allReduce{"a,a,b", overUCXsChoice, 1, 100_000}, 1},
+		"UCX with two ranks on a host": {allReduce{"a,a,b", overUCXsChoice, 1, 100_000}, 2},
 	} {
 		t.Run(name, func(t *testing.T) {
 			// Host b must get at least half of each vector, of 8 bytes an element, in packets of at most 4 KiB.

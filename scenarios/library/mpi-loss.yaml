@@ -3,18 +3,12 @@ description: Real Open MPI delivers every byte although the fabric loses packets
 
 topology: {star: [a, b]}
 
-# mpirun reaches b by ssh. Debian's Open MPI uses TCP unless it is told otherwise, and TCP would not cross the fabric.
-# With -i, NetPIPE checks the bytes of each message. It reports on its standard error.
+# mpirun reaches b by ssh. With -i, NetPIPE checks the bytes of each message. It reports on its standard error.
 steps:
   - id: netpipe
     do: exec
     node: a
-    command:
-      - sh
-      - -c
-      - >-
-        mpirun --allow-run-as-root -H a,b --mca pml ob1 --mca btl openib,self --mca btl_openib_allow_ib 1
-        NPopenmpi -i -n 2 -l 1024 -u 65536 -o /dev/null 2>&1
+    command: [sh, -c, "mpirun --allow-run-as-root -H a,b NPopenmpi -i -n 2 -l 1024 -u 65536 -o /dev/null 2>&1"]
 
 # Open MPI fetches a long message by RDMA read.
 faults:
