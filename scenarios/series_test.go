@@ -249,7 +249,38 @@ func TestMarksTellOfAReroute(t *testing.T) {
 	first := r.Series.Marks[slices.Index(kinds, series.LinkDown)]
 	assert.Equal(t, 100*sim.Microsecond, first.At)
 	assert.Len(t, slices.DeleteFunc(kinds, func(k series.MarkKind) bool { return k != series.LinkDown }), 4, "one for each link of the switch")
-	assert.Len(t, r.Series.Down, 8)
+	assert.Len(t, r.Series.Outages, 8)
+}
+
+// The hundred links of the spine are more than the marks tell apart.
+func TestEachLinkHasItsOwnOutages(t *testing.T) {
+	const us, flaps = sim.Microsecond, 70
+	text := `version: 1
+topology: {leaf_spine: {leaves: 100, spines: 1}}
+steps: [{id: w, do: wait, for: 1ms}]
+faults:
+  - {id: early, do: link_down, node: ca.0, until: 100us}
+  - {id: crash, do: node_down, node: spine-0, at: 200us, until: 300us}
+  - {id: late, do: link_down, node: ca.1, at: 400us}
+`
+	for i := range flaps {
+		text += fmt.Sprintf("  - {id: flap-%d, do: link_down, node: ca.2, at: %dus, until: %dus}\n", i, 10*i+10, 10*i+15)
+	}
+	r := runSampled(t, parse(t, text, scenarios.Options{}).Points()[0], 1, 0, nil)
+	outagesOf := func(selector string, port wire.PortNum) []series.Outage {
+		node, err := r.Series.Topology.SelectOne(selector)
+		require.NoError(t, err)
+		return r.Series.Outages[topo.Endpoint{Node: node.Index(), Port: port}]
+	}
+	assert.Equal(t, []series.Outage{{From: 0, Until: 100 * us}}, outagesOf("ca.0", 1))
+	assert.Equal(t, []series.Outage{{From: 400 * us, Until: r.Series.End}}, outagesOf("ca.1", 1))
+	for port := range wire.PortNum(100) {
+		assert.Equal(t, []series.Outage{{From: 200 * us, Until: 300 * us}}, outagesOf("spine-0", port+1))
+	}
+	flapping := outagesOf("ca.2", 1)
+	require.Len(t, flapping, 64)
+	assert.Equal(t, []sim.Duration{10 * us, (10*flaps + 5) * us}, []sim.Duration{flapping[0].From, flapping[63].Until})
+	assert.Empty(t, outagesOf("ca.3", 1))
 }
 
 var hopText = regexp.MustCompile(`(?:^|[>|~\]] )([^>|~\[]+)\[([\d,]+)`)

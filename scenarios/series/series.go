@@ -35,9 +35,16 @@ type Series struct {
 	Flows []Flow
 	// Marks are in the order of time.
 	Marks []Mark
-	// Down has both ends of each link that was down at some time from time 0 on, and Slow of each that ran below its
-	// cable's rate or that of its neighbours.
-	Down, Slow []topo.Endpoint
+	// Outages has both ends of each link that was down at some time from time 0 on, and when, in the order of time.
+	// If a link went down very often, the outages that were closest together count as one.
+	Outages map[topo.Endpoint][]Outage
+	// Slow has both ends of each link that ran below its cable's rate or that of its neighbours.
+	Slow []topo.Endpoint
+}
+
+// Outage lasts from when a link goes down until it is Active again, or the run ends.
+type Outage struct {
+	From, Until sim.Duration
 }
 
 // Interval is what happened in a stretch of time. It starts at a multiple of [Series.Every], and is that long. But the bring-up

@@ -76,15 +76,8 @@ func (h *history) sharesOverTime(m measure, links []*link) (rows []draw.Series, 
 
 // outages returns the times during which a link was down.
 func (h *history) outages(l *link) (spans []draw.Span) {
-	isDown := false
-	for _, mark := range h.Marks {
-		switch {
-		case mark.Port == nil || *mark.Port != l.from && *mark.Port != l.to:
-		case mark.Kind == series.LinkDown && !isDown:
-			spans, isDown = append(spans, h.clock.span(stretch{mark.At, h.End}, draw.Gray, "")), true
-		case mark.Kind == series.LinkUp && isDown:
-			spans[len(spans)-1].To, isDown = h.clock.place(mark.At), false
-		}
+	for _, outage := range h.Outages[l.from] {
+		spans = append(spans, h.clock.span(stretch{outage.From, outage.Until}, draw.Gray, ""))
 	}
 	return spans
 }

@@ -86,6 +86,13 @@ faults: [{id: crash, do: node_down, node: spine-0, at: 10us}]`)
 	assert.GreaterOrEqual(t, strings.Count(figureOf(html, "heat"), `stroke-dasharray="1 3"`), 3)
 }
 
+func TestALinkThatIsDownFromTheStartIsHatched(t *testing.T) {
+	html, _ := pageOf(t, `topology: {star: [a, b, c]}
+steps: [{id: s, do: stream, from: a, to: b, for: 20us}]
+faults: [{id: cut, do: link_down, node: c}]`)
+	assert.Contains(t, figureOf(html, "heat"), `stroke-dasharray="1 3"`)
+}
+
 func TestLongMessagesAreNoSpikesAboveTheLinksRate(t *testing.T) {
 	html, _ := pageOf(t, `topology: {star: [a, b, c, d, sink]}
 steps: [{id: s, do: stream, from: [a, b, c, d], to: sink, size: 1MiB, count: 3}]`)

@@ -98,7 +98,8 @@ func newHistory(run *scenarios.Result) *history {
 		return byPort[port]
 	}
 	h.eachPort(func(_ stretch, lanes []series.Lane) { linkAt(lanes[0].Port).add(lanes) })
-	for symbol, ports := range map[draw.Symbol][]topo.Endpoint{draw.Culprit: h.culprits(run.Diagnosis), draw.Dead: h.Down, draw.Degraded: h.Slow} {
+	dead := slices.Collect(maps.Keys(h.Outages))
+	for symbol, ports := range map[draw.Symbol][]topo.Endpoint{draw.Culprit: h.culprits(run.Diagnosis), draw.Dead: dead, draw.Degraded: h.Slow} {
 		for _, port := range ports {
 			l := linkAt(port)
 			l.symbols = append(l.symbols, symbol)

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// mostMarks bounds those of one kind, or of one fault's acts.
+	// mostMarks bounds those of one kind, those of one fault's acts, and the outages of one link.
 	mostMarks = 64
 	// rerouteGap is the calm after which a change of the tables counts as a new reroute.
 	rerouteGap = sim.Millisecond
@@ -23,10 +23,11 @@ const (
 
 // marks notes what happens to the fabric. Until the run ends, their times count from power-on.
 type marks struct {
-	run        *director.Run
-	rates      *diagnosis.Rates
-	lists      map[markKey]*markList
-	down, slow map[topo.Endpoint]bool
+	run     *director.Run
+	rates   *diagnosis.Rates
+	lists   map[markKey]*markList
+	outages map[topo.Endpoint]*outages // By the lower end of the link.
+	slow    map[topo.Endpoint]bool
 	// beforeChange is called at a stop, before a fault or just after new tables may have changed the way of packets.
 	beforeChange func()
 	lastChange   sim.Time // Of any table.
@@ -46,7 +47,7 @@ type markList struct {
 func watchMarks(run *director.Run, beforeChange func()) *marks {
 	f := run.Bed.Fabric()
 	m := &marks{
-		run: run, rates: diagnosis.NewRates(f), lists: map[markKey]*markList{}, down: map[topo.Endpoint]bool{}, slow: map[topo.Endpoint]bool{},
+		run: run, rates: diagnosis.NewRates(f), lists: map[markKey]*markList{}, outages: map[topo.Endpoint]*outages{}, slow: map[topo.Endpoint]bool{},
 		beforeChange: beforeChange, lastChange: -sim.Time(rerouteGap),
 	}
 	f.Observe(fabric.On(fabric.PortState, fabric.SubnetUp, fabric.Deadlock, fabric.FaultAct), m.see)
@@ -68,7 +69,7 @@ func watchMarks(run *director.Run, beforeChange func()) *marks {
 func (m *marks) up() {
 	for cable := range m.run.Setup.Topology.Cables() {
 		if m.run.Bed.Fabric().Port(cable.A).State() == wire.PortDown {
-			m.down[cable.A], m.down[cable.B] = true, true
+			m.outagesOf(slices.MinFunc([]topo.Endpoint{cable.A, cable.B}, topo.Endpoint.Compare)).begin(0)
 		}
 	}
 	if !m.run.Setup.BringUp.Manages && m.run.Setup.ExecAt == nil { // Nothing will write a table.
@@ -108,11 +109,19 @@ func (m *marks) see(e *fabric.Event) {
 		m.add(markKey{kind: series.Deadlock}, e.At, place("deadlock"), &at)
 	case !cabled || far.Compare(at) < 0: // The other end tells of the link.
 	case e.State == wire.PortDown:
-		m.down[at], m.down[far] = true, true
+		m.outagesOf(at).begin(m.run.SinceZero(e.At))
 		m.add(markKey{kind: series.LinkDown}, e.At, place("link down"), &at)
 	case e.State == wire.PortActive:
+		m.outagesOf(at).end(m.run.SinceZero(e.At))
 		m.add(markKey{kind: series.LinkUp}, e.At, place("link up"), &at)
 	}
+}
+
+func (m *marks) outagesOf(lowerEnd topo.Endpoint) *outages {
+	if m.outages[lowerEnd] == nil {
+		m.outages[lowerEnd] = new(outages)
+	}
+	return m.outages[lowerEnd]
 }
 
 func (m *marks) add(key markKey, at sim.Time, text string, port *topo.Endpoint) {
@@ -151,7 +160,13 @@ func (m *marks) noteSlowLinks() {
 
 func (m *marks) finish(all *series.Series) {
 	m.noteSlowLinks()
-	all.Down, all.Slow = slices.SortedFunc(maps.Keys(m.down), topo.Endpoint.Compare), slices.SortedFunc(maps.Keys(m.slow), topo.Endpoint.Compare)
+	all.Slow, all.Outages = slices.SortedFunc(maps.Keys(m.slow), topo.Endpoint.Compare), map[topo.Endpoint][]series.Outage{}
+	for at, link := range m.outages {
+		if link.end(all.End); len(link.past) > 0 {
+			far, _ := all.Topology.Node(at.Node).Peer(at.Port)
+			all.Outages[at], all.Outages[far] = link.past, link.past
+		}
+	}
 	for _, list := range m.lists {
 		for _, mark := range list.marks {
 			mark.At, mark.Until = mark.At+all.Start, mark.Until+all.Start
