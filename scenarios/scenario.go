@@ -2,6 +2,7 @@ package scenarios
 
 import (
 	"bytes"
+	"errors"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -85,6 +86,7 @@ func (s *Scenario) complete(options Options) (*Scenario, error) {
 		return nil, err
 	}
 	var coverage expect.Coverage
+	usedKeys := map[string]bool{}
 	// Most large sweeps are over seeds, and points that differ in nothing else need be read only once.
 	read, seedStandsAlone := map[string]*Point{}, s.file.SeedStandsAlone()
 	for number := range sweep.Len() {
@@ -108,7 +110,14 @@ func (s *Scenario) complete(options Options) (*Scenario, error) {
 		}
 		s.absorb(p)
 		coverage.Add(p.Expectations.All)
+		for _, key := range p.UsedKeys {
+			usedKeys[key] = true
+		}
 	}
+	s.warnings = slices.DeleteFunc(s.warnings, func(warning error) bool {
+		unused, ok := errors.AsType[steps.UnusedKey](warning)
+		return ok && usedKeys[unused.Key]
+	})
 	if err := coverage.Check(); err != nil && len(pins) == 0 {
 		return nil, err
 	}

@@ -22,8 +22,8 @@ var _ = SubnetKeys(func(s *Setup, _ *struct{}) spec.Keys {
 	return spec.Keys{spec.NewKey(congestionKey, &s.Options.Route.Congestion, spec.Type[*route.Congestion]{Shape: shape, Read: s.readCongestion},
 		"Turns [congestion control](congestion.md) on, with settings that suit the fabric. A map changes some of them.").Default("false")}
 }, func(s *Setup, _ *struct{}, at *spec.Value) error {
-	if s.Options.Route.Congestion != nil && s.BringUp.Name == noBringUp { // It is no error, so that a sweep can vary the bring-up.
-		s.Warn(at.Get(congestionKey).Errorf("it has no effect with bring_up %q", noBringUp).Remedy("remove it, or use another bring-up"))
+	if s.Options.Route.Congestion != nil {
+		s.warnUnlessBringUpUses(at, congestionKey, s.BringUp.Name != noBringUp, builtInManager)
 	}
 	return nil
 })

@@ -35,9 +35,7 @@ func managerKeys(_ *Setup, c *sm.Config) spec.Keys {
 
 var managerSection = SubnetKeys(managerKeys, func(s *Setup, c *sm.Config, at *spec.Value) error {
 	for _, name := range managerKeys(s, c).Names() {
-		if v := at.Get(name); v != nil && s.BringUp.Name != builtInManager { // It is no error, so that a sweep can vary the bring-up.
-			s.Warn(v.Errorf("%s has no effect with bring_up %q", name, s.BringUp.Name).Remedy("remove it, or use bring_up: sm"))
-		}
+		s.warnUnlessBringUpUses(at, name, s.BringUp.Name == builtInManager, builtInManager)
 	}
 	return nil
 })

@@ -42,9 +42,7 @@ var openSMSection = SubnetKeys(func(_ *Setup, o *openSMSettings) spec.Keys {
 		"Added to OpenSM's command line, after the options that the other keys stand for.")}
 }, func(s *Setup, o *openSMSettings, at *spec.Value) error {
 	o.qos, o.source = at.Get("qos") != nil, at
-	if v := at.Get("args"); v != nil && s.BringUp.Name != realManager { // It is no error, so that a sweep can vary the bring-up.
-		s.Warn(v.Errorf("args has no effect with bring_up %q", s.BringUp.Name).Remedy("remove it, or use bring_up: opensm"))
-	}
+	s.warnUnlessBringUpUses(at, "args", s.BringUp.Name == realManager, realManager)
 	return nil
 })
 

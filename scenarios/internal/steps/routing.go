@@ -86,13 +86,14 @@ func (s *Setup) finishLIDs(at *spec.Value) {
 // finishTables reads the tables. Naming them without an engine chooses the engine file.
 func (p *subnetPlan) finishTables(s *Setup, at *spec.Value) (err error) {
 	options, tables := &s.Options.Route, at.Get("tables")
+	used := at.Get("routing") == nil || options.Engine == route.File
+	s.warnUnlessUsed(at, "tables", used, options.Engine.String()+" has no use for tables", "leave them out, or use routing: file")
 	switch {
 	case tables == nil && options.Engine == route.File:
 		return at.Get("routing").Errorf("routing: file needs tables").Remedy("add tables: PATH, with the output of dump_fts")
 	case tables == nil:
 		return nil
-	case at.Get("routing") != nil && options.Engine != route.File: // It is no error, so that a sweep can vary the engine.
-		s.Warn(tables.Errorf("%v has no use for tables", options.Engine).Remedy("leave them out, or use routing: file"))
+	case !used:
 		s.Path(p.tables) // No output may replace the file all the same.
 		return nil
 	}
@@ -112,8 +113,8 @@ func (p *subnetPlan) finishRoots(s *Setup, at *spec.Value) error {
 		}
 		options.Roots = append(options.Roots, root.GUID())
 	}
-	if !options.Engine.HasRoots() && len(options.Roots) > 0 { // It is no error, so that a sweep can vary the engine.
-		s.Warn(at.Get("roots").Errorf("%v has no use for roots", options.Engine).Remedy("leave them out, or route with updn or ftree"))
+	s.warnUnlessUsed(at, "roots", options.Engine.HasRoots(), options.Engine.String()+" has no use for roots", "leave them out, or route with updn or ftree")
+	if !options.Engine.HasRoots() {
 		options.Roots = nil
 	}
 	return nil

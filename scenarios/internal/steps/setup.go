@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"fmt"
 	"path/filepath"
 
 	"github.com/ibfab/ibfab/fabric/topo"
@@ -38,6 +39,8 @@ type Setup struct {
 	Warnings []error
 	// Tell, if not nil, is given each further warning as it comes.
 	Tell func(error)
+	// UsedKeys are the keys that have an effect at this point, of those that may lack one: see [UnusedKey].
+	UsedKeys []string
 
 	byID       map[string]*Entry
 	nodeRules  []nodeRule
@@ -107,6 +110,29 @@ func (s *Setup) Warn(warnings ...error) {
 			s.Warnings = append(s.Warnings, warning)
 		}
 	}
+}
+
+// UnusedKey is the warning that a key has no effect at one point of a sweep, as "tables" has none beside "routing: ftree".
+// That is no error, so that a sweep can vary the other key. It is withdrawn if another point uses the key.
+type UnusedKey struct {
+	error
+	Key string
+}
+
+// warnUnlessUsed notes whether a key of a map has an effect at this point, if the map has that key.
+func (s *Setup) warnUnlessUsed(at *spec.Value, key string, used bool, cause, remedy string) {
+	switch v := at.Get(key); {
+	case v == nil:
+	case used:
+		s.UsedKeys = append(s.UsedKeys, key)
+	default:
+		s.Warn(UnusedKey{v.Errorf("%s", cause).Remedy("%s", remedy), key})
+	}
+}
+
+// warnUnlessBringUpUses is [Setup.warnUnlessUsed] for a key that depends on the bring-up. Other is a bring-up that uses it.
+func (s *Setup) warnUnlessBringUpUses(at *spec.Value, key string, used bool, other string) {
+	s.warnUnlessUsed(at, key, used, fmt.Sprintf("it has no effect with bring_up %q", s.BringUp.Name), "remove it, or use bring_up: "+other)
 }
 
 // NeedManager returns an error for the step at, unless a subnet manager will run.

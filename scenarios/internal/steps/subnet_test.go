@@ -1,6 +1,9 @@
 package steps_test
 
 import (
+	"fmt"
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -47,13 +50,38 @@ func TestAnEngineThatCannotRouteIsAnErrorAtLoad(t *testing.T) {
 
 func TestWarningsAboutSubnetKeys(t *testing.T) {
 	for text, want := range map[string]string{
-		"subnet: {roots: switch-0}":                      "minhop has no use for roots",
-		"subnet: {sa_queue: 5}":                          `sa_queue has no effect with bring_up "instant"`,
-		"subnet: {qos: {sl2vl: [0, 1], low: [[0, 64]]}}": "SL 1 uses VL 1, which has no weight",
+		"subnet: {roots: switch-0}": "minhop has no use for roots",
+		"subnet: {sa_queue: 5}":     `sa_queue: it has no effect with bring_up "instant"`,
+		"sweep: {seed: 1..2, lmc: [0, 1]}\nsubnet: {routing: ftree, lmc: $lmc, tables: none.lfts}": "ftree has no use for tables",
+		"subnet: {qos: {sl2vl: [0, 1], low: [[0, 64]]}}":                                           "SL 1 uses VL 1, which has no weight",
 	} {
 		s, err := parseOnStar(text)
 		require.NoError(t, err, text)
 		require.Len(t, s.Warnings(), 1, text)
 		assert.ErrorContains(t, s.Warnings()[0], want)
+	}
+}
+
+// starTables is what dump_fts prints for the fabric of parseOnStar.
+const starTables = `Unicast lids [0x0-0x3] of switch DR path slid 0; dlid 0; 0,1 guid 0x0200000300000000 (switch-0):
+  Lid  Out   Destination
+       Port     Info
+0x0001 001 : (Channel Adapter portguid 0x0200000100000001: 'a')
+0x0002 002 : (Channel Adapter portguid 0x0200000100000101: 'b')
+0x0003 000 : (Switch portguid 0x0200000300000000: 'switch-0')
+3 valid lids dumped
+`
+
+func TestAKeyThatOnePointUsesDrawsNoWarning(t *testing.T) {
+	tables := filepath.Join(t.TempDir(), "star.lfts")
+	require.NoError(t, os.WriteFile(tables, []byte(starTables), 0o600))
+	for _, text := range []string{
+		fmt.Sprintf("sweep: {v: [file, ftree]}\nsubnet: {routing: $v, tables: %q}", tables),
+		"sweep: {v: [minhop, updn]}\nsubnet: {routing: $v, roots: switch-0}",
+		"sweep: {v: [instant, sm, opensm, none]}\nsubnet: {bring_up: $v, sa_queue: 5, args: [-p, '1'], congestion_control: true}",
+	} {
+		s, err := parseOnStar(text)
+		require.NoError(t, err, text)
+		assert.Empty(t, s.Warnings(), text)
 	}
 }
