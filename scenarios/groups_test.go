@@ -75,3 +75,22 @@ func TestARefusalNamesWhatThePortLacks(t *testing.T) {
 	assert.Contains(t, warningsOfRunning(t, s),
 		`step ipoib: the SA does not let "slow" join the group ff12:401b:ffff::ffff:ffff (status 0x0200): the port's link is slower than the group's rate`)
 }
+
+// With a queue of 256, sources that all retried in the same microsecond would get about 300 requests through in each round.
+func TestManySourcesDoNotRetryTogether(t *testing.T) {
+	const network = `version: 1
+topology: {leaf_spine: {leaves: 8, spines: 1, hosts: 128}}
+nodes: [{select: ca.first, recv_queue: 256}]
+subnet: {bring_up: sm}
+`
+	for name, text := range map[string]string{
+		"joins": `steps: [{id: s, do: join, from: ca.*, group: broadcast, retries: 1}]
+expect: [{metric: responses, of: s, is: 1024}, {metric: timeouts, of: s, is: 1..768}]`,
+		"paths for connections": `steps: [{id: s, do: stream, pattern: shift, connect: cm, size: 1B, count: 1}]
+expect: [{metric: connect_time, of: s, is: 200ms..399ms}] # One round of retries.`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			requirePassed(t, runAll(t, parse(t, network+text, scenarios.Options{}), scenarios.RunOptions{}).Runs...)
+		})
+	}
+}

@@ -9,9 +9,11 @@ import (
 	"github.com/ibfab/ibfab/sim"
 )
 
-// Linux's times: ib_sa waits 3 s for the answer to a join, and IPoIB doubles its pause after each failure.
+// These are the times of Linux 6.1. Its ib_sa allows a join 3 s: it waits a tenth of that for each answer, and retries ten times.
+// IPoIB then pauses before it joins again, and doubles that pause after each failure.
 const (
-	joinTimeout  = 3 * sim.Second
+	joinTimeout  = 300 * sim.Millisecond
+	joinRetries  = 10
 	firstBackoff = 2 * sim.Second
 	lastBackoff  = 16 * sim.Second
 )
@@ -214,7 +216,8 @@ func (m *Member) rejoin(w *wish) {
 		}
 		w.backOff(result)
 	}
-	send, err := m.ask(wire.MethodSet, w.request, Channel{m.agent, m.agent.TID(m.lastTID), mad.SendOptions{Timeout: joinTimeout, Done: ended}})
+	options := mad.SendOptions{Timeout: joinTimeout, Retries: joinRetries, Done: ended}
+	send, err := m.ask(wire.MethodSet, w.request, Channel{m.agent, m.agent.TID(m.lastTID), options})
 	if w.send = send; err != nil {
 		ended(mad.Result{Status: mad.Failed})
 	}

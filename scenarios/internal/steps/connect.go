@@ -45,12 +45,13 @@ func (v *verbsKeys) connectKey() spec.Key {
 
 // connector is a source's use of the SA and the connection manager. It runs on the source's node.
 type connector struct {
-	part *Part
-	keys *verbsKeys
-	from topo.Endpoint
-	lid  wire.LID
-	pkey wire.PKey
-	sa   *sa.Client // Nil where there is no SA to ask.
+	part     *Part
+	keys     *verbsKeys
+	from     topo.Endpoint
+	lid      wire.LID
+	pkey     wire.PKey
+	sa       *sa.Client // Nil where there is no SA to ask.
+	patience sa.Patience
 	// These are [sim.Never] until the source has made its connections, and until it has sent all.
 	connected, done sim.Time
 }
@@ -67,6 +68,7 @@ func (v *verbsKeys) newConnector(t *Task, from topo.Endpoint, part *Part) (_ *co
 			return nil, false
 		}
 		t.ClaimAgent(from, c.sa.Agent())
+		c.patience = sa.Patience{Timeout: t.staggered(routePatience.Timeout), Retries: routePatience.Retries}
 	}
 	return c, true
 }
@@ -96,7 +98,7 @@ func (c *connector) FindPath(peer *workload.End, route hca.Route, found func(att
 	}
 	if c.sa == nil {
 		use(c.plannedRecord(peer.Endpoint(), route))
-	} else if err := askForPath(c.sa, c.sourceLID(route), route.DLID, c.pkey, routePatience, use); err != nil {
+	} else if err := askForPath(c.sa, c.sourceLID(route), route.DLID, c.pkey, c.patience, use); err != nil {
 		use(attr.PathRecord{}, err)
 	}
 }

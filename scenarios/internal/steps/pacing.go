@@ -41,6 +41,20 @@ func (p *Pacing) NeedMemory(s *Setup, step *spec.Value, questions int) {
 	}
 }
 
+// staggered returns the time-out of the step's next source, which is a little longer for each further group of sources.
+//
+// The timers of real hosts do not expire in the same microsecond. If ours did, every round of retries would overrun the
+// server's receive queue as the first requests have, and thousands of sources would spend their retries on an idle server.
+// A group fits into half of Linux's queue, and a host has taken it from there before the next arrives.
+func (t *Task) staggered(timeout sim.Duration) sim.Duration {
+	const sourcesInGroup, betweenGroups = 256, 500 * sim.Microsecond
+	group := t.askers / sourcesInGroup
+	if t.askers++; timeout == 0 { // No answer is expected.
+		return 0
+	}
+	return timeout + sim.Duration(group)*betweenGroups
+}
+
 // Questions is what one source asks. Its functions run on that node.
 type Questions struct {
 	Class wire.Class
@@ -57,8 +71,8 @@ type Questions struct {
 // Ask has a source put its questions, as a part that the step waits for. A request that fails does not stop the rest,
 // and the first to fail gives the part its status.
 func (p *Pacing) Ask(t *Task, from topo.Endpoint, q Questions) {
-	a := &asker{Pacing: p, Questions: q, part: t.Await(from.Node), open: map[wire.TID]*openRequest{}}
-	a.source = t.Setup.Topology.Node(from.Node)
+	a := &asker{Pacing: *p, Questions: q, part: t.Await(from.Node), open: map[wire.TID]*openRequest{}}
+	a.source, a.timeout = t.Setup.Topology.Node(from.Node), t.staggered(p.timeout)
 	if a.exchanges = newExchanges(a.part, from); q.Class == wire.ClassSubnDirected {
 		a.exchanges.direct(q.Route)
 	}
@@ -80,7 +94,7 @@ func (p *Pacing) Ask(t *Task, from topo.Endpoint, q Questions) {
 
 // asker is one source's progress through its questions.
 type asker struct {
-	*Pacing
+	Pacing
 	Questions
 	source    *topo.Node
 	part      *Part

@@ -23,7 +23,7 @@ type Task struct {
 	status                      Status
 	reason                      string
 	parts                       []*Part
-	awaited                     int
+	awaited, askers             int
 	qps                         []*qpRange
 	onEnd                       func()
 	owners                      map[wire.LID]topo.Endpoint // The ports that had each LID at its start, if it needs to know.
