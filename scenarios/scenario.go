@@ -115,7 +115,7 @@ func (s *Scenario) complete(options Options) (*Scenario, error) {
 		}
 	}
 	s.warnings = slices.DeleteFunc(s.warnings, func(warning error) bool {
-		unused, ok := errors.AsType[steps.UnusedKey](warning)
+		unused, ok := errors.AsType[steps.UnusedKeyError](warning)
 		return ok && usedKeys[unused.Key]
 	})
 	if err := coverage.Check(); err != nil && len(pins) == 0 {

@@ -39,7 +39,7 @@ type Setup struct {
 	Warnings []error
 	// Tell, if not nil, is given each further warning as it comes.
 	Tell func(error)
-	// UsedKeys are the keys that have an effect at this point, of those that may lack one: see [UnusedKey].
+	// UsedKeys are the keys that have an effect at this point, of those that may lack one: see [UnusedKeyError].
 	UsedKeys []string
 
 	byID       map[string]*Entry
@@ -112,9 +112,9 @@ func (s *Setup) Warn(warnings ...error) {
 	}
 }
 
-// UnusedKey is the warning that a key has no effect at one point of a sweep, as "tables" has none beside "routing: ftree".
+// UnusedKeyError is the warning that a key has no effect at one point of a sweep, as "tables" has none beside "routing: ftree".
 // That is no error, so that a sweep can vary the other key. It is withdrawn if another point uses the key.
-type UnusedKey struct {
+type UnusedKeyError struct {
 	error
 	Key string
 }
@@ -126,7 +126,7 @@ func (s *Setup) warnUnlessUsed(at *spec.Value, key string, used bool, cause, rem
 	case used:
 		s.UsedKeys = append(s.UsedKeys, key)
 	default:
-		s.Warn(UnusedKey{v.Errorf("%s", cause).Remedy("%s", remedy), key})
+		s.Warn(UnusedKeyError{v.Errorf("%s", cause).Remedy("%s", remedy), key})
 	}
 }
 
