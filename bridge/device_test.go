@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -16,17 +14,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
-	"github.com/ibfab/ibfab/bridge/internal/cc"
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/internal/testenv"
 )
-
-func TestDeviceLibraryCompilesWithoutWarnings(t *testing.T) {
-	t.Parallel()
-	testenv.Program(t, "gcc", "gcc")
-	require.NoError(t, cc.Check(librarySource(), t.TempDir()))
-}
 
 func buildProbe(t *testing.T, flags ...string) string {
 	t.Helper()
@@ -35,10 +26,7 @@ func buildProbe(t *testing.T, flags ...string) string {
 
 func buildProgram(t *testing.T, name string, flags ...string) string {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), name)
-	output, err := exec.Command(testenv.Program(t, "gcc", "gcc"), append(flags, "-pthread", "-o", path, "testdata/device/"+name+".c")...).CombinedOutput()
-	require.NoError(t, err, "%s", output)
-	return path
+	return testenv.Compile(t, "testdata/device/"+name+".c", flags...)
 }
 
 func TestDevicesBehaveAsOnLinux(t *testing.T) {

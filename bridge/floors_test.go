@@ -4,10 +4,12 @@ package bridge
 
 import (
 	"debug/elf"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -15,6 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/ibfab/ibfab/bridge/internal/cc"
 	"github.com/ibfab/ibfab/internal/testenv"
 )
 
@@ -35,30 +38,23 @@ func floorsIn(t *testing.T, header string) map[string]int {
 	return floors
 }
 
-// symbolsOf compiles a C file, and returns the names that it offers to other files and those that it needs of them.
-func symbolsOf(t *testing.T, source string) (defined, needed []string) {
+// compileStrictly compiles a C file as users do, but with every warning as an error. It returns the object's symbols.
+func compileStrictly(t *testing.T, source string) []elf.Symbol {
 	t.Helper()
 	object := filepath.Join(t.TempDir(), "file.o")
-	output, err := exec.Command(testenv.Program(t, "gcc", "gcc"), "-c", "-o", object, source).CombinedOutput()
+	arguments := slices.Concat(cc.Flags, []string{"-Wall", "-Wextra", "-Wshadow", "-Werror", "-c", "-o", object, source})
+	output, err := exec.Command(testenv.Program(t, "gcc", "gcc"), arguments...).CombinedOutput()
 	require.NoError(t, err, "%s", output)
 	file, err := elf.Open(object)
 	require.NoError(t, err)
 	symbols, err := file.Symbols()
-	require.NoError(t, err)
-	require.NoError(t, file.Close())
-	for _, symbol := range symbols {
-		switch {
-		case elf.ST_BIND(symbol.Info) == elf.STB_LOCAL:
-		case symbol.Section == elf.SHN_UNDEF:
-			needed = append(needed, symbol.Name)
-		default:
-			defined = append(defined, symbol.Name)
-		}
-	}
-	return defined, needed
+	require.NoError(t, errors.Join(err, file.Close()))
+	return symbols
 }
 
-func TestCFilesCallOnlyLowerFloors(t *testing.T) {
+func TestSSHCompilesWithoutWarnings(t *testing.T) { compileStrictly(t, "internal/network/ssh/ssh.c") }
+
+func TestCFilesCompileWithoutWarningsAndCallOnlyLowerFloors(t *testing.T) {
 	for _, header := range []string{"preload/bridge.h", "internal/clock/preload/clock.h"} {
 		t.Run(filepath.Base(header), func(t *testing.T) {
 			t.Parallel()
@@ -67,26 +63,33 @@ func TestCFilesCallOnlyLowerFloors(t *testing.T) {
 			require.NoError(t, err)
 			require.Len(t, floors, len(sources))
 
-			definer, needs := map[string]string{}, map[string][]string{}
+			definers, users, hidden := map[string]string{}, map[string][]string{}, []string{}
 			for _, source := range sources {
 				file := filepath.Base(source)
 				require.Contains(t, floors, file)
-				defined, needed := symbolsOf(t, source)
-				needs[file] = needed
-				for _, name := range defined {
-					definer[name] = file
-				}
-			}
-			crossings := 0
-			for file, names := range needs {
-				for _, name := range names {
-					if other, ours := definer[name]; ours {
-						crossings++
-						assert.Less(t, floors[other], floors[file], "%s uses %s of %s", file, name, other)
+				for _, symbol := range compileStrictly(t, source) {
+					switch {
+					case elf.ST_BIND(symbol.Info) == elf.STB_LOCAL:
+					case symbol.Section == elf.SHN_UNDEF:
+						users[symbol.Name] = append(users[symbol.Name], file)
+					default:
+						definers[symbol.Name] = file
+						if elf.ST_BIND(symbol.Info) == elf.STB_GLOBAL && elf.ST_VISIBILITY(symbol.Other) == elf.STV_HIDDEN {
+							hidden = append(hidden, symbol.Name)
+						}
 					}
 				}
 			}
-			assert.NotZero(t, crossings)
+			for name, definer := range definers {
+				for _, user := range users[name] {
+					assert.Less(t, floors[definer], floors[user], "%s uses %s of %s", user, name, definer)
+				}
+			}
+			// The compiler warns of a static name that is unused. This finds the others, which programs cannot see either.
+			require.NotEmpty(t, hidden)
+			for _, name := range hidden {
+				assert.NotEmpty(t, users[name], "no other file uses %s of %s", name, definers[name])
+			}
 		})
 	}
 }

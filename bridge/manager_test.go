@@ -98,7 +98,7 @@ func TestBuiltInSAAnswersAsOpenSMDoes(t *testing.T) {
 
 func TestOsmtestValidatesTheBuiltInSA(t *testing.T) {
 	testenv.Program(t, "osmtest", "opensm")
-	r := newRigWith(t, fatTree(t, 4), testbed.Options{}, Options{}).byBuiltInSM(sm.Config{})
+	r := newRigWith(t, fatTree(t, 4), testbed.Options{}, Options{Clock: Virtual}).byBuiltInSM(sm.Config{})
 	dir := t.TempDir()
 	for _, flow := range []string{"c", "v"} {
 		assert.Contains(t, r.tool("osmtest -f", flow, "-i", filepath.Join(dir, "inventory"), "-l", filepath.Join(dir, "log")), `Inventory" PASS`)

@@ -17,8 +17,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
-	"github.com/ibfab/ibfab/bridge/internal/cc"
-	"github.com/ibfab/ibfab/bridge/internal/network"
 	"github.com/ibfab/ibfab/internal/testenv"
 	"github.com/ibfab/ibfab/scenarios/testbed"
 )
@@ -79,8 +77,6 @@ func TestHostsFindEachOther(t *testing.T) {
 }
 
 func TestSSHRunsACommandOnAnotherHost(t *testing.T) {
-	testenv.Program(t, "cc", "gcc")
-	require.NoError(t, cc.Check(network.SSHSource(), t.TempDir()))
 	onBothClocks(t, func(t *testing.T, r *rig) {
 		t.Helper()
 		assert.Equal(t, "server\n", r.launch("asker", "ssh", "server", "uname", "-n").succeed())

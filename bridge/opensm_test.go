@@ -139,10 +139,10 @@ func TestSAQueryGetsWholeTablesInSegments(t *testing.T) {
 	assert.Equal(t, want, strings.Split(strings.TrimSpace(string(frames)), "\n"))
 }
 
-// OpenSM ignores some of osmtest's requests, so it passes only if sends time out.
+// OpenSM ignores some of osmtest's requests, so it passes only if sends time out. It sleeps for seconds, hence the virtual clock.
 func TestOsmtestPasses(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, fatTree(t, 4)).byOpenSM(OpenSM{})
+	r := newRigWith(t, fatTree(t, 4), testbed.Options{}, Options{Clock: Virtual}).byOpenSM(OpenSM{})
 	inventory := filepath.Join(t.TempDir(), "inventory")
 	for _, flow := range [][2]string{{"c", "Create Inventory"}, {"v", "Validate Inventory"}, {"a", "All Validations"}} {
 		assert.Contains(t, r.tool("osmtest -t 300 -l stdout -i", inventory, "-f", flow[0]), fmt.Sprintf("OSMTEST: TEST %q PASS", flow[1]))

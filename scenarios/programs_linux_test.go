@@ -181,9 +181,8 @@ faults: [{id: off, do: node_down, node: b, at: 5s}]
 }
 
 func TestProgramThatCannotStartIsAnErrorAtItsLine(t *testing.T) {
-	static := filepath.Join(ownTempDir(t), "static")
-	build := exec.Command("cc", "-static", "-o", static, "../bridge/internal/clock/testdata/calls.c")
-	require.NoError(t, build.Run())
+	ownTempDir(t)
+	static := testenv.Compile(t, "../bridge/internal/clock/testdata/calls.c", "-static")
 	for program, want := range map[string]string{static: "is a static binary", "no-such-program": "cannot find the program"} {
 		_, err := tryPrograms(t.Context(), t, pair+"steps: [{id: x, do: exec, command: ["+program+"]}]")
 		require.ErrorContains(t, err, "test.yaml:3")

@@ -10,7 +10,7 @@
  *   floor 4: exec.c netdata.c netlinks.c netnames.c netshm.c netsocket.c
  *   floor 3: hide.c netcall.c opening.c pass.c
  *   floor 2: call.c
- *   floor 1: environment.c
+ *   floor 1: environment.c find.c
  *
  * Include this file first: it decides which variants of libc's functions the headers declare.
  */
@@ -127,6 +127,9 @@ int ibfab_call_on(int fd, uint32_t op, const struct iovec *request, int parts, c
 /* ibfab_call is ibfab_call_on with the calling thread's own connection. */
 int ibfab_call(uint32_t op, const struct iovec *request, int parts, void *reply, size_t *reply_size);
 
+/* ibfab_sync returns once the simulator has done all that is pending on a device. */
+void ibfab_sync(int fd);
+
 /* ibfab_receive reads exactly size bytes from a socket, or skips them if buffer is NULL. It fails at the end of input. */
 bool ibfab_receive(int fd, void *buffer, size_t size);
 
@@ -177,11 +180,18 @@ int ibfab_write_with_events(int fd, const struct iovec request[2]);
 ssize_t ibfab_lose_device(void);
 
 /*
- * hide.c. A name is searched for in PATH if the caller says so.
+ * find.c. The clock's library calls these too. Each is given room for PATH_MAX bytes.
  */
 
-/* ibfab_find_program finds the file that the C library would run, in PATH_MAX bytes. The clock's library calls it too. */
+/* ibfab_find_program finds the file that the C library would run. It searches PATH if the caller says so. */
 bool ibfab_find_program(const char *name, bool search, char *found);
+
+/* ibfab_path_at returns a path for a name in an open folder. An empty name stands for the descriptor's own file. */
+const char *ibfab_path_at(int dir, const char *name, char *room);
+
+/*
+ * hide.c
+ */
 
 /* These keep a program that is about to start from the machine's own adapters. If they cannot, they explain and set errno. */
 bool ibfab_may_exec(const char *name, bool search);
@@ -191,8 +201,8 @@ bool ibfab_may_spawn(const char *name, bool search);
  * pass.c
  */
 
-/* ibfab_write_by_pass reports whether it has made a write without a call. */
-bool ibfab_write_by_pass(int fd, uint64_t inode, const void *data, size_t length);
+/* ibfab_write_with_pass sends a write without waiting for a reply, if a pass covers it. It reports whether one did. */
+bool ibfab_write_with_pass(int fd, uint64_t inode, const void *data, size_t length);
 
 /* ibfab_call_device is ibfab_call for a write or an ioctl, whose first part is the inode. */
 int ibfab_call_device(enum ibfab_op op, const struct iovec *request, int parts, void *reply, size_t *reply_size);

@@ -247,3 +247,9 @@ int ibfab_call(uint32_t op, const struct iovec *request, int parts, void *reply,
 	errno = saved;
 	return result < 0 ? EIO : result;
 }
+
+void ibfab_sync(int fd)
+{
+	uint64_t inode = ibfab_inode(fd);
+	ibfab_call(IBFAB_SYNC, &(struct iovec){&inode, sizeof inode}, 1, NULL, NULL);
+}

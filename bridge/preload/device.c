@@ -114,9 +114,9 @@ static ssize_t read_device(int fd, void *buffer, size_t room)
 		release();
 		if (length < 0 && errno == EIO)
 			return ibfab_lose_device();
-		/* Whether the next message has reached the socket yet must not be left to a race. */
+		/* The simulator refills the socket as it empties. Waiting for that makes the next poll's result repeatable. */
 		if (length > 0 && on_simulated_time)
-			ibfab_call(IBFAB_SYNC, &(struct iovec){&(uint64_t){ibfab_inode(fd)}, sizeof(uint64_t)}, 1, NULL, NULL);
+			ibfab_sync(fd);
 		if (length >= 0 || errno != EAGAIN || syscall(SYS_fcntl, fd, F_GETFL) & O_NONBLOCK)
 			return length;
 		if (poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, -1) < 0)
@@ -160,7 +160,7 @@ IBFAB_EXPORT ssize_t write(int fd, const void *buffer, size_t length)
 	if (ibfab_clock_catch_up)
 		ibfab_clock_catch_up();
 	uint64_t inode = ibfab_inode(fd);
-	if (ibfab_write_by_pass(fd, inode, buffer, length))
+	if (ibfab_write_with_pass(fd, inode, buffer, length))
 		return length;
 	struct iovec request[] = {{&inode, sizeof inode}, {(void *)buffer, length}};
 	int error;

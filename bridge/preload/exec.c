@@ -2,21 +2,12 @@
 #include "bridge.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 #include <wordexp.h>
-
-/* An empty name stands for the descriptor's own file. */
-static bool may_exec_at(int fd, const char *name)
-{
-	char path[PATH_MAX];
-	snprintf(path, sizeof path, "/proc/self/fd/%d%s%s", fd, name[0] ? "/" : "", name);
-	return ibfab_may_exec(name[0] == '/' || fd == AT_FDCWD ? name : path, false);
-}
 
 IBFAB_EXPORT int execve(const char *path, char *const arguments[], char *const environment[])
 {
@@ -33,14 +24,16 @@ IBFAB_EXPORT int execvpe(const char *name, char *const arguments[], char *const 
 IBFAB_EXPORT int fexecve(int fd, char *const arguments[], char *const environment[])
 {
 	char **complete = IBFAB_COMPLETE(environment);
-	return may_exec_at(fd, "") ? IBFAB_REAL(fexecve)(fd, arguments, complete) : -1;
+	const char *file = ibfab_path_at(fd, "", (char[PATH_MAX]){0});
+	return ibfab_may_exec(file, false) ? IBFAB_REAL(fexecve)(fd, arguments, complete) : -1;
 }
 
 #if __GLIBC_PREREQ(2, 34)
 IBFAB_EXPORT int execveat(int dir, const char *path, char *const arguments[], char *const environment[], int flags)
 {
 	char **complete = IBFAB_COMPLETE(environment);
-	return may_exec_at(dir, path) ? IBFAB_REAL(execveat)(dir, path, arguments, complete, flags) : -1;
+	const char *file = ibfab_path_at(dir, path, (char[PATH_MAX]){0});
+	return ibfab_may_exec(file, false) ? IBFAB_REAL(execveat)(dir, path, arguments, complete, flags) : -1;
 }
 #endif
 

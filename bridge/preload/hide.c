@@ -10,11 +10,9 @@
 #include <limits.h>
 #include <sched.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -41,28 +39,6 @@ static bool sees_real_adapters(void)
 	bool sees = has_entries(folders[0]) || has_entries(folders[1]);
 	errno = saved;
 	return sees;
-}
-
-static bool is_program(const char *path)
-{
-	struct statx status;
-	return syscall(SYS_faccessat, AT_FDCWD, path, X_OK) == 0 && syscall(SYS_statx, AT_FDCWD, path, 0, STATX_TYPE, &status) == 0 &&
-	       S_ISREG(status.stx_mode);
-}
-
-IBFAB_EXPORT bool ibfab_find_program(const char *name, bool search, char *found)
-{
-	if (!search || strchr(name, '/'))
-		return is_program(name) && realpath(name, found);
-	const char *folder = getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin";
-	for (int length;; folder += length + 1) {
-		char path[PATH_MAX];
-		length = (int)strcspn(folder, ":");
-		if (snprintf(path, sizeof path, "%.*s%s%s", length, folder, length ? "/" : "", name) < PATH_MAX && is_program(path))
-			return realpath(path, found);
-		if (!folder[length])
-			return false;
-	}
 }
 
 /* These are the replies to IBFAB_INSPECT. */

@@ -69,7 +69,7 @@ IBFAB_EXPORT long gethostid(void)
 	return (int32_t)(address.s_addr << 16 | address.s_addr >> 16);
 }
 
-/* The C library builds the list from the address as a number, for which it asks nobody. */
+/* The C library builds the list from the address as a number, which needs no name server. */
 IBFAB_EXPORT int getaddrinfo(const char *name, const char *service, const struct addrinfo *hints, struct addrinfo **list)
 {
 	if (!net_is_simulated())

@@ -43,7 +43,8 @@ __attribute__((constructor)) static void prepare_passes(void)
 	pthread_atfork(note_fork, NULL, NULL);
 }
 
-static bool take_up(uint64_t inode, const unsigned char *data)
+/* use_pass reports whether the pass covers a write, and if so counts that against it. */
+static bool use_pass(uint64_t inode, const unsigned char *data)
 {
 	if (held.writes == 0 || held_inode != inode || held_since != __atomic_load_n(&calls_begun, __ATOMIC_SEQ_CST) ||
 	    __atomic_load_n(&shared, __ATOMIC_SEQ_CST))
@@ -60,13 +61,13 @@ static bool take_up(uint64_t inode, const unsigned char *data)
 	return true;
 }
 
-bool ibfab_write_by_pass(int fd, uint64_t inode, const void *data, size_t length)
+bool ibfab_write_with_pass(int fd, uint64_t inode, const void *data, size_t length)
 {
 	if (length != IBFAB_ONE_MAD || __atomic_test_and_set(&locked, __ATOMIC_ACQUIRE))
 		return false;
 	int saved = errno;
 	/* So few bytes are sent whole or not at all. */
-	bool sent = take_up(inode, data) && syscall(SYS_sendto, fd, data, length, MSG_NOSIGNAL | MSG_DONTWAIT, NULL, 0) > 0;
+	bool sent = use_pass(inode, data) && syscall(SYS_sendto, fd, data, length, MSG_NOSIGNAL | MSG_DONTWAIT, NULL, 0) > 0;
 	errno = saved;
 	__atomic_clear(&locked, __ATOMIC_RELEASE);
 	return sent;
@@ -84,7 +85,7 @@ int ibfab_call_device(enum ibfab_op op, const struct iovec *request, int parts, 
 	if (op == IBFAB_WRITE && size < sizeof offered)
 		ibfab_explain(&offered, size);
 
-	/* A pass knows nothing of a call that was under way beside this one. */
+	/* Another thread's call may have changed the device since the simulator wrote the pass, so then we do not keep it. */
 	bool alone = begun == ended + 1;
 	if (op == IBFAB_WRITE && !error && size == sizeof offered && alone && !__atomic_test_and_set(&locked, __ATOMIC_ACQUIRE)) {
 		held = offered;

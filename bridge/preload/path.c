@@ -29,7 +29,7 @@
 #define LONGEST_FILE 1024
 #define ISSM_RETRY_MS 10
 
-/* starts_with is blind to doubled slashes. */
+/* starts_with takes several slashes in a row for one, as the kernel does. */
 static bool starts_with(const char *path, const char *prefix)
 {
 	for (; *prefix; path++, prefix++) {

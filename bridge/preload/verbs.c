@@ -2,7 +2,7 @@
  * The data path of libibverbs, which makes no system call.
  *
  * The mlx4 provider writes WQEs into its rings, and then stores to the registers of its device. Here those are
- * ordinary pages. So we stand in the context's table of operations, and after each call of the provider move what it
+ * ordinary pages. So we replace the context's table of operations, and after each call of the provider move what it
  * has stored into a log that the simulator shares. bridge/verbs/log.go has the same layout.
  *
  * A user need not have libibverbs' headers, so this file declares the few fields that it uses. Programs reach them by
@@ -91,7 +91,7 @@ struct extension {
 #define BLUEFLAME_CHUNK 64
 #define LOG_ENTRIES 256
 
-/* On the real clock, a thread that polls in vain looks so often whether the fabric is still there. */
+/* On the real clock, a thread checks after this many empty polls that the fabric is still there. */
 #define POLLS_BETWEEN_LOOKS 4096
 
 enum kind { RUNG = 1, PUSHED, ARMED, RECEIVES, SRQ_RECEIVES };
@@ -159,7 +159,7 @@ static struct entry *begin_entry(struct adapter *a, enum kind kind)
 {
 	pthread_mutex_lock(&a->lock);
 	if (a->log->written - LOAD(a->log->taken) == LOG_ENTRIES)
-		ibfab_call(IBFAB_SYNC, &(struct iovec){&(uint64_t){ibfab_inode(a->context->fd)}, sizeof(uint64_t)}, 1, NULL, NULL);
+		ibfab_sync(a->context->fd);
 	struct entry *e = &a->log->entries[a->log->written % LOG_ENTRIES];
 	e->time = spend(0);
 	e->kind = kind;
@@ -381,7 +381,8 @@ static void release_adapter(struct adapter *a)
 	errno = saved;
 }
 
-static void stand_in(struct adapter *a, struct context *context)
+/* intercept puts our functions in the context's table, and keeps the provider's for them to call. */
+static void intercept(struct adapter *a, struct context *context)
 {
 	struct operations *table = &context->operations;
 	struct extension *extension = (struct extension *)context - 1;
@@ -423,7 +424,7 @@ IBFAB_EXPORT struct context *ibv_open_device(void *device)
 	int saved = errno;
 	if (context) {
 		syscall(SYS_dup3, opening.socket, opening.fd, O_CLOEXEC);
-		stand_in(a, context);
+		intercept(a, context);
 	} else {
 		release_adapter(a);
 	}

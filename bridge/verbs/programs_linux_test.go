@@ -3,8 +3,6 @@ package verbs_test
 import (
 	"fmt"
 	"net/netip"
-	"os/exec"
-	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -23,11 +21,7 @@ import (
 func build(t *testing.T, name string, libraries ...string) string {
 	t.Helper()
 	testenv.Header(t, "infiniband/mlx4dv.h", "libibverbs-dev")
-	path := filepath.Join(t.TempDir(), name)
-	args := append([]string{"-o", path, "testdata/" + name + ".c", "-libverbs", "-lmlx4"}, libraries...)
-	output, err := exec.Command(testenv.Program(t, "gcc", "gcc"), args...).CombinedOutput()
-	require.NoError(t, err, "%s", output)
-	return path
+	return testenv.Compile(t, "testdata/"+name+".c", append(libraries, "-libverbs", "-lmlx4")...)
 }
 
 // onBothClocks runs a test on each clock, on a fabric of its own.

@@ -46,7 +46,10 @@ server=$!
 trap 'kill $server 2> /dev/null || true' EXIT
 until ibfab ctl Attached 2> /dev/null; do kill -0 $server; sleep 0.1; done
 `
-	script := "set -e\nexport XDG_CACHE_HOME=$PWD/cache IBFAB_SOCKET=example-" + rand.Text()[:8] + "\n"
+	script := "set -e\nexport IBFAB_SOCKET=example-" + rand.Text()[:8] + "\n"
+	if strings.Contains(cmd.Example, "ibfab run") { // Only sweeps get a cache of their own, since real programs would compile into it.
+		script += "export XDG_CACHE_HOME=$PWD/cache\n"
+	}
 	if cmd.Name() == "ctl" || cmd.Name() == "exec" {
 		script += "ibfab serve --topology fabric.topo" + await
 	}

@@ -121,13 +121,13 @@ func TestLinksOfTheManualLeadSomewhere(t *testing.T) {
 // A command within a sentence or a table is often only a part of one, or takes minutes. What it names must still exist.
 func TestCommandsInTheTextOfTheManualExist(t *testing.T) {
 	testenv.Program(t, "make", "make")
+	var targets []string
 	for _, page := range manual(t) {
 		for _, match := range inlineCode.FindAllStringSubmatch(page.prose, -1) {
 			switch words := strings.Fields(match[1]); {
 			case len(words) < 2:
 			case words[0] == "make":
-				printed, status := shell(t, testenv.Root(t), "make --dry-run "+words[1])
-				assert.Zero(t, status, "%s: %s", page.path, printed)
+				targets = append(targets, words[1])
 			case words[0] == "ibfab" && !slices.Contains([]string{"COMMAND", "completion"}, words[1]):
 				require.NoError(t, knowsFlags(words[1:]), "%s: %s", page.path, match[1])
 			case words[0] == "go":
@@ -139,6 +139,9 @@ func TestCommandsInTheTextOfTheManualExist(t *testing.T) {
 			}
 		}
 	}
+	require.NotEmpty(t, targets)
+	printed, status := shell(t, testenv.Root(t), "make --dry-run "+strings.Join(targets, " "))
+	assert.Zero(t, status, printed)
 }
 
 // knowsFlags fails unless the words start with a command that has each long flag among them.

@@ -16,13 +16,9 @@ import (
 	"strings"
 )
 
-// Exceptions let a cancelled thread unwind. Null checks stay, because programs do pass null where libc's headers say that they do not.
-var (
-	compileFlags = []string{
-		"-fPIC", "-O2", "-std=gnu11", "-fvisibility=hidden", "-fno-delete-null-pointer-checks", "-fexceptions", "-pthread",
-	}
-	strictFlags = []string{"-shared", "-Wall", "-Wextra", "-Wshadow", "-Werror"}
-)
+// Flags are given to the compiler for every file. Exceptions let a cancelled thread unwind. Null checks stay, because
+// programs do pass null where libc's headers say that they do not.
+var Flags = []string{"-fPIC", "-O2", "-std=gnu11", "-fvisibility=hidden", "-fno-delete-null-pointer-checks", "-fexceptions", "-pthread"}
 
 // Build returns the path of the library made from the files at the top of source, and compiles it unless the cache has
 // it. The path is fit for LD_PRELOAD. If the user has no cache that can hold it, it is made in the folder fallback.
@@ -52,11 +48,6 @@ func build(name, suffix string, source fs.FS, fallback string, flags ...string) 
 	return library, compile(source, library, flags...)
 }
 
-// Check compiles source in the folder dir with every warning as an error.
-func Check(source fs.FS, dir string) error {
-	return compile(source, filepath.Join(dir, "check.so"), strictFlags...)
-}
-
 func fitsPreload(path string) bool { return !strings.ContainsAny(path, " :") }
 
 // cacheFolder returns a folder that can be written to, or "".
@@ -81,7 +72,7 @@ func digestOf(source fs.FS) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	all := fmt.Appendln(nil, compileFlags)
+	all := fmt.Appendln(nil, Flags)
 	for _, entry := range entries {
 		text, err := fs.ReadFile(source, entry.Name())
 		if err != nil {
@@ -114,7 +105,7 @@ func compile(source fs.FS, library string, extraFlags ...string) (err error) {
 		extraFlags = append(slices.Clip(extraFlags), "@"+name)
 	}
 
-	command := exec.Command(compiler[0], slices.Concat(compiler[1:], compileFlags, extraFlags, units, []string{"-o", "out.so", "-ldl"})...)
+	command := exec.Command(compiler[0], slices.Concat(compiler[1:], Flags, extraFlags, units, []string{"-o", "out.so", "-ldl"})...)
 	command.Dir = work
 	if output, err := command.CombinedOutput(); err != nil {
 		return fmt.Errorf("%s cannot compile the preload library (%w); it needs glibc's headers, "+

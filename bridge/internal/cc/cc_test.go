@@ -49,11 +49,9 @@ func TestWithoutAUsableCacheTheFallbackServes(t *testing.T) {
 	}
 }
 
-func TestOnlyCheckFailsOnAWarning(t *testing.T) {
+func TestAWarningDoesNotFailABuild(t *testing.T) {
 	testenv.Program(t, "gcc", "gcc")
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
-	careless := source("void f(int unused) {}")
-	_, err := Build("test", careless, "")
+	_, err := Build("test", source("#warning A newer compiler may find more to say.\n"), "")
 	require.NoError(t, err)
-	require.ErrorContains(t, Check(careless, t.TempDir()), "unused")
 }

@@ -118,7 +118,8 @@ func (c *Clock) Wake(node *sim.Node) {
 	}
 }
 
-// runAt has the engine call the clock at a time or before. Whenever it does, the clock asks again.
+// runAt makes sure that the engine calls the clock no later than a time. An earlier stop is enough, since each run
+// ends by asking for the next.
 func (c *Clock) runAt(at sim.Time) {
 	if at == sim.Never || len(c.stops) > 0 && c.stops[len(c.stops)-1] <= at {
 		return

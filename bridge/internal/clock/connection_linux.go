@@ -31,8 +31,10 @@ type connection struct {
 	process *process
 }
 
+// hello is the first request on a connection.
 type hello struct {
-	fresh    bool
+	// newImage is set after exec, and not after fork.
+	newImage bool
 	selector string
 }
 
@@ -117,7 +119,7 @@ func (conn *connection) handle(r request) bool {
 	if r.op != opHello || len(r.fds) != helloFDs {
 		return false
 	}
-	conn.killPipe, conn.watchlist, conn.hello = r.fds[0], r.fds[1], &hello{fresh: r.flags&newImage != 0, selector: string(r.tail)}
+	conn.killPipe, conn.watchlist, conn.hello = r.fds[0], r.fds[1], &hello{newImage: r.flags&newImage != 0, selector: string(r.tail)}
 	if p := c.findReal(conn.peer); p != nil {
 		p.attach(conn)
 	} else {

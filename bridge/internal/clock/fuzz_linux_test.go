@@ -56,8 +56,8 @@ func newPuppet(t *testing.T) *puppet {
 }
 
 func packet(op operation, id, signal int32, time nanos, tail ...byte) []byte {
-	b := host.AppendUint32(host.AppendUint32(host.AppendUint32(nil, uint32(op)), uint32(id)), uint32(signal))
-	return append(appendWords(host.AppendUint32(b, 0), uint64(time), uint64(time)), tail...)
+	b := byteOrder.AppendUint32(byteOrder.AppendUint32(byteOrder.AppendUint32(nil, uint32(op)), uint32(id)), uint32(signal))
+	return append(appendWords(byteOrder.AppendUint32(b, 0), uint64(time), uint64(time)), tail...)
 }
 
 // say gives the puppet the turn, and sends a packet for it.
@@ -84,9 +84,9 @@ func confine(b []byte) []byte {
 		copy(r.tail, bytes.ReplaceAll(r.tail, []byte("/"), []byte("_")))
 	case r.op != opChild && r.op != opKill:
 	case r.id < 0 && r.id > -noProcess:
-		host.PutUint32(b[4:], uint32(r.id-noProcess))
+		byteOrder.PutUint32(b[4:], uint32(r.id-noProcess))
 	case r.id >= 0 && r.id < noProcess:
-		host.PutUint32(b[4:], uint32(r.id+noProcess))
+		byteOrder.PutUint32(b[4:], uint32(r.id+noProcess))
 	}
 	return b
 }

@@ -124,11 +124,7 @@ func (o *outcome) output() string {
 
 func compile(t *testing.T, name string, flags ...string) string {
 	t.Helper()
-	program := filepath.Join(t.TempDir(), name)
-	arguments := append([]string{"-pthread", "-o", program, filepath.Join("testdata", name+".c")}, flags...)
-	output, err := exec.Command(testenv.Program(t, "cc", "gcc"), arguments...).CombinedOutput()
-	require.NoError(t, err, "%s", output)
-	return program
+	return testenv.Compile(t, "testdata/"+name+".c", flags...)
 }
 
 func seconds(n sim.Duration) sim.Time { return sim.Time(n * sim.Second) }

@@ -22,9 +22,9 @@ type Job struct {
 	external bool
 	// outside has the inodes of the standard streams that it was given.
 	outside [3]uint64
-	// spent is the wall time that it has taken since it last let simulated time pass. It last ran at instant.
+	// spent is the wall time that it has taken since it last let simulated time pass, and lastRun the simulated time of its last turn.
 	spent   time.Duration
-	instant sim.Time
+	lastRun sim.Time
 	// busy says that its last wait was one that only burns time, such as a poll that does not wait.
 	busy bool
 }
@@ -120,6 +120,7 @@ func (j *Job) tell(reason error) {
 	}
 }
 
+// end follows the death of the job's first process. It kills the rest of that process group, and those whose group is gone.
 func (j *Job) end() {
 	j.clock.killIf(func(p *process) bool { return p.job == j && (p.group() == j.root.real || p.group() < 0) })
 	for _, call := range j.onEnd {
@@ -127,8 +128,8 @@ func (j *Job) end() {
 	}
 }
 
-// WithFixedAddresses has the programs that start starts lay out their memory the same way on every run, as far as the
-// system allows: some containers do not. Addresses order some programs' tables, and OpenSM's log shows them.
+// WithFixedAddresses calls a function that starts programs, with address randomization turned off if the system allows
+// that; some containers do not. Addresses order some programs' tables, and OpenSM's log shows them.
 func WithFixedAddresses(start func() error) error {
 	const ask, noRandomize = 0xffffffff, 0x0040000
 	runtime.LockOSThread() // The setting is the thread's.

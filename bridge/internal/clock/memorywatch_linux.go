@@ -17,7 +17,7 @@ type memoryWatch struct {
 func (w *memoryWatch) set(r request) {
 	w.messages, w.words = r.flags&idling != 0, w.words[:0]
 	for rest := r.tail; len(rest) >= spin.WordSize; rest = rest[spin.WordSize:] {
-		w.words = append(w.words, spin.Word{Address: host.Uint64(rest)})
+		w.words = append(w.words, spin.Word{Address: byteOrder.Uint64(rest)})
 	}
 }
 
@@ -33,7 +33,7 @@ func (w *memoryWatch) covers(address uint64, size int) bool {
 func (conn *connection) word(address uint64) spin.Word {
 	var value [spin.WordSize]byte
 	_, _ = conn.memory.ReadAt(value[:], int64(address)) // A word that cannot be read counts as 0.
-	return spin.Word{Address: address, Value: host.Uint64(value[:])}
+	return spin.Word{Address: address, Value: byteOrder.Uint64(value[:])}
 }
 
 // watchSharedMemory follows a turn. It notes what the words hold that the process now spins on, and ends the spins of

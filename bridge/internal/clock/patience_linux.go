@@ -21,10 +21,10 @@ const (
 	// patienceVariable names the environment variable that replaces it.
 	patienceVariable = "IBFAB_PATIENCE"
 
+	// tick is how often the clock checks on a process that has the turn.
 	tick = 50 * time.Millisecond
 	// longestTick keeps the time for which ibfab itself was suspended from counting against a program.
 	longestTick = time.Second
-	longestName = 100
 )
 
 // Patience returns the wall time that the user allows.
@@ -78,10 +78,10 @@ func (c *Clock) runningProcess() *process {
 // charge counts wall time against the whole job, which may spin by starting one short program after another.
 func (c *Clock) charge(p *process, wall time.Duration) {
 	j := p.job
-	if j.instant != c.Engine.Now() && !j.busy {
+	if j.lastRun != c.Engine.Now() && !j.busy {
 		j.spent = 0
 	}
-	j.instant = c.Engine.Now()
+	j.lastRun = c.Engine.Now()
 	if j.spent += wall; j.spent < c.Patience || p.ended || c.isSlowedByLoad(j.spent) {
 		return
 	}
@@ -146,33 +146,4 @@ func (c *Clock) StopStalled() {
 		p.job.stop(fmt.Errorf("%s was stopped after %v of wall time: it waits without a time-out, "+
 			"and nothing is left to happen in the simulation", p.describe(), c.Patience))
 	}
-}
-
-func (p *process) proc(file string) string { return fmt.Sprintf("/proc/%d/%s", p.real, file) }
-
-// describe names a process, and the program that started it.
-func (p *process) describe() string {
-	name, root := p.commandLine(), p.job.root
-	if root.ended || root.commandLine() == name {
-		return name
-	}
-	return name + ", started by " + root.commandLine() + ","
-}
-
-func (p *process) commandLine() string {
-	words, _ := os.ReadFile(p.proc("cmdline")) // It is empty while a process ends.
-	fields := strings.Fields(strings.ReplaceAll(string(words), "\x00", " "))
-	for i, field := range fields {
-		if strings.HasPrefix(field, filepath.Clean(os.TempDir())+"/") { // The rest differs from run to run.
-			fields[i] = filepath.Base(field)
-		}
-	}
-	text := strings.Join(fields, " ")
-	switch {
-	case text == "":
-		return fmt.Sprintf("process %d", p.pid)
-	case len(text) > longestName:
-		text = strings.ToValidUTF8(text[:longestName], "") + "..."
-	}
-	return "`" + text + "`"
 }

@@ -2,6 +2,7 @@ package clock
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -84,15 +85,15 @@ func (p *process) attach(conn *connection) {
 	}
 	p.conn, conn.process = conn, p
 	p.images++
-	if conn.hello.fresh { // Only the alarm outlasts exec.
+	if conn.hello.newImage { // Only the alarm outlasts exec.
 		p.timers = p.timers[:min(len(p.timers), 1)]
 	}
 	id := &identity{pid: p.pid, outside: p.job.outside}
 	p.node, id.host = c.Locate(conn.hello.selector)
 	id.seed = sim.NewRand(c.Seed, "process", strconv.Itoa(int(p.pid)), strconv.Itoa(p.images)).Uint64()
 	answer := reply{identity: id}
-	if conn.hello.fresh && executable.IsSimulator(p.proc("exe")) {
-		answer.value = 1
+	if conn.hello.newImage && executable.IsSimulator(p.proc("exe")) {
+		answer.value = 1 // The library then starts it again, outside simulated time.
 	}
 	p.yield(answer)
 }
@@ -110,61 +111,13 @@ func (p *process) wait(deadline sim.Time) {
 	}
 }
 
+// proc returns the path of one of the process's files in /proc.
+func (p *process) proc(file string) string { return fmt.Sprintf("/proc/%d/%s", p.real, file) }
+
 func (p *process) mayRun() bool { return !p.stopped && p.preloaded() }
 
 // preloaded reports whether the process's present image has the library.
 func (p *process) preloaded() bool { return p.conn != nil && p.conn.fd >= 0 }
-
-// serve reports whether a request is well formed.
-func (p *process) serve(r request) bool {
-	c := p.clock
-	switch r.op {
-	case opIdle:
-		p.idle(r)
-	case opChild:
-		if r.id <= 0 { // Given to kill(2), such an id would stand for many processes.
-			return false
-		}
-		p.yield(reply{value: int64(firstPID) + int64(len(c.real))})
-		c.add(r.id, p.job, p)
-	case opKill:
-		p.yield(reply{})
-		p.answer.value = int64(p.kill(r.id, unix.Signal(r.signal)))
-	case opExec:
-		if err := checkProgram(string(r.tail)); err != nil {
-			p.job.stop(err)
-		} else {
-			p.conn.send(reply{})
-		}
-	case opTimer:
-		if r.id < 0 || r.id >= maxTimers {
-			return false
-		}
-		p.conn.send(p.setTimer(r))
-	case opRealPID:
-		p.conn.send(reply{value: int64(c.realID(r.id))})
-	case opSimulatedPID:
-		p.conn.send(reply{value: int64(c.simulatedID(r.id))})
-	case opSpin:
-		p.conn.send(p.conn.proveSpin(r))
-	case opWakeAll:
-		for _, other := range c.processes {
-			other.signalled = true
-		}
-		p.conn.send(reply{})
-	default:
-		return false
-	}
-	return true
-}
-
-func (p *process) idle(r request) {
-	p.job.busy = r.flags&busy != 0
-	p.watch.set(r)
-	// Counting from now keeps the picoseconds that programs cannot see, so that a sleep lasts just as long as asked.
-	now := p.clock.Engine.Now()
-	p.wait(min(now.Add((max(r.time, 0) - toNanos(now.Sub(0))).duration()), max(r.resume, now)))
-}
 
 // end is called once the process has died, and so has closed all that it had open.
 func (p *process) end() {

@@ -46,7 +46,7 @@ const (
 	notSpinning int64 = -1 // It is the reply to opSpin, in place of a count of words.
 )
 
-var host = binary.NativeEndian
+var byteOrder = binary.NativeEndian
 
 // nanos is a time or a duration as programs know it.
 type nanos int64
@@ -81,12 +81,12 @@ type request struct {
 
 func decodeRequest(b []byte) request {
 	return request{
-		op:     operation(host.Uint32(b)),
-		id:     int(int32(host.Uint32(b[4:]))),
-		signal: int(host.Uint32(b[8:])),
-		flags:  flags(host.Uint32(b[12:])),
-		time:   nanos(host.Uint64(b[16:])), interval: nanos(host.Uint64(b[24:])),
-		resume: sim.Time(host.Uint64(b[24:])),
+		op:     operation(byteOrder.Uint32(b)),
+		id:     int(int32(byteOrder.Uint32(b[4:]))),
+		signal: int(byteOrder.Uint32(b[8:])),
+		flags:  flags(byteOrder.Uint32(b[12:])),
+		time:   nanos(byteOrder.Uint64(b[16:])), interval: nanos(byteOrder.Uint64(b[24:])),
+		resume: sim.Time(byteOrder.Uint64(b[24:])),
 		tail:   b[requestSize:],
 	}
 }
@@ -120,14 +120,14 @@ func (r reply) append(b []byte, now sim.Time) []byte {
 
 func appendBool(b []byte, set bool) []byte {
 	if set {
-		return host.AppendUint32(b, 1)
+		return byteOrder.AppendUint32(b, 1)
 	}
-	return host.AppendUint32(b, 0)
+	return byteOrder.AppendUint32(b, 0)
 }
 
 func appendWords(b []byte, words ...uint64) []byte {
 	for _, word := range words {
-		b = host.AppendUint64(b, word)
+		b = byteOrder.AppendUint64(b, word)
 	}
 	return b
 }

@@ -8,23 +8,11 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/ibfab/ibfab/sim"
 )
 
 // kill is kill(2) for the process. A group holds only simulated processes, so none can signal ibfab by "kill 0".
 func (p *process) kill(id int, signal unix.Signal) unix.Errno {
-	c := p.clock
-	target := c.realID(max(id, -id))
-	if id == 0 {
-		target = p.group()
-	}
-	var chosen []*process
-	for _, other := range c.processes {
-		if id > 0 && other.real == target || id == -1 && other != p || id <= 0 && id != -1 && other.group() == target {
-			chosen = append(chosen, other)
-		}
-	}
+	chosen := slices.DeleteFunc(slices.Clone(p.clock.processes), func(other *process) bool { return !p.means(id, other) })
 	for _, other := range chosen {
 		other.signal(signal)
 	}
@@ -37,6 +25,19 @@ func (p *process) kill(id int, signal unix.Signal) unix.Errno {
 		errno = unix.ESRCH
 	}
 	return errno
+}
+
+// means reports whether an id that the process gives to kill(2) stands for another process.
+func (p *process) means(id int, other *process) bool {
+	switch {
+	case id > 0: // The real id of a process that has ended may now be another's, so a simulated id is not translated.
+		return id == int(other.pid) || id == other.real
+	case id == 0:
+		return other.group() == p.group()
+	case id == -1:
+		return other != p
+	}
+	return other.group() == p.clock.realID(-id)
 }
 
 func (p *process) group() int {
@@ -105,41 +106,6 @@ func (c *Clock) NoticeSignals() {
 		if pending, err := strconv.ParseUint(digits, 16, 64); err == nil && pending&usual&^p.sent != 0 {
 			p.signalled = true
 			c.runSoon()
-		}
-	}
-}
-
-// timer is an alarm or a POSIX timer.
-type timer struct {
-	armed    bool
-	signal   unix.Signal
-	due      sim.Time
-	interval sim.Duration
-}
-
-// setTimer returns the timer's former state.
-func (p *process) setTimer(r request) reply {
-	for len(p.timers) <= r.id {
-		p.timers = append(p.timers, timer{})
-	}
-	var was reply
-	t, now := &p.timers[r.id], p.clock.Engine.Now()
-	if t.armed {
-		was = reply{value: int64(toNanos(t.due.Sub(now))), interval: toNanos(t.interval)}
-	}
-	if r.time != keepTimer {
-		*t = timer{r.time > 0, unix.Signal(r.signal), now.Add(r.time.duration()), r.interval.duration()}
-	}
-	return was
-}
-
-func (c *Clock) fireTimers() {
-	for _, p := range slices.Clone(c.processes) {
-		for i := range p.timers {
-			if t := &p.timers[i]; t.armed && t.due <= c.Engine.Now() {
-				t.armed, t.due = t.interval > 0, t.due.Add(t.interval)
-				p.signal(t.signal)
-			}
 		}
 	}
 }

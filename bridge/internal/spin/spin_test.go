@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
@@ -54,10 +53,7 @@ func TestInstructionsDoWhatTheProcessorDoes(t *testing.T) {
 	if runtime.GOARCH != "amd64" || runtime.GOOS != "linux" {
 		t.Skip("the reference is an x86-64 processor")
 	}
-	program := filepath.Join(t.TempDir(), "native")
-	output, err := exec.Command(testenv.Program(t, "cc", "gcc"), "-mno-red-zone", "-o", program, "testdata/native.c").CombinedOutput()
-	require.NoError(t, err, "%s", output)
-	output, err = exec.Command(program).Output()
+	output, err := exec.Command(testenv.Compile(t, "testdata/native.c", "-mno-red-zone")).Output()
 	require.NoError(t, err)
 	require.NotEmpty(t, output)
 

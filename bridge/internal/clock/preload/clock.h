@@ -9,10 +9,10 @@
  * A file calls only those on lower floors, even where it calls a function of the C library that we replace. A test
  * holds the compiled files to this table:
  *
- *   floor 8: shell.c start.c
- *   floor 7: locks.c output.c poll.c signals.c stdio.c process.c
- *   floor 6: input.c time.c traps.c
- *   floor 5: descriptors.c exec.c handlers.c host.c idling.c neighbours.c pthreads.c
+ *   floor 8: neighbours.c shell.c start.c
+ *   floor 7: input.c locks.c output.c poll.c process.c signals.c stdio.c syscall.c
+ *   floor 6: ready.c terminal.c time.c traps.c
+ *   floor 5: descriptors.c exec.c handlers.c host.c idling.c inside.c pthreads.c
  *   floor 4: scheduler.c
  *   floor 3: threadsignals.c
  *   floor 2: interrupts.c threads.c
@@ -38,6 +38,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <time.h>
@@ -86,10 +87,14 @@ const char *ibfab_node(void);
 #define START_DATE (1735689600 * SECOND)
 #define START_UPTIME (1000 * SECOND)
 
+/* To these four, NULL is the time-out of a call that has none. It is valid, and stands for NEVER. */
 bool valid_time(const struct timespec *);
 nanos to_nanos(const struct timespec *);
-struct timespec to_timespec(nanos);
+nanos from_timeval(const struct timeval *);
 nanos deadline_at(const struct timespec *absolute);
+
+struct timespec to_timespec(nanos);
+struct timeval to_timeval(nanos);
 
 /* link.c. The layouts are repeated in protocol_linux.go. */
 
@@ -227,9 +232,12 @@ bool is_scheduled(void);
 picos spend(picos);
 nanos thread_now(void);
 bool catch_up(void);
+/* These turn a delay into a deadline and back, on the thread's own time. */
+nanos after(nanos delay);
+nanos left_until(nanos deadline);
 
-int wake_one(const void *on);
-int wake_all(const void *on);
+bool wake_one(const void *on);
+void wake_all(const void *on);
 void maybe_yield(void);
 void hold_signals(sigset_t *before);
 void release_signals(const sigset_t *before);
@@ -247,27 +255,50 @@ void note_counter_reading(void);
 /* Follows a system call that has declined to wait, and reports whether the thread should now take a step. */
 bool note_failed_try(void);
 
-/* time.c */
+/* inside.c */
 
-nanos after(nanos delay);
-
-/* input.c */
-
+bool status_of(int fd, struct stat *);
+/* Returns an option of the level SOL_SOCKET, or 0 for a descriptor that is no socket. */
+int socket_option(int fd, int option);
+bool leads_inside(int fd, const struct stat *);
+/* Is leads_inside for a caller that lacks the status. */
 bool is_inside(int fd);
 /* Reports whether a descriptor is a stream socket to another program, as those of simulated TCP are. */
 bool is_stream(int fd);
+/* These report whether a file is either end of a pseudo-terminal, and whether it is the master end. */
+bool is_terminal(const struct stat *);
+bool is_master(const struct stat *);
+/* Reports whether a descriptor is a pseudo-terminal between simulated programs. */
+bool is_own_terminal(int fd);
 bool blocks(int fd);
-/* Returns what is left of the first part of a message that is not yet done, which is empty at the message's end. */
-struct iovec rest_of(const struct msghdr *, size_t done);
+bool is_ready(int fd, short events);
+/* Reports whether a write could block on a pipe or a socket that another simulated program must empty. */
+bool may_fill_up(int fd);
+
+/* ready.c */
+
+/*
+ * Returns false, with errno set, if a signal or the socket's time-out ends the call. After a wait for POLLOUT, a pipe
+ * or a socket takes PIPE_BUF bytes without blocking.
+ */
+bool await_ready(int fd, short events);
+/* Waits until a read would not block. RANDOM means that the descriptor is /dev/random, and SIGNALLED that errno is set. */
 enum source { READY, RANDOM, SIGNALLED };
 enum source await_input(int fd);
 /* Passes on the result of a call on a descriptor. A thread that keeps getting EAGAIN is made to take a step. */
 ssize_t note_try(int fd, short events, ssize_t result);
-bool may_fill_up(int fd);
-bool await_room(int fd);
-/* Reports whether a descriptor is a pseudo-terminal between simulated programs. */
-bool is_own_terminal(int fd);
+/* Returns what is left of the first part of a message that is not yet done, which is empty at the message's end. */
+struct iovec rest_of(const struct msghdr *, size_t done);
+
+/* terminal.c */
+
 ssize_t write_terminal(int fd, const char *data, size_t size);
+/* Adds to a read from a terminal's master what was still on its way. It passes on the result of any other read. */
+ssize_t read_rest_of_terminal(int fd, char *buffer, size_t size, ssize_t done);
+
+/* process.c */
+
+pid_t real_pid(pid_t simulated);
 
 /* stdio.c */
 

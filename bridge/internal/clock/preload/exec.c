@@ -4,13 +4,12 @@
  */
 #include "traps.h"
 
-#include <fcntl.h>
 #include <limits.h>
 #include <spawn.h>
-#include <stdio.h>
 
-/* The device library has this. It finds the file that the C library will run. */
+/* The device library has these, and its bridge.h describes them. */
 bool ibfab_find_program(const char *name, bool search, char *found);
+const char *ibfab_path_at(int dir, const char *name, char *room);
 
 /* If the program cannot run on simulated time, the simulator kills this process, and the call does not return. */
 static void check_program(const char *name, bool search)
@@ -20,15 +19,6 @@ static void check_program(const char *name, bool search)
 	join_clock();
 	if (ibfab_find_program(name, search, path))
 		ask((struct request){.op = OP_EXEC}, path);
-}
-
-/* An empty name stands for the descriptor's own file. */
-static void check_program_at(int fd, const char *name)
-{
-	char path[PATH_MAX];
-
-	snprintf(path, sizeof path, "/proc/self/fd/%d%s%s", fd, name[0] ? "/" : "", name);
-	check_program(name[0] == '/' || fd == AT_FDCWD ? name : path, false);
 }
 
 EXPORT int execve(const char *path, char *const arguments[], char *const environment[])
@@ -45,14 +35,14 @@ EXPORT int execvpe(const char *name, char *const arguments[], char *const enviro
 
 EXPORT int fexecve(int fd, char *const arguments[], char *const environment[])
 {
-	check_program_at(fd, "");
+	check_program(ibfab_path_at(fd, "", (char[PATH_MAX]){0}), false);
 	return WITHOUT_TRAP(NEXT(fexecve)(fd, arguments, environment));
 }
 
 #if __GLIBC_PREREQ(2, 34)
 EXPORT int execveat(int dir, const char *path, char *const arguments[], char *const environment[], int flags)
 {
-	check_program_at(dir, path);
+	check_program(ibfab_path_at(dir, path, (char[PATH_MAX]){0}), false);
 	return WITHOUT_TRAP(NEXT(execveat)(dir, path, arguments, environment, flags));
 }
 #endif

@@ -7,7 +7,7 @@
 
 #define LONGEST_STEP MILLISECOND
 
-/* So many readings of the clock in a row make a step. */
+/* A thread takes a step after reading the clock this many times in a row. */
 #define READINGS_PER_STEP 1000
 /* A trap or a failed system call takes far more wall time than such a reading does, so it counts as many. */
 #define READINGS_PER_TRAP 25

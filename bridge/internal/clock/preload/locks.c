@@ -2,11 +2,9 @@
  * Locks and their kin. The C library keeps each lock's state, so recursive and error-checking ones behave as ever:
  * a thread only tries the lock, and waits in the scheduler for it to be released.
  */
-#include "traps.h"
+#include "clock.h"
 
-#include <linux/futex.h>
 #include <semaphore.h>
-#include <stdarg.h>
 
 /* With this time-out a lock that is taken fails at once, but unlike a trylock tells its owner of a deadlock. */
 static const struct timespec long_ago;
@@ -63,9 +61,9 @@ static int acquire(void *lock, int (*try)(void *), const struct timespec *until)
 
 	maybe_yield();
 	while ((error = try(lock)) == ETIMEDOUT) {
-		if (until && !valid_time(until))
+		if (!valid_time(until))
 			return EINVAL;
-		if (await_lock(lock, shared, (struct wait){.deadline = until ? deadline_at(until) : NEVER}) == TIMED_OUT)
+		if (await_lock(lock, shared, (struct wait){.deadline = deadline_at(until)}) == TIMED_OUT)
 			return try(lock);
 	}
 	return error;
@@ -152,13 +150,13 @@ EXPORT int pthread_spin_unlock(pthread_spinlock_t *lock)
 /* A condition variable is only an address to wait on. A shared one also counts its signals in its first word. */
 static int await_condition(pthread_cond_t *condition, pthread_mutex_t *mutex, const struct timespec *until)
 {
-	if (until && !valid_time(until))
+	if (!valid_time(until))
 		return EINVAL;
 	pthread_testcancel();
 	int error = pthread_mutex_unlock(mutex);
 	if (error)
 		return error;
-	struct wait wait = {.deadline = until ? deadline_at(until) : NEVER, .cancellable = true};
+	struct wait wait = {.deadline = deadline_at(until), .cancellable = true};
 	enum outcome outcome = await_lock(condition, SHARED_CONDITION(condition), wait);
 	error = acquire(mutex, try_mutex, NULL);
 	pthread_testcancel();
@@ -209,11 +207,11 @@ static int await_semaphore(sem_t *semaphore, const struct timespec *until)
 		pthread_testcancel();
 		if (sem_trywait(semaphore) == 0)
 			return 0;
-		if (until && !valid_time(until))
+		if (!valid_time(until))
 			return fail(EINVAL);
 		if (outcome == TIMED_OUT || outcome == INTERRUPTED)
 			return fail(outcome == TIMED_OUT ? ETIMEDOUT : EINTR);
-		struct wait wait = {.deadline = until ? deadline_at(until) : NEVER, .cancellable = true};
+		struct wait wait = {.deadline = deadline_at(until), .cancellable = true};
 		outcome = await_lock(semaphore, SHARED_SEMAPHORE(semaphore), wait);
 	}
 }
@@ -293,56 +291,4 @@ EXPORT int pthread_once(pthread_once_t *once, void (*initialize)(void))
 		*running = ONCE_DONE;
 	}
 	return 0;
-}
-
-/* The C++ and Rust libraries build their locks on futexes, which they reach through syscall(). */
-static long await_futex(const int *word, int expected, nanos deadline)
-{
-	if (*word != expected)
-		return fail(EAGAIN);
-	enum outcome outcome = await(&(struct wait){.on = word, .deadline = deadline});
-	return outcome == WOKEN ? 0 : fail(outcome == TIMED_OUT ? ETIMEDOUT : EINTR);
-}
-
-static long futex(const int *word, int command, int value, const struct timespec *time)
-{
-	int woken = 0;
-
-	switch (command & FUTEX_CMD_MASK) {
-	case FUTEX_WAIT:
-		return await_futex(word, value, time ? after(to_nanos(time)) : NEVER);
-	case FUTEX_WAIT_BITSET:
-		return await_futex(word, value, time ? deadline_at(time) : NEVER);
-	case FUTEX_WAKE:
-	case FUTEX_WAKE_BITSET:
-		while (woken < value && wake_one(word))
-			woken++;
-		return woken;
-	default:
-		return fail(ENOSYS);
-	}
-}
-
-EXPORT long syscall(long number, ...)
-{
-	long a[6];
-	va_list list;
-
-	va_start(list, number);
-	for (int i = 0; i < 6; i++)
-		a[i] = va_arg(list, long);
-	va_end(list);
-	if (number == SYS_futex)
-		return futex((int *)a[0], (int)a[1], (int)a[2], (struct timespec *)a[3]);
-	if (number == SYS_gettid)
-		return gettid();
-	if (number == SYS_tgkill)
-		return tgkill((pid_t)a[0], (pid_t)a[1], (int)a[2]);
-	if (number == SYS_getrandom) {
-		fill_random((void *)a[0], (size_t)a[1]);
-		return a[1];
-	}
-	if (number == SYS_execve || number == SYS_execveat)
-		return WITHOUT_TRAP(KERNEL(number, a[0], a[1], a[2], a[3], a[4]));
-	return KERNEL(number, a[0], a[1], a[2], a[3], a[4], a[5]);
 }

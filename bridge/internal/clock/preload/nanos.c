@@ -3,19 +3,29 @@
 
 bool valid_time(const struct timespec *t)
 {
-	return t->tv_nsec >= 0 && t->tv_nsec < SECOND;
+	return !t || (t->tv_nsec >= 0 && t->tv_nsec < SECOND);
 }
 
 nanos to_nanos(const struct timespec *t)
 {
-	if (t->tv_sec < 0)
-		return 0;
-	return t->tv_sec >= NEVER / SECOND ? NEVER : t->tv_sec * SECOND + t->tv_nsec;
+	if (!t || t->tv_sec >= NEVER / SECOND)
+		return NEVER;
+	return t->tv_sec < 0 ? 0 : t->tv_sec * SECOND + t->tv_nsec;
+}
+
+nanos from_timeval(const struct timeval *t)
+{
+	return t ? to_nanos(&(struct timespec){t->tv_sec, t->tv_usec * MICROSECOND}) : NEVER;
 }
 
 struct timespec to_timespec(nanos t)
 {
 	return (struct timespec){t / SECOND, t % SECOND};
+}
+
+struct timeval to_timeval(nanos t)
+{
+	return (struct timeval){t / SECOND, t % SECOND / MICROSECOND};
 }
 
 /*

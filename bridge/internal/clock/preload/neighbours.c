@@ -3,23 +3,16 @@
 
 #include <stdio.h>
 
-#define HIGHEST_REAL_PID (1 << 22)
-
-static pid_t real(pid_t pid)
-{
-	return pid > HIGHEST_REAL_PID ? (pid_t)ask((struct request){.op = OP_REAL_PID, .id = pid}, NULL).value : pid;
-}
-
 EXPORT ssize_t process_vm_readv(pid_t pid, const struct iovec *local, unsigned long local_count, const struct iovec *remote,
 				unsigned long remote_count, unsigned long flags)
 {
-	return NEXT(process_vm_readv)(real(pid), local, local_count, remote, remote_count, flags);
+	return NEXT(process_vm_readv)(real_pid(pid), local, local_count, remote, remote_count, flags);
 }
 
 EXPORT ssize_t process_vm_writev(pid_t pid, const struct iovec *local, unsigned long local_count, const struct iovec *remote,
 				 unsigned long remote_count, unsigned long flags)
 {
-	return NEXT(process_vm_writev)(real(pid), local, local_count, remote, remote_count, flags);
+	return NEXT(process_vm_writev)(real_pid(pid), local, local_count, remote, remote_count, flags);
 }
 
 /*
@@ -33,5 +26,5 @@ EXPORT const char *ibfab_clock_path(const char *path)
 
 	if (strncmp(path, "/proc/", strlen("/proc/")) != 0 || sscanf(path, "/proc/%9d%n", &pid, &length) != 1)
 		return replace_cpuinfo(path);
-	return snprintf(translated, sizeof translated, "/proc/%d%s", real(pid), path + length) < (int)sizeof translated ? translated : path;
+	return snprintf(translated, sizeof translated, "/proc/%d%s", real_pid(pid), path + length) < (int)sizeof translated ? translated : path;
 }

@@ -3,13 +3,11 @@
 
 #include <limits.h>
 #include <sys/sendfile.h>
-#include <sys/socket.h>
-#include <sys/uio.h>
 
 /* Sends what fits without blocking, and then waits in simulated time for room for the rest. */
 EXPORT ssize_t sendmsg(int fd, const struct msghdr *message, int flags)
 {
-	catch_up(); /* or the peer would hear of something before it has happened */
+	catch_up(); /* Otherwise the peer would get the data before the sender's own time. */
 	if (flags & MSG_DONTWAIT || !is_stream(fd) || !blocks(fd))
 		return note_try(fd, POLLOUT, NEXT(sendmsg)(fd, message, flags));
 	for (ssize_t done = 0;;) {
@@ -17,7 +15,7 @@ EXPORT ssize_t sendmsg(int fd, const struct msghdr *message, int flags)
 		const struct msghdr *next = done ? &(struct msghdr){.msg_iov = &rest, .msg_iovlen = 1} : message;
 		ssize_t sent = NEXT(sendmsg)(fd, next, flags | MSG_DONTWAIT);
 		if (sent < 0 && errno == EAGAIN)
-			sent = !is_inside(fd) ? NEXT(sendmsg)(fd, next, flags) : await_room(fd) ? 0 : -1;
+			sent = !is_inside(fd) ? NEXT(sendmsg)(fd, next, flags) : await_ready(fd, POLLOUT) ? 0 : -1;
 		if (sent < 0)
 			return done ? done : -1;
 		if (rest_of(message, (size_t)(done += sent)).iov_len == 0)
@@ -51,7 +49,7 @@ EXPORT ssize_t write(int fd, const void *data, size_t size)
 	size_t done = 0;
 	while (done < size) {
 		size_t piece = size - done < PIPE_BUF ? size - done : PIPE_BUF;
-		ssize_t written = await_room(fd) ? NEXT(write)(fd, (const char *)data + done, piece) : -1;
+		ssize_t written = await_ready(fd, POLLOUT) ? NEXT(write)(fd, (const char *)data + done, piece) : -1;
 		if (written < 0)
 			return done ? (ssize_t)done : -1;
 		done += (size_t)written;
@@ -82,7 +80,7 @@ EXPORT ssize_t writev(int fd, const struct iovec *parts, int count)
 #define SEND_FILE(name)                                                      \
 	if (!may_fill_up(out))                                               \
 		return NEXT(name)(out, in, offset, size);                    \
-	return await_room(out) ? NEXT(name)(out, in, offset, size < PIPE_BUF ? size : PIPE_BUF) : -1
+	return await_ready(out, POLLOUT) ? NEXT(name)(out, in, offset, size < PIPE_BUF ? size : PIPE_BUF) : -1
 
 EXPORT ssize_t sendfile(int out, int in, off_t *offset, size_t size) { SEND_FILE(sendfile); }
 EXPORT ssize_t sendfile64(int out, int in, off64_t *offset, size_t size) { SEND_FILE(sendfile64); }

@@ -54,9 +54,9 @@ EXPORT int poll(struct pollfd *fds, nfds_t count, int timeout)
 
 EXPORT int ppoll(struct pollfd *fds, nfds_t count, const struct timespec *timeout, const sigset_t *mask)
 {
-	if (timeout && !valid_time(timeout))
+	if (!valid_time(timeout))
 		return fail(EINVAL);
-	return poll_until(fds, count, timeout ? after(to_nanos(timeout)) : NEVER, mask);
+	return poll_until(fds, count, after(to_nanos(timeout)), mask);
 }
 
 #pragma GCC diagnostic pop
@@ -114,25 +114,22 @@ EXPORT int select(int limit, fd_set *in, fd_set *out, fd_set *urgent, struct tim
 {
 	if (timeout && (timeout->tv_sec < 0 || timeout->tv_usec < 0))
 		return fail(EINVAL);
-	nanos deadline = timeout ? after(to_nanos(&(struct timespec){timeout->tv_sec, timeout->tv_usec * MICROSECOND})) : NEVER;
+	nanos deadline = after(from_timeval(timeout));
 	int ready = select_until(limit, (fd_set *[]){in, out, urgent}, deadline, NULL);
-	if (timeout) {
-		nanos left = deadline > thread_now() ? deadline - thread_now() : 0;
-		*timeout = (struct timeval){left / SECOND, left % SECOND / MICROSECOND};
-	}
+	if (timeout)
+		*timeout = to_timeval(left_until(deadline));
 	return ready;
 }
 
 EXPORT int pselect(int limit, fd_set *in, fd_set *out, fd_set *urgent, const struct timespec *timeout, const sigset_t *mask)
 {
-	if (timeout && !valid_time(timeout))
+	if (!valid_time(timeout))
 		return fail(EINVAL);
-	return select_until(limit, (fd_set *[]){in, out, urgent}, timeout ? after(to_nanos(timeout)) : NEVER, mask);
+	return select_until(limit, (fd_set *[]){in, out, urgent}, after(to_nanos(timeout)), mask);
 }
 
-EXPORT int epoll_pwait(int fd, struct epoll_event *events, int room, int timeout, const sigset_t *mask)
+static int epoll_until(int fd, struct epoll_event *events, int room, nanos deadline, const sigset_t *mask)
 {
-	nanos deadline = after_milliseconds(timeout);
 	int ready;
 
 	while ((ready = NEXT(epoll_wait)(fd, events, room, 0)) == 0) {
@@ -145,5 +142,15 @@ EXPORT int epoll_pwait(int fd, struct epoll_event *events, int room, int timeout
 
 EXPORT int epoll_wait(int fd, struct epoll_event *events, int room, int timeout)
 {
-	return epoll_pwait(fd, events, room, timeout, NULL);
+	return epoll_until(fd, events, room, after_milliseconds(timeout), NULL);
+}
+
+EXPORT int epoll_pwait(int fd, struct epoll_event *events, int room, int timeout, const sigset_t *mask)
+{
+	return epoll_until(fd, events, room, after_milliseconds(timeout), mask);
+}
+
+EXPORT int epoll_pwait2(int fd, struct epoll_event *events, int room, const struct timespec *timeout, const sigset_t *mask)
+{
+	return valid_time(timeout) ? epoll_until(fd, events, room, after(to_nanos(timeout)), mask) : fail(EINVAL);
 }

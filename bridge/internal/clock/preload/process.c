@@ -8,6 +8,8 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#define HIGHEST_REAL_PID (1 << 22)
+
 /* Keeps the sign, which marks a process group, and leaves the ids of processes outside the simulation as they are. */
 static pid_t translate(enum op op, pid_t pid)
 {
@@ -17,12 +19,12 @@ static pid_t translate(enum op op, pid_t pid)
 	return pid < 0 ? -other : other;
 }
 
-static pid_t real(pid_t pid)
+pid_t real_pid(pid_t pid)
 {
-	return translate(OP_REAL_PID, pid);
+	return abs(pid) > HIGHEST_REAL_PID ? translate(OP_REAL_PID, pid) : pid;
 }
 
-static pid_t simulated(pid_t pid)
+static pid_t simulated_pid(pid_t pid)
 {
 	return translate(OP_SIMULATED_PID, pid);
 }
@@ -35,14 +37,14 @@ EXPORT pid_t getpid(void)
 
 EXPORT pid_t getppid(void)
 {
-	pid_t parent = NEXT(getppid)(), seen = simulated(parent);
+	pid_t parent = NEXT(getppid)(), seen = simulated_pid(parent);
 
 	return seen == parent ? 1 : seen;
 }
 
 EXPORT pid_t getpgid(pid_t pid)
 {
-	return simulated(NEXT(getpgid)(real(pid)));
+	return simulated_pid(NEXT(getpgid)(real_pid(pid)));
 }
 
 EXPORT pid_t getpgrp(void)
@@ -56,19 +58,19 @@ EXPORT pid_t getpgrp(void)
  */
 EXPORT int setpgid(pid_t pid, pid_t group)
 {
-	int result = NEXT(setpgid)(real(pid), real(group));
+	int result = NEXT(setpgid)(real_pid(pid), real_pid(group));
 
 	return result < 0 && errno == EACCES && getpgid(pid) == (group ? group : pid) ? 0 : result;
 }
 
 EXPORT pid_t getsid(pid_t pid)
 {
-	return simulated(NEXT(getsid)(real(pid)));
+	return simulated_pid(NEXT(getsid)(real_pid(pid)));
 }
 
 EXPORT pid_t setsid(void)
 {
-	return simulated(NEXT(setsid)());
+	return simulated_pid(NEXT(setsid)());
 }
 
 /* The child joins the clock in a fork handler (scheduler.c). The seed decides which of the two goes on first. */
@@ -127,7 +129,7 @@ static bool await_child(void)
 
 EXPORT pid_t wait4(pid_t pid, int *status, int options, struct rusage *used)
 {
-	pid_t wanted = real(pid), found;
+	pid_t wanted = real_pid(pid), found;
 
 	/* As in Linux, a child that has ended comes before the signal that says so. */
 	for (bool go_on = true; (found = NEXT(wait4)(wanted, status, options | WNOHANG, NULL)) == 0 && !(options & WNOHANG);) {
@@ -139,7 +141,7 @@ EXPORT pid_t wait4(pid_t pid, int *status, int options, struct rusage *used)
 		await_step((struct wait){.on = &children});
 	if (used && found > 0)
 		*used = (struct rusage){0};
-	return simulated(found);
+	return simulated_pid(found);
 }
 
 EXPORT pid_t wait3(int *status, int options, struct rusage *used)
@@ -162,7 +164,7 @@ EXPORT int waitid(idtype_t type, id_t id, siginfo_t *info, int options)
 	siginfo_t found;
 
 	if (type == P_PID || type == P_PGID)
-		id = (id_t)real((pid_t)id);
+		id = (id_t)real_pid((pid_t)id);
 	for (bool go_on = true;; go_on = await_child()) {
 		found.si_pid = 0;
 		if (NEXT(waitid)(type, id, &found, options | WNOHANG) < 0)
@@ -172,7 +174,7 @@ EXPORT int waitid(idtype_t type, id_t id, siginfo_t *info, int options)
 		if (!go_on)
 			return fail(EINTR);
 	}
-	found.si_pid = simulated(found.si_pid);
+	found.si_pid = simulated_pid(found.si_pid);
 	if (info)
 		*info = found;
 	return 0;

@@ -53,7 +53,13 @@ EXPORT int pthread_join(pthread_t handle, void **result)
 
 EXPORT int pthread_timedjoin_np(pthread_t handle, void **result, const struct timespec *until)
 {
-	return join(handle, result, until ? deadline_at(until) : NEVER);
+	return join(handle, result, deadline_at(until));
+}
+
+EXPORT int pthread_clockjoin_np(pthread_t handle, void **result, clockid_t clock, const struct timespec *until)
+{
+	(void)clock;
+	return join(handle, result, deadline_at(until));
 }
 
 /* The C library only marks the thread, which unwinds at the pthread_testcancel that precedes its next wait. */

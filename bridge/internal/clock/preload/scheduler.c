@@ -8,7 +8,7 @@
 #include <limits.h>
 #include <linux/futex.h>
 
-/* A thread that could go on gives way to another at one in so many of its chances. */
+/* At a lock or a new thread, a thread that could go on gives way to another with a chance of one in this many. */
 #define YIELD_ODDS 16
 
 THREAD_LOCAL struct idling idling;
@@ -80,7 +80,7 @@ static struct reply report_waits(void)
 		if (t->deadline < request.time)
 			request.time = t->deadline;
 		request.flags |= (t->busy ? BUSY : 0) | (w->idles && !w->words ? IDLING : 0);
-		for (size_t i = 0; i < w->word_count && count < sizeof addresses / sizeof *addresses; i++)
+		for (size_t i = 0; i < w->word_count && count < COUNT(addresses); i++)
 			addresses[count++] = w->words[i].address;
 		EACH_AWAITED(t, awaited)
 			if (!watch(awaited->fd, events_awaited(awaited->fd)))
@@ -150,7 +150,10 @@ static void park(void)
 	departing = 0;
 }
 
-/* A thread that polls may also be looking at what other threads do. It keeps its own time, since it may not be. */
+/*
+ * A thread that polls a CQ may also be watching what other threads do, so it is woken after they have run. Unlike
+ * wake_all, this does not advance its time to the caller's, since it may not depend on the caller at all.
+ */
 static void wake_pollers(void)
 {
 	EACH_THREAD(t)
@@ -219,6 +222,12 @@ picos spend(picos cost)
 	if (self && cost > 0)
 		self->time = thread_time() + cost;
 	return thread_time();
+}
+
+nanos after(nanos delay)
+{
+	join_clock();
+	return delay >= NEVER - thread_now() ? NEVER : thread_now() + delay;
 }
 
 bool catch_up(void)

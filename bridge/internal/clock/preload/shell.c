@@ -18,7 +18,7 @@ static int start_shell(pid_t *pid, const char *text, const posix_spawn_file_acti
 	return posix_spawn(pid, "/bin/sh", actions, NULL, (char *[]){"sh", "-c", (char *)text, NULL}, environ);
 }
 
-static int status_of(pid_t pid)
+static int await_status(pid_t pid)
 {
 	int status;
 
@@ -41,7 +41,7 @@ EXPORT int system(const char *text)
 	sigemptyset(&child_ended); /* or the program's handler might reap the shell */
 	sigaddset(&child_ended, SIGCHLD);
 	pthread_sigmask(SIG_BLOCK, &child_ended, &before);
-	int status = status_of(pid);
+	int status = await_status(pid);
 	release_signals(&before);
 	return status;
 }
@@ -96,5 +96,5 @@ EXPORT int pclose(FILE *stream)
 	*link = command->next;
 	free(command);
 	fclose(stream);
-	return status_of(pid);
+	return await_status(pid);
 }

@@ -34,9 +34,9 @@ EXPORT int pause(void)
 
 EXPORT int sigtimedwait(const sigset_t *set, siginfo_t *info, const struct timespec *timeout)
 {
-	if (timeout && !valid_time(timeout))
+	if (!valid_time(timeout))
 		return fail(EINVAL);
-	nanos deadline = timeout ? after(to_nanos(timeout)) : NEVER;
+	nanos deadline = after(to_nanos(timeout));
 	sigset_t wanted = without_own_signals(set);
 	for (enum outcome outcome = WOKEN;;) {
 		int signal = NEXT(sigtimedwait)(&wanted, info, &(struct timespec){0});

@@ -37,7 +37,7 @@ static ssize_t write_stream(FILE *stream, const void *data, ssize_t size)
 		return stream_write(stream, data, size);
 	ssize_t done = 0;
 	while (done < size) {
-		if (!await_room(fileno(stream)))
+		if (!await_ready(fileno(stream), POLLOUT))
 			continue; /* only the C library can mark the stream as failed */
 		ssize_t piece = size - done < PIPE_BUF ? size - done : PIPE_BUF;
 		ssize_t written = stream_write(stream, (const char *)data + done, piece);

@@ -20,6 +20,11 @@ nanos thread_now(void)
 	return thread_time() / PICOS_PER_NANO;
 }
 
+nanos left_until(nanos deadline)
+{
+	return deadline > thread_now() ? deadline - thread_now() : 0;
+}
+
 /* The woken thread goes on no earlier than the time of the one that wakes it. */
 static void wake(struct thread *t)
 {
@@ -28,7 +33,7 @@ static void wake(struct thread *t)
 		t->time = thread_time();
 }
 
-int wake_one(const void *on)
+bool wake_one(const void *on)
 {
 	struct thread *longest = NULL;
 
@@ -40,15 +45,9 @@ int wake_one(const void *on)
 	return longest != NULL;
 }
 
-int wake_all(const void *on)
+void wake_all(const void *on)
 {
-	int woken = 0;
-
-	EACH_THREAD(t) {
-		if (t->wait && t->wait->on == on) {
+	EACH_THREAD(t)
+		if (t->wait && t->wait->on == on)
 			wake(t);
-			woken++;
-		}
-	}
-	return woken;
 }

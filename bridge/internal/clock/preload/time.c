@@ -8,17 +8,6 @@
 
 #define MAX_TIMERS 32
 
-static struct timeval to_timeval(nanos t)
-{
-	return (struct timeval){t / SECOND, t % SECOND / MICROSECOND};
-}
-
-nanos after(nanos delay)
-{
-	join_clock();
-	return delay >= NEVER - thread_now() ? NEVER : thread_now() + delay;
-}
-
 static nanos reading(clockid_t clock)
 {
 	join_clock();
@@ -94,14 +83,11 @@ static bool sleep_until(nanos deadline)
 	return outcome == TIMED_OUT;
 }
 
-static nanos left_until(nanos deadline)
-{
-	return deadline > thread_now() ? deadline - thread_now() : 0;
-}
-
 EXPORT int clock_nanosleep(clockid_t clock, int flags, const struct timespec *time, struct timespec *left)
 {
 	(void)clock;
+	if (!time)
+		return EFAULT;
 	if (!valid_time(time) || time->tv_sec < 0)
 		return EINVAL;
 	nanos deadline = flags & TIMER_ABSTIME ? deadline_at(time) : after(to_nanos(time));
@@ -149,18 +135,13 @@ EXPORT unsigned alarm(unsigned seconds)
 	return (unsigned)((set_timer(0, SIGALRM, seconds * SECOND, 0).value + SECOND - 1) / SECOND);
 }
 
-static nanos from_timeval(struct timeval t)
-{
-	return to_nanos(&(struct timespec){t.tv_sec, t.tv_usec * MICROSECOND});
-}
-
 EXPORT int setitimer(__itimer_which_t which, const struct itimerval *wanted, struct itimerval *old)
 {
 	struct itimerval set = wanted ? *wanted : (struct itimerval){0};
 	struct reply was = {0};
 
 	if (which == ITIMER_REAL) /* the others count processor time, which does not pass */
-		was = set_timer(0, SIGALRM, from_timeval(set.it_value), from_timeval(set.it_interval));
+		was = set_timer(0, SIGALRM, from_timeval(&set.it_value), from_timeval(&set.it_interval));
 	if (old)
 		*old = (struct itimerval){to_timeval(was.interval), to_timeval(was.value)};
 	return 0;

@@ -56,7 +56,7 @@ static void handle_fault(int signal, siginfo_t *info, void *context)
 	registers[REG_RIP] += rdtscp ? 3 : 2;
 }
 
-/* The layout is repeated in spin_linux.go, and the limit is that of package spin. */
+/* The layout is repeated in request_linux.go, and the limit is that of package spin. */
 static const int register_order[] = {REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI, REG_R8,
 				     REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP, REG_EFL};
 #define REGISTER_COUNT COUNT(register_order)

@@ -38,7 +38,12 @@ static void timeouts(void)
 	say("usleep", usleep(7));
 	say("poll", poll(&(struct pollfd){.fd = ends[0], .events = POLLIN}, 1, 20));
 	say("select", select(ends[0] + 1, &in, NULL, NULL, &(struct timeval){3, 0}));
-	say("epoll", epoll_wait(epoll, &(struct epoll_event){0}, 1, 400));
+	say("epoll", epoll_wait(epoll, &(struct epoll_event){0}, 1, 300));
+#if __GLIBC_PREREQ(2, 35)
+	say("epoll", epoll_pwait2(epoll, &(struct epoll_event){0}, 1, &(struct timespec){0, 100000000}, NULL));
+#else
+	say("epoll", epoll_pwait(epoll, &(struct epoll_event){0}, 1, 100, NULL));
+#endif
 	if (fork() == 0) {
 		sleep(10);
 		_exit(write(ends[1], "x", 1) != 1);

@@ -119,6 +119,12 @@ static void *wake_later(void *unused)
 	return unused;
 }
 
+static void *sleep_long(void *unused)
+{
+	sleep(100);
+	return unused;
+}
+
 static void waits(void)
 {
 	pthread_condattr_t attributes;
@@ -140,6 +146,8 @@ static void waits(void)
 	say(syscall(SYS_futex, &shared, FUTEX_WAIT_PRIVATE, 0, NULL) ? strerror(errno) : "woken");
 	until = in(CLOCK_REALTIME, 1);
 	say(strerror(pthread_mutex_timedlock(&mutex, &until)));
+	until = in(CLOCK_MONOTONIC, 1);
+	say(strerror(pthread_clockjoin_np(start(sleep_long, 0), NULL, CLOCK_MONOTONIC, &until)));
 }
 
 static void kinds(void)
