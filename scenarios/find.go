@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/ibfab/ibfab/internal/input"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
@@ -94,18 +93,7 @@ func expandFolders(args []string) (paths []string, err error) {
 }
 
 func scenariosIn(folder string) (paths []string, err error) {
-	err = fs.WalkDir(os.DirFS(folder), ".", func(path string, entry fs.DirEntry, err error) error {
-		full, hidden := filepath.Join(folder, path), path != "." && strings.HasPrefix(filepath.Base(path), ".")
-		switch extension := strings.ToLower(filepath.Ext(path)); {
-		case err != nil:
-			return input.Position{File: full}.Errorf("cannot read the folder: %v", err).Remedy("check its permissions")
-		case hidden && entry.IsDir():
-			return fs.SkipDir
-		case !hidden && !entry.IsDir() && (extension == ".yaml" || extension == ".yml"):
-			paths = append(paths, full)
-		}
-		return nil
-	})
+	paths, err = input.FilesBelow(folder, ".yaml", ".yml")
 	if _, inLibrary := library.Text(folder); inLibrary && len(paths) == 0 {
 		return []string{folder}, err
 	}

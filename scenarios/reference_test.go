@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/ibfab/ibfab/internal/ordered"
 	"github.com/ibfab/ibfab/scenarios/internal/director"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
 	"github.com/ibfab/ibfab/scenarios/internal/steps"
@@ -46,7 +47,7 @@ func referenceParts() map[string]string {
 		return shape
 	}
 	var bringUps, forms [][]string
-	for _, b := range steps.BringUps() {
+	for _, b := range ordered.Values(steps.BringUps) {
 		bringUps = append(bringUps, []string{code(b.Name), b.Help})
 	}
 	for _, form := range p.Expectations.Forms() {

@@ -32,15 +32,24 @@ func Read(name string, r io.Reader, limit int64) ([]byte, error) {
 // ReadFileBytes reads a file of at most limit bytes exactly as it was saved. It is for a file that has to be judged
 // as another program would read it.
 func ReadFileBytes(path string, limit int64) ([]byte, error) {
-	file, err := os.Open(path)
+	file, err := Open(path)
 	if err != nil {
-		return nil, unreadable(path, err)
+		return nil, err
 	}
 	defer func() { _ = file.Close() }() // Nothing was written, so nothing can be lost.
 	if info, err := file.Stat(); err == nil && info.Size() > limit {
 		return nil, tooLarge(path, limit)
 	}
 	return ReadBytes(path, file, limit)
+}
+
+// Open is [os.Open] with an error for the user.
+func Open(path string) (*os.File, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, unreadable(path, err)
+	}
+	return file, nil
 }
 
 // ReadBytes is [ReadFileBytes] for a stream, which errors call by name.

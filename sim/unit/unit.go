@@ -96,11 +96,17 @@ func ToFigures(x float64, figures int) float64 {
 }
 
 // Counted gives a number with its noun, as in "3 ports".
-func Counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
+func Counted(n int, noun string) string { return strconv.Itoa(n) + " " + Inflect(noun, n) }
+
+// Inflect returns a regular noun in the form that follows a number: "switch" after 1, and "switches" after any other.
+func Inflect(noun string, n int) string {
+	switch {
+	case n == 1:
+		return noun
+	case strings.HasSuffix(noun, "ch"):
+		return noun + "es"
 	}
-	return strconv.Itoa(n) + " " + noun
+	return noun + "s"
 }
 
 // Base converts n to seconds, bytes or bits per second.

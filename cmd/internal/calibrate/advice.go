@@ -18,7 +18,7 @@ type advice struct {
 	command string
 	// determines has the node settings that it would add to those that are determined.
 	determines []string
-	// information is large if the test, with those already run, leaves the timings little room.
+	// information is the larger, the more precisely this test and those already run determine the timings.
 	information float64
 }
 

@@ -39,7 +39,7 @@ type trial struct {
 
 func (r *Result) bench(e effort) *bench {
 	b := &bench{effort: e, Hardware: r.Hardware, done: map[trial]float64{}}
-	_ = b.fabric.Chain(r.Switches) // Fit has checked the number.
+	_ = b.fabric.Chain(r.Switches) // leaveOutImpossible reports a wrong number before any test is simulated.
 	return b
 }
 
@@ -58,8 +58,9 @@ func (b *bench) times(ctx context.Context, a hca.Adapter, points []point) (secon
 func (b *bench) time(ctx context.Context, a hca.Adapter, p point) (float64, error) {
 	t := trial{adapter: a, settings: p.run.Settings, size: p.Size, iterations: 1}
 	o := b.options(t)
-	if o.Iterations = o.PostList; o.Check() != nil { // A size that is too large would otherwise be extrapolated to.
-		return 0, o.Check()
+	o.Iterations = o.PostList
+	if err := o.Check(); err != nil { // Extrapolation would otherwise give a figure for a size that the test refuses.
+		return 0, err
 	}
 	measure, largest := b.simulate, uint32(b.latencyPackets*o.MTU.Bytes())
 	if !o.Test.IsLatency() {
@@ -95,7 +96,8 @@ func (b *bench) bandwidth(ctx context.Context, t trial) (float64, error) {
 	}
 	n = roundUp(n, o.PostList)
 	half, whole := t, t
-	if half.iterations, whole.iterations = n, 2*n; t.iterations <= 2*n {
+	half.iterations, whole.iterations = n, 2*n
+	if t.iterations <= 2*n {
 		whole.iterations = roundUp(t.iterations, o.PostList)
 		return b.simulate(ctx, whole)
 	}
@@ -110,7 +112,7 @@ const enoughOutstanding = 8
 
 // outstanding returns how many requests each QP of a bandwidth test may have under way.
 func outstanding(o *perf.Options) int {
-	if o.Test >= perf.ReadLatency {
+	if o.Test.Fetches() {
 		return min(o.Depth, int(o.Reads))
 	}
 	return o.Depth
@@ -147,7 +149,7 @@ func (b *bench) options(t trial) perf.Options {
 	o.Topology, o.Client, o.Server, o.Fabric.Link = b.fabric.Topology, b.fabric.Client, b.fabric.Server, b.Link
 	o.HCA = hca.Config{Model: b.Model, Tune: func(a *hca.Adapter) { *a = t.adapter }}
 	o.Size, o.Iterations, o.NoPeak, o.Global, o.BlueFlame = t.size, t.iterations, true, s.Global, !s.NoBlueFlame
-	if s.HasInline && s.Test < perf.ReadLatency {
+	if s.HasInline && !s.Test.Fetches() {
 		o.Inline = s.Inline
 	}
 	if !s.Test.IsLatency() {

@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"math"
 	"slices"
 
@@ -126,8 +127,16 @@ func (r *Result) medianMiss(modelled []float64) float64 {
 	for i, p := range r.points {
 		misses[i] = math.Abs(p.miss(modelled[i]))
 	}
-	slices.Sort(misses)
-	return (misses[(len(misses)-1)/2] + misses[len(misses)/2]) / 2
+	return Quantile(0.5, misses)
+}
+
+// Quantile sorts some errors and returns a quantile of them, or 0 for none. The median of an even number is the mean of the middle two.
+func Quantile(quantile float64, misses []float64) float64 {
+	if slices.Sort(misses); len(misses) == 0 {
+		return 0
+	}
+	place := quantile * float64(len(misses)-1)
+	return (misses[int(math.Floor(place))] + misses[int(math.Ceil(place))]) / 2
 }
 
 func (r *Result) warnOfUnexplained() {
@@ -137,19 +146,32 @@ func (r *Result) warnOfUnexplained() {
 	})
 }
 
-// warnOf adds one warning for each run that has points among those chosen. Say words it, given the test and the sizes.
+// warnOf adds one warning for each run that has points among those chosen. The function say words it, given the test and the sizes.
 func (r *Result) warnOf(chosen func(point int) bool, say func(rows string) string) {
-	var first point
-	var sizes []string
-	for i, p := range r.points {
-		if chosen(i) {
-			if sizes = append(sizes, fmt.Sprint(p.Size)); len(sizes) == 1 {
-				first = p
-			}
+	for run, indexes := range r.byRun() {
+		if indexes = slices.DeleteFunc(indexes, func(i int) bool { return !chosen(i) }); len(indexes) == 0 {
+			continue
 		}
-		if last := i+1 == len(r.points) || r.points[i+1].run != p.run; last && sizes != nil {
-			r.Warnings = append(r.Warnings, first.at().Errorf("%s", say(fmt.Sprintf("%v at %s bytes", p.run.Test, input.List(sizes)))))
-			sizes = nil
+		var sizes []string
+		for _, i := range indexes {
+			sizes = append(sizes, fmt.Sprint(r.points[i].Size))
+		}
+		r.Warnings = append(r.Warnings, r.points[indexes[0]].at().Errorf("%s", say(fmt.Sprintf("%v at %s bytes", run.Test, input.List(sizes)))))
+	}
+}
+
+// byRun yields each run with the indexes of its points.
+func (r *Result) byRun() iter.Seq2[*perflog.Run, []int] {
+	return func(yield func(*perflog.Run, []int) bool) {
+		var indexes []int
+		for i, p := range r.points {
+			if indexes = append(indexes, i); i+1 < len(r.points) && r.points[i+1].run == p.run {
+				continue
+			}
+			if !yield(p.run, indexes) {
+				return
+			}
+			indexes = nil
 		}
 	}
 }

@@ -65,7 +65,7 @@ func (f *fit) startGapAt(ctx context.Context, plateau point) error {
 const noise = 0.03
 
 func (f *fit) run(ctx context.Context) error {
-	// The first rounds are tolerant, so that all points pull. The last ones pay little heed to a point that is still far off.
+	// The first rounds have a wide tolerance, so that distant points count too. The last ones treat a point that is still far off as an outlier.
 	for _, tolerance := range []float64{10 * noise, 5 * noise, 2 * noise, noise, noise, noise} {
 		if err := f.round(ctx, tolerance); err != nil {
 			return err
@@ -220,13 +220,13 @@ func (f *fit) towardsBest(now []float64, slopes [][]float64, from []sim.Duration
 }
 
 // cost is low if modelled times are near the measured ones, and a little lower if the values are near the adapter's own.
-// Both parts are Cauchy's loss, which grows so slowly that a stray point cannot drag the others away.
+// Both parts are Cauchy's loss, which grows so slowly that an outlier cannot drag the others away.
 func (f *fit) cost(modelled []float64, values []sim.Duration, tolerance float64) (cost float64) {
 	loss := func(x float64) float64 { return math.Log1p(x * x) }
 	for i, p := range f.points {
 		miss := math.Log(modelled[i]/p.Seconds) / tolerance
 		// A bandwidth is an average over the whole test, so whatever disturbs a host lowers it, and nothing raises it.
-		// A row that is slower than the model is therefore more likely to be a stray than one that is faster.
+		// A row that is slower than the model is therefore more likely to be an outlier than one that is faster.
 		if miss < 0 && !p.run.Test.IsLatency() {
 			miss /= 2
 		}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ibfab/ibfab/cmd/internal/perflog"
 	"github.com/ibfab/ibfab/cmd/internal/report"
 	"github.com/ibfab/ibfab/hca"
 	"github.com/ibfab/ibfab/sim/unit"
@@ -45,7 +46,7 @@ func (r *Result) settings() (chosen []setting, left []string) {
 func (r *Result) Profile() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "# Node settings that \"ibfab calibrate\" fitted to %s, with a median error of %s.\n",
-		unit.Counted(len(r.points), "row"), percent(r.medianMiss(r.after)))
+		unit.Counted(len(r.points), "row"), report.Percent(r.medianMiss(r.after)))
 	fmt.Fprintf(&text, "# They were measured with --link %v --switches %d.\nadapter: %v\n", r.Link, r.Switches, r.Model)
 	chosen, _ := r.settings()
 	for _, s := range chosen {
@@ -54,13 +55,15 @@ func (r *Result) Profile() string {
 	return text.String()
 }
 
-func percent(fraction float64) string { return fmt.Sprintf("%.1f%%", 100*fraction) }
-
 // Report returns each measured figure beside the modelled one, then the settings, and last the test to run next.
 func (r *Result) Report(ctx context.Context) (string, error) {
 	var text strings.Builder
-	if err := r.writeRuns(&text); err != nil {
-		return "", err
+	for run, indexes := range r.byRun() {
+		text.WriteString(r.heading(run) + "\n")
+		if err := report.Grid(&text, "  ", r.figures(indexes)); err != nil {
+			return "", err
+		}
+		text.WriteString("\n")
 	}
 	chosen, left := r.settings()
 	grid := [][]string{{"setting", "fitted", r.Model.String() + "'s own", ""}}
@@ -72,7 +75,7 @@ func (r *Result) Report(ctx context.Context) (string, error) {
 		return "", err
 	}
 	fmt.Fprintf(&text, "\nThe median error over %s is %s. It was %s before.\n",
-		unit.Counted(len(r.points), "row"), percent(r.medianMiss(r.after)), percent(r.medianMiss(r.before)))
+		unit.Counted(len(r.points), "row"), report.Percent(r.medianMiss(r.after)), report.Percent(r.medianMiss(r.before)))
 	if left != nil {
 		fmt.Fprintf(&text, "These runs do not determine %s. Those keep the adapter's values.\n", strings.Join(left, ", "))
 	}
@@ -89,38 +92,34 @@ func (r *Result) Report(ctx context.Context) (string, error) {
 	return text.String(), nil
 }
 
-func (r *Result) writeRuns(text *strings.Builder) error {
-	var grid [][]string
-	for i, p := range r.points {
-		run := p.run
-		if grid == nil {
-			o := r.fit.bench.options(trial{settings: run.Settings})
-			fmt.Fprintf(text, "%s: %v, %s, MTU %d, inline %d", report.Plain(run.At.String()), run.Test, strings.ToUpper(o.Transport.String()), o.MTU.Bytes(), o.Inline)
-			if !run.Test.IsLatency() {
-				fmt.Fprintf(text, ", TX depth %d, %s", o.Depth, unit.Counted(max(1, run.QPCount), "QP"))
-			}
-			if o.Bidirectional {
-				text.WriteString(", bidirectional")
-			}
-			text.WriteString("\n")
-			grid = [][]string{{"bytes", "measured", "modelled", "unit", "error", ""}}
-		}
+// heading says how a run was simulated.
+func (r *Result) heading(run *perflog.Run) string {
+	o := r.fit.bench.options(trial{settings: run.Settings})
+	text := fmt.Sprintf("%s: %v, %s, MTU %d, inline %d",
+		report.Plain(run.At.String()), run.Test, strings.ToUpper(o.Transport.String()), o.MTU.Bytes(), o.Inline)
+	if !run.Test.IsLatency() {
+		text += fmt.Sprintf(", TX depth %d, %s", o.Depth, unit.Counted(max(1, run.QPCount), "QP"))
+	}
+	if o.Bidirectional {
+		text += ", bidirectional"
+	}
+	return text
+}
+
+// figures returns a table of the measured and the modelled figures of some points.
+func (r *Result) figures(indexes []int) [][]string {
+	grid := [][]string{{"bytes", "measured", "modelled", "unit", "error", ""}}
+	for _, i := range indexes {
+		p := r.points[i]
 		figure := func(seconds float64) string {
-			value := run.Unit.Figure(p.Size, seconds)
+			value := p.run.Unit.Figure(p.Size, seconds)
 			return strconv.FormatFloat(value, 'f', max(2, 2-int(math.Floor(math.Log10(value)+0.5))), 64)
 		}
 		miss, note := p.miss(r.after[i]), ""
 		if math.Abs(miss) > unexplained {
 			note = "unexplained"
 		}
-		grid = append(grid, []string{fmt.Sprint(p.Size), figure(p.Seconds), figure(r.after[i]), string(run.Unit), fmt.Sprintf("%+.1f%%", 100*miss), note})
-		if i+1 == len(r.points) || r.points[i+1].run != run {
-			if err := report.Grid(text, "  ", grid); err != nil {
-				return err
-			}
-			grid = nil
-			text.WriteString("\n")
-		}
+		grid = append(grid, []string{fmt.Sprint(p.Size), figure(p.Seconds), figure(r.after[i]), string(p.run.Unit), report.SignedPercent(miss), note})
 	}
-	return nil
+	return grid
 }

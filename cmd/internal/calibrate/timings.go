@@ -17,7 +17,7 @@ type timing struct {
 	least, most sim.Duration
 }
 
-// packetGap is the place of that timing among all.
+// packetGap is the index of the timing "packet_gap".
 const packetGap = 0
 
 // timings lists all that can be fitted on a link.

@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"errors"
 	"io"
-	"io/fs"
 	"os"
 
 	"github.com/ibfab/ibfab/internal/input"
@@ -22,11 +20,7 @@ func Open(arg string) (io.ReadCloser, error) {
 	if arg == "-" {
 		return io.NopCloser(os.Stdin), nil
 	}
-	file, err := os.Open(arg)
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, input.Position{File: arg}.Errorf("cannot read the file: %v", pathErr.Err).Remedy("check its name and permissions")
-	}
-	return file, err
+	return input.Open(arg)
 }
 
 // IsFile reports whether a path leads to a regular file.

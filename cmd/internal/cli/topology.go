@@ -2,8 +2,6 @@ package cli
 
 import (
 	"errors"
-	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -17,8 +15,7 @@ import (
 // IsScenario reports whether an argument that may also be a topology file names a scenario.
 func IsScenario(path string) bool {
 	_, inLibrary := library.Text(path)
-	extension := strings.ToLower(filepath.Ext(path))
-	return extension == ".yaml" || extension == ".yml" || inLibrary && !IsFile(path)
+	return input.HasExtension(path, ".yaml", ".yml") || inLibrary && !IsFile(path)
 }
 
 // Topology reads the argument of a "topo" command, which is a topology file or a scenario. It also returns the files that it has read.

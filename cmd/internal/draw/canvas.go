@@ -82,6 +82,18 @@ func (c *canvas) line(from, to point, color Color, extra string) {
 	c.addf(`<path d="M%vL%v" stroke="%s" %s/>`, from, to, color, extra)
 }
 
+// diamond marks a moment.
+func (c *canvas) diamond(center point, color Color) {
+	c.addf(`<path d="M%vl5 5-5 5-5-5z" fill="%s"/>`, point{center.x, center.y - 5}, color)
+}
+
+// stroke draws the lines of a path's data, if it has any.
+func (c *canvas) stroke(lines string, color Color, width float64) {
+	if lines != "" {
+		c.addf(`<path d="%s" stroke="%s" stroke-width="%.2f"/>`, lines, color, width)
+	}
+}
+
 // finish wraps the elements as a picture that stands alone or within HTML.
 func (c *canvas) finish(size point, title string) string {
 	return fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" width="%.0f" height="%.0f" viewBox="0 0 %.0[1]f %.0[2]f" `+

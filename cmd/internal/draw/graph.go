@@ -1,9 +1,7 @@
 package draw
 
 import (
-	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/ibfab/ibfab/fabric/topo"
@@ -49,7 +47,7 @@ type graph struct {
 	byNode   []*vertex
 }
 
-// join makes a graph in which the nodes that have the same leader share a vertex.
+// join makes a graph in which nodes share a vertex if they have the same leader, which is the node that stands for their group.
 func join(t *topo.Topology, leaders []topo.NodeIndex) *graph {
 	g := &graph{topology: t, byNode: make([]*vertex, t.Len()), cables: make(map[edge]int)}
 	byLeader := make([]*vertex, t.Len())
@@ -77,8 +75,8 @@ func join(t *topo.Topology, leaders []topo.NodeIndex) *graph {
 	return g
 }
 
-// home returns the switch at a host's lowest cabled port.
-func home(t *topo.Topology, n *topo.Node) (topo.NodeIndex, bool) {
+// switchOf returns the switch at a host's lowest cabled port.
+func switchOf(t *topo.Topology, n *topo.Node) (topo.NodeIndex, bool) {
 	end, _ := n.UsualPort()
 	far, cabled := n.Peer(end.Port)
 	return far.Node, cabled && t.Node(far.Node).Type() == wire.Switch
@@ -125,14 +123,14 @@ func (g *graph) findLevels() {
 		}
 	}
 	for _, v := range g.vertices {
-		if index, ok := home(g.topology, v.node); ok {
+		if index, ok := switchOf(g.topology, v.node); ok {
 			v.level = g.byNode[index].level - 1
 		}
 	}
 }
 
-// isIdleLeaf reports whether a switch is cabled only to switches that another, two levels below it, is cabled to as well.
-// It is then that one's sibling, which the search has reached from above because nothing is below it.
+// isIdleLeaf reports whether a switch is really a leaf without hosts, which the search has reached through a spine and so placed two
+// levels too high. The sign of that is a switch two levels lower that is cabled to all the same switches.
 func (v *vertex) isIdleLeaf() bool {
 	return slices.ContainsFunc(v.neighbors[0].neighbors, func(sibling *vertex) bool {
 		return sibling.level == v.level-2 && !slices.ContainsFunc(v.neighbors, func(next *vertex) bool { return !slices.Contains(sibling.neighbors, next) })
@@ -152,69 +150,4 @@ func (g *graph) isDirect() bool {
 		}
 	}
 	return across > 2 && across > up
-}
-
-// rows returns the vertices by level, each row ordered so that few edges cross.
-func (g *graph) rows() [][]*vertex {
-	var rows [][]*vertex
-	for _, v := range g.vertices {
-		for v.level >= len(rows) {
-			rows = append(rows, nil)
-		}
-		rows[v.level] = append(rows[v.level], v)
-	}
-	rows = slices.DeleteFunc(rows, func(row []*vertex) bool { return len(row) == 0 })
-	rank := make(map[*vertex]float64)
-	for _, row := range rows {
-		sortByDescription(row)
-		reorder(row, rank, 0)
-	}
-	// Sugiyama's barycenter method: up, down to the leaves, and up again. The hosts follow their switches last.
-	for _, row := range rows[min(2, len(rows)):] {
-		reorder(row, rank, -1)
-	}
-	for _, row := range slices.Backward(rows[1:max(1, len(rows)-1)]) {
-		reorder(row, rank, +1)
-	}
-	for _, row := range rows[min(2, len(rows)):] {
-		reorder(row, rank, -1)
-	}
-	reorder(rows[0], rank, +1)
-	return rows
-}
-
-var digits = regexp.MustCompile(`\d+`)
-
-// sortByDescription compares the numbers in descriptions by their values, so that leaf-2 comes before leaf-10.
-func sortByDescription(row []*vertex) {
-	padded := make(map[*vertex]string, len(row))
-	for _, v := range row {
-		padded[v] = digits.ReplaceAllStringFunc(v.node.Description(), func(number string) string { return fmt.Sprintf("%12s", number) })
-	}
-	slices.SortStableFunc(row, func(a, b *vertex) int { return cmp.Compare(padded[a], padded[b]) })
-}
-
-// reorder sorts a row by the mean rank of each vertex's neighbors above (+1) or below (-1), and ranks it from 0 to 1.
-func reorder(row []*vertex, rank map[*vertex]float64, towards int) {
-	pull := make(map[*vertex]float64, len(row))
-	for _, v := range row {
-		sum, count := 0.0, 0.0
-		for _, other := range v.neighbors {
-			if (other.level-v.level)*towards > 0 {
-				sum, count = sum+rank[other], count+1
-			}
-		}
-		if pull[v] = rank[v]; count > 0 {
-			pull[v] = float64(float32(sum / count)) // Rounded, so that the order of the sum breaks no tie.
-		}
-	}
-	// Where all are pulled to nearly one place, as leaves are that reach every spine, no order has fewer crossings.
-	const leastSpread = 0.2
-	byPull := func(a, b *vertex) int { return cmp.Compare(pull[a], pull[b]) }
-	if pull[slices.MaxFunc(row, byPull)]-pull[slices.MinFunc(row, byPull)] > leastSpread {
-		slices.SortStableFunc(row, byPull)
-	}
-	for i, v := range row {
-		rank[v] = (float64(i) + 0.5) / float64(len(row))
-	}
 }

@@ -55,7 +55,7 @@ func newGraph(t *topo.Topology, mostInRow int) *graph {
 func groupHosts(t *topo.Topology, leaders []topo.NodeIndex, all bool) {
 	firstHosts := make(map[topo.NodeIndex]topo.NodeIndex)
 	for n := range t.Nodes() {
-		switch index, ok := home(t, n); {
+		switch index, ok := switchOf(t, n); {
 		case ok && n.IsAggregation():
 			leaders[n.Index()] = leaders[index]
 		case ok && all:

@@ -136,7 +136,7 @@ func (spans Spans) draw(c *canvas, f frame) {
 			if from, to := f.x(span.From), f.x(span.To); to-from > 4 {
 				c.rect(point{from, middle - 4}, point{to - from, 8}, span.Color)
 			} else {
-				c.addf(`<path d="M%vl5 5-5 5-5-5z" fill="%s"/>`, point{from, middle - 5}, span.Color)
+				c.diamond(point{from, middle}, span.Color)
 			}
 		})
 	}

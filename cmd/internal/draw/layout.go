@@ -10,7 +10,7 @@ const (
 	nodeFont font = 10
 	// leastPitch is the least room in which boxes stay apart, side by side.
 	leastPitch = 13.0
-	// A box is so much longer than its label, and no thicker than mostThickness.
+	// A box is longer than its label by labelPadding, and no thicker than mostThickness.
 	labelPadding, mostThickness = 10.0, 20.0
 )
 
@@ -101,7 +101,8 @@ func layInRows(g *graph, names Names, mostWidth float64) layout {
 		for j, v := range row {
 			b := newBox(v.label(names), length, pitch)
 			b.center = point{margin/2 + pitch*(float64(j)+0.5), y + height/2}
-			if b.up, b.down = (point{b.center.x, y}), (point{b.center.x, y + height}); isUpright {
+			b.up, b.down = point{b.center.x, y}, point{b.center.x, y + height}
+			if isUpright {
 				b.degrees = -90
 			} else {
 				b.thickness = height

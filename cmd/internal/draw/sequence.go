@@ -59,7 +59,7 @@ func Sequence(lanes []string, rows []Row, mostWidth float64) string {
 				timeColumn, y-rowHeight/2-2, size.x-timeColumn-8, rowHeight-4, Pale)
 			label = point{(timeColumn + size.x) / 2, y - 4}
 		case row.Kind == Note || row.From == row.To:
-			c.addf(`<path d="M%.1f %.1fl5 5-5 5-5-5z" fill="%s"/>`, from.x, y-9, row.Color)
+			c.diamond(point{from.x, y - 4}, row.Color)
 			side := math.Copysign(1, (timeColumn+size.x)/2-from.x)
 			label = point{from.x + side*(10+half), y - 4}
 		default:

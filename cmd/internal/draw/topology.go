@@ -69,8 +69,8 @@ func (f *Fabric) SVG(o Overlay) string {
 	return c.finish(f.size, fmt.Sprintf("Topology of %d nodes and %d cables", f.topology.Len(), f.topology.NumCables()))
 }
 
-// fineness is the width of a line. The more lines cross a picture, the finer each must be for any to show.
-func (f *Fabric) fineness() float64 {
+// lineWidth returns the width of one cable. It falls as the picture gets denser, or the lines would merge into a blot.
+func (f *Fabric) lineWidth() float64 {
 	return min(1, max(0.15, math.Sqrt(f.size.x/8/float64(len(f.edges)+1))))
 }
 
@@ -81,19 +81,17 @@ func (f *Fabric) drawCables(c *canvas, faintly bool) {
 		cables := f.cables[e] / (e.a.count * e.b.count)
 		byThickness[min(max(cables, 1), len(byThickness))-1].WriteString(f.course(e).String())
 	}
-	color, fineness := Color("#9aa3ad"), f.fineness()
+	color, lineWidth := Color("#9aa3ad"), f.lineWidth()
 	if faintly {
-		color, fineness = Faint, max(0.15, fineness*fineness)
+		color, lineWidth = Faint, max(0.15, lineWidth*lineWidth)
 	}
 	for i := range byThickness {
-		if lines := byThickness[i].String(); lines != "" {
-			c.addf(`<path d="%s" stroke="%s" stroke-width="%.2f"/>`, lines, color, float64(i+1)*fineness)
-		}
+		c.stroke(byThickness[i].String(), color, float64(i+1)*lineWidth)
 	}
 }
 
-// drawShares draws the greatest shares last and widest, so that they show through a thicket of cables.
-// A dark half goes on as a hairline, which leads the eye to the other end.
+// drawShares draws the greatest shares last and widest, so that they show where many cables cross.
+// Each direction colors the half of the cable at its sender. A dark one also gets a hairline on the other half, to show where it leads.
 func (f *Fabric) drawShares(c *canvas, shares map[edge]float64, ramp Ramp) {
 	type lines struct {
 		near, far strings.Builder
@@ -116,11 +114,9 @@ func (f *Fabric) drawShares(c *canvas, shares map[edge]float64, ramp Ramp) {
 		if l := &bySteps[step]; l.count > 0 {
 			// A few lines may be bold even in a large fabric, if they are the dark ones.
 			darkness := float64(step+1) / float64(len(bySteps))
-			width := max(f.fineness()*(2+2*darkness), min(4*darkness, 12*darkness/math.Sqrt(float64(l.count))))
-			c.addf(`<path d="%s" stroke="%s" stroke-width="%.2f"/>`, l.near.String(), color, width)
-			if l.far.Len() > 0 {
-				c.addf(`<path d="%s" stroke="%s" stroke-width="%.2f"/>`, l.far.String(), color, width/4)
-			}
+			width := max(f.lineWidth()*(2+2*darkness), min(4*darkness, 12*darkness/math.Sqrt(float64(l.count))))
+			c.stroke(l.near.String(), color, width)
+			c.stroke(l.far.String(), color, width/4)
 		}
 	}
 }

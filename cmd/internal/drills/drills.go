@@ -5,10 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
-	"strings"
 
 	"github.com/ibfab/ibfab/cmd/internal/exit"
 	"github.com/ibfab/ibfab/cmd/internal/report"
@@ -24,19 +21,14 @@ func Find(args []string) ([]string, error) {
 			paths = append(paths, arg) // Reading it will say what is wrong.
 			continue
 		}
-		before := len(paths)
-		err := fs.WalkDir(os.DirFS(arg), ".", func(path string, entry fs.DirEntry, err error) error {
-			if err == nil && !entry.IsDir() && strings.EqualFold(filepath.Ext(path), ".drill") {
-				paths = append(paths, filepath.Join(arg, path))
-			}
-			return err
-		})
-		switch folder := (input.Position{File: arg}); {
-		case err != nil:
-			return nil, folder.Errorf("cannot list the folder: %v", err).Remedy("check its permissions")
-		case len(paths) == before:
-			return nil, folder.Errorf("the folder holds no .drill file").Remedy("name the drills, or another folder")
+		found, err := input.FilesBelow(arg, ".drill")
+		if err != nil {
+			return nil, err
 		}
+		if len(found) == 0 {
+			return nil, input.Position{File: arg}.Errorf("the folder holds no .drill file").Remedy("name the drills, or another folder")
+		}
+		paths = append(paths, found...)
 	}
 	return paths, nil
 }

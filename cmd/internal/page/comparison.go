@@ -53,7 +53,7 @@ type comparedPoint struct {
 func WriteComparison(w io.Writer, c Comparison) error {
 	d := comparisonDocument{Title: c.Names[0] + " → " + c.Names[1], Release: c.Release, Tiles: c.tiles(), Figures: c.figures()}
 	listed := slices.DeleteFunc(slices.Clone(c.Differences), func(d experiment.Difference) bool { return !report.HasChanged(d) })
-	d.Count = fmt.Sprintf("%s of %s changed.", thousands(len(listed)), counted(len(c.Differences), "point", "points"))
+	d.Count = fmt.Sprintf("%s of %s changed.", thousands(len(listed)), counted(len(c.Differences), "point"))
 	if len(c.Thresholds) > 0 {
 		d.Verdict, d.Count = verdict(c.Passed, false), d.Count+" Thresholds: "+strings.Join(c.Thresholds, ", ")+"."
 	}
@@ -164,7 +164,7 @@ func (c Comparison) figure(metric string, values []comparedValue) figure {
 	for _, v := range values {
 		before, after := barOf(v.Before, draw.Faint), barOf(v.After, trendColors[v.trend])
 		if before.Label, before.Apart = v.label, true; v.Delta != nil && *v.Delta != 0 {
-			after.Text += fmt.Sprintf(" (%+.1f%%)", 100**v.Delta)
+			after.Text += " (" + report.SignedPercent(*v.Delta) + ")"
 		}
 		bars = append(bars, before, after)
 	}

@@ -2,7 +2,6 @@ package page
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -87,20 +86,8 @@ func tilesOf(run *scenarios.Result, h *history) []tile {
 
 // remarksOn tells why steps did not end well, what was dropped, and what bounds the figures.
 func remarksOn(run *scenarios.Result) (remarks []string) {
-	for _, step := range run.Steps {
-		if step.Reason != "" && len(remarks) < mostRows {
-			remarks = append(remarks, fmt.Sprintf("%s: %s: %s", step.ID, step.Status, strings.ReplaceAll(step.Reason, "\n", " ")))
-		}
+	for _, remark := range report.Remarks(run) {
+		remarks = append(remarks, strings.ReplaceAll(remark, "\n", " "))
 	}
-	var drops []string
-	for _, reason := range slices.Sorted(maps.Keys(run.Drops)) {
-		drops = append(drops, fmt.Sprintf("%s for %s", thousands(int(run.Drops[reason])), reason))
-	}
-	if len(drops) > 0 {
-		remarks = append(remarks, "Packets dropped: "+strings.Join(drops, ", "))
-	}
-	for _, note := range run.Notes {
-		remarks = append(remarks, "Note: "+note)
-	}
-	return remarks
+	return remarks[:min(len(remarks), mostRows)]
 }

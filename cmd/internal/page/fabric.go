@@ -64,8 +64,8 @@ func (h *history) fabricFigures(width float64, peer *history) (figures []figure)
 // fabricNote says how to read the pictures of the fabric.
 func (h *history) fabricNote() string {
 	t, measures := h.Topology, h.measures()
-	note := fmt.Sprintf("%s, %s and %s.", counted(len(t.HCAs()), "adapter", "adapters"),
-		counted(len(t.OfType(wire.Switch)), "switch", "switches"), counted(t.NumCables(), "cable", "cables"))
+	note := fmt.Sprintf("%s, %s and %s.", counted(len(t.HCAs()), "adapter"),
+		counted(len(t.OfType(wire.Switch)), "switch"), counted(t.NumCables(), "cable"))
 	if len(measures) == 0 {
 		return note + " Nothing was sent from time 0 on."
 	}

@@ -110,7 +110,7 @@ func Write(w io.Writer, r *experiment.Report, sources Sources) error {
 	for _, runs := range groups {
 		d.Scenarios = append(d.Scenarios, newSection(runs, r.SummariesOf(runs[0].Scenario), sources, len(groups) == 1))
 	}
-	if d.Title = counted(len(groups), "scenario", "scenarios"); len(groups) == 1 {
+	if d.Title = counted(len(groups), "scenario"); len(groups) == 1 {
 		d.Title = d.Scenarios[0].Name
 	}
 	templates, err := parseTemplates()

@@ -138,16 +138,18 @@ func (m *message) drawnAsSent() draw.Row {
 
 func (f fold) String() string {
 	var parts []string
+	if f.data > 0 {
+		parts = append(parts, thousands(f.data)+" DATA")
+	}
 	for _, part := range []struct {
-		count     int
-		one, many string
+		count int
+		noun  string
 	}{
-		{f.data, "DATA", "DATA"}, {f.acks, "ACK", "ACKs"}, {f.others, "MAD", "MADs"},
-		{f.lost, "drop", "drops"}, {f.timeouts, "time-out", "time-outs"},
-		{f.count - f.data - f.acks - f.others - f.timeouts, "change of state", "changes of state"},
+		{f.acks, "ACK"}, {f.others, "MAD"}, {f.lost, "drop"}, {f.timeouts, "time-out"},
+		{f.count - f.data - f.acks - f.others - f.timeouts, "state change"},
 	} {
 		if part.count > 0 {
-			parts = append(parts, counted(part.count, part.one, part.many))
+			parts = append(parts, counted(part.count, part.noun))
 		}
 	}
 	if f.first == f.last {

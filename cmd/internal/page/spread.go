@@ -26,7 +26,7 @@ const (
 
 // spread is one quantity for each flow, or each rank, of a step.
 type spread struct {
-	step, one, many, quantity, unit string
+	step, noun, quantity, unit string
 	// members are in order, the slowest first. So many of them are stragglers, for a reason.
 	members    []member
 	stragglers int
@@ -107,10 +107,10 @@ func joinBySource(flows []series.Flow) (joined []series.Flow) {
 // spreadOfFlows compares flows by their completion time if they all moved as much, and otherwise by their throughput.
 // Where sources share their messages out unevenly, a flow's figures tell only of that, so whole sources are compared.
 func (h *history) spreadOfFlows(step series.Step, flows []series.Flow) *spread {
-	s := &spread{step: step.ID, one: "flow", many: "flows", quantity: "completion time", unit: "s"}
+	s := &spread{step: step.ID, noun: "flow", quantity: "completion time", unit: "s"}
 	name := func(f series.Flow) string { return h.names[f.From.Node] + " → " + h.names[f.To.Node] }
 	if sources := joinBySource(flows); !movedAlike(flows) && len(sources) > 1 && len(sources) < len(flows) {
-		flows, s.one, s.many, name = sources, "source", "sources", func(f series.Flow) string { return h.names[f.From.Node] }
+		flows, s.noun, name = sources, "source", func(f series.Flow) string { return h.names[f.From.Node] }
 	}
 	areAlike := movedAlike(flows)
 	for _, f := range flows {
@@ -135,8 +135,8 @@ func (h *history) spreadOfFlows(step series.Step, flows []series.Flow) *spread {
 // spreadOfRanks compares ranks by their time of computing or of sending, whichever has the slowest further from the median.
 // When they end says nothing, since they wait for each other.
 func (h *history) spreadOfRanks(step series.Step) *spread {
-	computing := &spread{step: step.ID, one: "rank", many: "ranks", quantity: "time spent computing", unit: "s", reason: "computed for longer than the median"}
-	sending := &spread{step: step.ID, one: "rank", many: "ranks", quantity: "time spent sending", unit: "s", reason: "took longer to send than the median"}
+	computing := &spread{step: step.ID, noun: "rank", quantity: "time spent computing", unit: "s", reason: "computed for longer than the median"}
+	sending := &spread{step: step.ID, noun: "rank", quantity: "time spent sending", unit: "s", reason: "took longer to send than the median"}
 	for i, rank := range step.Ranks {
 		name := func() string { return fmt.Sprintf("rank %d on %s", i, h.names[rank.Port.Node]) }
 		computing.members = append(computing.members, member{name, rank.Computing.Seconds()})
@@ -158,7 +158,7 @@ func (h *history) spreadOfRanks(step series.Step) *spread {
 // String names the worst stragglers in a sentence.
 func (s *spread) String() string {
 	const mostNamed = 3
-	all := counted(len(s.members), s.one, s.many)
+	all := counted(len(s.members), s.noun)
 	if s.stragglers == 0 {
 		return fmt.Sprintf("In step %s, none of the %s straggled. The median %s was %s.", s.step, all, s.quantity, formatIn(s.unit, s.median()))
 	}
@@ -176,9 +176,9 @@ func (s *spread) barFigure() figure {
 	bar := func(label string, value float64, color draw.Color) draw.Bar {
 		return draw.Bar{Label: label, Value: value, Text: formatIn(s.unit, value), Color: color}
 	}
-	listed, title := s.members, fmt.Sprintf("The %s of each %s", s.quantity, s.one)
+	listed, title := s.members, fmt.Sprintf("The %s of each %s", s.quantity, s.noun)
 	if len(listed) > mostListed {
-		listed, title = listed[:slowestListed], fmt.Sprintf("The slowest %s, by %s", s.many, s.quantity)
+		listed, title = listed[:slowestListed], fmt.Sprintf("The slowest %s, by %s", s.noun+"s", s.quantity)
 	}
 	var bars []draw.Bar
 	for i, m := range listed {
@@ -210,7 +210,7 @@ func (s *spread) histogram() figure {
 			stragglers.Bins[bin].Weight++
 		}
 	}
-	p := newChart(scale.label(s.quantity), s.many)
+	p := newChart(scale.label(s.quantity), s.noun+"s")
 	p.Add(all, stragglers)
 	for i, bin := range stragglers.Bins { // One among thousands must still show.
 		if bin.Weight > 0 {
@@ -218,5 +218,5 @@ func (s *spread) histogram() figure {
 		}
 	}
 	p.Y.Tick.Marker = plot.TickerFunc(wholeTicks)
-	return p.into(figure{Kind: "spread", Title: "All " + counted(len(s.members), s.one, s.many)})
+	return p.into(figure{Kind: "spread", Title: "All " + counted(len(s.members), s.noun)})
 }

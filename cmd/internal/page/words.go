@@ -38,9 +38,4 @@ func thousands(n int) string {
 	return digits
 }
 
-func counted(n int, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return thousands(n) + " " + many
-}
+func counted(n int, noun string) string { return thousands(n) + " " + unit.Inflect(noun, n) }

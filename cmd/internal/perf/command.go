@@ -94,8 +94,8 @@ func (c *Command) warnOfMisplaced(test Test, transport wire.Transport) {
 	}{
 		{"qp", test.IsLatency(), "a latency test has one QP"},
 		{"rx-depth", test >= WriteLatency && c.Receives > 1, "writes, reads and atomics use no receive queue"},
-		{"inline_size", test >= ReadLatency, "reads and atomics have no inline data"},
-		{"outs", test < ReadLatency, "it is for reads and atomics"},
+		{"inline_size", test.Fetches(), "reads and atomics have no inline data"},
+		{"outs", !test.Fetches(), "it is for reads and atomics"},
 		{"rdma_cm", transport == wire.UC, "rdma_cm has no UC"},
 	} {
 		if c.Given(flag.name) && flag.misplaced {
@@ -320,7 +320,7 @@ func (c *Command) setNumbers(o *Options) {
 	if c.Given("iters") {
 		o.Iterations = c.Iterations
 	}
-	if c.Given("inline_size") && o.Test < ReadLatency {
+	if c.Given("inline_size") && !o.Test.Fetches() {
 		o.Inline = c.Inline
 	}
 	if o.Transport == wire.UD && o.Inline > mostInlineUD && o.Inline <= mostInline {

@@ -51,7 +51,7 @@ func Explain(ctx context.Context, o Options) (Breakdown, error) {
 	clock.lap(&parts.Announce, max(out.stages[hca.Pushed], out.stages[hca.Rung]))
 	clock.lap(&parts.WQEFetch, out.stages[hca.WQEFetched])
 	out.account(&parts, &clock)
-	if server := b.server.HCA.Adapter(); o.Test >= ReadLatency {
+	if server := b.server.HCA.Adapter(); o.Test.Fetches() {
 		clock.lap(&parts.Delivery, clock.now.Add(server.ReceiveLatency))
 		back.account(&parts, &clock)
 		clock.lap(&parts.Delivery, sim.Time(parts.Whole))

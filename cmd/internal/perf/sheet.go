@@ -94,7 +94,7 @@ func (s *sheet) banner(o *Options) {
 		if b.Opcode == hca.Send {
 			s.line(single, "RX depth", b.Receives)
 		}
-		if o.Test >= ReadLatency {
+		if o.Test.Fetches() {
 			s.line(single, "Outstand reads", o.Reads)
 		}
 		if o.Bidirectional {
@@ -126,7 +126,7 @@ func (s *sheet) timedLatency(ctx context.Context, o Options) error {
 	}
 	perSecond := float64(pings) / o.measured()
 	microseconds := 1e6 / perSecond
-	if o.Test < ReadLatency {
+	if !o.Test.Fetches() {
 		microseconds /= 2
 	}
 	s.head(" #bytes        #iterations       t_avg[usec]    tps average")

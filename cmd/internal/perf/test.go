@@ -35,6 +35,9 @@ func ParseTest(name string) (Test, error) {
 
 func (t Test) String() string { return testNames[t] }
 
+// Fetches reports whether the test's requests are reads or atomics, whose data come back in the response.
+func (t Test) Fetches() bool { return t >= ReadLatency }
+
 // IsLatency reports whether the test is for [Latency] and [Explain], or else for [Bandwidth].
 func (t Test) IsLatency() bool { return t%2 == 0 }
 

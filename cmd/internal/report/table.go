@@ -87,25 +87,34 @@ func writeSingle(w *strings.Builder, runs []*scenarios.Result) error {
 	return nil
 }
 
-// remarks tells what was dropped, what bounds the figures, and why steps did not end well.
-func remarks(run *scenarios.Result) string {
-	var notes strings.Builder
+// Remarks tells of a run's drops, its notes, and the reason of each step that has one. Only a reason can have several lines.
+func Remarks(run *scenarios.Result) (lines []string) {
 	var drops []string
 	for _, reason := range slices.Sorted(maps.Keys(run.Drops)) {
-		drops = append(drops, fmt.Sprintf("%d for %s", run.Drops[reason], Plain(reason)))
+		drops = append(drops, fmt.Sprintf("%d for %s", run.Drops[reason], reason))
 	}
 	if len(drops) > 0 {
-		fmt.Fprintf(&notes, "packets dropped: %s\n", strings.Join(drops, ", "))
+		lines = append(lines, "packets dropped: "+strings.Join(drops, ", "))
 	}
 	for _, note := range run.Notes {
-		fmt.Fprintf(&notes, "note: %s\n", Plain(note))
+		lines = append(lines, "note: "+Plain(note))
 	}
 	for _, step := range run.Steps {
-		if first, _, _ := strings.Cut(step.Reason, "\n"); first != "" {
-			fmt.Fprintf(&notes, "%s: %s: %s\n", Plain(step.ID), Plain(step.Status), Plain(first))
+		if step.Reason != "" {
+			lines = append(lines, fmt.Sprintf("%s: %s: %s", Plain(step.ID), step.Status, step.Reason))
 		}
 	}
-	return notes.String()
+	return lines
+}
+
+// remarks gives the first line of each remark.
+func remarks(run *scenarios.Result) string {
+	var text strings.Builder
+	for _, remark := range Remarks(run) {
+		first, _, _ := strings.Cut(remark, "\n")
+		text.WriteString(Plain(first) + "\n")
+	}
+	return text.String()
 }
 
 func writeSweep(w *strings.Builder, runs []*scenarios.Result) error {

@@ -1,7 +1,6 @@
 package steps
 
 import (
-	"github.com/ibfab/ibfab/internal/ordered"
 	"github.com/ibfab/ibfab/scenarios/internal/spec"
 )
 
@@ -19,13 +18,11 @@ type BringUp struct {
 // noBringUp is the word after "bring_up" that leaves the fabric as it is at power-on.
 const noBringUp = "none"
 
-var bringUps = map[string]*BringUp{}
+// BringUps has the ways to bring a subnet up, by name.
+var BringUps = map[string]*BringUp{}
 
 // RegisterBringUp adds a value of "bring_up" to the language.
-func RegisterBringUp(b BringUp) { bringUps[b.Name] = &b }
-
-// BringUps returns the ways to bring a subnet up, by name.
-func BringUps() []*BringUp { return ordered.Values(bringUps) }
+func RegisterBringUp(b BringUp) { BringUps[b.Name] = &b }
 
 func init() {
 	RegisterBringUp(BringUp{
@@ -90,7 +87,7 @@ func (s *Setup) SubnetKey() spec.Key {
 }
 
 func (s *Setup) subnetKeys() spec.Keys {
-	keys := spec.Keys{spec.NewKey("bring_up", &s.BringUp, spec.Word("bring-up", bringUps), "Who configures the subnet.").Default("instant")}
+	keys := spec.Keys{spec.NewKey("bring_up", &s.BringUp, spec.Word("bring-up", BringUps), "Who configures the subnet.").Default("instant")}
 	s.subnet = nil
 	for _, newSettings := range subnetSections {
 		section := newSettings(s)

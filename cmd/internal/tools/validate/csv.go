@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/csv"
 	"fmt"
+
+	"github.com/ibfab/ibfab/cmd/internal/report"
 )
 
 // renderRows returns every row as CSV.
@@ -15,11 +17,11 @@ func renderRows(rows []*row, collectives []*collectiveRow) ([]byte, error) {
 			calibrated = []string{figure(r.Fitted), figure(r.HeldOut)}
 		}
 		records = append(records, append([]string{
-			r.ID, r.Test, fmt.Sprint(r.Bytes), fmt.Sprint(r.MTU), r.Unit, figure(r.Measured), figure(r.Model), signed(r.Miss()),
+			r.ID, r.Test, fmt.Sprint(r.Bytes), fmt.Sprint(r.MTU), r.Unit, figure(r.Measured), figure(r.Model), report.SignedPercent(r.Miss()),
 		}, calibrated...))
 	}
 	for _, r := range collectives {
-		records = append(records, append(r.csvStart(), figure(r.Model), signed(r.Miss()), "", ""))
+		records = append(records, append(r.csvStart(), figure(r.Model), report.SignedPercent(r.Miss()), "", ""))
 	}
 	var text bytes.Buffer
 	err := csv.NewWriter(&text).WriteAll(records)

@@ -1,10 +1,11 @@
 package main
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/ibfab/ibfab/cmd/internal/calibrate"
 )
 
 // verdict sets the error of some rows beside its bound.
@@ -17,22 +18,11 @@ type verdict struct {
 // Holds is false too if no row was judged.
 func (v verdict) Holds() bool { return v.Rows > 0 && v.Error <= v.Bound }
 
-func size(fraction float64) string { return fmt.Sprintf("%.1f%%", 100*fraction) }
-
 // The quantiles of the errors that are judged.
 const median, worst = 0.5, 1
 
 func newVerdict(what string, quantile, bound float64, misses []float64) verdict {
-	return verdict{What: what, Rows: len(misses), Error: quantileOf(quantile, misses), Bound: bound}
-}
-
-// quantileOf sorts some errors and returns a quantile of them, or 0 for none. The median of an even number is the mean of the middle two.
-func quantileOf(quantile float64, misses []float64) float64 {
-	if slices.Sort(misses); len(misses) == 0 {
-		return 0
-	}
-	place := quantile * float64(len(misses)-1)
-	return (misses[int(math.Floor(place))] + misses[int(math.Ceil(place))]) / 2
+	return verdict{What: what, Rows: len(misses), Error: calibrate.Quantile(quantile, misses), Bound: bound}
 }
 
 // judgeHoldOut judges the curve that calibration predicts worst, when it is fitted to the first size, the third, and so on.

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"github.com/ibfab/ibfab/cmd/internal/report"
 )
 
 func main() {
@@ -55,7 +57,7 @@ func write(dir, earlier string) error {
 		os.WriteFile(filepath.Join(dir, "validation.svg"), picture, 0o666))
 	for _, v := range append(judge(rows), judgeCollectives(collectives)...) {
 		if !v.Holds() {
-			err = errors.Join(err, fmt.Errorf("%s: the error is %s, above %s", v.What, size(v.Error), size(v.Bound)))
+			err = errors.Join(err, fmt.Errorf("%s: the error is %s, above %s", v.What, report.Percent(v.Error), report.Percent(v.Bound)))
 		}
 	}
 	return err

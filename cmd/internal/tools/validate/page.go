@@ -3,12 +3,13 @@ package main
 import (
 	"bytes"
 	_ "embed"
-	"fmt"
 	"math"
 	"slices"
 	"strconv"
 	"text/template"
 
+	"github.com/ibfab/ibfab/cmd/internal/calibrate"
+	"github.com/ibfab/ibfab/cmd/internal/report"
 	"github.com/ibfab/ibfab/hca"
 	"github.com/ibfab/ibfab/sim/unit"
 )
@@ -41,7 +42,7 @@ func summarize[R any](rows []R, of func(R) (bytes int64, miss float64)) summary 
 			s.Sizes += " to " + text
 		}
 	}
-	s.Median = quantileOf(median, misses)
+	s.Median = calibrate.Quantile(median, misses)
 	return s
 }
 
@@ -56,12 +57,12 @@ func (c curve) summarize(figure func(*row) float64) summary {
 
 func renderPage(rows []*row, collectives []*collectiveRow) ([]byte, error) {
 	page, err := template.New("page").Funcs(template.FuncMap{
-		"size": size,
+		"percent": report.Percent,
 		"worst": func(miss float64) string {
 			if math.Abs(miss) > missBound {
-				return "**" + signed(miss) + "**"
+				return "**" + report.SignedPercent(miss) + "**"
 			}
-			return signed(miss)
+			return report.SignedPercent(miss)
 		},
 		"summaryOf": func(m *machine) summary {
 			own := slices.DeleteFunc(slices.Clone(collectives), func(r *collectiveRow) bool { return r.Machine != m })
@@ -92,5 +93,3 @@ func renderPage(rows []*row, collectives []*collectiveRow) ([]byte, error) {
 func figure(value float64) string {
 	return strconv.FormatFloat(value, 'f', max(0, min(2, 3-int(math.Log10(value)))), 64)
 }
-
-func signed(fraction float64) string { return fmt.Sprintf("%+.1f%%", 100*fraction) }

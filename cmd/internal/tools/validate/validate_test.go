@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/ibfab/ibfab/cmd/internal/report"
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/hca"
 	"github.com/ibfab/ibfab/internal/testenv"
@@ -80,7 +81,7 @@ func TestTheSeriesThatIsNotShownKeepsTheSameBounds(t *testing.T) {
 	require.NoError(t, simulateRows(t.Context(), rows))
 	curves := curvesOf(rows)
 	for _, c := range curves {
-		t.Logf("%s: held out, %s and %s", c[0].Test, size(c.Half(1).HeldOut().Median), size(c.Half(0).HeldOut().Median))
+		t.Logf("%s: held out, %s and %s", c[0].Test, report.Percent(c.Half(1).HeldOut().Median), report.Percent(c.Half(0).HeldOut().Median))
 	}
 	assert.InDelta(t, 0, curves[0].Model().Worst, 0.20, "latency, with the default settings")
 	assert.True(t, judgeHoldOut(rows).Holds(), "%+v", judgeHoldOut(rows))
