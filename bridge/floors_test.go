@@ -52,6 +52,27 @@ func compileStrictly(t *testing.T, source string) []elf.Symbol {
 	return symbols
 }
 
+// namesIn returns the file that defines each name, the other files that use it, and the names that programs cannot see.
+func namesIn(t *testing.T, sources []string) (definers map[string]string, users map[string][]string, hidden []string) {
+	t.Helper()
+	definers, users = map[string]string{}, map[string][]string{}
+	for _, source := range sources {
+		for _, symbol := range compileStrictly(t, source) {
+			switch {
+			case elf.ST_BIND(symbol.Info) == elf.STB_LOCAL:
+			case symbol.Section == elf.SHN_UNDEF:
+				users[symbol.Name] = append(users[symbol.Name], filepath.Base(source))
+			default:
+				definers[symbol.Name] = filepath.Base(source)
+				if elf.ST_BIND(symbol.Info) == elf.STB_GLOBAL && elf.ST_VISIBILITY(symbol.Other) == elf.STV_HIDDEN {
+					hidden = append(hidden, symbol.Name)
+				}
+			}
+		}
+	}
+	return definers, users, hidden
+}
+
 func TestSSHCompilesWithoutWarnings(t *testing.T) { compileStrictly(t, "internal/network/ssh/ssh.c") }
 
 func TestCFilesCompileWithoutWarningsAndCallOnlyLowerFloors(t *testing.T) {
@@ -62,30 +83,17 @@ func TestCFilesCompileWithoutWarningsAndCallOnlyLowerFloors(t *testing.T) {
 			sources, err := filepath.Glob(filepath.Join(filepath.Dir(header), "*.c"))
 			require.NoError(t, err)
 			require.Len(t, floors, len(sources))
-
-			definers, users, hidden := map[string]string{}, map[string][]string{}, []string{}
 			for _, source := range sources {
-				file := filepath.Base(source)
-				require.Contains(t, floors, file)
-				for _, symbol := range compileStrictly(t, source) {
-					switch {
-					case elf.ST_BIND(symbol.Info) == elf.STB_LOCAL:
-					case symbol.Section == elf.SHN_UNDEF:
-						users[symbol.Name] = append(users[symbol.Name], file)
-					default:
-						definers[symbol.Name] = file
-						if elf.ST_BIND(symbol.Info) == elf.STB_GLOBAL && elf.ST_VISIBILITY(symbol.Other) == elf.STV_HIDDEN {
-							hidden = append(hidden, symbol.Name)
-						}
-					}
-				}
+				require.Contains(t, floors, filepath.Base(source))
 			}
+
+			definers, users, hidden := namesIn(t, sources)
 			for name, definer := range definers {
 				for _, user := range users[name] {
 					assert.Less(t, floors[definer], floors[user], "%s uses %s of %s", user, name, definer)
 				}
 			}
-			// The compiler warns of a static name that is unused. This finds the others, which programs cannot see either.
+			// The compiler warns of a static name that is unused. This finds the hidden ones.
 			require.NotEmpty(t, hidden)
 			for _, name := range hidden {
 				assert.NotEmpty(t, users[name], "no other file uses %s of %s", name, definers[name])

@@ -129,3 +129,11 @@ func TestSleepLastsExactlyFromAnyPicosecond(t *testing.T) {
 	r.Engine.Run(1234)
 	assert.Equal(t, seconds(2)+1234, r.run("sleep", "2").at)
 }
+
+func TestKillSparesAProcessThatHasTheRealIDOfOneThatEnded(t *testing.T) {
+	const reused = 100
+	c := &Clock{real: []int{reused, reused}}
+	heir := &process{clock: c, pid: firstPID + 1, real: reused}
+	assert.False(t, heir.means(int(firstPID), heir))
+	assert.True(t, heir.means(int(firstPID)+1, heir))
+}

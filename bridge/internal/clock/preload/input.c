@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 
+/* The device library turns __read_chk into this. */
 EXPORT ssize_t read(int fd, void *buffer, size_t size)
 {
 	switch (size ? await_input(fd) : READY) {
@@ -14,13 +15,6 @@ EXPORT ssize_t read(int fd, void *buffer, size_t size)
 	default:
 		return note_try(fd, POLLIN, read_rest_of_terminal(fd, buffer, size, NEXT(read)(fd, buffer, size)));
 	}
-}
-
-EXPORT ssize_t __read_chk(int fd, void *buffer, size_t size, size_t room)
-{
-	if (size > room)
-		abort();
-	return read(fd, buffer, size);
 }
 
 EXPORT ssize_t readv(int fd, const struct iovec *parts, int count)
