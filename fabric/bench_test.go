@@ -23,14 +23,18 @@ func permutation(t require.TestingT, k, threads int) *rig {
 	}
 	for i, spec := range cas {
 		from, to := r.hosts[spec.ID()], r.hosts[cas[(i+1)%len(cas)].ID()]
-		from.node.Attach(fabric.Hooks{
-			Arrive: func(in *fabric.Port, packet *fabric.Packet) { in.Consume(packet, 0) },
-			Leave:  func(*fabric.Port, *fabric.Packet, sim.Time) { from.send(to, 1, wire.MaxPayload) },
-		})
+		from.node.Attach(fabric.Hooks{Packets: endless{from, to}})
 		from.send(to, 1, wire.MaxPayload)
 	}
 	return r
 }
+
+// endless is a host that sends another packet whenever one leaves.
+type endless struct{ from, to *host }
+
+func (endless) Arrive(in *fabric.Port, packet *fabric.Packet) { in.Consume(packet, 0) }
+
+func (e endless) Leave(*fabric.Port, *fabric.Packet, sim.Time) { e.from.send(e.to, 1, wire.MaxPayload) }
 
 func (r *rig) runFor(d sim.Duration) { r.Engine().Run(r.Engine().Now().Add(d)) }
 

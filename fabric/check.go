@@ -50,8 +50,9 @@ func (p *Port) queued() (packets int) {
 
 func (p *Port) checkCredits(idle bool) {
 	for vl := range (p.node.fabric.lanes.inUse() & dataLanes).all {
-		held, _ := p.farLane(vl).allHeld()
-		spent, used := p.sendLane(vl).spent-held, p.farLane(vl).used
+		l := p.sendLane(vl)
+		held, _ := l.far.allHeld()
+		spent, used := l.spent-held, l.far.used
 		if spent < used || idle && spent != used {
 			sim.Broken("port %d of %v has spent %d credits on VL %d, but its peer holds %d blocks", p.number, p.node.spec, spent, vl, used)
 		}

@@ -6,27 +6,55 @@ import (
 	"github.com/ibfab/ibfab/sim"
 )
 
-// traffic counts packets in its high bits, and in the others their 4-byte words without the VCRC, as PortCounters does.
-// It is packed to keep a [receiveLane] small, and is moved into the port's tally before it is full.
-type traffic int64
+// A lane counts its traffic in one word for each direction, with packets in the high bits. That keeps the lane small, and
+// a count cheap. When a word's sign bit is reached, its contents are moved to the port.
+type (
+	sentTraffic     int64 // The low bits count bytes.
+	receivedTraffic int32 // The low bits count 4-byte words without the VCRC, as PortCounters does.
+)
 
-const wordBits = 40
+const sentShift, receivedShift = 39, 21
 
+func (t *sentTraffic) add(packet *Packet) { *t += 1<<sentShift + sentTraffic(packet.size) }
+
+func (t *receivedTraffic) add(packet *Packet) {
+	*t += 1<<receivedShift + receivedTraffic(packet.size)>>2
+}
+
+// volume is a number of packets, and their size on the wire.
+type volume struct {
+	packets, bytes uint64
+}
+
+// tally is a number of packets, and their size as PortCounters gives it.
 type tally struct {
 	packets, words uint64
 }
 
-func (t traffic) plus(other tally) tally {
-	return tally{other.packets + uint64(t)>>wordBits, other.words + uint64(t)&(1<<wordBits-1)}
+func (t receivedTraffic) plus(other tally) tally {
+	return tally{other.packets + uint64(uint32(t)>>receivedShift), other.words + uint64(t&(1<<receivedShift-1))}
 }
 
-func (t *traffic) add(packet *Packet) { *t += 1<<wordBits + traffic(packet.size/4) }
-
-// spillReceived moves a lane's count to the port's, once it has reached the sign bit.
 func (p *Port) spillReceived(l *receiveLane) {
 	if l.received < 0 {
 		l.received, p.receivedBefore = 0, l.received.plus(p.receivedBefore)
 	}
+}
+
+func (p *Port) spillSent(l *sendLane, vl wire.VL) {
+	if p.sentBefore == nil {
+		p.sentBefore = new([wire.VL15 + 1]volume)
+	}
+	p.sentBefore[vl] = p.sentOn(l, vl)
+	l.sent, l.flags = 0, l.flags|spilled
+}
+
+// sentOn returns what a lane of the port has sent since power-on.
+func (p *Port) sentOn(l *sendLane, vl wire.VL) (total volume) {
+	if l.flags&spilled != 0 {
+		total = p.sentBefore[vl]
+	}
+	return volume{total.packets + uint64(l.sent)>>sentShift, total.bytes + uint64(l.sent&(1<<sentShift-1))}
 }
 
 // received returns the sum over the port's lanes.
@@ -42,9 +70,9 @@ func (p *Port) received() tally {
 func (p *Port) sent() (total tally) {
 	const vcrcSize = 2
 	for vl := range p.node.fabric.lanes.inUse().all {
-		l := p.sendLane(vl)
-		total.packets += l.packets
-		total.words += (l.bytes - vcrcSize*l.packets) / 4
+		lane := p.sentOn(p.sendLane(vl), vl)
+		total.packets += lane.packets
+		total.words += (lane.bytes - vcrcSize*lane.packets) / 4
 	}
 	return total
 }

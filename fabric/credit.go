@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/unchecked"
 	"github.com/ibfab/ibfab/sim"
 )
 
@@ -18,28 +19,32 @@ func (c credit) epoch() linkEpoch { return linkEpoch(c >> 16) }
 func (c credit) vl() wire.VL      { return wire.VL(c >> 12 & 15) }
 func (c credit) blocks() blocks   { return blocks(c & 0xfff) }
 
-// release frees the room that a packet has in one of the node's input buffers, if it has any, and returns the credit
+// release frees the room that a packet has in an input buffer of its node, if it has any, and returns the credit
 // for it. The room is free from a time that is not past.
-func (n *Node) release(packet *Packet, at sim.Time) {
-	if packet.flags&buffered == 0 {
-		if packet.flags&sharesRoom != 0 {
-			n.releaseShare(packet, at)
-		}
-		return
+func (p *Packet) release(at sim.Time) {
+	flags := p.flags
+	p.flags &^= buffered
+	switch {
+	case flags&(buffered|onVL15) == buffered:
+		p.buffer.free(p.LRH.VL, p.blocks(), at)
+	case flags&buffered != 0:
+		p.buffer.freeVL15(at)
+	case flags&sharesRoom != 0:
+		p.releaseShare(at)
 	}
-	packet.flags &^= buffered
-	f, index, vl, room := n.fabric, n.firstPort+uint32(packet.inPort), packet.LRH.VL, packet.blocks()
-	in, l := &f.ports[index], &f.lanes.receive[vl&15][index]
-	if vl == wire.VL15 {
-		in.releaseVL15(l, at)
-		return
-	}
+}
+
+// free is [Packet.release] for a packet that has some room to itself on a data lane.
+func (l *receiveLane) free(vl wire.VL, room blocks, at sim.Time) {
+	in := l.port
+	n, delay := in.node, sim.Time(in.delay)
 	l.used -= room
-	at += sim.Time(in.delay)
-	if l.canHold(at, n.sim.Now()-sim.Time(f.lookahead)) {
-		l.hold(room, at)
+	if l.canHold(at+delay, n.sim.Now()-delay) {
+		l.hold(room, at+delay)
 	} else if in.state != wire.PortDown {
-		n.sim.Send(in.peerNode, at, f.actions.credit, uint8(in.peerPort), uint32(newCredit(in.epoch, vl, room)))
+		if e := n.fabric.actions.credit.At(in.far, at+delay, uint32(newCredit(in.epoch, vl, room))); !n.sim.TrySend(in.far, e) {
+			n.sim.Send(e)
+		}
 	}
 }
 
@@ -53,36 +58,37 @@ func (p *Port) storeVL15(l *receiveLane, packet *Packet) bool {
 		return false
 	}
 	l.used++
-	packet.flags |= buffered
 	return true
 }
 
-// releaseVL15 frees a place that [Port.storeVL15] gave, from a time that is not past.
-// It is not inlined, so that [Node.release] need not save registers for it.
-//
-//go:noinline
-func (p *Port) releaseVL15(l *receiveLane, at sim.Time) {
+// freeVL15 frees a place that [Port.storeVL15] gave, from a time that is not past.
+func (l *receiveLane) freeVL15(at sim.Time) {
 	l.used--
-	p.vl15Freed = append(p.vl15Freed, at)
+	l.port.vl15Freed = append(l.port.vl15Freed, at)
 }
 
-func (f *Fabric) onCredit(e sim.Event) {
-	p, update := f.portOf(e.Upcoming), credit(e.Arg())
-	if update.epoch() != p.epoch {
-		return
-	}
-	vl := update.vl()
-	l := p.sendLane(vl)
-	p.regain(l, vl, update.blocks())
-	if l.flags&starved == 0 { // If the lane has a packet, the port is already due to be served when that can leave.
-		p.allowHolding(l, vl)
-		return
-	}
-	l.flags &^= starved
-	if p.needsArbitration() {
-		p.reconsider() // The arbiter chooses only once all the credits and packets of this time have arrived.
-	} else {
-		p.serve(e.At())
+// creditHandler returns what takes a credit that comes as an event.
+//
+//go:noinline
+func (f *Fabric) creditHandler() func(sim.Event) {
+	return func(e sim.Event) {
+		index, update := f.indexAt(e.Node(), e.Port()), credit(e.Arg())
+		p, vl := unchecked.At(f.ports, index), update.vl()
+		if update.epoch() != p.epoch {
+			return
+		}
+		l := unchecked.At(f.lanes.send[vl], index)
+		p.regain(l, vl, update.blocks())
+		if l.flags&starved == 0 { // If the lane has a packet, the port is already due to be served when that can leave.
+			p.allowHolding(l)
+			return
+		}
+		l.flags &^= starved
+		if p.needsArbitration() {
+			p.reconsider() // The arbiter chooses only once all the credits and packets of this time have arrived.
+		} else {
+			p.serve(e.At())
+		}
 	}
 }
 
@@ -114,9 +120,8 @@ func (l *sendLane) knowsOfCredit(capacity blocks) bool {
 
 // starve notes that the head of a lane lacks credit. The next credit for that lane will have the port served again.
 func (p *Port) starve(l *sendLane, vl wire.VL) {
-	if l.flags |= starved; l.flags&peerHolds != 0 {
-		p.stopHolding(l, vl)
-	}
+	l.flags |= starved
+	p.stopHolding(l, vl)
 }
 
 // block notes that the port has packets which could leave from a time, but that their lanes lack credit.

@@ -8,6 +8,7 @@ import (
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/internal/prefetch"
+	"github.com/ibfab/ibfab/internal/unchecked"
 	"github.com/ibfab/ibfab/sim"
 )
 
@@ -36,10 +37,9 @@ const (
 // Kinds of event, in the order in which those of one time run. Credits come first, so that a packet which arrives
 // at that time can use them. Wake-ups come last, so that a port chooses among all that has arrived.
 const (
-	kindCredit sim.Kind = iota
-	kindHead            // A packet reaches a switch,
-	kindTail            // or any other node.
-	kindResume          // A packet that was looped back, delayed or kept for port 0 goes on.
+	kindCredit  sim.Kind = iota
+	kindArrival          // A packet's head reaches a switch, or its tail any other node.
+	kindResume           // A packet that was looped back, delayed or kept for port 0 goes on.
 	kindWake
 
 	// DeviceWork is the kind for the events of a node's hardware.
@@ -76,7 +76,7 @@ type Fabric struct {
 }
 
 type actions struct {
-	credit, head, tail, deliver, requeue, wake sim.Action
+	credit, arrival, deliver, requeue, wake sim.Action
 }
 
 // worker holds what the nodes of one of the engine's workers share. They never run at the same time.
@@ -108,20 +108,22 @@ func New(topology *topo.Topology, config Config) (*Fabric, error) {
 	}
 	f := &Fabric{topology: topology, config: config, lookahead: lookahead, engine: newEngine(topology, lookahead, config.Threads)}
 	f.workers = make([]worker, f.engine.Workers())
+	// The handlers of the most frequent events are closures, since a method value would cost each event a second call.
+	// The functions that make them must not be inlined here, or the compiler would inline nothing into the closures.
 	f.actions = actions{
-		credit:  f.engine.NewAction(kindCredit, f.onCredit),
-		head:    f.engine.NewAction(kindHead, f.onArrival),
-		tail:    f.engine.NewAction(kindTail, f.onArrival),
+		credit:  f.engine.NewAction(kindCredit, f.creditHandler()),
+		arrival: f.engine.NewAction(kindArrival, f.arrivalHandler()),
 		deliver: f.engine.NewAction(kindResume, f.onDelivery),
 		requeue: f.engine.NewAction(kindResume, f.onRequeue),
-		wake:    f.engine.NewAction(kindWake, f.onWake),
+		wake:    f.engine.NewAction(kindWake, f.wakeHandler()),
 	}
 	f.buildNodes()
-	f.engine.ReadAhead(WorkStages, f.worthReading(), f.readAhead)
+	f.engine.ReadAhead(WorkStages, f.readAhead)
 	for cable := range topology.Cables() {
 		a, b := f.Port(cable.A), f.Port(cable.B)
 		f.join(a, b, cable.RateOr(config.Link), cable.Delay)
-		a.state, b.state = wire.PortInit, wire.PortInit
+		a.setState(wire.PortInit)
+		b.setState(wire.PortInit)
 	}
 	return f, nil
 }
@@ -168,5 +170,9 @@ func (f *Fabric) Port(end topo.Endpoint) *Port {
 func (f *Fabric) portOf(e sim.Upcoming) *Port { return f.portAt(e.Node(), e.Port()) }
 
 func (f *Fabric) portAt(node sim.NodeID, port uint8) *Port {
-	return &f.ports[f.directory[node].firstPort+uint32(port)]
+	return unchecked.At(f.ports, f.indexAt(node, port))
+}
+
+func (f *Fabric) indexAt(node sim.NodeID, port uint8) uint32 {
+	return unchecked.At(f.directory, uint32(node)).firstPort + uint32(port)
 }

@@ -9,15 +9,16 @@ import (
 // Forecaster is a node's model that can tell which of its memory an event will need, so that the memory is loaded into the
 // processor's cache ahead of time. It must change nothing, and a wrong guess costs only time.
 //
-// For each event it is called at several stages, from 0 on. What it lists at one stage is loaded by the next, which can
-// then follow the pointers there.
+// Each event is shown at several stages, from 0 on. What is listed at one stage is loaded by the next, which can then follow
+// the pointers there. To save calls, one switch's model is shown the events of all switches, and one end node's those of
+// all end nodes. Each event names the model that it is for.
 type Forecaster interface {
-	// BeforeArrival is for a packet that comes in. The packet is loaded from stage 1 on.
-	BeforeArrival(Stage, *Packet, *prefetch.List)
-	// BeforeDeparture is for a lane that will most likely send.
-	BeforeDeparture(Stage, Departure, *prefetch.List)
-	// BeforeWork is for an end node's timers and own events, of the kind [DeviceWork] and later ones.
-	BeforeWork(Stage, sim.Upcoming, *prefetch.List)
+	// BeforeArrivals is for packets that come in. They are loaded from stage 1 on.
+	BeforeArrivals(Stage, []Arrival, *prefetch.List)
+	// BeforeDepartures is for lanes that will most likely send. Their ports are loaded from stage 1 on.
+	BeforeDepartures(Stage, []Departure, *prefetch.List)
+	// BeforeWork is for end nodes' timers, and their events of the kinds [DeviceWork] and [HostWork].
+	BeforeWork(Stage, []Work, *prefetch.List)
 }
 
 // Stage counts the calls of a [Forecaster] for one event.
@@ -29,15 +30,38 @@ const (
 	WorkStages   = 8
 )
 
-// Departure is a lane whose port is woken or given credit.
-type Departure struct {
-	Port wire.PortNum
-	VL   wire.VL
-	lane *sendLane
+// Arrival is a packet that is about to reach a node.
+type Arrival struct {
+	known  *directoryEntry
+	Packet *Packet
 }
 
+// Departure is a lane whose port is about to be woken or given credit.
+type Departure struct {
+	known *directoryEntry
+	Port  *Port
+	lane  *sendLane
+	VL    wire.VL
+	rival bool // The event does not name the lane, but it waits at the same port.
+}
+
+// Work is another event of an end node.
+type Work struct {
+	known *directoryEntry
+	sim.Upcoming
+}
+
+// Model returns the forecaster of the node, or nil.
+func (a Arrival) Model() Forecaster { return a.known.forecaster }
+
+// Model returns the forecaster of the node, or nil.
+func (d *Departure) Model() Forecaster { return d.known.forecaster }
+
+// Model returns the forecaster of the node, or nil.
+func (w *Work) Model() Forecaster { return w.known.forecaster }
+
 // Packet returns the packet that is to leave, or nil. It is loaded from stage 2 on.
-func (d Departure) Packet() *Packet { return d.lane.head }
+func (d *Departure) Packet() *Packet { return d.lane.head }
 
 // BeforeSend lists what [Port.Send] needs for a service level, once the port's first cache line is loaded.
 func (p *Port) BeforeSend(sl wire.SL, lines *prefetch.List) {
@@ -46,37 +70,18 @@ func (p *Port) BeforeSend(sl wire.SL, lines *prefetch.List) {
 }
 
 // SetForecaster has a node's model help with reading ahead.
-func (n *Node) SetForecaster(model Forecaster) { n.fabric.directory[n.Index()].forecaster = model }
+func (n *Node) SetForecaster(model Forecaster) {
+	n.fabric.directory[n.Index()].forecaster = model
+	if n.isSwitch {
+		n.worker.reader.atSwitches = model
+	} else {
+		n.worker.reader.atEnds = model
+	}
+}
 
 // directoryEntry is what reading ahead must know of a node before it has loaded any of it. It is small enough to stay in the cache.
 type directoryEntry struct {
 	forecaster  Forecaster
-	likelyExits *[]wire.PortNum // Of a switch.
+	likelyExits *[]wire.PortNum // Nil unless the node is a switch.
 	firstPort   uint32
-}
-
-// forecasts is a queue of the events of one sort that are passing through their stages. It is a ring with room for all.
-type forecasts[T any] struct {
-	first, end uint
-	ring       [sim.ReadAheadSpan * WorkStages]forecast[T]
-}
-
-type forecast[T any] struct {
-	model Forecaster
-	event T
-	since uint // The call of the reader at which it was at stage 0.
-}
-
-func (f *forecasts[T]) at(i uint) *forecast[T] { return &f.ring[i%uint(len(f.ring))] }
-
-func (f *forecasts[T]) add(model Forecaster, event T, now uint) {
-	*f.at(f.end) = forecast[T]{model, event, now}
-	f.end++
-}
-
-// drop removes the events that were added at a call, which are the oldest.
-func (f *forecasts[T]) drop(since uint) {
-	for f.first != f.end && f.at(f.first).since == since {
-		f.first++
-	}
 }

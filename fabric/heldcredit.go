@@ -19,7 +19,11 @@ const (
 	heldBlockBits = 12
 	// lastHeld is the latest time that fits, 75 minutes after power-on. Later credits are always events.
 	lastHeld sim.Time = 1<<(64-heldBlockBits) - 1
+	// cannotHold fills the older place of a lane whose credits must be events. It has no blocks, and never gives up its place.
+	cannotHold = heldCredit(lastHeld) << heldBlockBits
 )
+
+var nothingHeld = [2]heldCredit{cannotHold}
 
 func (c heldCredit) at() sim.Time   { return sim.Time(c >> heldBlockBits) }
 func (c heldCredit) blocks() blocks { return blocks(c & (1<<heldBlockBits - 1)) }
@@ -27,7 +31,7 @@ func (c heldCredit) blocks() blocks { return blocks(c & (1<<heldBlockBits - 1)) 
 // canHold reports whether the lane can keep a credit that would arrive at a time. There are places for two. The older
 // gives up its place only if it arrived before passed, which is a time that every node's clock has reached.
 func (l *receiveLane) canHold(at, passed sim.Time) bool {
-	return l.holds && l.held[0].at() < passed && at <= lastHeld
+	return l.held[0].at() < passed && at <= lastHeld
 }
 
 func (l *receiveLane) hold(room blocks, at sim.Time) {
@@ -37,17 +41,10 @@ func (l *receiveLane) hold(room blocks, at sim.Time) {
 
 // allHeld returns the blocks that the lane holds for the far end, and when the last of them would arrive.
 func (l *receiveLane) allHeld() (blocks, sim.Time) {
+	if l.held == nothingHeld {
+		return 0, 0
+	}
 	return l.heldDue + l.held[0].blocks() + l.held[1].blocks(), max(l.held[0], l.held[1]).at()
-}
-
-// farLane returns the receiving side of a lane at the other end of the port's cable.
-func (p *Port) farLane(vl wire.VL) *receiveLane {
-	return &p.node.fabric.lanes.receive[vl&15][p.peerIndex()]
-}
-
-// peerIndex returns the index, among the fabric's ports, of the other end of the port's cable.
-func (p *Port) peerIndex() uint32 {
-	return p.node.fabric.directory[p.peerNode].firstPort + uint32(p.peerPort)
 }
 
 // collectCredit takes the credits of a lane that the far end holds, and that have arrived by now.
@@ -56,7 +53,7 @@ func (p *Port) collectCredit(l *sendLane, vl wire.VL) {
 		return
 	}
 	// Credits are the first events of their time, but a stop comes before any event.
-	far, arrived := p.farLane(vl), p.node.sim.Now()
+	far, arrived := l.far, p.node.sim.Now()
 	if p.node.fabric.engine.AtStop() {
 		arrived--
 	}
@@ -71,9 +68,9 @@ func (p *Port) collectCredit(l *sendLane, vl wire.VL) {
 }
 
 // allowHolding lets the far end hold a lane's credits from now on, if the link allows the short cut.
-func (p *Port) allowHolding(l *sendLane, vl wire.VL) {
+func (p *Port) allowHolding(l *sendLane) {
 	if p.flags&mayHoldCredit != 0 && l.flags&peerHolds == 0 {
-		l.flags, p.farLane(vl).holds = l.flags|peerHolds, true
+		l.flags, l.far.held[0] = l.flags|peerHolds, 0
 	}
 }
 
@@ -83,13 +80,21 @@ func (p *Port) stopHolding(l *sendLane, vl wire.VL) {
 		return
 	}
 	p.collectCredit(l, vl)
-	n, far := p.node, p.farLane(vl)
+	n, far := p.node, l.far
 	for _, c := range far.held {
 		if c != 0 {
 			n.sim.Schedule(c.at(), n.fabric.actions.credit, uint8(p.number), uint32(newCredit(p.epoch, vl, c.blocks())))
 		}
 	}
-	l.flags, far.holds, far.held = l.flags&^peerHolds, false, [2]heldCredit{}
+	l.flags, far.held = l.flags&^peerHolds, nothingHeld
+}
+
+// forbidHolding has all credits of the port come as events, for a port whose credit is read more often than it comes back.
+func (p *Port) forbidHolding() {
+	for vl := range p.node.fabric.lanes.inUse().all {
+		p.stopHolding(p.sendLane(vl), vl)
+	}
+	p.setFlag(mayHoldCredit, false)
 }
 
 // lastHeldCredit returns when the last of the held credits that are still on a cable arrives, or [sim.Never] if there is none.

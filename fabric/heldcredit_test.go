@@ -20,11 +20,11 @@ var bothWays = []fabric.Config{{Threads: 0}, {Threads: 1}}
 
 // keepFull fills a lane of a receiver's buffer, and returns the packets, which it has not consumed.
 func (h *host) keepFull(from *host, sl wire.SL) (kept []*fabric.Packet) {
-	h.node.Attach(fabric.Hooks{Arrive: func(_ *fabric.Port, packet *fabric.Packet) { kept = append(kept, packet) }})
+	h.node.Attach(fabric.Hooks{Packets: fabric.OnArrival(func(_ *fabric.Port, packet *fabric.Packet) { kept = append(kept, packet) })})
 	from.send(h, fullBuffer, wire.MaxPayload, onSL(sl))
 	h.rig.runFor(10 * sim.Microsecond)
 	require.Len(h.rig.t, kept, fullBuffer)
-	h.node.Attach(fabric.Hooks{Arrive: h.arrive})
+	h.node.Attach(fabric.Hooks{Packets: h})
 	return kept
 }
 

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/unchecked"
 	"github.com/ibfab/ibfab/sim"
 )
 
@@ -15,8 +16,8 @@ type sendLane struct {
 	headSince  sim.Time // From when the first packet is both at the head of the queue and ready to leave.
 	freeAt     sim.Time // When the last packet had left in full, or was dropped.
 	waited     sim.Duration
-	packets    uint64
-	bytes      uint64
+	far        *receiveLane // The other end, if the port is cabled.
+	sent       sentTraffic
 	depth      int32  // The bytes in the queue.
 	spent      blocks // Credits that have not come back, or that the far end still holds.
 	headBlocks uint8  // The credits that the first packet needs. With headSince, it lets a port choose without loading that packet.
@@ -28,15 +29,16 @@ type laneFlags uint8
 const (
 	starved   laneFlags = 1 << iota // The head lacks credit, so the next credit must wake the port.
 	peerHolds                       // The far end holds this lane's credits instead of sending them.
+	spilled                         // Some of what the lane has sent is counted in the port's sentBefore.
 )
 
 // receiveLane is the receiving side of one virtual lane of a port. It fills half a cache line.
 type receiveLane struct {
-	held     [2]heldCredit // The older comes first.
-	received traffic
+	held     [2]heldCredit // The older comes first. It is [cannotHold] unless the far end has [peerHolds].
+	port     *Port
+	received receivedTraffic
 	used     blocks // The room that packets take in the buffer. VL 15 counts packets instead.
 	heldDue  blocks // The sum of older held credits, which have all arrived by now.
-	holds    bool   // The other half of the far end's [peerHolds].
 }
 
 // laneStore holds the lanes of all ports, by VL and then by the index of the port. Most runs use few VLs, so those of
@@ -66,6 +68,10 @@ func (f *Fabric) allocateLane(vl wire.VL) {
 	defer s.mutex.Unlock()
 	if !s.inUse().has(vl) {
 		s.send[vl], s.receive[vl] = make([]sendLane, len(f.ports)), make([]receiveLane, len(f.ports))
+		for i := range f.ports {
+			s.receive[vl][i] = receiveLane{held: nothingHeld, port: &f.ports[i]}
+			f.ports[i].connectLane(vl)
+		}
 		if s.metered {
 			f.allocateMeters(vl)
 		}
@@ -73,8 +79,15 @@ func (f *Fabric) allocateLane(vl wire.VL) {
 	}
 }
 
+// connectLane points a lane of the port at the other end of its cable.
+func (p *Port) connectLane(vl wire.VL) {
+	if p.cabled() {
+		p.sendLane(vl).far = &p.node.fabric.lanes.receive[vl][p.node.fabric.indexAt(p.far.Node(), p.far.Port())]
+	}
+}
+
 func (p *Port) sendLane(vl wire.VL) *sendLane {
-	return &p.node.fabric.lanes.send[vl&15][p.node.firstPort+uint32(p.number)]
+	return unchecked.At(p.node.fabric.lanes.send[vl&15], p.node.firstPort+uint32(p.number))
 }
 
 func (p *Port) receiveLane(vl wire.VL) *receiveLane {
@@ -109,7 +122,7 @@ func (p *Port) enqueue(l *sendLane, vl wire.VL, packet *Packet) bool {
 		last.next = packet
 		return false
 	}
-	l.head, l.headSince, l.headBlocks = packet, packet.readyAt, uint8(packet.blocks())
+	l.head, l.headSince, l.headBlocks = packet, packet.readyAt, packet.credits
 	p.waiting |= laneBit(vl)
 	return true
 }
@@ -125,7 +138,7 @@ func (p *Port) dequeue(l *sendLane, vl wire.VL, now sim.Time) *Packet {
 		l.tail = nil
 		p.waiting &^= laneBit(vl)
 	} else {
-		l.headSince, l.headBlocks = max(next.readyAt, now), uint8(next.blocks())
+		l.headSince, l.headBlocks = max(next.readyAt, now), next.credits
 	}
 	if p.flags&lacksCredit != 0 {
 		p.waited += max(0, now.Sub(p.blockedAt))

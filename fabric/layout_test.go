@@ -24,7 +24,7 @@ func TestHotStateFillsWholeCacheLines(t *testing.T) {
 	assert.EqualValues(t, cacheLine, unsafe.Offsetof(Node{}.worker))
 	assert.EqualValues(t, cacheLine, unsafe.Sizeof(sendLane{}))
 	assert.EqualValues(t, cacheLine/2, unsafe.Sizeof(receiveLane{}))
-	assert.LessOrEqual(t, unsafe.Offsetof(packet.Headers)+unsafe.Offsetof(wire.Headers{}.DETH), uintptr(cacheLine), "a switch reads one line")
+	assert.LessOrEqual(t, unsafe.Offsetof(packet.Headers)+unsafe.Offsetof(wire.Headers{}.BTH)+unsafe.Offsetof(packet.BTH.PSN), uintptr(cacheLine), "a switch reads one line")
 }
 
 func TestTrafficCountsOutgrowTheirWord(t *testing.T) {

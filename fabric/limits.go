@@ -28,6 +28,7 @@ func (p *Port) OperationalVLs() int { return int(p.operationalVLs) }
 func (p *Port) SetOperationalVLs(count int) {
 	p.operationalVLs = uint8(count)
 	p.setFlag(limitsLanes, count < int(wire.VL15))
+	p.review()
 }
 
 // operates reports whether a lane is VL 15 or one of the port's operational data lanes.

@@ -15,7 +15,10 @@ type linkEpoch uint16
 func (f *Fabric) join(a, b *Port, rate wire.LinkRate, delay sim.Duration) {
 	for _, end := range [...][2]*Port{{a, b}, {b, a}} {
 		p, far := end[0], end[1]
-		p.peerNode, p.peerPort, p.cableRate, p.rateLimit = far.node.sim.ID(), far.number, rate, rate
+		p.far, p.cableRate, p.rateLimit = p.node.sim.AddressOf(far.node.sim.ID(), uint8(far.number)), rate, rate
+		for vl := range f.lanes.inUse().all {
+			p.connectLane(vl)
+		}
 		p.capacity = f.bufferBlocks(rate)
 		p.setRate(rate)
 		p.delay = cmp.Or(delay, f.config.LinkDelay)
@@ -116,7 +119,7 @@ func (f *Fabric) Activate() {
 	f.keepActive = true
 	for i := range f.ports {
 		if p := &f.ports[i]; p.state != wire.PortDown {
-			p.state = wire.PortActive
+			p.setState(wire.PortActive)
 		}
 	}
 }
@@ -168,7 +171,7 @@ func (f *Fabric) Unplug(end topo.Endpoint) {
 	}
 	f.takeDown(p)
 	for _, end := range [...]*Port{p.peer(), p} {
-		end.peerNode, end.peerPort, end.cut = 0, 0, false
+		end.far, end.cut = 0, false
 	}
 }
 
@@ -219,6 +222,7 @@ func (f *Fabric) SetStalled(node topo.NodeIndex, stalled bool) bool {
 	}
 	parked := n.parked
 	n.stalled, n.parked = stalled, nil
+	n.reviewPorts()
 	for _, packet := range parked {
 		n.take(n.port(packet.inPort), packet.Packet, packet.forThisNode)
 	}

@@ -39,8 +39,7 @@ type queueMeter struct {
 // totalMeter is the other part.
 type totalMeter struct {
 	Activity
-	// These are the lane's own counters, as far as Activity has taken them in.
-	packets, bytes uint64
+	taken volume // What the lane had sent when Activity last took that in.
 }
 
 // StartMeters gives every lane a meter. It must be called before any packet is sent.
@@ -99,9 +98,10 @@ func (m *queueMeter) endWait(now sim.Time) {
 }
 
 // takeIn adds what a lane has sent since the last call, at the port's present rate.
-func (m *totalMeter) takeIn(p *Port, l *sendLane) {
-	packets, bytes := l.packets-m.packets, l.bytes-m.bytes
-	m.packets, m.bytes = l.packets, l.bytes
+func (m *totalMeter) takeIn(p *Port, l *sendLane, vl wire.VL) {
+	sent := p.sentOn(l, vl)
+	packets, bytes := sent.packets-m.taken.packets, sent.bytes-m.taken.bytes
+	m.taken = sent
 	m.Packets += packets
 	m.Bytes += bytes
 	m.Busy += p.totalWireTime(packets, bytes)
@@ -119,7 +119,7 @@ func (p *Port) settleMeters() {
 		return
 	}
 	for vl := range p.node.fabric.lanes.inUse().all {
-		p.totalMeter(vl).takeIn(p, p.sendLane(vl))
+		p.totalMeter(vl).takeIn(p, p.sendLane(vl), vl)
 	}
 }
 
@@ -155,7 +155,7 @@ func (f *Fabric) ReadMeters(see func(*Port, wire.VL, *Activity)) {
 	for i := range f.ports {
 		for vl := range inUse.all {
 			l, q, m := &f.lanes.send[vl][i], &f.lanes.meters[vl].queues[i], &f.lanes.meters[vl].totals[i]
-			if l.packets != m.packets || l.head != nil || m.Activity != (Activity{}) || q.wait != 0 || q.depth != 0 {
+			if f.ports[i].sentOn(l, vl) != m.taken || l.head != nil || m.Activity != (Activity{}) || q.wait != 0 || q.depth != 0 {
 				m.Wait, m.Queue = q.read(l, now)
 				m.read(&f.ports[i], l, vl, now, see)
 			}
@@ -174,7 +174,7 @@ func (m *queueMeter) read(l *sendLane, now sim.Time) (wait sim.Duration, queue u
 }
 
 func (m *totalMeter) read(p *Port, l *sendLane, vl wire.VL, now sim.Time, see func(*Port, wire.VL, *Activity)) {
-	m.takeIn(p, l)
+	m.takeIn(p, l, vl)
 	var next Activity
 	if l.freeAt > now { // The rest of a packet that is leaving belongs to the next reading.
 		next.Busy = min(m.Busy, max(0, l.freeAt.Sub(now)-p.gap))

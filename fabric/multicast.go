@@ -44,14 +44,14 @@ type Branch uint32
 // Branch returns a number that changes whenever a switch replicates the packet, and differs for each copy.
 func (p *Packet) Branch() Branch { return p.branch }
 
-// releaseShare is [Node.release] for a copy that shares its room. The last one frees the room, from when all were through with it.
-func (n *Node) releaseShare(packet *Packet, at sim.Time) {
-	claim := packet.claim
-	packet.claim, packet.flags = nil, packet.flags&^sharesRoom
+// releaseShare is [Packet.release] for a copy that shares its room. The last one frees the room, from when all were through with it.
+func (p *Packet) releaseShare(at sim.Time) {
+	claim := p.claim
+	p.claim, p.flags = nil, p.flags&^sharesRoom
 	claim.freeAt = max(claim.freeAt, at)
 	if claim.holders--; claim.holders == 0 {
-		packet.flags |= buffered
-		n.release(packet, claim.freeAt)
+		p.flags |= buffered
+		p.release(claim.freeAt)
 	}
 }
 

@@ -41,17 +41,31 @@ type Node struct {
 
 // Hooks are how a node's model hears from its ports. Any may be nil.
 type Hooks struct {
-	// Arrive is given a whole and sound packet that is for this node. It must call [Port.Consume] or [Port.Drop]
-	// on in, before it returns or from an event that it schedules.
-	Arrive func(in *Port, packet *Packet)
-	// Leave is called once for each packet given to [Port.Send], but never from within it: when the packet starts
-	// to go out, or is discarded instead. It borrows the packet, whose tail will have left at tailAt.
-	Leave func(out *Port, packet *Packet, tailAt sim.Time)
+	Packets PacketHandler
 	// StateChanged is called when a port has entered another logical state.
 	StateChanged func(port *Port)
 	// RateChanged is called when [Fabric.SetLinkRate] has changed the rate of a port's link.
 	RateChanged func(port *Port)
 }
+
+// PacketHandler is the part of a node's model that deals with the packets which end or begin at the node.
+type PacketHandler interface {
+	// Arrive is given a whole and sound packet that is for this node. It must call [Port.Consume] or [Port.Drop]
+	// on in, before it returns or from an event that it schedules.
+	Arrive(in *Port, packet *Packet)
+	// Leave is called once for each packet given to [Port.Send], but never from within it: when the packet starts
+	// to go out, or is discarded instead. It borrows the packet, whose tail will have left at tailAt.
+	Leave(out *Port, packet *Packet, tailAt sim.Time)
+}
+
+// OnArrival is a [PacketHandler] that need not know when its packets leave.
+type OnArrival func(in *Port, packet *Packet)
+
+// Arrive calls the function.
+func (f OnArrival) Arrive(in *Port, packet *Packet) { f(in, packet) }
+
+// Leave does nothing.
+func (OnArrival) Leave(*Port, *Packet, sim.Time) {}
 
 // Relay is the part of a switch that decides where packets go.
 type Relay interface {
@@ -80,7 +94,10 @@ func (f *Fabric) buildNodes() {
 			isSwitch: spec.Type() == wire.Switch, spec: spec, vl15Buffer: defaultVL15Buffer, switchLife: wire.Unlimited,
 			firstPort: uint32(total - len(ports)), lastPort: wire.PortNum(spec.NumPorts()),
 		}
-		f.directory[spec.Index()] = directoryEntry{firstPort: n.firstPort, likelyExits: &noExits}
+		f.directory[spec.Index()] = directoryEntry{firstPort: n.firstPort}
+		if n.isSwitch {
+			f.directory[spec.Index()].likelyExits = &noExits
+		}
 		n.worker = &f.workers[n.sim.Worker()]
 		for number := range n.ports {
 			n.ports[number].init(n, wire.PortNum(number), &settings[number])
@@ -90,18 +107,29 @@ func (f *Fabric) buildNodes() {
 }
 
 // Attach makes hooks the node's model.
-func (n *Node) Attach(hooks Hooks) { n.hooks = hooks }
+func (n *Node) Attach(hooks Hooks) {
+	n.hooks = hooks
+	n.reviewPorts()
+}
+
+func (n *Node) reviewPorts() {
+	for i := range n.ports {
+		n.ports[i].review()
+	}
+}
 
 // AttachRelay makes relay decide the way of the packets that enter a switch. LikelyExits points to a table of the port
 // by which a packet for each LID will most likely leave. It serves to load that port into the cache early, and affects only speed.
 func (n *Node) AttachRelay(relay Relay, likelyExits *[]wire.PortNum) {
 	n.relay, n.fabric.directory[n.Index()].likelyExits = relay, likelyExits
+	n.reviewPorts()
 }
 
 // OnForward has a switch call see with each packet that it relays, as that starts to leave. See may change the packet's
 // flags, before observers and faults look at it. It finds the packet out of its lane's queue, and its credit not yet spent.
 func (n *Node) OnForward(see func(out *Port, packet *Packet)) {
 	n.onForward, n.watchesForward = see, true
+	n.reviewPorts()
 }
 
 // Sim returns the node's handle on simulated time.

@@ -22,7 +22,10 @@ func (f *Fabric) Observe(matcher Matcher, see func(*Event)) (stop func()) {
 // reviewWatchers notes which of the node's events observers and faults look for.
 func (n *Node) reviewWatchers() {
 	n.observed, n.faulted = n.fabric.observers.kindsAt(n.Index()), n.fabric.activeFaults.kindsAt(n.Index())
-	n.watchesForward = (n.observed | n.faulted).has(Forward) || n.onForward != nil
+	if watches := (n.observed | n.faulted).has(Forward) || n.onForward != nil; watches != n.watchesForward {
+		n.watchesForward = watches
+		n.reviewPorts()
+	}
 }
 
 // Observed reports whether anybody looks at the node's events of a kind, so that a model can save the making of one.

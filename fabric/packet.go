@@ -11,26 +11,28 @@ import (
 // Packet is a packet's header fields, and a payload that need not have bytes behind it.
 // It belongs to the node that made or received it, until that node sends, consumes or drops it.
 type Packet struct {
-	// All that a switch reads is in the first cache line: these fields, the LRH and the BTH.
+	// All that a switch reads is in the first cache line: these fields, the LRH and the start of the BTH.
 	next    *Packet
 	readyAt sim.Time
+	buffer  *receiveLane // The one that it is on its way to, or has come into.
 	index   packetIndex
+	flags   packetFlags
 	size    uint16 // On the wire.
 	length  uint16 // Of the payload.
-	flags   packetFlags
 	epoch   linkEpoch
+	credits uint8 // The blocks that it takes in a buffer. On VL 15 it takes none.
 	inPort  wire.PortNum
+	tag     uint32
 
 	// A sender sets DETH.SourceQP whatever the transport, so that observers can tell whose packet it is.
 	// It sets LRH.VL to 15 for subnet management; otherwise each port chooses the lane.
 	wire.Headers
 
 	stamp sim.Time
-	tag   uint32
 	provenance
 	bytes []byte // Stays with the packet in the pool.
 	claim *bufferClaim
-	_     [16]byte // Makes it three whole cache lines.
+	_     [8]byte // Makes it three whole cache lines.
 }
 
 // provenance says where a packet came from, and what has happened to it on its way.
@@ -57,24 +59,25 @@ func (p *Packet) Continue(identity Identity) {
 	}
 }
 
-type packetFlags uint16
+type packetFlags uint32
 
 const (
-	allocated   packetFlags = 1 << iota
-	hasBytes                // Otherwise the payload is zeros.
-	unsent                  // It is queued at the node that made it.
-	buffered                // It takes up room in the buffer of inPort.
-	isData                  // It has a payload that is not a MAD.
-	loopsBack               // It is for the port that sends it.
-	unmapped                // Its SL has no lane.
-	corrupted               // A bit is flipped.
-	markedBad               // A switch has noticed that, and ended it with a bad-packet delimiter.
-	duplicated              // It is a fault's copy.
-	continued               // It carries on a packet that this node has consumed in transit.
-	requeued                // A fault held it back at this port, and observers have seen it leave already.
-	isMulticast             // It is on a data lane, and its DLID is a group's.
-	sharesRoom              // It is one of a switch's copies of a multicast packet, which have one claim in place of the flag buffered.
-	detailed                // Each port that it passes counts it by SL and VL: see [Fabric.CountDetails].
+	isData packetFlags = 1 << iota // It has a payload that is not a MAD.
+	allocated
+	hasBytes    // Otherwise the payload is zeros.
+	unsent      // It is queued at the node that made it.
+	buffered    // It takes up room in the buffer of inPort.
+	onVL15      // It travels on the lane of subnet management, which has no flow control.
+	loopsBack   // It is for the port that sends it.
+	unmapped    // Its SL has no lane.
+	corrupted   // A bit is flipped.
+	markedBad   // A switch has noticed that, and ended it with a bad-packet delimiter.
+	duplicated  // It is a fault's copy.
+	continued   // It carries on a packet that this node has consumed in transit.
+	requeued    // A fault held it back at this port, and observers have seen it leave already.
+	isMulticast // It is on a data lane, and its DLID is a group's.
+	sharesRoom  // It is one of a switch's copies of a multicast packet, which have one claim in place of the flag buffered.
+	detailed    // Each port that it passes counts it by SL and VL: see [Fabric.CountDetails].
 )
 
 var zeros [wire.MaxPayload]byte
@@ -172,10 +175,18 @@ const (
 
 type blocks int16
 
-func (p *Packet) blocks() blocks { return blocks((p.size + blockSize - 1) / blockSize) }
+func (p *Packet) blocks() blocks { return blocks(p.credits) }
+
+// chargeFor sets what the packet takes of the buffers on its way, if it starts on a lane.
+func (p *Packet) chargeFor(vl wire.VL) {
+	p.flags, p.credits = p.flags&^onVL15, uint8((p.size+blockSize-1)/blockSize)
+	if vl == wire.VL15 {
+		p.flags, p.credits = p.flags|onVL15, 0
+	}
+}
 
 // dataHops returns what a link crossing adds to [Totals.DataPacketHops].
-func (p *Packet) dataHops() uint64 { return uint64(p.flags & isData / isData) }
+func (p *Packet) dataHops() uint64 { return uint64(p.flags & isData) }
 
 // copyFrom makes the packet a copy of another, with bytes of its own and no place in a queue.
 func (p *Packet) copyFrom(other *Packet) {

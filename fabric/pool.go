@@ -7,6 +7,7 @@ import (
 
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/internal/prefetch"
+	"github.com/ibfab/ibfab/internal/unchecked"
 	"github.com/ibfab/ibfab/sim"
 )
 
@@ -32,7 +33,7 @@ type packetStore struct {
 type spareList []*Packet
 
 func (s *packetStore) at(index packetIndex) *Packet {
-	return &(*s.chunks.Load())[index/chunkSize][index%chunkSize]
+	return unchecked.At(*unchecked.At(*s.chunks.Load(), uint32(index/chunkSize)), uint32(index%chunkSize))
 }
 
 func (s *packetStore) takeBatch() (batch spareList) {

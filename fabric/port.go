@@ -14,7 +14,7 @@ type Port struct {
 	node      *Node
 	delay     sim.Duration
 	slToVL    packedLanes
-	peerNode  sim.NodeID
+	far       sim.Address // The other end of the cable. Its port is 0 if there is none.
 	byteTime  byteTime
 	capacity  blocks  // Of each lane's buffer, at both ends.
 	waiting   laneSet // The lanes that have a packet queued.
@@ -25,7 +25,7 @@ type Port struct {
 	framing   uint8
 	number    wire.PortNum
 	state     wire.PortState
-	peerPort  wire.PortNum
+	_         byte
 
 	blockedAt      sim.Time     // Since when the port has been idle for lack of credit, or sim.Never.
 	waited         sim.Duration // The sum of such times that have ended.
@@ -47,8 +47,10 @@ const (
 	peerIsSwitch portFlags = 1 << iota
 	enforcesInbound
 	enforcesOutbound
-	mapsByInput   // A packet's lane depends on the port that it came in by.
-	limitsMTU     // The MTU is below 4096 bytes.
+	mapsByInput     // A packet's lane depends on the port that it came in by.
+	limitsMTU       // The MTU is below 4096 bytes.
+	screensArrivals // See [Port.review].
+	inspectsDepartures
 	limitsLanes   // Fewer than 15 data lanes are operational.
 	lacksCredit   // The field blockedAt is set.
 	needsWatchdog // If a packet has to wait, the watchdog must be started.
@@ -63,6 +65,19 @@ func (p *Port) setFlag(flag portFlags, on bool) {
 	if on {
 		p.flags |= flag
 	}
+}
+
+// review sets the two flags that stand for every reason of the port or its node to give a packet more than the usual attention.
+func (p *Port) review() {
+	n := p.node
+	hasModel := n.isSwitch && n.relay != nil || !n.isSwitch && n.hooks.Packets != nil
+	p.setFlag(screensArrivals, p.state < wire.PortArmed || p.flags&limitsLanes != 0 || n.stalled || !hasModel)
+	p.setFlag(inspectsDepartures, p.state != wire.PortActive || n.watchesForward)
+}
+
+func (p *Port) setState(state wire.PortState) {
+	p.state = state
+	p.review()
 }
 
 // byteTime is picoseconds for a byte, in fixed point so that no packet costs a division.
@@ -95,6 +110,7 @@ func (p *Port) init(node *Node, number wire.PortNum, settings *portSettings) {
 	if number == 0 {
 		p.state = wire.PortInit
 	}
+	p.review()
 }
 
 // Node returns the node that the port belongs to.
@@ -108,14 +124,14 @@ func (p *Port) Endpoint() topo.Endpoint { return topo.Endpoint{Node: p.node.Inde
 
 // Peer returns the port at the far end of the cable, if there is one.
 func (p *Port) Peer() (topo.Endpoint, bool) {
-	return topo.Endpoint{Node: topo.NodeIndex(p.peerNode), Port: p.peerPort}, p.cabled()
+	return topo.Endpoint{Node: topo.NodeIndex(p.far.Node()), Port: wire.PortNum(p.far.Port())}, p.cabled()
 }
 
 // cabled is false for a port that does not exist, too.
-func (p *Port) cabled() bool { return p != nil && p.peerPort != 0 }
+func (p *Port) cabled() bool { return p != nil && p.far.Port() != 0 }
 
 // peer returns the far end of a port that is cabled. Only the director may use it.
-func (p *Port) peer() *Port { return p.node.fabric.portAt(p.peerNode, uint8(p.peerPort)) }
+func (p *Port) peer() *Port { return p.node.fabric.portAt(p.far.Node(), p.far.Port()) }
 
 // Delay returns the one-way delay of the port's link.
 func (p *Port) Delay() sim.Duration { return p.delay }

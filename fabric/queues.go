@@ -36,8 +36,8 @@ func (p *Packet) IsRelayed() bool { return p.flags&(buffered|sharesRoom) != 0 }
 
 // Usage is what a port has sent on its data lanes up to some time.
 type Usage struct {
-	packets, bytes uint64
-	left           sim.Duration // Of the packet that was leaving then.
+	volume
+	left sim.Duration // Of the packet that was leaving then.
 }
 
 // BusySince returns for how long the port's data lanes have used the link since an earlier usage, and for how many packets.
@@ -46,8 +46,9 @@ func (p *Port) BusySince(earlier *Usage) (busy sim.Duration, packets int) {
 	var present Usage
 	for vl := range (p.node.fabric.lanes.inUse() & dataLanes).all {
 		l := p.sendLane(vl)
-		present.packets += l.packets
-		present.bytes += l.bytes
+		sent := p.sentOn(l, vl)
+		present.packets += sent.packets
+		present.bytes += sent.bytes
 		present.left = max(present.left, l.freeAt.Sub(p.node.sim.Now()))
 	}
 	sent := present.packets - earlier.packets

@@ -3,6 +3,7 @@ package fabric
 import (
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/internal/prefetch"
+	"github.com/ibfab/ibfab/internal/unchecked"
 	"github.com/ibfab/ibfab/sim"
 )
 
@@ -11,50 +12,23 @@ import (
 // before has asked for. A wrong guess costs only time.
 type reader struct {
 	lines  prefetch.List
-	groups [WorkStages]readGroup
-	newest uint // Counts the calls.
+	groups [WorkStages]*readGroup // By the number of calls since their events came.
 
-	// These are the events about which the nodes' own models are asked.
-	arrivals   forecasts[*Packet]
-	departures forecasts[Departure]
-	work       forecasts[sim.Upcoming]
+	atSwitches, atEnds Forecaster // Nil if no such node of the worker has one.
 }
 
 // readGroup holds a few events, sorted by what they need.
 type readGroup struct {
-	events  []sim.Upcoming
-	heads   shortList[headAtSwitch]
-	tails   shortList[tailAtEnd]
-	senders shortList[sender]
-}
-
-// headAtSwitch is the arrival of a packet at a switch. Ports are given by their index in the fabric.
-type headAtSwitch struct {
-	packet *Packet
-	known  *directoryEntry
-	in     uint32
-}
-
-// tailAtEnd is the arrival of a packet at any other node.
-type tailAtEnd struct {
-	node   *Node
-	packet *Packet
-	in     uint32
-}
-
-// sender is a lane whose port is woken or given credit, and so will most likely send.
-type sender struct {
-	port *Port
-	lane *sendLane
-	vl   wire.VL
-	// rival marks a lane that the event does not name, but that waits at the same port. It is found one stage late.
-	rival bool
+	events             []sim.Upcoming
+	heads, tails       shortList[Arrival]
+	relaying, starting shortList[Departure] // At switches, and at other nodes.
+	work               shortList[Work]
 }
 
 // shortList is a list that is added to without a check of its length. When it is full, new items overwrite the oldest.
 type shortList[T any] struct {
 	count uint
-	items [32]T
+	items [sim.ReadAheadSpan]T
 }
 
 func (l *shortList[T]) all() []T { return l.items[:min(l.count, uint(len(l.items)))] }
@@ -64,201 +38,236 @@ func (l *shortList[T]) next() *T {
 	return &l.items[(l.count-1)%uint(len(l.items))]
 }
 
-// group returns the events that came so many calls ago.
-func (r *reader) group(age Stage) *readGroup {
-	return &r.groups[(r.newest-uint(age))%uint(len(r.groups))]
-}
-
-// packetGroup returns the events whose packets are at a stage. They start late, so that their memory is still in the
-// processor's first cache when they run.
-func (r *reader) packetGroup(stage Stage) *readGroup {
-	return r.group(WorkStages - PacketStages + stage)
-}
-
-// worthReading returns the size of a window from which reading ahead saves more time than it takes.
-// A small fabric stays in the processor's cache, unless its packets are very many.
-func (f *Fabric) worthReading() int {
-	const smallFabric, ifSmall, otherwise = 1500, 256, 48 // Ports, and then events.
-	if len(f.ports) < smallFabric {
-		return ifSmall
-	}
-	return otherwise
+// packetGroups returns the groups by the stage of their packets. Packets start later than other work, so that their memory
+// is still in the processor's cache when they run.
+func (r *reader) packetGroups() *[PacketStages]*readGroup {
+	return (*[PacketStages]*readGroup)(r.groups[WorkStages-PacketStages:])
 }
 
 func (f *Fabric) readAhead(worker int, events []sim.Upcoming) []uintptr {
 	r := &f.workers[worker].reader
-	r.newest++
 	r.lines.Clear()
-	r.arrivals.drop(r.newest - PacketStages)
-	r.departures.drop(r.newest - PacketStages)
-	r.work.drop(r.newest - WorkStages)
-	r.findWork(f, r.group(0), events)
-	r.readPorts(f, r.packetGroup(0))
+	r.advance(events)
+	r.findWork(f, r.groups[0], events)
 
-	g := r.packetGroup(1)
-	r.readRoutes(f, g.heads.all())
-	r.readInputs(f, g.tails.all())
-	r.readQueueHeads(f, g.senders.all())
+	stages := r.packetGroups()
+	r.readPorts(f, stages[0])
 
-	g = r.packetGroup(2)
+	g := stages[1]
+	r.readRoutes(g.heads.all())
+	r.readQueueHeads(g.relaying.all(), &stages[0].relaying)
+	r.readQueueHeads(g.starting.all(), &stages[0].starting)
+	r.readEndNodes(g)
+
+	g = stages[2]
 	r.readExits(f, g.heads.all())
-	r.readBehindHeads(f, g.senders.all())
+	r.readBehindHeads(g.relaying.all())
+	r.readOwnPackets(g.starting.all())
+	if f.lanes.metered {
+		r.readMeters(f, g)
+	}
 
-	r.readBehindShortHeads(f, r.packetGroup(3).senders.all())
+	r.readBehindShortHeads(stages[3].relaying.all())
 	r.askModels()
 	return r.lines.All()
 }
 
+// advance moves each group on by a stage, and fills the one that has passed them all with new events.
+func (r *reader) advance(events []sim.Upcoming) {
+	if r.groups[0] == nil {
+		for age := range r.groups {
+			r.groups[age] = new(readGroup)
+		}
+	}
+	oldest := r.groups[WorkStages-1]
+	copy(r.groups[1:], r.groups[:])
+	r.groups[0] = oldest
+	oldest.events = events
+}
+
 func (r *reader) askModels() {
-	now, lines := r.newest, &r.lines
-	for i := r.arrivals.first; i != r.arrivals.end; i++ {
-		a := r.arrivals.at(i)
-		a.model.BeforeArrival(Stage(now-a.since), a.event, lines)
+	if r.atSwitches != nil {
+		for stage, g := range r.packetGroups() {
+			r.ask(r.atSwitches, Stage(stage), &g.heads, &g.relaying)
+		}
 	}
-	for i := r.departures.first; i != r.departures.end; i++ {
-		d := r.departures.at(i)
-		d.model.BeforeDeparture(Stage(now-d.since), d.event, lines)
+	if r.atEnds == nil {
+		return
 	}
-	for i := r.work.first; i != r.work.end; i++ {
-		w := r.work.at(i)
-		w.model.BeforeWork(Stage(now-w.since), w.event, lines)
+	for stage, g := range r.packetGroups() {
+		if g.tails.count|g.starting.count != 0 {
+			r.ask(r.atEnds, Stage(stage), &g.tails, &g.starting)
+		}
+	}
+	for stage, g := range &r.groups {
+		if g.work.count != 0 {
+			r.atEnds.BeforeWork(Stage(stage), g.work.all(), &r.lines)
+		}
+	}
+}
+
+func (r *reader) ask(models Forecaster, stage Stage, arrivals *shortList[Arrival], departures *shortList[Departure]) {
+	if arrivals.count != 0 {
+		models.BeforeArrivals(stage, arrivals.all(), &r.lines)
+	}
+	if departures.count != 0 {
+		models.BeforeDepartures(stage, departures.all(), &r.lines)
 	}
 }
 
 func (r *reader) findWork(f *Fabric, g *readGroup, events []sim.Upcoming) {
-	if g.events = events; len(events) == 0 {
+	if g.work.count = 0; len(events) == 0 {
 		return
 	}
 	// Events come in the order of their nodes, so those of one group are near each other in the directory.
 	first, last := prefetch.At(f.directory, uint32(events[0].Node())), prefetch.At(f.directory, uint32(events[len(events)-1].Node()))
 	r.lines.AddLines(first, 3)
 	r.lines.AddLines(last-2*cacheLine, 3)
-	for i := range events {
-		if e := &events[i]; e.Kind() >= DeviceWork && f.directory[e.Node()].forecaster != nil {
-			r.work.add(f.directory[e.Node()].forecaster, *e, r.newest)
-			r.lines.AddLines(prefetch.At(f.nodes, uint32(e.Node())), 2)
+	for _, e := range events {
+		if e.Kind() >= DeviceWork {
+			r.addWork(f, g, e)
 		}
 	}
 }
 
+//go:noinline
+func (r *reader) addWork(f *Fabric, g *readGroup, e sim.Upcoming) {
+	if known := &f.directory[e.Node()]; known.likelyExits == nil {
+		*g.work.next() = Work{known, e}
+		r.lines.AddLines(prefetch.At(f.nodes, uint32(e.Node())), 2)
+	}
+}
+
+// readPorts sorts the events of packets, and asks for their ports and nodes, and for the packets or lanes that they name.
 func (r *reader) readPorts(f *Fabric, g *readGroup) {
-	g.heads.count, g.tails.count, g.senders.count = 0, 0, 0
+	g.heads.count, g.tails.count, g.relaying.count, g.starting.count = 0, 0, 0, 0
 	for _, e := range g.events {
-		known := &f.directory[e.Node()]
+		known := unchecked.At(f.directory, uint32(e.Node()))
 		index, node := known.firstPort+uint32(e.Port()), prefetch.At(f.nodes, uint32(e.Node()))
-		switch kind := e.Kind(); {
-		case kind == kindHead:
+		p := unchecked.At(f.ports, index)
+		port := prefetch.Of(p)
+		if e.Kind() == kindArrival {
 			packet := f.packets.at(packetIndex(e.Arg()))
-			*g.heads.next() = headAtSwitch{packet, known, index}
-			r.lines.AddFour(prefetch.At(f.ports, index), prefetch.Of(packet), node, prefetch.Of(known.likelyExits))
-			if known.forecaster != nil {
-				r.arrivals.add(known.forecaster, packet, r.newest)
+			if known.likelyExits != nil {
+				r.lines.AddFour(prefetch.Of(packet), port, node, prefetch.Of(known.likelyExits))
+				*g.heads.next() = Arrival{known, packet}
+			} else {
+				r.lines.AddFour(port, port+cacheLine, node, node+cacheLine)
+				r.lines.AddLines(prefetch.Of(packet), 3) // The last line is for the next packet that is made of it.
+				*g.tails.next() = Arrival{known, packet}
 			}
-		case kind == kindCredit || kind == kindWake:
-			vl := credit(e.Arg()).vl()
-			p, l := &f.ports[index], &f.lanes.send[vl][index]
-			*g.senders.next() = sender{port: p, lane: l, vl: vl}
-			r.lines.AddFour(prefetch.Of(p), prefetch.Of(p)+cacheLine, prefetch.Of(l), node)
-			if known.forecaster != nil {
-				r.departures.add(known.forecaster, Departure{wire.PortNum(e.Port()), vl, l}, r.newest)
+		} else if e.Kind() == kindCredit || e.Kind() == kindWake {
+			vl, list := credit(e.Arg()).vl(), &g.relaying
+			l := unchecked.At(f.lanes.send[vl], index)
+			r.lines.AddFour(port, port+cacheLine, prefetch.Of(l), node)
+			if known.likelyExits == nil {
+				list = &g.starting
 				r.lines.Add(node + cacheLine)
 			}
-		case kind == kindTail && known.forecaster != nil:
-			packet := f.packets.at(packetIndex(e.Arg()))
-			*g.tails.next() = tailAtEnd{&f.nodes[e.Node()], packet, index}
-			r.arrivals.add(known.forecaster, packet, r.newest)
-			r.lines.AddFour(prefetch.At(f.ports, index), prefetch.At(f.ports, index)+cacheLine, node, node+cacheLine)
-			r.lines.AddLines(prefetch.Of(packet), 3) // The last line is for the next packet that is made of it.
+			*list.next() = Departure{known: known, Port: p, lane: l, VL: vl}
 		}
 	}
 }
 
 // readRoutes asks for each packet's input buffer, and for its entry in the switch's table.
-func (r *reader) readRoutes(f *Fabric, heads []headAtSwitch) {
-	for i := range heads {
-		h := &heads[i]
-		route := &h.packet.LRH
-		r.lines.AddTwo(prefetch.At(*h.known.likelyExits, uint32(route.DLID)), prefetch.At(f.lanes.receive[route.VL&15], h.in))
+func (r *reader) readRoutes(heads []Arrival) {
+	for _, h := range heads {
+		r.lines.AddTwo(prefetch.At(*h.known.likelyExits, uint32(h.Packet.LRH.DLID)), prefetch.Of(h.Packet.buffer))
 	}
 }
 
-// readInputs asks for each packet's input buffer, and for the hook that takes it.
-func (r *reader) readInputs(f *Fabric, tails []tailAtEnd) {
-	for _, t := range tails {
-		r.lines.AddTwo(prefetch.At(f.lanes.receive[t.packet.LRH.VL&15], t.in), prefetch.OfFunc(&t.node.hooks.Arrive))
+// readEndNodes asks for the input buffers of end nodes, and for the rest of the packets that they will send.
+func (r *reader) readEndNodes(g *readGroup) {
+	for _, t := range g.tails.all() {
+		r.lines.Add(prefetch.Of(t.Packet.buffer))
+	}
+	for i := range g.starting.all() {
+		head := g.starting.items[i].lane.head
+		r.lines.AddIf(prefetch.Of(head)+cacheLine, head != nil)
 	}
 }
 
 // readExits asks for the port and the lane by which each packet will leave, guessing that it keeps its VL.
-func (r *reader) readExits(f *Fabric, heads []headAtSwitch) {
-	for i := range heads {
-		h := &heads[i]
-		if exits, route := *h.known.likelyExits, &h.packet.LRH; int(route.DLID) < len(exits) {
-			out := h.known.firstPort + uint32(exits[route.DLID])
-			r.lines.AddTwo(prefetch.At(f.ports, out), prefetch.At(f.lanes.send[route.VL&15], out))
-			if f.lanes.metered {
-				r.lines.Add(prefetch.At(f.lanes.meters[route.VL&15].queues, out))
-			}
+func (r *reader) readExits(f *Fabric, heads []Arrival) {
+	for _, h := range heads {
+		out := h.likelyExit()
+		r.lines.AddTwo(prefetch.At(f.ports, out), prefetch.At(f.lanes.send[h.Packet.LRH.VL&15], out))
+	}
+}
+
+// likelyExit returns the index in the fabric of the port by which a packet will most likely leave a switch.
+func (a Arrival) likelyExit() uint32 {
+	index := a.known.firstPort
+	if exits, lid := *a.known.likelyExits, int(a.Packet.LRH.DLID); lid < len(exits) {
+		index += uint32(exits[lid])
+	}
+	return index
+}
+
+// readQueueHeads asks for the packet that each lane will send, and for the credits that the far end holds for it.
+// Other lanes that wait at the same port join the group behind, and so are one stage late.
+func (r *reader) readQueueHeads(senders []Departure, behind *shortList[Departure]) {
+	for i := range senders {
+		s := &senders[i]
+		r.lines.AddIfAny(prefetch.Of(s.lane.head))
+		r.lines.AddIf(prefetch.Of(s.lane.far), s.lane.flags&peerHolds != 0)
+		if rivals := s.Port.waiting &^ laneBit(s.VL); rivals != 0 && !s.rival {
+			r.readRivals(s, rivals, behind)
 		}
 	}
 }
 
-// readQueueHeads asks for the packet that each sender will send, and for the credits that the far end holds for it.
-func (r *reader) readQueueHeads(f *Fabric, senders []sender) {
-	for _, s := range senders {
-		p, l := s.port, s.lane
-		if l.flags&peerHolds != 0 {
-			r.lines.Add(prefetch.At(f.lanes.receive[s.vl&15], p.peerIndex()))
-		}
-		if l.head == nil {
-			continue
-		}
-		if f.lanes.metered {
-			r.lines.Add(prefetch.At(f.lanes.meters[s.vl&15].queues, uint32(p.Index())))
-		}
-		if head, n := prefetch.Of(l.head), p.node; n.isSwitch {
-			r.lines.Add(head)
-		} else {
-			r.lines.AddFour(head, head+cacheLine, prefetch.Of(l.tail), prefetch.OfFunc(&n.hooks.Leave))
-		}
-		if rivals := p.waiting &^ laneBit(s.vl); rivals != 0 && !s.rival {
-			r.readRivals(p, rivals)
-		}
-	}
-}
-
-func (r *reader) readRivals(p *Port, rivals laneSet) {
+func (r *reader) readRivals(named *Departure, rivals laneSet, behind *shortList[Departure]) {
 	for vl := range rivals.all {
-		l := p.sendLane(vl)
-		*r.packetGroup(0).senders.next() = sender{p, l, vl, true}
+		l := named.Port.sendLane(vl)
+		*behind.next() = Departure{known: named.known, Port: named.Port, lane: l, VL: vl, rival: true}
 		r.lines.Add(prefetch.Of(l))
 	}
 }
 
-// readBehindHeads asks for what the first packet of each queue needs when it leaves.
-func (r *reader) readBehindHeads(f *Fabric, senders []sender) {
-	for _, s := range senders {
-		if head := s.lane.head; head != nil {
-			r.readAround(f, s.port, head)
+// readBehindHeads asks for what the first packet of each queue at a switch needs when it leaves.
+func (r *reader) readBehindHeads(senders []Departure) {
+	for i := range senders {
+		if head := senders[i].lane.head; head != nil {
+			r.readAround(senders[i].Port, head)
 		}
 	}
 }
 
 // readBehindShortHeads does so for the second packet too, if the first is so short that both leave within one window.
-func (r *reader) readBehindShortHeads(f *Fabric, senders []sender) {
+func (r *reader) readBehindShortHeads(senders []Departure) {
 	const short = 4
-	for _, s := range senders {
-		if l := s.lane; l.headBlocks <= short && l.head != l.tail {
-			r.readAround(f, s.port, l.head.next)
+	for i := range senders {
+		if l := senders[i].lane; l.headBlocks <= short && l.head != l.tail {
+			r.readAround(senders[i].Port, l.head.next)
 		}
 	}
 }
 
-// readAround asks for the packet behind one, and for the buffer that it frees.
-func (r *reader) readAround(f *Fabric, out *Port, packet *Packet) {
+// readAround asks for the packet behind one, and for the buffer that it frees, with that buffer's port.
+func (r *reader) readAround(out *Port, packet *Packet) {
+	r.lines.AddTwo(prefetch.Of(packet.buffer), prefetch.Beside(out, int(packet.inPort)-int(out.number)))
 	r.lines.AddIfAny(prefetch.Of(packet.next))
-	if packet.flags&buffered != 0 {
-		in := out.node.firstPort + uint32(packet.inPort)
-		r.lines.AddTwo(prefetch.At(f.ports, in), prefetch.At(f.lanes.receive[packet.LRH.VL&15], in))
+}
+
+// readOwnPackets asks for the packet behind the first of each queue at an end node, and for the last, to which a new one will be linked.
+func (r *reader) readOwnPackets(senders []Departure) {
+	for i := range senders {
+		if l := senders[i].lane; l.head != l.tail {
+			r.lines.AddTwo(prefetch.Of(l.head.next), prefetch.Of(l.tail))
+		}
+	}
+}
+
+// readMeters asks for the meters of the lanes that packets will join or leave.
+func (r *reader) readMeters(f *Fabric, g *readGroup) {
+	meterOf := func(vl wire.VL, port uint32) uintptr { return prefetch.At(f.lanes.meters[vl&15].queues, port) }
+	for _, h := range g.heads.all() {
+		r.lines.Add(meterOf(h.Packet.LRH.VL, h.likelyExit()))
+	}
+	for _, senders := range [...][]Departure{g.relaying.all(), g.starting.all()} {
+		for _, s := range senders {
+			r.lines.Add(meterOf(s.VL, s.known.firstPort+uint32(s.Port.number)))
+		}
 	}
 }

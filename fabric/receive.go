@@ -5,34 +5,39 @@ import (
 	"github.com/ibfab/ibfab/sim"
 )
 
-// onArrival takes a packet off its link, when its head has reached a switch or its tail any other node.
-func (f *Fabric) onArrival(e sim.Event) {
-	n, packet := &f.nodes[e.Node()], f.packets.at(packetIndex(e.Arg()))
-	index, vl := n.firstPort+uint32(e.Port()), packet.LRH.VL
-	p, l := &f.ports[index], &f.lanes.receive[vl&15][index]
-	packet.inPort = wire.PortNum(e.Port())
-	if packet.epoch != p.epoch {
-		p.Drop(packet, LinkDown)
-		return
-	}
-	l.received.add(packet)
-	n.dataHops += packet.dataHops()
-	if vl != wire.VL15 {
+// arrivalHandler returns what takes a packet off its link, when its head has reached a switch or its tail any other node.
+//
+//go:noinline
+func (f *Fabric) arrivalHandler() func(sim.Event) {
+	return func(e sim.Event) {
+		packet := f.packets.at(packetIndex(e.Arg()))
+		l := packet.buffer
+		p := l.port
+		n := p.node
+		if packet.inPort = p.number; packet.epoch != p.epoch {
+			p.Drop(packet, LinkDown)
+			return
+		}
+		l.received.add(packet)
 		l.used += packet.blocks()
+		n.dataHops += packet.dataHops()
+		if packet.flags&(onVL15|corrupted|isMulticast|detailed) != 0 || p.flags&screensArrivals != 0 || l.used > p.capacity || l.received < 0 {
+			p.screen(l, packet)
+			return
+		}
 		packet.flags |= buffered
-	}
-	switch {
-	case packet.flags&(buffered|corrupted|isMulticast|detailed) != buffered, p.flags&limitsLanes != 0, p.state < wire.PortArmed,
-		l.used > p.capacity, l.received < 0:
-		p.screen(l, packet)
-	case n.relay == nil || n.stalled:
-		n.take(p, packet, n.relay == nil)
-	default:
-		n.relay.Relay(p, packet)
+		switch {
+		case n.isSwitch:
+			n.relay.Relay(p, packet)
+		case p.Owns(packet.LRH.DLID):
+			n.hooks.Packets.Arrive(p, packet)
+		default:
+			n.take(p, packet, true)
+		}
 	}
 }
 
-// screen is the end of [Fabric.onArrival] for the few packets that need more counting, or that the port may have to drop.
+// screen is the end of an arrival for the few packets that need more counting, or that the port may have to drop.
 func (p *Port) screen(l *receiveLane, packet *Packet) {
 	p.spillReceived(l)
 	vl, n := packet.LRH.VL, p.node
@@ -42,6 +47,7 @@ func (p *Port) screen(l *receiveLane, packet *Packet) {
 	if vl == wire.VL15 && !p.storeVL15(l, packet) {
 		return
 	}
+	packet.flags |= buffered
 	p.countUnusual(packet)
 	switch {
 	case p.state < wire.PortArmed && vl != wire.VL15:
@@ -95,14 +101,14 @@ func (n *Node) take(in *Port, packet *Packet, forThisNode bool) {
 		n.relay.Relay(in, packet)
 	case packet.isCorrupted():
 		in.Drop(packet, BadCRC)
-	case n.hooks.Arrive == nil || !n.isSwitch && !in.Accepts(&packet.LRH) && packet.flags&isMulticast == 0:
+	case n.hooks.Packets == nil || !n.isSwitch && !in.Accepts(&packet.LRH) && packet.flags&isMulticast == 0:
 		in.Drop(packet, NoRoute)
 	default:
-		n.hooks.Arrive(in, packet)
+		n.hooks.Packets.Arrive(in, packet)
 	}
 }
 
-// Deliver has a switch keep a packet for its own port 0. It goes to [Hooks.Arrive] once its tail is in.
+// Deliver has a switch keep a packet for its own port 0. It goes to [PacketHandler.Arrive] once its tail is in.
 func (p *Port) Deliver(packet *Packet) {
 	p.deliverAt(packet, p.node.sim.Now().Add(p.WireTime(packet.Size())))
 }
@@ -166,5 +172,5 @@ func (n *Node) end(kind EventKind, packet *Packet, doneAt sim.Time) {
 func (n *Node) noteEnd(kind EventKind, packet *Packet, doneAt sim.Time) {
 	now := n.sim.Now()
 	n.digest.add(kind, now, packet)
-	n.release(packet, max(now, doneAt))
+	packet.release(max(now, doneAt))
 }

@@ -61,7 +61,7 @@ func newRig(t require.TestingT, topology *topo.Topology, config fabric.Config) *
 			continue
 		}
 		h := &host{rig: r, node: node, port: node.Port(1)}
-		node.Attach(fabric.Hooks{Arrive: h.arrive, Leave: func(*fabric.Port, *fabric.Packet, sim.Time) { h.left++ }})
+		node.Attach(fabric.Hooks{Packets: h})
 		r.hosts[spec.ID()] = h
 	}
 	f.Activate()
@@ -85,7 +85,9 @@ func star(t require.TestingT, rateA, rateB string) (r *rig, a, b *host) {
 	return r, r.hosts["a"], r.hosts["b"]
 }
 
-func (h *host) arrive(in *fabric.Port, packet *fabric.Packet) {
+func (h *host) Leave(*fabric.Port, *fabric.Packet, sim.Time) { h.left++ }
+
+func (h *host) Arrive(in *fabric.Port, packet *fabric.Packet) {
 	now := h.node.Sim().Now()
 	h.arrivals = append(h.arrivals, arrival{now, packet.BTH.PSN, packet.LRH.VL})
 	in.Consume(packet, now.Add(h.holdFor))

@@ -46,6 +46,7 @@ func (n *Node) finish(packet *Packet) {
 // enqueueAndWake queues a packet on the lane in its header. An event sends it, so that no hook is called from here.
 func (p *Port) enqueueAndWake(packet *Packet) {
 	vl := packet.LRH.VL
+	packet.chargeFor(vl)
 	if packet.flags&loopsBack != 0 {
 		vl = wire.VL15 // It needs no credit.
 	}
@@ -149,52 +150,60 @@ func (p *Port) reconsider() {
 	}
 }
 
-func (f *Fabric) onWake(e sim.Event) {
-	p := f.portOf(e.Upcoming)
-	if now := e.At(); now == p.wakeAt {
-		p.wakeAt = sim.Never
-		p.serve(now)
+// wakeHandler returns what serves a port at the time that [Port.wake] has asked for.
+//
+//go:noinline
+func (f *Fabric) wakeHandler() func(sim.Event) {
+	return func(e sim.Event) {
+		p := f.portOf(e.Upcoming)
+		if now := e.At(); now == p.wakeAt {
+			p.wakeAt = sim.Never
+			p.serve(now)
+		}
 	}
 }
 
 // transmit sends a packet on a lane. Every packet that leaves a port does so here.
 func (p *Port) transmit(l *sendLane, vl wire.VL, packet *Packet, now sim.Time) {
-	n, tailAt := p.node, now+sim.Time(p.WireTime(packet.Size()))
+	tailAt := now + sim.Time(p.WireTime(packet.Size()))
 	p.busyUntil, l.freeAt = tailAt, tailAt
-	if packet.flags&unsent == 0 {
-		n.release(packet, tailAt)
+	// The usual packet is one that a switch relays out of a buffer of its own.
+	usual := packet.flags&(buffered|onVL15|isMulticast|detailed) == buffered && p.flags&inspectsDepartures == 0 && l.sent >= 0
+	if !usual && !p.clearToSend(l, vl, packet, tailAt) {
+		return
 	}
-	if packet.flags&(unsent|requeued|isMulticast|detailed) != 0 || n.watchesForward || p.state != wire.PortActive {
-		if !p.clearToSend(l, vl, packet, tailAt) {
-			return
-		}
-	}
-	l.count(packet)
-	if vl != wire.VL15 {
-		l.spent += packet.blocks()
-	}
-	packet.LRH.VL, packet.epoch = vl, p.epoch
+	n, from, fromVL := p.node, packet.buffer, packet.LRH.VL
+	l.sent.add(packet)
+	l.spent += packet.blocks()
+	packet.LRH.VL, packet.epoch, packet.buffer = vl, p.epoch, l.far
 	// A switch is told when the head is through its pipeline, and any other node when the tail has arrived.
-	reached, action := tailAt, n.fabric.actions.tail
+	reached := tailAt
 	if p.flags&peerIsSwitch != 0 {
-		reached, action = now+sim.Time(n.fabric.config.SwitchDelay), n.fabric.actions.head
+		reached = now + sim.Time(n.fabric.config.SwitchDelay)
 	}
-	n.sim.Send(p.peerNode, reached+sim.Time(p.delay), action, uint8(p.peerPort), uint32(packet.index))
-}
-
-func (l *sendLane) count(packet *Packet) {
-	l.packets++
-	l.bytes += uint64(packet.size)
+	if e := n.fabric.actions.arrival.At(p.far, reached+sim.Time(p.delay), uint32(packet.index)); !n.sim.TrySend(p.far, e) {
+		n.sim.Send(e)
+	}
+	if packet.flags&buffered != 0 {
+		packet.flags &^= buffered
+		from.free(fromVL, packet.blocks(), tailAt)
+	}
 }
 
 // clearToSend is the part of [Port.transmit] that most hops do not need. It reports whether the packet is to cross the link.
 func (p *Port) clearToSend(l *sendLane, vl wire.VL, packet *Packet, tailAt sim.Time) bool {
+	if l.sent < 0 {
+		p.spillSent(l, vl)
+	}
+	if packet.flags&unsent == 0 {
+		packet.release(tailAt)
+	}
 	fate := p.depart(l, vl, packet, tailAt)
 	if fate != staysHere && (packet.flags&isMulticast != 0 || p.node.fabric.countsDetails) {
 		p.countUnusualSent(packet)
 	}
 	if fate == lostOnLink {
-		l.count(packet)
+		l.sent.add(packet)
 		p.Drop(packet, ByFault)
 	}
 	return fate == crossesLink
@@ -223,8 +232,8 @@ func (p *Port) depart(l *sendLane, vl wire.VL, packet *Packet, tailAt sim.Time) 
 	packet.flags &^= unsent | requeued
 	if flags&unsent != 0 {
 		n.digest.add(Tx, n.sim.Now(), packet)
-		if n.hooks.Leave != nil {
-			n.hooks.Leave(p, packet, tailAt)
+		if n.hooks.Packets != nil {
+			n.hooks.Packets.Leave(p, packet, tailAt)
 		}
 	}
 	if reason, counter := p.refusal(packet, flags); reason != 0 {

@@ -14,8 +14,9 @@ type portSettings struct {
 	watchdog       *watchdog
 	errors         *errorCounts
 	details        *portDetails
-	receivedBefore tally      // What the lanes' counts of received traffic have spilled.
-	vl15Freed      []sim.Time // When the SMPs that have been dealt with leave the buffer.
+	receivedBefore tally                  // What the lanes' counts of received traffic have spilled.
+	sentBefore     *[wire.VL15 + 1]volume // The same for sent traffic, by VL.
+	vl15Freed      []sim.Time             // When the SMPs that have been dealt with leave the buffer.
 
 	rate       wire.LinkRate // What the link has trained to.
 	cableRate  wire.LinkRate // What the cable was made for.

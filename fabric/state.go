@@ -30,7 +30,7 @@ func (p *Port) SetState(state wire.PortState) {
 }
 
 func (p *Port) enter(state wire.PortState) {
-	p.state = state
+	p.setState(state)
 	p.node.Emit(Event{Kind: PortState, Port: p.number, State: state})
 	if changed := p.node.hooks.StateChanged; changed != nil {
 		changed(p)

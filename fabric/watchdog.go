@@ -135,8 +135,8 @@ func (w *watchdog) dropHead(l *sendLane, vl wire.VL, now sim.Time, counter wire.
 	p := w.port
 	packet := p.dequeue(l, vl, now)
 	l.freeAt = max(l.freeAt, now)
-	if leave := p.node.hooks.Leave; packet.flags&unsent != 0 && leave != nil {
-		leave(p, packet, now)
+	if model := p.node.hooks.Packets; packet.flags&unsent != 0 && model != nil {
+		model.Leave(p, packet, now)
 	}
 	p.discard(packet, HOQ, counter)
 	p.reconsider()

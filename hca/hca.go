@@ -74,7 +74,7 @@ func New(node *fabric.Node, config Config, layers mad.Config) (*HCA, error) {
 	h.host.init(node)
 	h.device = device.New(node, h.adapter.deviceConfig(config.BlueFlameSplit), (*interrupts)(h))
 	node.Attach(fabric.Hooks{
-		Arrive: h.device.Arrive, Leave: h.device.Leave,
+		Packets:      h.device,
 		StateChanged: func(port *fabric.Port) { h.portChanged(port.Number()) },
 	})
 	return h, nil

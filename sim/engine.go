@@ -4,12 +4,12 @@ import "math"
 
 // Engine runs the events of a set of nodes in order. Only one goroutine, the director, may call its methods.
 type Engine struct {
-	now          Time
-	nodes        []Node
-	counters     []uint32 // By node.
-	readAhead    func(worker int, events []Upcoming) []uintptr
-	readDepth    int
-	worthReading int
+	now         Time
+	nodes       []Node
+	counters    []uint32 // By node.
+	readAhead   func(worker int, events []Upcoming) []uintptr
+	readDepth   int
+	alwaysReads bool
 
 	workers     []*worker
 	windows     *windows // Nil in the reference engine.
@@ -26,7 +26,7 @@ type stop = queued[func()]
 // Lookahead is the least delay with which one node affects another.
 func NewEngine(nodes int, lookahead Duration) *Engine {
 	e := newEngine(nodes, lookahead)
-	e.workers = []*worker{{engine: e, last: Never, lookahead: lookahead}}
+	e.workers = []*worker{{engine: e, last: Never, lookahead: lookahead, sent: mailbag{first: Never}}}
 	for id := range e.nodes {
 		e.nodes[id].worker = e.workers[0]
 	}
@@ -103,7 +103,7 @@ func (e *Engine) Next() Time {
 func (e *Engine) nextWork() Time {
 	next := Never
 	for _, w := range e.workers {
-		next = min(next, w.next())
+		next = min(next, w.next(), w.sent.first)
 	}
 	return max(next, e.Now())
 }

@@ -80,13 +80,20 @@ func TestIdleIgnoresTimersAndStops(t *testing.T) {
 	}
 }
 
+func send(from *Node, to NodeID, at Time, action Action, port uint8, arg uint32) {
+	address := from.AddressOf(to, port)
+	if e := action.At(address, at, arg); !from.TrySend(address, e) {
+		from.Send(e)
+	}
+}
+
 func TestReachingAnotherNodeTooSoonIsABrokenInvariant(t *testing.T) {
 	const nodes = 1000 // Enough for a window to be shared among threads.
 	for name, e := range engines(nodes) {
 		var hasty Action
 		hasty = e.NewAction(0, func(event Event) {
 			if event.Node() == 1 {
-				e.Node(1).Send(0, event.At().Add(testLookahead-1), hasty, 0, 0)
+				send(e.Node(1), 0, event.At().Add(testLookahead-1), hasty, 0, 0)
 			}
 		})
 		for id := range NodeID(nodes) {
@@ -140,7 +147,7 @@ func (g *gossip) act(id NodeID, cause uint64) {
 		case choice < 45:
 			port := uint8(state.rand.Below(3))
 			to := (id + 1 + NodeID(port)) % NodeID(len(g.nodes))
-			n.Send(to, n.Now().Add(testLookahead+delay), g.hear, port, uint32(state.history))
+			send(n, to, n.Now().Add(testLookahead+delay), g.hear, port, uint32(state.history))
 		case choice < 75:
 			n.Schedule(n.Now().Add(delay), g.own, uint8(choice%2), uint32(choice))
 		case choice < 92:
@@ -177,10 +184,10 @@ func ticker(e *Engine) {
 	var tick Action
 	tick = e.NewAction(0, func(event Event) {
 		next := (event.Node() + 1) % NodeID(len(e.nodes))
-		e.Node(event.Node()).Send(next, event.At().Add(testLookahead+Duration(next%7)*Nanosecond), tick, 0, 0)
+		send(e.Node(event.Node()), next, event.At().Add(testLookahead+Duration(next%7)*Nanosecond), tick, 0, 0)
 	})
 	for id := range NodeID(len(e.nodes)) {
-		e.Node(id).Send(id, Time(testLookahead), tick, 1, 0)
+		send(e.Node(id), id, Time(testLookahead), tick, 1, 0)
 	}
 }
 

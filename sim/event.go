@@ -1,5 +1,10 @@
 package sim
 
+import (
+	"math"
+	"math/bits"
+)
+
 // NodeID numbers the nodes of an engine from 0.
 type NodeID uint32
 
@@ -42,7 +47,7 @@ const (
 	nodeShift = timeShift + 32
 
 	lastKey  = ^key(0) // No event has this key: kind 15 is only for timers, whose port is 0.
-	maxNodes = 1 << (64 - nodeShift)
+	maxNodes = 1 << nodeBits
 )
 
 // Upcoming is an event without the high half of its time, which its window knows.
@@ -57,6 +62,24 @@ func (a Action) upcoming(at Time, node NodeID, port uint8, arg uint32) Upcoming 
 	return Upcoming{key(node)<<nodeShift | key(uint32(at))<<timeShift | a.kind | key(port), a.handler, arg}
 }
 
+// Address is a port of a node, as one node sends to it. [Node.AddressOf] makes them.
+// It has the node in its low bits and then the port, so that one rotation puts both in their places in a key.
+// It is negative if the node belongs to another worker than the sender.
+type Address int32
+
+const nodeBits = 64 - nodeShift
+
+// Node returns the node at an address.
+func (a Address) Node() NodeID { return NodeID(a) % maxNodes }
+
+// Port returns the port at an address.
+func (a Address) Port() uint8 { return uint8(a >> nodeBits) }
+
+// At returns the event by which the action runs at an address.
+func (a Action) At(to Address, at Time, arg uint32) Event {
+	return Event{Upcoming{key(bits.RotateLeft64(uint64(to&math.MaxInt32), nodeShift)) | key(uint32(at))<<timeShift | a.kind, a.handler, arg}, at}
+}
+
 // Node returns the node at which the event happens.
 func (u Upcoming) Node() NodeID { return NodeID(u.key >> nodeShift) }
 
@@ -69,9 +92,14 @@ func (u Upcoming) Arg() uint32 { return u.arg }
 // Kind returns the kind of the event's action. A timer that is due has kind 15.
 func (u Upcoming) Kind() Kind { return Kind(u.key>>kindShift) & TimerKind }
 
-// within returns the whole event, taking the high half of its time from any time in its window.
-func (u Upcoming) within(window Time) Event {
-	return Event{u, window&^(1<<32-1) | Time(uint32(u.key>>timeShift))}
+// era is the high half of a time. All times in a window have the same.
+type era Time
+
+func eraOf(at Time) era { return era(at &^ (1<<32 - 1)) }
+
+// within returns the whole event, which is in an era.
+func (u Upcoming) within(high era) Event {
+	return Event{u, Time(high) | Time(uint32(u.key>>timeShift))}
 }
 
 // Event is what an action's handler is given.

@@ -1,5 +1,7 @@
 package sim
 
+import "math"
+
 // Node is one node's handle on simulated time. It may be copied, which saves its holder a load through a pointer.
 type Node struct {
 	worker *worker
@@ -24,30 +26,32 @@ func (n *Node) NewAction(kind Kind, handle func(Event)) Action {
 
 // Schedule has action run on this node at a time that is not past.
 func (n *Node) Schedule(at Time, action Action, port uint8, arg uint32) {
-	w, e := n.worker, Event{action.upcoming(at, n.id, port, arg), at}
-	if b := w.wheel.bucketOf(at); at > w.last && at >= w.now && at < w.wheel.end && !b.full() {
-		b.put(e.Upcoming)
-		return
+	if e := (Event{action.upcoming(at, n.id, port, arg), at}); !n.worker.tryPut(e) {
+		n.add(e, 0)
 	}
-	n.add(e, 0)
 }
 
 // BusyUntil keeps the engine from being idle before a time, for work that a [Timer] will end.
 func (n *Node) BusyUntil(at Time) { n.Schedule(at, Action{noHandler, timerAction.kind}, 0, 0) }
 
-// Send has an action of the engine's run on a port of any node, no sooner than the lookahead from now.
+// AddressOf returns the address by which this node sends to a port of any node.
 // Only one node may send to each port, because events that tie are ordered by a counter of their sender.
-func (n *Node) Send(to NodeID, at Time, action Action, port uint8, arg uint32) {
-	w, e := n.worker, Event{action.upcoming(at, to, port, arg), at}
-	if b := w.wheel.bucketOf(at); at.Sub(w.now) >= w.lookahead && at < w.wheel.end && !b.full() && w.owns(to) {
-		b.put(e.Upcoming)
-		return
+func (n *Node) AddressOf(to NodeID, port uint8) Address {
+	address := Address(to) | Address(port)<<nodeBits
+	if !n.worker.owns(to) {
+		address |= math.MinInt32
 	}
-	n.add(e, w.lookahead)
+	return address
 }
 
-// add queues any event that cannot go straight into a bucket of the wheel. It is a separate function, and the last
-// thing that Schedule and Send do, so that their common case need not save registers for a call.
+// Send has an event of an action of the engine's run on any node, no sooner than the lookahead from now.
+func (n *Node) Send(e Event) { n.add(e, n.worker.lookahead) }
+
+// TrySend is the usual case of [Node.Send] for an event that is addressed to a port, and is small enough to be inlined.
+// If it returns false it has done nothing, and the event must be given to Send.
+func (n *Node) TrySend(to Address, e Event) bool { return to >= 0 && n.worker.tryPut(e) }
+
+// add queues any event that cannot go straight into a bucket of the wheel.
 func (n *Node) add(e Event, leastDelay Duration) {
 	w := n.worker
 	switch {

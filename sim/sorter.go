@@ -2,8 +2,9 @@ package sim
 
 import (
 	"cmp"
-	"math/bits"
 	"slices"
+
+	"github.com/ibfab/ibfab/internal/unchecked"
 )
 
 // sorter puts a bucket's events in the order of their keys, and those with equal keys in the order they came.
@@ -22,12 +23,11 @@ const (
 )
 
 func (s *sorter) sort(b bucket) []Upcoming {
-	s.sorted = slices.Grow(s.sorted[:0], int(b.size))[:b.size]
+	size := b.size()
+	s.sorted = slices.Grow(s.sorted[:0], size)[:size]
 	switch {
-	case b.size <= fewEvents:
-		for i := range s.sorted {
-			s.sorted[i] = b.last.events[i%chunkSize]
-		}
+	case size <= fewEvents:
+		copy(s.sorted, b.newest)
 	case s.deal(b) >= crowdedBin:
 		slices.SortStableFunc(s.sorted, func(a, b Upcoming) int { return cmp.Compare(a.key, b.key) })
 		return s.sorted
@@ -36,23 +36,28 @@ func (s *sorter) sort(b bucket) []Upcoming {
 	return s.sorted
 }
 
-// deal returns roughly the size of the fullest bin. Neighbouring nodes share a bin if there would be far more bins than events.
+// deal returns roughly the size of the fullest bin. Neighbouring nodes share a bin if there would be more bins than events.
 func (s *sorter) deal(b bucket) (fullest uint32) {
-	shift := uint(nodeShift + bits.Len(s.nodes/(2*b.size)))
-	bins := int(s.nodes>>(shift-nodeShift)) + 1
+	bins := min(len(s.sorted), int(s.nodes))
+	scale := binScale(uint64(bins) << 32 / uint64(s.nodes))
 	s.places = slices.Grow(s.places[:0], bins)[:bins]
 	clear(s.places)
-	count(b.newest(), s.places, shift)
+	count(b.newest, s.places, scale)
 	for c := b.last.previous; c != nil; c = c.previous {
-		count(c.events[:], s.places, shift)
+		count(c.events[:], s.places, scale)
 	}
 	fullest = accumulate(s.places)
-	place(b.newest(), s.sorted, s.places, shift)
+	place(b.newest, s.sorted, s.places, scale)
 	for c := b.last.previous; c != nil; c = c.previous {
-		place(c.events[:], s.sorted, s.places, shift)
+		place(c.events[:], s.sorted, s.places, scale)
 	}
 	return fullest
 }
+
+// binScale is the number of bins for each node, with 32 bits of fraction.
+type binScale uint64
+
+func (s binScale) binOf(k key) uint32 { return uint32(uint64(k>>nodeShift) * uint64(s) >> 32) }
 
 // accumulate turns the sizes of bins into their ends. It returns a number with the same highest bit as the largest size.
 //
@@ -70,26 +75,29 @@ func accumulate(sizes []uint32) (largest uint32) {
 // because its loop would then have too few registers.
 //
 //go:noinline
-func count(events []Upcoming, sizes []uint32, shift uint) {
-	for i := range events {
-		sizes[events[i].key>>(shift&63)]++
+func count(events []Upcoming, sizes []uint32, scale binScale) {
+	for _, u := range events {
+		*unchecked.At(sizes, scale.binOf(u.key))++
 	}
 }
 
 // place fills each bin from its end, with the newest events first.
 //
 //go:noinline
-func place(events, sorted []Upcoming, ends []uint32, shift uint) {
-	for _, u := range slices.Backward(events) {
-		end := &ends[u.key>>(shift&63)]
+func place(events, sorted []Upcoming, ends []uint32, scale binScale) {
+	for i := len(events) - 1; i >= 0; i-- {
+		end := unchecked.At(ends, scale.binOf(events[i].key))
 		*end--
-		sorted[*end] = u
+		*unchecked.At(sorted, *end) = events[i]
 	}
 }
 
+//go:noinline
 func sortByInsertion(events []Upcoming) {
-	for i := 1; i < len(events); i++ {
-		if events[i].key >= events[i-1].key {
+	highest := key(0)
+	for i := range events {
+		if events[i].key >= highest {
+			highest = events[i].key
 			continue
 		}
 		u, hole := events[i], i

@@ -22,16 +22,24 @@ const wheelSize = 1024
 
 // bucket is a chain of chunks. All buckets draw on one stock of those, so that the wheel's memory stays in the cache.
 type bucket struct {
-	last *chunk
-	size uint
+	newest []Upcoming // The events of the last chunk. All others are full.
+	last   *chunk
 }
 
 type chunk struct {
 	previous *chunk
+	before   int // How many events the earlier chunks have.
 	events   [chunkSize]Upcoming
 }
 
-const chunkSize = 64
+func (b *bucket) size() int {
+	if b.last == nil {
+		return 0
+	}
+	return b.last.before + len(b.newest)
+}
+
+const chunkSize = 126 // With its other fields and what Go puts before it, a chunk then fills 2 KiB.
 
 func (w *wheel) slotOf(at Time) slot { return slot(at >> (w.shift & 63)) }
 
@@ -50,19 +58,10 @@ func (w *wheel) add(e entry) {
 // put adds an event that is before the wheel's end.
 func (w *wheel) put(e Event) {
 	b := w.bucketOf(e.at)
-	if b.full() {
+	if len(b.newest) == cap(b.newest) {
 		w.extend(w.slotOf(e.at).index())
 	}
-	b.put(e.Upcoming)
-}
-
-// full reports whether the bucket needs another chunk. The test for nil is redundant, but it lets the compiler leave out
-// its own nil check in [bucket.put], which would read the chunk and so miss the cache.
-func (b *bucket) full() bool { return b.size%chunkSize == 0 || b.last == nil }
-
-func (b *bucket) put(u Upcoming) {
-	b.last.events[b.size%chunkSize] = u
-	b.size++
+	b.newest = append(b.newest, e.Upcoming)
 }
 
 func (w *wheel) extend(index uint) {
@@ -70,11 +69,12 @@ func (w *wheel) extend(index uint) {
 	if c == nil {
 		c = new(chunk)
 	}
-	if b.size == 0 {
+	if b.last == nil {
 		w.occupied[index/64] |= 1 << (index % 64)
 		w.count++
 	}
-	w.spare, c.previous, b.last = c.previous, b.last, c
+	w.spare, c.previous, c.before = c.previous, b.last, b.size()
+	b.newest, b.last = c.events[:0], c
 }
 
 // next returns the start of the first occupied bucket, or else the time of the first event beyond them, or [Never].
@@ -93,7 +93,7 @@ func (w *wheel) next() Time {
 }
 
 // size returns how many events share a bucket with a time that is before none.
-func (w *wheel) size(at Time) int { return int(w.bucketOf(at).size) }
+func (w *wheel) size(at Time) int { return w.bucketOf(at).size() }
 
 // turnTo makes the bucket of a time the first. No event may be in an earlier one.
 func (w *wheel) turnTo(at Time) {
@@ -108,7 +108,7 @@ func (w *wheel) turnTo(at Time) {
 func (w *wheel) take(sorter *sorter) []Upcoming {
 	index := w.first.index()
 	b := w.buckets[index]
-	if b.size == 0 {
+	if b.last == nil {
 		return nil
 	}
 	w.buckets[index] = bucket{}
@@ -125,7 +125,7 @@ func (w *wheel) take(sorter *sorter) []Upcoming {
 func (w *wheel) putBackAfter(last Time, events []Upcoming) []Upcoming {
 	due := events[:0]
 	for _, u := range events {
-		if e := u.within(last); e.at <= last {
+		if e := u.within(eraOf(last)); e.at <= last {
 			due = append(due, u)
 		} else {
 			w.put(e)
@@ -133,6 +133,3 @@ func (w *wheel) putBackAfter(last Time, events []Upcoming) []Upcoming {
 	}
 	return due
 }
-
-// newest returns the events of the bucket's last chunk.
-func (b bucket) newest() []Upcoming { return b.last.events[:(b.size-1)%chunkSize+1] }

@@ -30,7 +30,7 @@ func NewWindowedEngine(workerOf []uint16, lookahead Duration) *Engine {
 	for index := range int(slices.Max(append([]uint16{0}, workerOf...))) + 1 {
 		e.workers = append(e.workers, &worker{
 			engine: e, index: index, last: betweenWindows, lookahead: lookahead,
-			wheel: wheel{shift: shift}, sorter: sorter{nodes: uint(len(e.nodes))},
+			sent: mailbag{first: Never}, wheel: wheel{shift: shift}, sorter: sorter{nodes: uint(len(e.nodes))},
 		})
 	}
 	if len(e.workers) > 1 {
@@ -59,12 +59,7 @@ func (e *Engine) AfterWindow(merge func()) {
 
 func (w *windows) step(horizon Time) int {
 	e := w.engine
-	if w.start = e.nextWork(); len(e.workers) > 1 {
-		for _, worker := range e.workers {
-			w.start = min(w.start, worker.sent.first)
-		}
-	}
-	if w.start >= horizon {
+	if w.start = e.nextWork(); w.start >= horizon {
 		w.deliverMail()
 		return 0
 	}

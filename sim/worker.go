@@ -1,6 +1,9 @@
 package sim
 
-import "github.com/ibfab/ibfab/internal/prefetch"
+import (
+	"github.com/ibfab/ibfab/internal/prefetch"
+	"github.com/ibfab/ibfab/internal/unchecked"
+)
 
 // worker runs a fixed set of nodes, one at a time, and holds their pending events and timers.
 // Different workers may run on different threads.
@@ -8,7 +11,10 @@ type worker struct {
 	now Time
 	// Events up to last go to near, and later ones to the wheel. In the reference engine all go to near.
 	// In a window, near has only the events that the running node schedules for itself within that window.
-	last    Time
+	last Time
+	// reach is the wheel's end while a window runs, and otherwise 0.
+	reach   Time
+	era     era // That of the running window.
 	near    minHeap[call]
 	timers  timerHeap
 	engine  *Engine
@@ -20,6 +26,7 @@ type worker struct {
 
 	shared, own []func(Event) // The handlers of the engine, and of this worker's nodes.
 	ahead       prefetch.Queue
+	trial       trial
 	sorter      sorter
 	dueTimers   []dueTimer
 	sending     mailbag
@@ -32,6 +39,18 @@ type worker struct {
 
 func (w *worker) owns(node NodeID) bool {
 	return w.workerOf == nil || int(w.workerOf[node]) == w.index
+}
+
+// tryPut adds an event to the wheel and returns true, if the event is after the running window and its bucket has room.
+func (w *worker) tryPut(e Event) bool {
+	b := &w.wheel.buckets[uint(e.at>>(w.wheel.shift&63))%wheelSize].newest
+	size := len(*b)
+	if size >= cap(*b) || e.at <= w.last || e.at >= w.reach {
+		return false
+	}
+	*b = (*b)[:size+1]
+	(*b)[size] = e.Upcoming
+	return true
 }
 
 func (w *worker) add(e entry) {
@@ -114,14 +133,10 @@ func (w *worker) runWindow(start, last Time) {
 	if w.wheel.slotOf(last+1) == w.wheel.first {
 		events = w.wheel.putBackAfter(last, events)
 	}
-	w.last = last
-	if w.engine.readAhead != nil && len(events) >= w.engine.worthReading {
-		w.runReadingAhead(events)
-	} else {
-		w.run(events)
-	}
+	w.last, w.reach, w.era = last, w.wheel.end, eraOf(last)
+	w.runBucket(events)
 	w.runNearBefore(lastKey)
-	w.last = betweenWindows
+	w.last, w.reach = betweenWindows, 0
 	if len(w.dueTimers) > 0 {
 		clear(w.dueTimers)
 		w.dueTimers = w.dueTimers[:0]
@@ -130,16 +145,17 @@ func (w *worker) runWindow(start, last Time) {
 
 // run handles events of the window, and between them those that their nodes make for themselves within it.
 func (w *worker) run(events []Upcoming) {
-	for i := range events {
+	w.handled += uint64(len(events))
+	for i := range uint32(len(events)) {
 		w.ahead.Step()
 		if len(w.near) > 0 {
-			w.runNearBefore(events[i].key)
+			w.runNearBefore(unchecked.At(events, i).key)
 		}
-		if e, shared := events[i].within(w.last), w.shared; int(e.handler) < len(shared) {
+		if e := unchecked.At(events, i).within(w.era); int(e.handler) < len(w.shared) {
 			w.now = e.at
-			w.handled++
-			shared[e.handler](e)
+			w.shared[e.handler](e)
 		} else {
+			w.handled-- // Handle counts it, unless it is void.
 			w.handle(e)
 		}
 	}

@@ -67,7 +67,7 @@ func (s *Switch) adapt(in *fabric.Port, packet *fabric.Packet, static *fabric.Po
 			if out.State() != wire.PortActive || out == in || vl == wire.VL15 {
 				continue
 			}
-			if backlog := out.Backlog(vl, packet, least); backlog < least {
+			if backlog := out.Backlog(vl, packet); backlog < least {
 				best, least = out, backlog
 			}
 		}

@@ -4,48 +4,55 @@ import (
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/internal/prefetch"
-	"github.com/ibfab/ibfab/sim"
 )
 
 // The fabric loads a plain switch's ports and table by itself. One with adaptive routing or congestion control needs more,
 // and so becomes a [fabric.Forecaster].
 
-// BeforeArrival is part of [fabric.Forecaster].
-func (s *Switch) BeforeArrival(stage fabric.Stage, packet *fabric.Packet, lines *prefetch.List) {
-	if stage == 0 {
+// BeforeArrivals is part of [fabric.Forecaster].
+func (*Switch) BeforeArrivals(stage fabric.Stage, arrivals []fabric.Arrival, lines *prefetch.List) {
+	if stage == 0 || stage > 3 {
 		return
 	}
-	if s.adaptive != nil {
-		s.beforeAdapting(stage, &packet.LRH, lines)
-	}
-	if lid := int(packet.LRH.DLID); s.marking != nil && stage == 2 && lid < len(s.linear) {
-		s.beforeMarking(s.linear[lid], packet.LRH.VL, lines) // The packet may leave at once.
+	for _, a := range arrivals {
+		s, forecasts := a.Model().(*Switch)
+		if !forecasts {
+			continue
+		}
+		route := &a.Packet.LRH
+		if s.adaptive != nil {
+			s.beforeAdapting(stage, route, lines)
+		}
+		if lid := int(route.DLID); s.marking != nil && stage == 2 && lid < len(s.linear) {
+			s.beforeMarking(s.linear[lid], route.VL, lines) // The packet may leave at once.
+		}
 	}
 }
 
 func (s *Switch) beforeAdapting(stage fabric.Stage, route *wire.LRH, lines *prefetch.List) {
-	a := s.adaptive
-	switch stage {
+	switch a := s.adaptive; stage {
 	case 1:
 		lines.AddLines(prefetch.Of(a), 2)
 	case 2:
 		lines.Add(a.groups.Address(route.DLID))
 	default:
-		switch group := a.groups.Of(route.DLID); {
-		case len(group) < 2:
-		case stage == 3:
+		if group := a.groups.Of(route.DLID); len(group) > 1 {
 			lines.AddTwo(prefetch.At(a.diverted, uint32(group[0])), prefetch.At(a.diverted, uint32(group[len(group)-1])))
 			s.node.BeforeBacklog(group, route.VL, lines)
-		default:
-			s.node.BeforeCredit(group, route.VL, lines)
 		}
 	}
 }
 
-// BeforeDeparture is part of [fabric.Forecaster].
-func (s *Switch) BeforeDeparture(stage fabric.Stage, leaving fabric.Departure, lines *prefetch.List) {
-	if stage == 2 && s.marking != nil {
-		s.beforeMarking(leaving.Port, leaving.VL, lines)
+// BeforeDepartures is part of [fabric.Forecaster].
+func (*Switch) BeforeDepartures(stage fabric.Stage, departures []fabric.Departure, lines *prefetch.List) {
+	if stage != 2 {
+		return
+	}
+	for i := range departures {
+		d := &departures[i]
+		if s, forecasts := d.Model().(*Switch); forecasts && s.marking != nil {
+			s.beforeMarking(d.Port.Number(), d.VL, lines)
+		}
 	}
 }
 
@@ -56,4 +63,4 @@ func (s *Switch) beforeMarking(out wire.PortNum, vl wire.VL, lines *prefetch.Lis
 }
 
 // BeforeWork is part of [fabric.Forecaster]. The work of port 0 is too rare to be worth it.
-func (*Switch) BeforeWork(fabric.Stage, sim.Upcoming, *prefetch.List) {}
+func (*Switch) BeforeWork(fabric.Stage, []fabric.Work, *prefetch.List) {}

@@ -48,7 +48,7 @@ func newStar(t *testing.T, ports ...wire.PortNum) *star {
 		s.model.SetMulticastBlock(modifier, block)
 	}
 	for host := range topo.NodeIndex(starHosts) {
-		f.Node(host).Attach(fabric.Hooks{Arrive: func(in *fabric.Port, packet *fabric.Packet) { in.Consume(packet, 0) }})
+		f.Node(host).Attach(fabric.Hooks{Packets: fabric.OnArrival(func(in *fabric.Port, packet *fabric.Packet) { in.Consume(packet, 0) })})
 	}
 	f.Activate()
 	f.Observe(fabric.On(fabric.Rx, fabric.Drop), func(e *fabric.Event) {

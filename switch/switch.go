@@ -42,7 +42,7 @@ func New(node *fabric.Node, config Config) *Switch {
 	node.AttachRelay(s, &s.linear)
 	node.AllowQueueBypass()
 	node.Attach(fabric.Hooks{
-		Arrive:       func(in *fabric.Port, packet *fabric.Packet) { s.management().arrive(in, packet) },
+		Packets:      fabric.OnArrival(func(in *fabric.Port, packet *fabric.Packet) { s.management().arrive(in, packet) }),
 		StateChanged: s.stateChanged,
 		RateChanged:  s.rateChanged,
 	})
@@ -111,13 +111,10 @@ func (s *Switch) lookUp(lid wire.LID) *fabric.Port {
 
 // route returns the port that leads to a packet's destination, or nil. A multicast packet has none until it is replicated.
 func (s *Switch) route(packet *fabric.Packet) *fabric.Port {
-	header := &packet.LRH
-	if int(header.DLID) < len(s.linear) {
-		if exit := s.linear[header.DLID]; exit != 0 && exit != wire.NoPort {
-			return s.node.Port(exit)
-		}
+	if out := s.lookUp(packet.LRH.DLID); out != nil {
+		return out
 	}
-	if own := s.node.Port(0); own.Accepts(header) {
+	if own := s.node.Port(0); own.Accepts(&packet.LRH) {
 		return own
 	}
 	return s.node.ExitOf(packet)

@@ -50,7 +50,7 @@ func newChain(t *testing.T) *chain {
 func (c *chain) end(dlid wire.LID, key wire.PKey) string {
 	f := c.Fabric()
 	f.Node(c.a.Node).Attach(fabric.Hooks{})
-	f.Node(c.b.Node).Attach(fabric.Hooks{Arrive: func(in *fabric.Port, packet *fabric.Packet) { in.Consume(packet, 0) }})
+	f.Node(c.b.Node).Attach(fabric.Hooks{Packets: fabric.OnArrival(func(in *fabric.Port, packet *fabric.Packet) { in.Consume(packet, 0) })})
 	packet := f.Node(c.a.Node).NewPacket()
 	packet.LRH, packet.BTH = wire.LRH{DLID: dlid, SLID: c.LID(c.a)}, wire.BTH{PKey: key, DestQP: 9}
 	f.Port(c.a).Send(packet, 0)

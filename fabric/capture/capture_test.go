@@ -41,7 +41,7 @@ const a, b, hub topo.NodeIndex = 0, 1, 2
 func newRig(options capture.Options) *rig {
 	r := &rig{fabric: must(fabric.New(must(topo.Star("a", "b")), fabric.Config{Threads: 1}))}
 	r.fabric.Node(b).Port(1).SetLID(2, 0)
-	r.fabric.Node(b).Attach(fabric.Hooks{Arrive: func(in *fabric.Port, p *fabric.Packet) { in.Consume(p, 0) }})
+	r.fabric.Node(b).Attach(fabric.Hooks{Packets: fabric.OnArrival(func(in *fabric.Port, p *fabric.Packet) { in.Consume(p, 0) })})
 	ibswitch.New(r.fabric.Node(hub), ibswitch.Config{}).SetForwarding([]wire.PortNum{2: 2})
 	r.fabric.Activate()
 	r.capture = capture.New(&r.file, r.fabric, options)

@@ -20,10 +20,16 @@ func (l *List) Add(a uintptr) {
 	l.addresses[i], l.count = a, i+1
 }
 
-// AddIfAny adds an address unless it is 0. It takes no branch, which the processor could not foresee.
-func (l *List) AddIfAny(a uintptr) {
-	i := l.count % listSize
-	l.addresses[i], l.count = a, i+uint(min(a, 1))
+// AddIfAny adds an address unless it is 0.
+func (l *List) AddIfAny(a uintptr) { l.AddIf(a, a != 0) }
+
+// AddIf adds an address if it is wanted. It takes no branch, which the processor could not foresee.
+func (l *List) AddIf(a uintptr, wanted bool) {
+	i, added := l.count%listSize, uint(0)
+	if wanted {
+		added = 1
+	}
+	l.addresses[i], l.count = a, i+added
 }
 
 // AddTwo adds two addresses.

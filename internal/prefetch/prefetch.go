@@ -17,6 +17,11 @@ func At[T any](values []T, index uint32) uintptr {
 	return uintptr(unsafe.Pointer(first)) + uintptr(index)*unsafe.Sizeof(*first)
 }
 
+// Beside returns the address of the element that is so many places after one in an array.
+func Beside[T any](value *T, places int) uintptr {
+	return Of(value) + uintptr(places)*unsafe.Sizeof(*value)
+}
+
 // OfFunc returns the address of what a call through a variable of a function type reads first.
 func OfFunc[F any](variable *F) uintptr { return *(*uintptr)(unsafe.Pointer(variable)) }
 

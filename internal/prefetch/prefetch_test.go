@@ -27,6 +27,7 @@ func TestAValueIsFoundBehindItsMethodAndItsInterface(t *testing.T) {
 func TestAListKeepsWhatIsAddedInOrder(t *testing.T) {
 	var list List
 	list.AddIfAny(0)
+	list.AddIf(6, false)
 	list.AddIfAny(1)
 	list.AddFour(2, 3, 4, 5)
 	list.AddLines(128, 2)
@@ -54,4 +55,11 @@ func TestAQueueIsSpreadOverItsSteps(t *testing.T) {
 		left = append(left, queue.left)
 	}
 	assert.Equal(t, []int{32, 8, 0, 0}, left, "3 of 59 go at once, and then 24 in each step")
+}
+
+func TestBesideFindsTheNeighboursOfAnElement(t *testing.T) {
+	values := make([][5]uint32, 4)
+	t.Cleanup(func() { clear(values) }) // It moves the array to the heap, where its address stays.
+	assert.Equal(t, Of(&values[3]), Beside(&values[1], 2))
+	assert.Equal(t, Of(&values[0]), Beside(&values[1], -1))
 }

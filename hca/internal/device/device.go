@@ -129,7 +129,7 @@ const (
 	payloadLands
 )
 
-// New returns the device of a node. Its Arrive and Leave are to be the node's hooks.
+// New returns the device of a node. It is to be the node's [fabric.PacketHandler].
 func New(node *fabric.Node, config Config, driver Driver) *Device {
 	d := &Device{
 		node: node, clock: *node.Sim(), bus: pcie.New(config.Bus), driver: driver,

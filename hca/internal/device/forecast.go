@@ -40,27 +40,34 @@ func (q *QP) beforeRereading(lines *prefetch.List) {
 	}
 }
 
-// BeforeArrival is part of [fabric.Forecaster].
-func (d *Device) BeforeArrival(stage fabric.Stage, p *fabric.Packet, lines *prefetch.List) {
-	if stage == 0 {
-		lines.AddFour(d.line(0), d.line(prefetch.Line), d.line(2*prefetch.Line), d.line(portLine))
-		return
-	}
-	place := uint32(p.BTH.DestQP - FirstQP)
-	if stage == 1 {
-		lines.AddTwo(d.qps.address(place), d.regions.address(0))
-		return
-	}
-	switch q := d.qps.at(place); {
-	case q == nil:
-	case stage == 2:
-		lines.AddLines(prefetch.Of(q), 3)
-	case p.BTH.Opcode.IsResponse():
-		q.beforeResponse(stage == 3, lines)
-	case stage == 3:
-		q.beforeRequest(p, lines)
-	case q.receiveQueue != nil || q.reorder != nil || p.BTH.Flags&wire.AckRequested != 0:
-		q.beforeStoring(p, lines)
+// BeforeArrivals is part of [fabric.Forecaster].
+func (*Device) BeforeArrivals(stage fabric.Stage, arrivals []fabric.Arrival, lines *prefetch.List) {
+	for _, a := range arrivals {
+		d, isDevice := a.Model().(*Device)
+		if !isDevice {
+			continue
+		}
+		if stage == 0 {
+			lines.AddFour(d.line(0), d.line(prefetch.Line), d.line(2*prefetch.Line), d.line(portLine))
+			continue
+		}
+		p := a.Packet
+		place := uint32(p.BTH.DestQP - FirstQP)
+		if stage == 1 {
+			lines.AddTwo(d.qps.address(place), d.regions.address(0))
+			continue
+		}
+		switch q := d.qps.at(place); {
+		case q == nil:
+		case stage == 2:
+			lines.AddLines(prefetch.Of(q), 3)
+		case p.BTH.Opcode.IsResponse():
+			q.beforeResponse(stage == 3, lines)
+		case stage == 3:
+			q.beforeRequest(p, lines)
+		case q.receiveQueue != nil || q.reorder != nil || p.BTH.Flags&wire.AckRequested != 0:
+			q.beforeStoring(p, lines)
+		}
 	}
 }
 
@@ -107,25 +114,35 @@ func (q *QP) beforeStoring(p *fabric.Packet, lines *prefetch.List) {
 	}
 }
 
-// BeforeDeparture is part of [fabric.Forecaster]. A packet that leaves makes room for one of the QP whose turn is next.
-func (d *Device) BeforeDeparture(stage fabric.Stage, leaving fabric.Departure, lines *prefetch.List) {
-	if stage == 0 {
-		at := portLine + unsafe.Offsetof(port{}.lanes) + uintptr(leaving.VL)*unsafe.Sizeof(lane{})
-		lines.AddFour(d.line(0), d.line(prefetch.Line), d.line(portLine), d.line(at+unsafe.Offsetof(d.first.lanes[0].held)))
-		return
-	}
-	p := &d.first
-	if leaving.Port != 1 {
-		if p = d.ports.at(uint32(leaving.Port - 1)); p == nil {
-			return
+// BeforeDepartures is part of [fabric.Forecaster]. A packet that leaves makes room for one of the QP whose turn is next.
+func (*Device) BeforeDepartures(stage fabric.Stage, departures []fabric.Departure, lines *prefetch.List) {
+	for i := range departures {
+		leaving := &departures[i]
+		d, isDevice := leaving.Model().(*Device)
+		if !isDevice {
+			continue
+		}
+		if stage == 0 {
+			at := portLine + unsafe.Offsetof(port{}.lanes) + uintptr(leaving.VL)*unsafe.Sizeof(lane{})
+			lines.AddFour(d.line(0), d.line(prefetch.Line), d.line(portLine), d.line(at+unsafe.Offsetof(d.first.lanes[0].held)))
+			continue
+		}
+		if stage < 4 && d.first.Port == leaving.Port {
+			d.first.beforeServing(stage, leaving.VL, d, lines)
+		}
+		if p := leaving.Packet(); stage >= 2 && p != nil && p.Tag()&(completeTag|asksTag|pacedTag) != 0 {
+			d.beforeLeaving(stage, p, lines)
 		}
 	}
-	l := &p.lanes[leaving.VL&15]
+}
+
+func (p *port) beforeServing(stage fabric.Stage, vl wire.VL, d *Device, lines *prefetch.List) {
+	l := &p.lanes[vl&15]
 	switch q := l.first; {
+	case q == nil:
 	case stage == 1:
 		lines.AddTwo(d.bus.NextRead(), prefetch.Of(p.pacing))
 		lines.AddLines(prefetch.Of(q), 3)
-	case q == nil:
 	case stage == 2:
 		lines.AddTwo(prefetch.Of(q.requester), prefetch.Of(l.last))
 		lines.AddIfAny(prefetch.Of(q.answers))
@@ -133,19 +150,13 @@ func (d *Device) BeforeDeparture(stage fabric.Stage, leaving fabric.Departure, l
 			lines.AddLines(prefetch.Of(q.requester)+unsafe.Offsetof(requester{}.sendLandings), 2)
 		}
 		q.beforePacing(lines)
-	case stage == 3:
+	default:
 		q.beforeSending(lines)
-	}
-	if stage >= 2 {
-		d.beforeLeaving(stage, leaving.Packet(), lines)
 	}
 }
 
-// beforeLeaving lists what the QP of a packet needs, if it is to be told when the packet leaves.
+// beforeLeaving lists what the QP of a packet needs, which is to be told when the packet leaves.
 func (d *Device) beforeLeaving(stage fabric.Stage, p *fabric.Packet, lines *prefetch.List) {
-	if p == nil || p.Tag()&(completeTag|asksTag|pacedTag) == 0 {
-		return
-	}
 	place := p.Tag()&mask24 - uint32(FirstQP)
 	if stage == 2 {
 		lines.AddTwo(d.qps.address(place), prefetch.Of(&d.qps))
@@ -185,7 +196,15 @@ func (q *QP) beforePacing(lines *prefetch.List) {
 }
 
 // BeforeWork is part of [fabric.Forecaster].
-func (d *Device) BeforeWork(stage fabric.Stage, e sim.Upcoming, lines *prefetch.List) {
+func (*Device) BeforeWork(stage fabric.Stage, work []fabric.Work, lines *prefetch.List) {
+	for i := range work {
+		if d, isDevice := work[i].Model().(*Device); isDevice {
+			d.beforeWork(stage, work[i].Upcoming, lines)
+		}
+	}
+}
+
+func (d *Device) beforeWork(stage fabric.Stage, e sim.Upcoming, lines *prefetch.List) {
 	switch kind := e.Kind(); {
 	case stage == 0:
 		lines.AddLines(d.line(0), 3)

@@ -95,7 +95,7 @@ func newProcess(node *fabric.Node, transport wire.Transport, registeredFrom uint
 		Bus:            pcie.Config{Generation: 3, Lanes: 8, MaxPayload: 256, Reads: 4, ReadLatency: 300 * sim.Nanosecond, WriteLatency: 100 * sim.Nanosecond},
 		ReceiveLatency: 200 * sim.Nanosecond, SendBuffer: 4096,
 	}, p)
-	node.Attach(fabric.Hooks{Arrive: d.Arrive, Leave: d.Leave})
+	node.Attach(fabric.Hooks{Packets: d})
 	d.Register(&device.Region{PD: pd, Access: allAccess, Address: base + registeredFrom, Length: dataAt + dataSize - registeredFrom, Memory: &p.memory})
 	ring := func(at, record uint64, slots mlx4.Index, stride uint32) mlx4.Ring {
 		return mlx4.Ring{Memory: &p.memory, Address: base + at, Record: base + record, Slots: slots, Stride: stride}

@@ -89,9 +89,10 @@ func (e *hostEnd) send(m message) {
 	port.sendFree = start.Add(e.rate.Time(int64(m.size)))
 	e.rank.at(port.sendFree, func() { e.listener.sent(m) })
 	if arrives := start.Add(port.Latency); arrives != sim.Never {
-		clock.Send(e.farNode, arrives, port.links.end, port.Index, e.farEnd)
-		clock.Send(e.farNode, arrives, port.links.size, port.Index, m.size)
-		clock.Send(e.farNode, arrives, port.links.header, port.Index, m.header())
+		to := clock.AddressOf(e.farNode, port.Index)
+		clock.Send(port.links.end.At(to, arrives, e.farEnd))
+		clock.Send(port.links.size.At(to, arrives, m.size))
+		clock.Send(port.links.header.At(to, arrives, m.header()))
 	}
 }
 

@@ -1,0 +1,5 @@
+//go:build race
+
+package unchecked
+
+const tested = true
