@@ -176,13 +176,13 @@ func TestHostsBeyondAMendedLinkAreAskedToJoinAgain(t *testing.T) {
 	r.requireTree(broadcastMLID, r.hosts())
 }
 
-// The pauses are those of Linux's ipoib_multicast.c, and the wait for an answer that of its multicast.c.
+// The pauses are those of Linux's ipoib_multicast.c, and the waits for an answer those of its multicast.c and sa_query.c.
 func TestAMemberBacksOffAsIPoIBDoes(t *testing.T) {
 	r := upRig(t, must(topo.Star("mgr", "a")), testbed.Options{})
 	joins := fabric.On(fabric.Tx).Where(fabric.MADClassField, uint64(wire.ClassSA)).Where(fabric.MADMethodField, uint64(wire.MethodSet))
-	var seconds []int
+	var tenths []int // Of a second.
 	start := r.Engine().Now()
-	r.Fabric().Observe(joins, func(e *fabric.Event) { seconds = append(seconds, int(e.At.Sub(start)/sim.Second)) })
+	r.Fabric().Observe(joins, func(e *fabric.Event) { tenths = append(tenths, int(10*e.At.Sub(start)/sim.Second)) })
 	impossible := broadcast
 	impossible.QKey, impossible.Components = 1, broadcast.Components|attr.MemberQKey
 	must(r.Member(r.port("a")).Join(impossible, r.channel(r.port("a"))))
@@ -191,7 +191,14 @@ func TestAMemberBacksOffAsIPoIBDoes(t *testing.T) {
 	r.RunFor(55 * sim.Second)
 	must(r.Member(r.port("a")).Leave(broadcast, r.channel(r.port("a"))))
 	r.RunFor(50 * sim.Second)
-	assert.Equal(t, []int{0, 2, 6, 14, 30, 46, 62, 81, 100}, seconds)
+	want := []int{0, 20, 60, 140, 300, 460} // These are refused at once.
+	const tries, wait, pause = 11, 3, 160
+	for join := range 3 {
+		for try := range tries {
+			want = append(want, 620+join*(tries*wait+pause)+try*wait)
+		}
+	}
+	assert.Equal(t, want, tenths)
 }
 
 func (c *client) create(mgid wire.GID, partition wire.PKey, state attr.JoinState) response {
