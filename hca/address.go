@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/fabric/wire/attr"
 	"github.com/ibfab/ibfab/mad"
 )
 
@@ -12,6 +13,9 @@ type Route struct {
 	DLID     wire.LID
 	SL       wire.SL
 	PathBits uint8 // Which of the local port's LIDs is the source, if its LMC is above 0.
+	// StaticRate, if it is below the rate of the local link, is the most at which packets leave. A path record has the one
+	// that suits the slowest link on the way. With 0, the local link sets the rate.
+	StaticRate attr.PathRate
 	// GRH, if not nil, is put in every packet, and must not change afterwards. Switches do not route by it.
 	// A datagram's must go from one of the local port's GIDs, for the first of which a zero SGID stands, to one of the
 	// remote port's or to a group's. A connection's is not checked.
@@ -26,7 +30,7 @@ func (r Route) from(port wire.PortNum, pkeyIndex uint16) mad.Address {
 func routeTo(a mad.Address) Route { return Route{DLID: a.LID, SL: a.SL, PathBits: a.PathBits} }
 
 func (r Route) check() error {
-	if r.DLID == 0 || r.DLID > wire.MaxUnicastLID {
+	if !r.DLID.IsUnicast() {
 		return refusal(ErrInvalid, "%#x is not the LID of a port; is the subnet up?", uint16(r.DLID))
 	}
 	return r.checkSL()
@@ -56,6 +60,7 @@ func (r Route) checkDatagram() error {
 type AH struct {
 	pd       *PD
 	to       mad.Address
+	rate     attr.PathRate
 	gidIndex uint8 // Of the source, if there is a GRH.
 }
 
@@ -66,7 +71,7 @@ func (p *PD) CreateAH(port wire.PortNum, route Route) (*AH, error) {
 	if err := cmp.Or(p.check(), h.checkPort(port), route.checkDatagram()); err != nil {
 		return nil, err
 	}
-	ah := &AH{pd: p, to: route.from(port, 0)}
+	ah := &AH{pd: p, to: route.from(port, 0), rate: route.StaticRate}
 	if route.GRH != nil {
 		var found bool
 		if ah.gidIndex, found = h.SMA().SourceIndex(port, route.GRH); !found {

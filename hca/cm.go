@@ -44,6 +44,7 @@ func (h *HCA) CMCounters() cm.Counters {
 // rights and the RNR timer to the program.
 func (a Attributes) Agreed(t cm.Terms) Attributes {
 	a.Port, a.PKeyIndex, a.Route, a.MTU = t.Way.Port, t.Way.PKeyIndex, routeTo(t.Way), t.Path.MTU
+	a.Route.StaticRate = t.Path.Rate
 	a.DestQP, a.RecvPSN, a.SendPSN = t.Peer.QP, t.Local.StartingPSN, t.Peer.StartingPSN
 	a.Timeout, a.Retries, a.RNRRetries = uint8(t.AckTimeout), t.Retries, t.Peer.RNRRetries
 	a.Reads = max(1, min(t.Peer.ResponderResources, MaxReads))

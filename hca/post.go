@@ -146,7 +146,7 @@ func (q *QP) build(r *SendRequest) mlx4.WQE {
 
 	wqe := q.sends.ring.Build(index)
 	if q.transport == wire.UD {
-		datagram := mlx4.Datagram{To: r.AH.to, PD: r.AH.pd.number, QKey: r.QKey, GIDIndex: r.AH.gidIndex}
+		datagram := mlx4.Datagram{To: r.AH.to, PD: r.AH.pd.number, QKey: r.QKey, GIDIndex: r.AH.gidIndex, StaticRate: r.AH.rate}
 		datagram.To.QP = r.RemoteQP
 		wqe.Datagram(datagram)
 	} else if !control.Opcode.IsSend() {

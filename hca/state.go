@@ -149,7 +149,7 @@ func (q *QP) setPeer(a *Attributes) error {
 	}
 	path := q.device.Path()
 	path.Address = a.Route.from(path.Port, path.PKeyIndex)
-	path.MTU, path.QP, path.RNRTimer = a.MTU, a.DestQP, a.RNRTimer
+	path.MTU, path.QP, path.RNRTimer, path.StaticRate = a.MTU, a.DestQP, a.RNRTimer, a.Route.StaticRate
 	q.device.SetPath(path)
 	q.device.Expect(a.RecvPSN)
 	return nil

@@ -181,7 +181,7 @@ func (q *UserQP) setPath(a *UserAttributes, mask AttributeMask) error {
 	}
 	path := device.Path{
 		Address: a.Route.from(a.Port, a.PKeyIndex), QKey: a.QKey, MTU: cmp.Or(a.MTU, wire.MTU4096), Access: device.Access(a.Access),
-		Timeout: a.Timeout, Retries: a.Retries, RNRRetries: a.RNRRetries, RNRTimer: a.RNRTimer,
+		Timeout: a.Timeout, Retries: a.Retries, RNRRetries: a.RNRRetries, RNRTimer: a.RNRTimer, StaticRate: a.Route.StaticRate,
 		MaxReads: roundUpReads(a.Reads), MaxResponses: roundUpReads(a.ResponderResources),
 	}
 	if path.QP = a.DestQP; a.ResponderResources == 0 {

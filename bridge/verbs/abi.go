@@ -1,6 +1,9 @@
 package verbs
 
-import "github.com/ibfab/ibfab/fabric/wire"
+import (
+	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/fabric/wire/attr"
+)
 
 // This file has the layouts of Linux's <rdma/ib_user_verbs.h> and <rdma/mlx4-abi.h>, in the host's byte order.
 // A request is shown without its header and its pointer to the response.
@@ -230,7 +233,9 @@ type destination struct {
 	_                                uint16
 	GIDIndex, HopLimit, TrafficClass uint8
 	SL                               wire.SL
-	PathBits, StaticRate, IsGlobal   uint8
+	PathBits                         uint8
+	StaticRate                       attr.PathRate
+	IsGlobal                         uint8
 	Port                             wire.PortNum
 }
 

@@ -14,8 +14,8 @@ type qp struct {
 	*hca.UserQP
 	async source
 	// The device has no use for these. They are kept for queryQP.
-	capacity              qpCapacity
-	signalAll, staticRate uint8
+	capacity  qpCapacity
+	signalAll uint8
 }
 
 // transports are by ibv_qp_type.
@@ -112,15 +112,11 @@ func (f *File) modifyQP(request *modifyRequest) (none, error) {
 			SendPSN: given.SendPSN, Timeout: given.Timeout, Retries: given.Retries, RNRRetries: given.RNRRetries, Reads: given.Reads,
 		},
 	}
-	err := q.Modify(a, mask)
-	if err == nil && mask&hca.SetRoute != 0 {
-		q.staticRate = to.StaticRate
-	}
-	return none{}, err
+	return none{}, q.Modify(a, mask)
 }
 
 func (d *destination) route() hca.Route {
-	route := hca.Route{DLID: d.DLID, SL: d.SL, PathBits: d.PathBits}
+	route := hca.Route{DLID: d.DLID, SL: d.SL, PathBits: d.PathBits, StaticRate: d.StaticRate}
 	if d.IsGlobal != 0 {
 		route.GRH = &wire.GRH{DGID: d.DGID, FlowLabel: d.FlowLabel, HopLimit: d.HopLimit, TrafficClass: d.TrafficClass}
 	}
@@ -134,7 +130,7 @@ func (f *File) queryQP(request *named) (queryQPResponse, error) {
 		return queryQPResponse{}, err
 	}
 	a := q.Query()
-	to := destination{DLID: a.Route.DLID, SL: a.Route.SL, PathBits: a.Route.PathBits, StaticRate: q.staticRate, Port: a.Port}
+	to := destination{DLID: a.Route.DLID, SL: a.Route.SL, PathBits: a.Route.PathBits, StaticRate: a.Route.StaticRate, Port: a.Port}
 	if grh := a.Route.GRH; grh != nil {
 		to.IsGlobal, to.GIDIndex = 1, a.GIDIndex
 		to.DGID, to.FlowLabel, to.HopLimit, to.TrafficClass = grh.DGID, grh.FlowLabel, grh.HopLimit, grh.TrafficClass

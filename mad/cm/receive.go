@@ -120,7 +120,7 @@ func (m *Manager) receiveREQ(from mad.Address, tid wire.TID, req *attr.REQ) {
 		rej.Reason, rej.InfoLength = attr.RejectGID, uint8(copy(rej.Info[:], gid[:]))
 	case req.Transport > attr.CMTransportUC || req.QP <= wire.QP1:
 		rej.Reason = attr.RejectTransport
-	case !isUnicast(path.DLID):
+	case !path.DLID.IsUnicast():
 		rej.Reason = attr.RejectLID
 	case !req.MTU.Valid():
 		rej.Reason = attr.RejectMTU

@@ -69,7 +69,7 @@ func checkOffer(o Offer) error {
 
 func (r *Request) check() error {
 	switch {
-	case !isUnicast(r.Path.DLID):
+	case !r.Path.DLID.IsUnicast():
 		return invalid("the path's DLID %#x is not the LID of a port", uint16(r.Path.DLID))
 	case int(r.Path.SL) >= len(wire.SLToVL{}):
 		return invalid("there is no service level %d", r.Path.SL)
@@ -83,15 +83,13 @@ func (r *Request) checkConnection() error {
 	switch {
 	case r.Transport != wire.RC && r.Transport != wire.UC:
 		return invalid("only RC and UC have connections; for UD, use Resolve")
-	case !isUnicast(r.Path.SLID) || !r.Path.MTU.Valid():
+	case !r.Path.SLID.IsUnicast() || !r.Path.MTU.Valid():
 		return invalid("the path needs an SLID and an MTU")
 	case r.Retries > maxQPRetries:
 		return invalid("a QP has at most %d retries", maxQPRetries)
 	}
 	return checkOffer(r.Offer)
 }
-
-func isUnicast(lid wire.LID) bool { return lid != 0 && lid <= wire.MaxUnicastLID }
 
 // lasts returns the time of a code as Linux reckons it, which takes code 8 for 1 ms and waits no less than that.
 // So code 20 is 4.096 s, where the specification has 4.295 s.

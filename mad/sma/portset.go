@@ -52,7 +52,7 @@ func clearIfZero(count *uint16, given uint16) {
 }
 
 func (p *port) validAddress(given *attr.PortInfo) bool {
-	valid := func(lid, old wire.LID) bool { return lid == old || lid >= 1 && lid <= wire.MaxUnicastLID }
+	valid := func(lid, old wire.LID) bool { return lid == old || lid.IsUnicast() }
 	return valid(given.LID, p.LID()) && valid(given.SMLID, p.stored.SMLID)
 }
 

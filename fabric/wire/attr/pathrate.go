@@ -43,6 +43,29 @@ func PathRateOf(link wire.LinkRate) PathRate {
 	return best
 }
 
+// dataRates holds the bits per second that the links carry after which the codes are named.
+var dataRates = func() []int64 {
+	rates := make([]int64, len(pathRates))
+	for speed := wire.XDR; speed >= wire.SDR; speed-- {
+		for _, width := range []wire.Width{1, 2, 4, 8, 12} {
+			link := wire.LinkRate{Width: width, Speed: speed}
+			if code := slices.Index(pathRates, NominalRate(link)); code >= 0 {
+				rates[code] = link.BitsPerSecond()
+			}
+		}
+	}
+	return rates
+}()
+
+// Limit returns the bits per second to which the code, as a static rate, holds a source on a link. It is 0 if the link is
+// no faster, or if the code has no meaning. The code 0 asks for the link's own rate.
+func (r PathRate) Limit(link wire.LinkRate) int64 {
+	if int(r) >= len(dataRates) || pathRates[r] == NominalRate(link) || dataRates[r] >= link.BitsPerSecond() {
+		return 0
+	}
+	return dataRates[r]
+}
+
 // KnownTo returns the code, or that of a slower rate if a port is too old to know it. Four codes came with 2x links and HDR.
 func (r PathRate) KnownTo(port *PortInfo) PathRate {
 	const rate20, rate25, rate28, rate40, rate50, rate300, rate400, rate600 = 6, 15, 19, 7, 20, 18, 21, 22

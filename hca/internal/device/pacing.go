@@ -9,7 +9,7 @@ import (
 )
 
 // This file is the second half of congestion control: the wait after each packet, by an index into the port's table.
-// A QP is paced where it takes its turn in a lane's round, so one that waits holds up no other.
+// A static rate is kept by such waits too, and the longer of the two counts. A QP is paced where it takes its turn in a lane's round, so one that waits holds up no other.
 
 // pacing holds the congestion control settings of a port.
 type pacing struct {
@@ -26,6 +26,13 @@ func (d *Device) SetPacing(number wire.PortNum, setting *attr.CACongestionSettin
 		p.pacing = new(pacing)
 	}
 	p.pacing.setting, p.pacing.table, p.pacing.log = *setting, table, log
+}
+
+// expectRate turns pacing on if a static rate is below that of the port's cable. Its table has no delay until [Device.SetPacing] gives another.
+func (p *port) expectRate(rate attr.PathRate) {
+	if rate != 0 && p.pacing == nil && rate.Limit(p.CableRate()) != 0 {
+		p.pacing = &pacing{table: make([]attr.CCTEntry, 1)}
+	}
 }
 
 // A pacer spaces the packets of one QP, or of all QPs on one SL of a port.
@@ -80,6 +87,7 @@ type flow struct {
 	// The counts have the least rate for slowdowns up to slowest, on a link that takes kibTime for a KiB.
 	slowest int64
 	kibTime sim.Duration
+	rate    attr.PathRate // The static rate of the packet whose turn it is.
 }
 
 func (q *QP) congestionFlow() *flow {
@@ -109,11 +117,15 @@ func (q *QP) mustWait() bool {
 	if q.isManagement() || !q.hasResponse() && !q.hasRequest() {
 		return false
 	}
-	sl := q.path.SL
+	sl, rate := q.path.SL, q.path.StaticRate
 	if q.transport == wire.UD {
-		sl = q.wqeAt(q.cursor).Datagram().To.SL
+		datagram := q.wqeAt(q.cursor).Datagram()
+		sl, rate = datagram.To.SL, datagram.StaticRate
 	}
 	f, p, clock := q.congestionFlow(), q.pacerFor(sl), &q.device.clock
+	if f.rate = rate; f.own.nextAt > p.nextAt {
+		p = &f.own
+	}
 	switch {
 	case f.waitsFor != nil, f.held > 0 && f.held >= f.share:
 		return true
@@ -137,22 +149,45 @@ func (q *QP) pace(p *fabric.Packet) {
 	if q.isManagement() || p.BTH.Opcode == wire.CNP || p.BTH.Opcode.Operation() == wire.Acknowledge {
 		return
 	}
+	f := q.congestionFlow()
+	f.share = q.device.sendBuffer()
+	slowed := q.paceByIndex(p)
+	if f.rate != 0 && q.paceByRate(p) || slowed {
+		f.held += heldSize(p.Len())
+		p.SetTag(p.Tag() | pacedTag)
+	}
+}
+
+// paceByIndex is the part of [QP.pace] for congestion control. It reports whether there is a wait.
+func (q *QP) paceByIndex(p *fabric.Packet) bool {
 	const eight = 1 << attr.MaxShift
-	d, f, pacing, pacer := q.device, q.congestionFlow(), q.port.pacing, q.pacerFor(p.LRH.SL)
-	now := d.clock.Now()
+	f, pacing, pacer, now := q.flow, q.port.pacing, q.pacerFor(p.LRH.SL), q.device.clock.Now()
 	entry := pacing.table[pacer.indexAt(now, &pacing.setting.BySL[p.LRH.SL&15], len(pacing.table)-1)]
 	slowdown := eight + entry.Eighths()
-	if f.share = int(int64(d.sendBuffer()) * eight / slowdown); slowdown == eight {
-		return
+	if slowdown == eight {
+		return false
 	}
+	f.share = int(int64(f.share) * eight / slowdown)
 	packetTime := q.port.WireTime(p.PacketSize(p.Len()))
 	pacer.nextAt = now.Add(packetTime + packetTime>>entry.Shift()*sim.Duration(entry.Multiplier()))
-	f.held += heldSize(p.Len())
-	p.SetTag(p.Tag() | pacedTag)
 	if kibTime := q.port.WireTime(1 << 10); slowdown > f.slowest || kibTime != f.kibTime {
 		f.slowest, f.kibTime = slowdown, kibTime
 		q.countRate(q.port.Rate().BitsPerSecond() * eight / slowdown)
 	}
+	return true
+}
+
+// paceByRate is the part of [QP.pace] for a static rate. It reports whether there is a wait.
+func (q *QP) paceByRate(p *fabric.Packet) bool {
+	f, link := q.flow, q.port.Rate()
+	limit := f.rate.Limit(link)
+	if limit == 0 {
+		return false
+	}
+	f.share = min(f.share, int(int64(q.device.sendBuffer())*limit/link.BitsPerSecond()))
+	packetTime := sim.Duration(8 * int64(p.PacketSize(p.Len())) * int64(sim.Second) / limit)
+	f.own.nextAt = max(f.own.nextAt, q.device.clock.Now().Add(packetTime))
+	return true
 }
 
 func (q *QP) countRate(rate int64) {

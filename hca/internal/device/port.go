@@ -9,7 +9,7 @@ import (
 // port is the send engine of one port.
 type port struct {
 	*fabric.Port
-	pacing     *pacing // Nil until the port is given settings of congestion control.
+	pacing     *pacing // Nil until the port is given settings of congestion control, or a static rate below its own.
 	lanes      [wire.VL15 + 1]lane
 	congestion Congestion
 	outOfOrder uint64

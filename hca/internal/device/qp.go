@@ -2,6 +2,7 @@ package device
 
 import (
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/fabric/wire/attr"
 	"github.com/ibfab/ibfab/hca/internal/mlx4"
 	"github.com/ibfab/ibfab/mad"
 	"github.com/ibfab/ibfab/sim"
@@ -40,9 +41,10 @@ type Queues struct {
 type Path struct {
 	// Address has the QP's own port and P_Key index. For UC and RC, the rest of it leads to the peer.
 	mad.Address
-	QKey   wire.QKey
-	MTU    wire.MTU
-	Access Access
+	QKey       wire.QKey
+	MTU        wire.MTU
+	Access     Access
+	StaticRate attr.PathRate
 
 	// These are RC's, in the specification's codes.
 	Timeout, Retries, RNRRetries, RNRTimer, MaxReads uint8
@@ -148,7 +150,10 @@ func (q *QP) Retransmits() uint64 {
 }
 
 // SetPath changes the QP's context.
-func (q *QP) SetPath(path Path) { q.path, q.port = path, q.device.port(path.Port) }
+func (q *QP) SetPath(path Path) {
+	q.path, q.port = path, q.device.port(path.Port)
+	q.port.expectRate(path.StaticRate)
+}
 
 // Expect sets the sequence number of the first packet that the QP is to receive.
 func (q *QP) Expect(first wire.PSN) { q.expected = first & mask24 }

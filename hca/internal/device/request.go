@@ -146,5 +146,6 @@ func (q *QP) routeDatagram(wqe mlx4.WQE) (wire.VL, mlx4.Syndrome) {
 	if _, hasSource := q.globalRoute(wqe); !hasSource || datagram.PD != q.pd || datagram.To.Port != q.path.Port {
 		return 0, mlx4.LocalQPOperation
 	}
+	q.port.expectRate(datagram.StaticRate)
 	return q.port.VL(datagram.To.SL), 0
 }

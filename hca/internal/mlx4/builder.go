@@ -23,6 +23,9 @@ func (b *Builder) Datagram(d Datagram) {
 	be.PutUint32(s, uint32(d.To.Port)<<24|d.PD)
 	s[5], s[12] = d.To.PathBits, uint8(d.To.SL)<<4
 	be.PutUint16(s[6:], uint16(d.To.LID))
+	if d.StaticRate != 0 {
+		s[10] = uint8(d.StaticRate) + staticRateOffset
+	}
 	if route := d.To.GRH; route != nil {
 		s[5] |= globalBit
 		s[9], s[11] = d.GIDIndex, route.HopLimit

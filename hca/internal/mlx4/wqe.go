@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/fabric/wire/attr"
 	"github.com/ibfab/ibfab/mad"
 )
 
@@ -98,11 +99,15 @@ func MLXControl(lrh wire.LRH) Control {
 type Datagram struct {
 	// To leads to the peer. Its P_Key index is not used, since a datagram has its QP's.
 	// If it has a GRH, the source of that is the entry GIDIndex of the port's GID table.
-	To       mad.Address
-	PD       uint32
-	QKey     wire.QKey
-	GIDIndex uint8
+	To         mad.Address
+	PD         uint32
+	QKey       wire.QKey
+	GIDIndex   uint8
+	StaticRate attr.PathRate
 }
+
+// staticRateOffset is what mlx4 adds to the code of a static rate, unless that is 0.
+const staticRateOffset = 5
 
 // Segment is a piece of a payload: a range of registered memory, or bytes within the WQE.
 type Segment struct {
@@ -139,7 +144,7 @@ func (w WQE) Datagram() Datagram {
 			LID: wire.LID(be.Uint16(s[6:])), QP: wire.QPN(be.Uint32(s[32:]) & mask24), SL: wire.SL(s[12] >> 4),
 			PathBits: s[5] & 0x7f, Port: wire.PortNum(s[0]),
 		},
-		PD: be.Uint32(s) & mask24, QKey: wire.QKey(be.Uint32(s[36:])),
+		PD: be.Uint32(s) & mask24, QKey: wire.QKey(be.Uint32(s[36:])), StaticRate: attr.PathRate(max(s[10], staticRateOffset) - staticRateOffset),
 	}
 }
 
