@@ -48,8 +48,8 @@ func TestAStaticRateSpacesPacketsAsALinkOfThatRateWould(t *testing.T) {
 	for _, c := range []struct {
 		transport wire.Transport
 		opcode    hca.Opcode
-		overhead  int // LRH, BTH, CRCs, and the one further header.
-	}{{wire.RC, hca.Write, 26 + 16}, {wire.RC, hca.Read, 26 + 4}, {wire.UC, hca.Send, 26}, {wire.UD, hca.Send, 26 + 8}} {
+		overhead  int // LRH, BTH, CRCs, two symbols of framing, and the one further header.
+	}{{wire.RC, hca.Write, 28 + 16}, {wire.RC, hca.Read, 28 + 4}, {wire.UC, hca.Send, 28}, {wire.UD, hca.Send, 28 + 8}} {
 		for rate, byteTime := range map[attr.PathRate]sim.Duration{rate2dot5: 4 * sim.Nanosecond, rate10: sim.Nanosecond} {
 			t.Run(fmt.Sprint(c.transport, c.opcode, rate), func(t *testing.T) {
 				sent := departures(t, c.transport, c.opcode, rate)

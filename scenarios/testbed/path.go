@@ -1,6 +1,7 @@
 package testbed
 
 import (
+	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/route"
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
@@ -9,15 +10,23 @@ import (
 // ActiveMTU returns the largest payload that a port may send now.
 func (t *Testbed) ActiveMTU(end topo.Endpoint) wire.MTU { return t.fabric.Port(end).MTU() }
 
-// PathMTU returns the narrowest MTU that packets meet between two end ports, either way, by the forwarding tables as
-// they are now. It reports false if those tables do not lead from each port to the other.
-func (t *Testbed) PathMTU(a, b topo.Endpoint) (mtu wire.MTU, routed bool) {
-	there, arrives := t.narrowest(a, b)
-	back, returns := t.narrowest(b, a)
-	return min(there, back), arrives && returns
+// bottleneck is the narrowest MTU of some ports, and the one of them whose link is slowest.
+type bottleneck struct {
+	mtu     wire.MTU
+	slowest *fabric.Port
 }
 
-func (t *Testbed) narrowest(from, to topo.Endpoint) (mtu wire.MTU, arrives bool) {
+func (b *bottleneck) add(p *fabric.Port) {
+	if b.slowest == nil {
+		*b = bottleneck{p.MTU(), p}
+	}
+	if b.mtu = min(b.mtu, p.MTU()); p.WireTime(wire.MaxPayload) > b.slowest.WireTime(wire.MaxPayload) {
+		b.slowest = p
+	}
+}
+
+// follow adds the ports that packets leave by on their way between two end ports, by the forwarding tables as they are now.
+func (t *Testbed) follow(from, to topo.Endpoint, ports *bottleneck) (arrives bool) {
 	var room [8]topo.Endpoint // Most paths fit, and then need no allocation.
 	lid := t.LID(to)
 	exits, arrives := route.AppendPath(room[:0], t.Topology(), from, to, func(at topo.NodeIndex) wire.PortNum {
@@ -26,9 +35,9 @@ func (t *Testbed) narrowest(from, to topo.Endpoint) (mtu wire.MTU, arrives bool)
 		}
 		return wire.NoPort
 	})
-	mtu = t.ActiveMTU(from)
+	ports.add(t.fabric.Port(from))
 	for _, exit := range exits {
-		mtu = min(mtu, t.ActiveMTU(exit))
+		ports.add(t.fabric.Port(exit))
 	}
-	return mtu, arrives
+	return arrives
 }

@@ -14,7 +14,8 @@ import (
 const usualPacketLife = 18
 
 // PathRecord returns a path between two end ports for a connection manager, without asking an SA. It has SL 0, the
-// default P_Key, and the MTU of [Testbed.PathMTU], which also says when it reports false. It states no rate.
+// default P_Key, and the narrowest MTU and the lowest rate that packets meet either way. It reports false if the
+// forwarding tables do not lead from each port to the other.
 func (t *Testbed) PathRecord(from, to topo.Endpoint) (path attr.PathRecord, routed bool) {
 	gid := func(end topo.Endpoint) wire.GID {
 		return wire.NewGID(wire.DefaultGIDPrefix, t.Topology().PortGUID(end))
@@ -23,8 +24,10 @@ func (t *Testbed) PathRecord(from, to topo.Endpoint) (path attr.PathRecord, rout
 		SGID: gid(from), DGID: gid(to), SLID: t.LID(from), DLID: t.LID(to),
 		PathTerms: attr.PathTerms{Reversible: true, PKey: wire.DefaultPKey, Life: usualPacketLife},
 	}
-	path.MTU, routed = t.PathMTU(from, to)
-	return path, routed
+	var ports bottleneck
+	arrives, returns := t.follow(from, to, &ports), t.follow(to, from, &ports)
+	path.MTU, path.Rate = ports.mtu, attr.PathRateOf(ports.slowest.Rate())
+	return path, arrives && returns
 }
 
 // PlannedPath returns what an SA that follows a plan would answer for a path in a key's partition, without a query.

@@ -43,27 +43,27 @@ func PathRateOf(link wire.LinkRate) PathRate {
 	return best
 }
 
-// dataRates holds the bits per second that the links carry after which the codes are named.
-var dataRates = func() []int64 {
-	rates := make([]int64, len(pathRates))
+// namesakes holds for each code the link of the oldest speed that has its nominal rate.
+var namesakes = func() []wire.LinkRate {
+	links := make([]wire.LinkRate, len(pathRates))
 	for speed := wire.XDR; speed >= wire.SDR; speed-- {
 		for _, width := range []wire.Width{1, 2, 4, 8, 12} {
 			link := wire.LinkRate{Width: width, Speed: speed}
 			if code := slices.Index(pathRates, NominalRate(link)); code >= 0 {
-				rates[code] = link.BitsPerSecond()
+				links[code] = link
 			}
 		}
 	}
-	return rates
+	return links
 }()
 
-// Limit returns the bits per second to which the code, as a static rate, holds a source on a link. It is 0 if the link is
-// no faster, or if the code has no meaning. The code 0 asks for the link's own rate.
-func (r PathRate) Limit(link wire.LinkRate) int64 {
-	if int(r) >= len(dataRates) || pathRates[r] == NominalRate(link) || dataRates[r] >= link.BitsPerSecond() {
-		return 0
+// Limit returns the link whose pace a source keeps that has the code as its static rate, and reports whether that is slower than
+// the source's own link. It is not for a code without meaning, or for 0, which asks for the own link's rate.
+func (r PathRate) Limit(own wire.LinkRate) (pace wire.LinkRate, slower bool) {
+	if int(r) >= len(pathRates) || pathRates[r] == 0 || pathRates[r] == NominalRate(own) {
+		return own, false
 	}
-	return dataRates[r]
+	return namesakes[r], namesakes[r].BitsPerSecond() < own.BitsPerSecond()
 }
 
 // KnownTo returns the code, or that of a slower rate if a port is too old to know it. Four codes came with 2x links and HDR.

@@ -26,6 +26,9 @@ func TestAStaticRateIsThatOfTheDataOnItsLink(t *testing.T) {
 		require.NoError(t, err)
 		own, err := wire.ParseLinkRate(c.own)
 		require.NoError(t, err)
-		assert.Equal(t, c.want, attr.PathRateOf(slowest).Limit(own), c)
+		pace, slower := attr.PathRateOf(slowest).Limit(own)
+		if assert.Equal(t, c.want != 0, slower, c); slower {
+			assert.Equal(t, c.want, pace.BitsPerSecond(), c)
+		}
 	}
 }

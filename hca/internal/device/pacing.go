@@ -30,7 +30,10 @@ func (d *Device) SetPacing(number wire.PortNum, setting *attr.CACongestionSettin
 
 // expectRate turns pacing on if a static rate is below that of the port's cable. Its table has no delay until [Device.SetPacing] gives another.
 func (p *port) expectRate(rate attr.PathRate) {
-	if rate != 0 && p.pacing == nil && rate.Limit(p.CableRate()) != 0 {
+	if rate == 0 || p.pacing != nil {
+		return
+	}
+	if _, slower := rate.Limit(p.CableRate()); slower {
 		p.pacing = &pacing{table: make([]attr.CCTEntry, 1)}
 	}
 }
@@ -180,12 +183,13 @@ func (q *QP) paceByIndex(p *fabric.Packet) bool {
 // paceByRate is the part of [QP.pace] for a static rate. It reports whether there is a wait.
 func (q *QP) paceByRate(p *fabric.Packet) bool {
 	f, link := q.flow, q.port.Rate()
-	limit := f.rate.Limit(link)
-	if limit == 0 {
+	pace, slower := f.rate.Limit(link)
+	if !slower {
 		return false
 	}
-	f.share = min(f.share, int(int64(q.device.sendBuffer())*limit/link.BitsPerSecond()))
-	packetTime := sim.Duration(8 * int64(p.PacketSize(p.Len())) * int64(sim.Second) / limit)
+	f.share = min(f.share, int(int64(q.device.sendBuffer())*pace.BitsPerSecond()/link.BitsPerSecond()))
+	numerator, denominator := pace.ByteTime()
+	packetTime := sim.Duration(int64(p.PacketSize(p.Len())+pace.FramingBytes()) * numerator / denominator)
 	f.own.nextAt = max(f.own.nextAt, q.device.clock.Now().Add(packetTime))
 	return true
 }

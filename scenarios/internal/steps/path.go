@@ -41,9 +41,9 @@ func (l *Lane) withPaths(t *Task, pairs iter.Seq[portPair], start func(pathFinde
 	}
 	switch {
 	case l.byCM: // The records come later. Only the size of datagrams must be settled now.
-		use(func(pair portPair) (path workload.Path, found bool) {
-			path.MTU, found = t.Bed.PathMTU(pair.from, pair.to)
-			return path, found
+		use(func(pair portPair) (workload.Path, bool) {
+			record, found := t.Bed.PathRecord(pair.from, pair.to)
+			return workload.Path{MTU: record.MTU}, found
 		})
 	case t.Setup.BringUp.Name == realManager && !l.namesPath():
 		l.askForPaths(t, pairs, use)
