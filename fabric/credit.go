@@ -107,15 +107,16 @@ func (p *Port) reportExcessCredit(vl wire.VL) {
 
 // hasCredit reports whether the far end has room for the head of a lane.
 func (p *Port) hasCredit(l *sendLane, vl wire.VL) bool {
-	if !l.knowsOfCredit(p.capacity) {
-		p.collectCredit(l, vl)
-	}
-	return l.knowsOfCredit(p.capacity)
+	return l.hasRoomFor(blocks(l.headBlocks), p.capacity) || p.findsCredit(l, vl, blocks(l.headBlocks))
 }
 
-// knowsOfCredit is [Port.hasCredit] without the credits that the far end holds. VL 15 never spends any.
-func (l *sendLane) knowsOfCredit(capacity blocks) bool {
-	return l.spent+blocks(l.headBlocks) <= capacity
+// hasRoomFor reports whether the far end has room for a packet, without the credits that it holds. VL 15 never spends any.
+func (l *sendLane) hasRoomFor(size, capacity blocks) bool { return l.spent+size <= capacity }
+
+// findsCredit is [sendLane.hasRoomFor] with the credits that the far end holds.
+func (p *Port) findsCredit(l *sendLane, vl wire.VL, size blocks) bool {
+	p.collectCredit(l, vl)
+	return l.hasRoomFor(size, p.capacity)
 }
 
 // starve notes that the head of a lane lacks credit. The next credit for that lane will have the port served again.

@@ -58,7 +58,7 @@ func (p *Port) collectCredit(l *sendLane, vl wire.VL) {
 		arrived--
 	}
 	room := far.heldDue
-	for i, c := range far.held {
+	for i, c := range &far.held {
 		if c.at() <= arrived {
 			room, far.held[i] = room+c.blocks(), 0
 		}

@@ -1,28 +1,23 @@
 package fabric
 
 import (
-	"github.com/ibfab/ibfab/fabric/wire"
+	"math"
+
 	"github.com/ibfab/ibfab/internal/prefetch"
 	"github.com/ibfab/ibfab/internal/unchecked"
 	"github.com/ibfab/ibfab/sim"
 )
 
-// reader loads what a window's events will need into the cache while earlier events run, since a large fabric does not
-// fit there. Events pass through its stages in groups. Each stage follows the pointers in the memory that the stage
-// before has asked for. A wrong guess costs only time.
+// reader loads what a few events will need into the cache just before they run, since a large fabric does not fit there.
+// It goes through the events several times, and each pass follows the pointers in what the one before has loaded.
+// A wrong guess costs only time.
 type reader struct {
-	lines  prefetch.List
-	groups [WorkStages]*readGroup // By the number of calls since their events came.
+	heads, tails       shortList[Arrival] // At switches, and at other nodes.
+	relaying, starting shortList[Departure]
+	work               shortList[Work]
 
 	atSwitches, atEnds Forecaster // Nil if no such node of the worker has one.
-}
-
-// readGroup holds a few events, sorted by what they need.
-type readGroup struct {
-	events             []sim.Upcoming
-	heads, tails       shortList[Arrival]
-	relaying, starting shortList[Departure] // At switches, and at other nodes.
-	work               shortList[Work]
+	sum                prefetch.Sum
 }
 
 // shortList is a list that is added to without a check of its length. When it is full, new items overwrite the oldest.
@@ -38,236 +33,174 @@ func (l *shortList[T]) next() *T {
 	return &l.items[(l.count-1)%uint(len(l.items))]
 }
 
-// packetGroups returns the groups by the stage of their packets. Packets start later than other work, so that their memory
-// is still in the processor's cache when they run.
-func (r *reader) packetGroups() *[PacketStages]*readGroup {
-	return (*[PacketStages]*readGroup)(r.groups[WorkStages-PacketStages:])
+// worthReading returns the size of the smallest window that is read ahead. Where all is in the cache anyway, reading adds a tenth to the time.
+func (f *Fabric) worthReading() int {
+	const bytesOfBusyPort, cacheSize, busyWindow = 700, 1 << 20, 48 // The bytes are with a port's packets and its share of an adapter.
+	if len(f.ports)*bytesOfBusyPort < cacheSize {
+		return math.MaxInt
+	}
+	return busyWindow
 }
 
-func (f *Fabric) readAhead(worker int, events []sim.Upcoming) []uintptr {
+func (f *Fabric) readAhead(worker int, events []sim.Upcoming) {
 	r := &f.workers[worker].reader
-	r.lines.Clear()
-	r.advance(events)
-	r.findWork(f, r.groups[0], events)
-
-	stages := r.packetGroups()
-	r.readPorts(f, stages[0])
-
-	g := stages[1]
-	r.readRoutes(g.heads.all())
-	r.readQueueHeads(g.relaying.all(), &stages[0].relaying)
-	r.readQueueHeads(g.starting.all(), &stages[0].starting)
-	r.readEndNodes(g)
-
-	g = stages[2]
-	r.readExits(f, g.heads.all())
-	r.readBehindHeads(g.relaying.all())
-	r.readOwnPackets(g.starting.all())
+	r.sortEvents(f, events)
+	if heads := r.heads.all(); r.heads.count|r.relaying.count != 0 {
+		r.sum += readHeads(heads) + readLanes(r.relaying.all()) + readRoutes(heads) + readQueueHeads(&r.relaying)
+		r.sum += f.readExits(heads) + readBehindHeads(r.relaying.all())
+		if r.atSwitches != nil {
+			r.sum += r.atSwitches.Forecast(heads, r.relaying.all(), nil)
+		}
+	}
+	if r.tails.count|r.starting.count|r.work.count != 0 {
+		r.sum += readTails(r.tails.all()) + readLanes(r.starting.all()) + readQueueHeads(&r.starting) + readOwnPackets(r.starting.all())
+		r.sum += r.readEndNodes()
+		if r.atEnds != nil {
+			r.sum += r.atEnds.Forecast(r.tails.all(), r.starting.all(), r.work.all())
+		}
+	}
 	if f.lanes.metered {
-		r.readMeters(f, g)
-	}
-
-	r.readBehindShortHeads(stages[3].relaying.all())
-	r.askModels()
-	return r.lines.All()
-}
-
-// advance moves each group on by a stage, and fills the one that has passed them all with new events.
-func (r *reader) advance(events []sim.Upcoming) {
-	if r.groups[0] == nil {
-		for age := range r.groups {
-			r.groups[age] = new(readGroup)
-		}
-	}
-	oldest := r.groups[WorkStages-1]
-	copy(r.groups[1:], r.groups[:])
-	r.groups[0] = oldest
-	oldest.events = events
-}
-
-func (r *reader) askModels() {
-	if r.atSwitches != nil {
-		for stage, g := range r.packetGroups() {
-			r.ask(r.atSwitches, Stage(stage), &g.heads, &g.relaying)
-		}
-	}
-	if r.atEnds == nil {
-		return
-	}
-	for stage, g := range r.packetGroups() {
-		if g.tails.count|g.starting.count != 0 {
-			r.ask(r.atEnds, Stage(stage), &g.tails, &g.starting)
-		}
-	}
-	for stage, g := range &r.groups {
-		if g.work.count != 0 {
-			r.atEnds.BeforeWork(Stage(stage), g.work.all(), &r.lines)
-		}
+		r.sum += r.readMeters(f)
 	}
 }
 
-func (r *reader) ask(models Forecaster, stage Stage, arrivals *shortList[Arrival], departures *shortList[Departure]) {
-	if arrivals.count != 0 {
-		models.BeforeArrivals(stage, arrivals.all(), &r.lines)
-	}
-	if departures.count != 0 {
-		models.BeforeDepartures(stage, departures.all(), &r.lines)
-	}
-}
-
-func (r *reader) findWork(f *Fabric, g *readGroup, events []sim.Upcoming) {
-	if g.work.count = 0; len(events) == 0 {
-		return
-	}
-	// Events come in the order of their nodes, so those of one group are near each other in the directory.
-	first, last := prefetch.At(f.directory, uint32(events[0].Node())), prefetch.At(f.directory, uint32(events[len(events)-1].Node()))
-	r.lines.AddLines(first, 3)
-	r.lines.AddLines(last-2*cacheLine, 3)
+// sortEvents lists the events by what they need.
+func (r *reader) sortEvents(f *Fabric, events []sim.Upcoming) {
+	r.heads.count, r.tails.count, r.relaying.count, r.starting.count, r.work.count = 0, 0, 0, 0, 0
 	for _, e := range events {
-		if e.Kind() >= DeviceWork {
-			r.addWork(f, g, e)
-		}
-	}
-}
-
-//go:noinline
-func (r *reader) addWork(f *Fabric, g *readGroup, e sim.Upcoming) {
-	if known := &f.directory[e.Node()]; known.likelyExits == nil {
-		*g.work.next() = Work{known, e}
-		r.lines.AddLines(prefetch.At(f.nodes, uint32(e.Node())), 2)
-	}
-}
-
-// readPorts sorts the events of packets, and asks for their ports and nodes, and for the packets or lanes that they name.
-func (r *reader) readPorts(f *Fabric, g *readGroup) {
-	g.heads.count, g.tails.count, g.relaying.count, g.starting.count = 0, 0, 0, 0
-	for _, e := range g.events {
 		known := unchecked.At(f.directory, uint32(e.Node()))
-		index, node := known.firstPort+uint32(e.Port()), prefetch.At(f.nodes, uint32(e.Node()))
-		p := unchecked.At(f.ports, index)
-		port := prefetch.Of(p)
-		if e.Kind() == kindArrival {
-			packet := f.packets.at(packetIndex(e.Arg()))
-			if known.likelyExits != nil {
-				r.lines.AddFour(prefetch.Of(packet), port, node, prefetch.Of(known.likelyExits))
-				*g.heads.next() = Arrival{known, packet}
-			} else {
-				r.lines.AddFour(port, port+cacheLine, node, node+cacheLine)
-				r.lines.AddLines(prefetch.Of(packet), 3) // The last line is for the next packet that is made of it.
-				*g.tails.next() = Arrival{known, packet}
-			}
-		} else if e.Kind() == kindCredit || e.Kind() == kindWake {
-			vl, list := credit(e.Arg()).vl(), &g.relaying
-			l := unchecked.At(f.lanes.send[vl], index)
-			r.lines.AddFour(port, port+cacheLine, prefetch.Of(l), node)
+		index := known.firstPort + uint32(e.Port())
+		switch kind := e.Kind(); {
+		case kind == kindArrival:
+			list := &r.heads
 			if known.likelyExits == nil {
-				list = &g.starting
-				r.lines.Add(node + cacheLine)
+				list = &r.tails
 			}
-			*list.next() = Departure{known: known, Port: p, lane: l, VL: vl}
+			*list.next() = Arrival{known, unchecked.At(f.ports, index), f.packets.at(packetIndex(e.Arg()))}
+		case kind == kindCredit || kind == kindWake:
+			vl, list := credit(e.Arg()).vl(), &r.relaying
+			if known.likelyExits == nil {
+				list = &r.starting
+			}
+			*list.next() = Departure{known, unchecked.At(f.ports, index), unchecked.At(f.lanes.send[vl], index), vl}
+		case kind >= DeviceWork && known.likelyExits == nil:
+			*r.work.next() = Work{known, e}
 		}
 	}
 }
 
-// readRoutes asks for each packet's input buffer, and for its entry in the switch's table.
-func (r *reader) readRoutes(heads []Arrival) {
+// readHeads loads the packets that reach switches, with their ports, their nodes and the way to their tables.
+func readHeads(heads []Arrival) (sum prefetch.Sum) {
 	for _, h := range heads {
-		r.lines.AddTwo(prefetch.At(*h.known.likelyExits, uint32(h.Packet.LRH.DLID)), prefetch.Of(h.Packet.buffer))
+		sum += prefetch.One(h.Packet) + prefetch.One(h.port) + prefetch.One(h.known.node) + prefetch.One(h.known.likelyExits)
 	}
+	return sum
 }
 
-// readEndNodes asks for the input buffers of end nodes, and for the rest of the packets that they will send.
-func (r *reader) readEndNodes(g *readGroup) {
-	for _, t := range g.tails.all() {
-		r.lines.Add(prefetch.Of(t.Packet.buffer))
+// readTails loads the packets that reach end nodes, with their ports. A packet's last line is for the next that is made of it.
+func readTails(tails []Arrival) (sum prefetch.Sum) {
+	for _, t := range tails {
+		sum += prefetch.Three(t.Packet) + prefetch.Two(t.port) + prefetch.Two(t.known.node)
 	}
-	for i := range g.starting.all() {
-		head := g.starting.items[i].lane.head
-		r.lines.AddIf(prefetch.Of(head)+cacheLine, head != nil)
-	}
+	return sum
 }
 
-// readExits asks for the port and the lane by which each packet will leave, guessing that it keeps its VL.
-func (r *reader) readExits(f *Fabric, heads []Arrival) {
+// readLanes loads the lanes that are to send, with their ports and nodes.
+func readLanes(senders []Departure) (sum prefetch.Sum) {
+	for i := range senders {
+		s := &senders[i]
+		sum += prefetch.One(s.lane) + prefetch.Two(s.Port) + prefetch.One(s.known.node)
+	}
+	return sum
+}
+
+// readRoutes loads each packet's input buffer, and its entry in the switch's table.
+func readRoutes(heads []Arrival) (sum prefetch.Sum) {
+	for _, h := range heads {
+		sum += prefetch.One(h.Packet.buffer) + prefetch.At(*h.known.likelyExits, int(h.Packet.LRH.DLID))
+	}
+	return sum
+}
+
+// readExits loads the port and the lane by which each packet will leave, guessing that it keeps its VL.
+func (f *Fabric) readExits(heads []Arrival) (sum prefetch.Sum) {
 	for _, h := range heads {
 		out := h.likelyExit()
-		r.lines.AddTwo(prefetch.At(f.ports, out), prefetch.At(f.lanes.send[h.Packet.LRH.VL&15], out))
+		sum += prefetch.One(unchecked.At(f.ports, out)) + prefetch.One(unchecked.At(f.lanes.send[h.Packet.LRH.VL&15], out))
 	}
+	return sum
 }
 
 // likelyExit returns the index in the fabric of the port by which a packet will most likely leave a switch.
 func (a Arrival) likelyExit() uint32 {
-	index := a.known.firstPort
-	if exits, lid := *a.known.likelyExits, int(a.Packet.LRH.DLID); lid < len(exits) {
-		index += uint32(exits[lid])
+	if exits, lid := *a.known.likelyExits, int(a.Packet.LRH.DLID); lid < len(exits) && exits[lid] <= a.known.lastPort {
+		return a.known.firstPort + uint32(exits[lid])
 	}
-	return index
+	return a.known.firstPort
 }
 
-// readQueueHeads asks for the packet that each lane will send, and for the credits that the far end holds for it.
-// Other lanes that wait at the same port join the group behind, and so are one stage late.
-func (r *reader) readQueueHeads(senders []Departure, behind *shortList[Departure]) {
-	for i := range senders {
-		s := &senders[i]
-		r.lines.AddIfAny(prefetch.Of(s.lane.head))
-		r.lines.AddIf(prefetch.Of(s.lane.far), s.lane.flags&peerHolds != 0)
-		if rivals := s.Port.waiting &^ laneBit(s.VL); rivals != 0 && !s.rival {
-			r.readRivals(s, rivals, behind)
+// readEndNodes loads the input buffers of end nodes, and what is left of the nodes themselves.
+func (r *reader) readEndNodes() (sum prefetch.Sum) {
+	for _, t := range r.tails.all() {
+		sum += prefetch.One(t.Packet.buffer)
+	}
+	for _, s := range r.starting.all() {
+		sum += prefetch.One(&s.known.node.worker)
+	}
+	for _, w := range r.work.all() {
+		sum += prefetch.Two(w.known.node)
+	}
+	return sum
+}
+
+// readQueueHeads loads the packet that each lane will send, and the credits that the far end holds for it.
+// Other lanes that wait at the same port join the list.
+func readQueueHeads(senders *shortList[Departure]) (sum prefetch.Sum) {
+	for _, s := range senders.all() {
+		for vl := range (s.Port.waiting &^ laneBit(s.VL)).all {
+			l := s.Port.sendLane(vl)
+			sum += prefetch.One(l)
+			*senders.next() = Departure{s.known, s.Port, l, vl}
 		}
 	}
-}
-
-func (r *reader) readRivals(named *Departure, rivals laneSet, behind *shortList[Departure]) {
-	for vl := range rivals.all {
-		l := named.Port.sendLane(vl)
-		*behind.next() = Departure{known: named.known, Port: named.Port, lane: l, VL: vl, rival: true}
-		r.lines.Add(prefetch.Of(l))
-	}
-}
-
-// readBehindHeads asks for what the first packet of each queue at a switch needs when it leaves.
-func (r *reader) readBehindHeads(senders []Departure) {
-	for i := range senders {
-		if head := senders[i].lane.head; head != nil {
-			r.readAround(senders[i].Port, head)
+	for _, s := range senders.all() {
+		if sum += prefetch.IfAny(s.lane.head); s.lane.flags&peerHolds != 0 {
+			sum += prefetch.One(s.lane.far)
 		}
 	}
+	return sum
 }
 
-// readBehindShortHeads does so for the second packet too, if the first is so short that both leave within one window.
-func (r *reader) readBehindShortHeads(senders []Departure) {
-	const short = 4
+// readBehindHeads loads what the first packet of each queue at a switch needs when it leaves: the packet behind it,
+// and the buffer that it frees, with that buffer's port.
+func readBehindHeads(senders []Departure) (sum prefetch.Sum) {
 	for i := range senders {
-		if l := senders[i].lane; l.headBlocks <= short && l.head != l.tail {
-			r.readAround(senders[i].Port, l.head.next)
+		if head := senders[i].lane.head; head != nil && head.flags&buffered != 0 {
+			sum += prefetch.IfAny(head.next) + prefetch.One(head.buffer.port)
 		}
 	}
+	return sum
 }
 
-// readAround asks for the packet behind one, and for the buffer that it frees, with that buffer's port.
-func (r *reader) readAround(out *Port, packet *Packet) {
-	r.lines.AddTwo(prefetch.Of(packet.buffer), prefetch.Beside(out, int(packet.inPort)-int(out.number)))
-	r.lines.AddIfAny(prefetch.Of(packet.next))
-}
-
-// readOwnPackets asks for the packet behind the first of each queue at an end node, and for the last, to which a new one will be linked.
-func (r *reader) readOwnPackets(senders []Departure) {
+// readOwnPackets loads the rest of the first packet of each queue at an end node, the one behind it, and the last, to which a new one will be linked.
+func readOwnPackets(senders []Departure) (sum prefetch.Sum) {
 	for i := range senders {
-		if l := senders[i].lane; l.head != l.tail {
-			r.lines.AddTwo(prefetch.Of(l.head.next), prefetch.Of(l.tail))
+		if l := senders[i].lane; l.head != nil {
+			sum += prefetch.Two(l.head) + prefetch.IfAny(l.head.next) + prefetch.One(l.tail)
 		}
 	}
+	return sum
 }
 
-// readMeters asks for the meters of the lanes that packets will join or leave.
-func (r *reader) readMeters(f *Fabric, g *readGroup) {
-	meterOf := func(vl wire.VL, port uint32) uintptr { return prefetch.At(f.lanes.meters[vl&15].queues, port) }
-	for _, h := range g.heads.all() {
-		r.lines.Add(meterOf(h.Packet.LRH.VL, h.likelyExit()))
+// readMeters loads the meters of the lanes that packets will join or leave.
+func (r *reader) readMeters(f *Fabric) (sum prefetch.Sum) {
+	for _, h := range r.heads.all() {
+		sum += prefetch.At(f.lanes.meters[h.Packet.LRH.VL&15].queues, int(h.likelyExit()))
 	}
-	for _, senders := range [...][]Departure{g.relaying.all(), g.starting.all()} {
+	for _, senders := range [...][]Departure{r.relaying.all(), r.starting.all()} {
 		for _, s := range senders {
-			r.lines.Add(meterOf(s.VL, s.known.firstPort+uint32(s.Port.number)))
+			sum += prefetch.One(s.Port.queueMeter(s.VL))
 		}
 	}
+	return sum
 }

@@ -2,6 +2,7 @@ package fabric
 
 import (
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/unchecked"
 	"github.com/ibfab/ibfab/sim"
 )
 
@@ -11,9 +12,9 @@ import (
 func (f *Fabric) arrivalHandler() func(sim.Event) {
 	return func(e sim.Event) {
 		packet := f.packets.at(packetIndex(e.Arg()))
-		l := packet.buffer
-		p := l.port
-		n := p.node
+		// The node and the port come from the event, so that the processor loads them while it waits for the packet.
+		n := unchecked.At(f.nodes, uint32(e.Node()))
+		p, l := unchecked.At(f.ports, n.firstPort+uint32(e.Port())), packet.buffer
 		if packet.inPort = p.number; packet.epoch != p.epoch {
 			p.Drop(packet, LinkDown)
 			return

@@ -67,7 +67,7 @@ func (p *Port) Forward(packet *Packet, out *Port, vl wire.VL) {
 	switch {
 	case p.byteTime > out.byteTime:
 		packet.readyAt = now.Add(max(0, p.WireTime(packet.Size())-out.WireTime(packet.Size())))
-	case out.mayBypassQueue(l, vl, packet, now):
+	case out.mayBypassQueue(vl, now) && (l.hasRoomFor(packet.blocks(), out.capacity) || out.findsCredit(l, vl, packet.blocks())):
 		out.transmit(l, vl, packet, now)
 		return
 	}
@@ -99,10 +99,9 @@ func (n *Node) AllowQueueBypass() {
 	}
 }
 
-// mayBypassQueue reports whether [Port.serve] would surely send a packet that is ready now, if it were queued.
-func (p *Port) mayBypassQueue(l *sendLane, vl wire.VL, packet *Packet, now sim.Time) bool {
-	return p.flags&bypassesQueue != 0 && p.waiting == 0 && p.busyUntil <= now && !p.unserved.has(vl) &&
-		l.spent+packet.blocks() <= p.capacity
+// mayBypassQueue reports whether [Port.serve] would surely send a packet that is ready now and has credit, if it were queued.
+func (p *Port) mayBypassQueue(vl wire.VL, now sim.Time) bool {
+	return p.flags&bypassesQueue != 0 && p.waiting == 0 && p.busyUntil <= now && !p.unserved.has(vl)
 }
 
 // serve sends a packet if one can leave now, and arranges for the port to be served again when the next one can.
@@ -113,7 +112,7 @@ func (p *Port) serve(now sim.Time) {
 		switch start := max(p.busyUntil, l.headSince, now); {
 		case p.needsArbitration():
 			l, vl = p.arbitrate(now)
-		case !l.knowsOfCredit(p.capacity) && (l.flags&peerHolds == 0 || !p.hasCredit(l, vl)):
+		case !l.hasRoomFor(blocks(l.headBlocks), p.capacity) && !p.findsCredit(l, vl, blocks(l.headBlocks)):
 			p.starve(l, vl)
 			p.block(start)
 			l = nil

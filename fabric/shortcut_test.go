@@ -27,7 +27,7 @@ func TestTheReferenceEngineTakesNoShortCut(t *testing.T) {
 			taken |= f.ports[i].flags & (bypassesQueue | mayHoldCredit)
 		}
 		assert.Equal(t, want, taken)
-		assert.Equal(t, threads > 0, f.Node(0).Port(1).mayBypassQueue(new(sendLane), 0, new(Packet), 0))
+		assert.Equal(t, threads > 0, f.Node(0).Port(1).mayBypassQueue(0, 0))
 	}
 }
 

@@ -78,7 +78,8 @@ func (c *CQ) Poll(into []Completion) int {
 	h, thread := c.context.hca, &c.context.thread
 	n := 0
 	for ; n < len(into) && c.hasLanded(); n++ {
-		entry := c.ring.Entry(c.polled)
+		var entry mlx4.CQE
+		c.ring.Entry(c.polled, &entry)
 		c.polled++
 		h.verbs.qp(entry.QP).complete(&entry, &into[n])
 		thread.spend(h.adapter.PollTime)

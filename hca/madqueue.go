@@ -121,7 +121,8 @@ func (q *madQueue) expect(lands sim.Time) {
 
 func (q *madQueue) handle() {
 	q.cq.Land(q.thread.clock.Now())
-	entry := q.cqRing.Entry(q.polled)
+	var entry mlx4.CQE
+	q.cqRing.Entry(q.polled, &entry)
 	q.polled++
 	q.cqRing.Consume(q.polled)
 	if entry.SendSide {

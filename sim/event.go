@@ -127,6 +127,13 @@ func (m moment) before(other moment) bool {
 	return m.at < other.at || m.at == other.at && m.rank < other.rank
 }
 
+// precedence is [moment.before] as 1 or 0. It takes no branch, which in a large heap the processor could not foresee.
+func (m moment) precedence(other moment) int {
+	_, borrow := bits.Sub64(m.rank, other.rank, 0)
+	_, borrow = bits.Sub64(uint64(m.at), uint64(other.at), borrow)
+	return int(borrow)
+}
+
 // entry is an event in a heap. A bucket needs no counter, since it keeps the order in which events came.
 type entry = queued[call]
 

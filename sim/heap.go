@@ -9,7 +9,11 @@ type queued[T any] struct {
 	value T
 }
 
-const heapArity = 4
+const (
+	heapArity = 4
+	// smallHeap is the size up to which entries mostly come and go in a pattern that the processor learns.
+	smallHeap = 32
+)
 
 func (h *minHeap[T]) push(e queued[T]) {
 	*h = append(*h, e)
@@ -33,9 +37,15 @@ func (h *minHeap[T]) pop() queued[T] {
 	hole := 0
 	for child := 1; child < size; child = hole*heapArity + 1 {
 		least := child
-		for sibling := child + 1; sibling < min(child+heapArity, size); sibling++ {
-			if values[sibling].before(values[least].moment) {
-				least = sibling
+		if child+heapArity <= size && size > smallHeap {
+			family := (*[heapArity]queued[T])(values[child:])
+			left, right := family[1].precedence(family[0].moment), 2+family[3].precedence(family[2].moment)
+			least += left + (right-left)*family[right%heapArity].precedence(family[left%heapArity].moment)
+		} else {
+			for sibling := child + 1; sibling < min(child+heapArity, size); sibling++ {
+				if values[sibling].before(values[least].moment) {
+					least = sibling
+				}
 			}
 		}
 		if !values[least].before(last.moment) {

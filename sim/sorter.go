@@ -22,13 +22,18 @@ const (
 	crowdedBin = 128
 )
 
-func (s *sorter) sort(b bucket) []Upcoming {
-	size := b.size()
+// sort is given the events in pieces, of which the newest comes first.
+func (s *sorter) sort(pieces [][]Upcoming) []Upcoming {
+	size := 0
+	for _, piece := range pieces {
+		size += len(piece)
+	}
 	s.sorted = slices.Grow(s.sorted[:0], size)[:size]
 	switch {
-	case size <= fewEvents:
-		copy(s.sorted, b.newest)
-	case s.deal(b) >= crowdedBin:
+	case size == 0:
+	case size <= fewEvents && len(pieces) == 1:
+		copy(s.sorted, pieces[0])
+	case s.deal(pieces) >= crowdedBin:
 		slices.SortStableFunc(s.sorted, func(a, b Upcoming) int { return cmp.Compare(a.key, b.key) })
 		return s.sorted
 	}
@@ -37,19 +42,17 @@ func (s *sorter) sort(b bucket) []Upcoming {
 }
 
 // deal returns roughly the size of the fullest bin. Neighbouring nodes share a bin if there would be more bins than events.
-func (s *sorter) deal(b bucket) (fullest uint32) {
+func (s *sorter) deal(pieces [][]Upcoming) (fullest uint32) {
 	bins := min(len(s.sorted), int(s.nodes))
 	scale := binScale(uint64(bins) << 32 / uint64(s.nodes))
 	s.places = slices.Grow(s.places[:0], bins)[:bins]
 	clear(s.places)
-	count(b.newest, s.places, scale)
-	for c := b.last.previous; c != nil; c = c.previous {
-		count(c.events[:], s.places, scale)
+	for _, piece := range pieces {
+		count(piece, s.places, scale)
 	}
 	fullest = accumulate(s.places)
-	place(b.newest, s.sorted, s.places, scale)
-	for c := b.last.previous; c != nil; c = c.previous {
-		place(c.events[:], s.sorted, s.places, scale)
+	for _, piece := range pieces {
+		place(piece, s.sorted, s.places, scale)
 	}
 	return fullest
 }

@@ -1,6 +1,11 @@
 package sim
 
-import "math/bits"
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/ibfab/ibfab/internal/unchecked"
+)
 
 // wheel keeps events in unsorted buckets, each a window wide, so that adding one is a store.
 // Those beyond its last bucket wait in a heap.
@@ -10,6 +15,7 @@ type wheel struct {
 	end      Time // Of the last bucket.
 	count    int  // Of buckets that are occupied.
 	spare    *chunk
+	pieces   [][]Upcoming // The chunks of the bucket that is being taken, from the newest.
 	far      minHeap[call]
 	occupied [wheelSize / 64]uint64
 	buckets  [wheelSize]bucket
@@ -104,8 +110,8 @@ func (w *wheel) turnTo(at Time) {
 	}
 }
 
-// take empties the first bucket, and returns its events in order.
-func (w *wheel) take(sorter *sorter) []Upcoming {
+// take removes the events up to a time from the first bucket, and returns them in order.
+func (w *wheel) take(last Time, sorter *sorter) []Upcoming {
 	index := w.first.index()
 	b := w.buckets[index]
 	if b.last == nil {
@@ -114,22 +120,39 @@ func (w *wheel) take(sorter *sorter) []Upcoming {
 	w.buckets[index] = bucket{}
 	w.occupied[index/64] &^= 1 << (index % 64)
 	w.count--
-	events := sorter.sort(b)
+	w.pieces = append(w.pieces[:0], b.newest)
+	for c := b.last.previous; c != nil; c = c.previous {
+		w.pieces = append(w.pieces, c.events[:])
+	}
+	if w.slotOf(last+1) == w.first {
+		w.putBackAfter(last)
+	}
+	events := sorter.sort(w.pieces)
 	for c := b.last; c != nil; {
 		c.previous, w.spare, c = w.spare, c, c.previous
 	}
 	return events
 }
 
-// putBackAfter serves a window that a stop has cut short: it returns the events up to last, and keeps the others.
-func (w *wheel) putBackAfter(last Time, events []Upcoming) []Upcoming {
-	due := events[:0]
-	for _, u := range events {
-		if e := u.within(eraOf(last)); e.at <= last {
-			due = append(due, u)
-		} else {
-			w.put(e)
+// putBackAfter serves a window that a stop has cut short: it moves the later events from the pieces to the first bucket.
+// A busy window may have many stops, so it does that without a branch or a sort.
+func (w *wheel) putBackAfter(last Time) {
+	var later [chunkSize]Upcoming
+	b := &w.buckets[w.first.index()]
+	for i, piece := range slices.Backward(w.pieces) {
+		var due, kept uint32
+		for _, u := range piece {
+			*unchecked.At(piece, due), *unchecked.At(later[:], kept) = u, u
+			isLater := (uint32(last) - uint32(u.key>>timeShift)) >> 31
+			due, kept = due+1-isLater, kept+isLater
+		}
+		w.pieces[i] = piece[:due]
+		for rest := later[:kept]; len(rest) > 0; {
+			if len(b.newest) == cap(b.newest) {
+				w.extend(w.first.index())
+			}
+			room := min(len(rest), cap(b.newest)-len(b.newest))
+			b.newest, rest = append(b.newest, rest[:room]...), rest[room:]
 		}
 	}
-	return due
 }

@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"github.com/ibfab/ibfab/internal/prefetch"
 	"github.com/ibfab/ibfab/internal/unchecked"
 )
 
@@ -25,8 +24,6 @@ type worker struct {
 	workerOf  []uint16
 
 	shared, own []func(Event) // The handlers of the engine, and of this worker's nodes.
-	ahead       prefetch.Queue
-	trial       trial
 	sorter      sorter
 	dueTimers   []dueTimer
 	sending     mailbag
@@ -129,10 +126,7 @@ func (w *worker) runWindow(start, last Time) {
 		t.Stop()
 		w.wheel.add(w.timerEvent(t))
 	}
-	events := w.wheel.take(&w.sorter)
-	if w.wheel.slotOf(last+1) == w.wheel.first {
-		events = w.wheel.putBackAfter(last, events)
-	}
+	events := w.wheel.take(last, &w.sorter)
 	w.last, w.reach, w.era = last, w.wheel.end, eraOf(last)
 	w.runBucket(events)
 	w.runNearBefore(lastKey)
@@ -147,7 +141,6 @@ func (w *worker) runWindow(start, last Time) {
 func (w *worker) run(events []Upcoming) {
 	w.handled += uint64(len(events))
 	for i := range uint32(len(events)) {
-		w.ahead.Step()
 		if len(w.near) > 0 {
 			w.runNearBefore(unchecked.At(events, i).key)
 		}

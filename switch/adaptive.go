@@ -1,12 +1,9 @@
 package ibswitch
 
 import (
-	"math"
-
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/route"
 	"github.com/ibfab/ibfab/fabric/wire"
-	"github.com/ibfab/ibfab/sim"
 )
 
 // adaptiveRouting is the state of a switch that has it turned on.
@@ -55,25 +52,10 @@ func (s *Switch) adapt(in *fabric.Port, packet *fabric.Packet, static *fabric.Po
 	if len(group) == 0 || len(group) == 1 && group[0] == static.Number() {
 		return static
 	}
-	first := 0
-	for first < len(group) && group[first] < static.Number() {
-		first++
+	best := in.LeastLoaded(packet, group, static.Number())
+	if best == nil || best == static {
+		return static
 	}
-	best, least := static, sim.Duration(math.MaxInt64)
-	for _, members := range [...][]wire.PortNum{group[first:], group[:first]} {
-		for _, number := range members {
-			out := &s.ports[number]
-			vl := out.VLFrom(in.Number(), sl)
-			if out.State() != wire.PortActive || out == in || vl == wire.VL15 {
-				continue
-			}
-			if backlog := out.Backlog(vl, packet); backlog < least {
-				best, least = out, backlog
-			}
-		}
-	}
-	if best != static {
-		a.diverted[best.Number()]++
-	}
+	a.diverted[best.Number()]++
 	return best
 }

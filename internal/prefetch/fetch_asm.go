@@ -2,8 +2,5 @@
 
 package prefetch
 
-//go:noescape
-func fetch(addresses []uintptr)
-
-//go:noescape
-func step(q *Queue)
+// fetch asks for three cache lines in a row. The address need not be mapped.
+func fetch(first uintptr)

@@ -2,6 +2,4 @@
 
 package prefetch
 
-func fetch([]uintptr) {}
-
-func step(q *Queue) { q.left -= min(q.share, q.left) }
+func fetch(uintptr) {}

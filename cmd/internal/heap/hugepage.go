@@ -2,6 +2,7 @@ package heap
 
 import (
 	"runtime"
+	"runtime/debug"
 
 	"github.com/ibfab/ibfab/internal/memory"
 	"github.com/ibfab/ibfab/scenarios"
@@ -23,6 +24,7 @@ func Prepare(points ...*scenarios.Point) (release func()) {
 	if nodes < leastNodes || bytes >= memory.Measure().Most/4 {
 		return func() {}
 	}
+	defer debug.SetGCPercent(debug.SetGCPercent(-1)) // Each of the two allocations would start a collection of its own.
 	// The ballast is never touched, and so takes no memory. It makes the heap look so large that the collector leaves
 	// the set-up alone, which makes little garbage. Those collections took 3% of a run of 1,024 hosts.
 	ballast := make([]byte, slack)

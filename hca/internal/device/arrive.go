@@ -132,7 +132,7 @@ func (q *QP) storeDatagram(buffer mlx4.Segments, offset int, data []byte) {
 		q.scatter(buffer, offset, data)
 		return
 	}
-	q.walk(buffer, offset, len(data), LocalWrite, func(p piece) bool {
+	q.walk(buffer, offset, len(data), LocalWrite, func(p piece, _ []byte) bool {
 		return p.region.Memory.Write(p.address, data[p.at:][:p.size])
 	})
 }

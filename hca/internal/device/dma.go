@@ -65,7 +65,8 @@ func (d *Device) losePayload(number wire.QPN) {
 	for _, c := range [...]*CQ{q.recvCQ, q.sendCQ} {
 		for i := range c.inFlight.Len() {
 			w := c.inFlight.At(i)
-			if entry := mlx4.DecodeCQE(&w.entry); entry.QP == number && entry.Syndrome == 0 {
+			var entry mlx4.CQE
+			if entry.Decode(&w.entry); entry.QP == number && entry.Syndrome == 0 {
 				entry.Syndrome, syndrome = syndrome, mlx4.Flushed
 				entry.Encode(&w.entry)
 			}

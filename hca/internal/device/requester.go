@@ -203,7 +203,8 @@ func (q *QP) complete(syndrome mlx4.Syndrome) {
 		q.reads--
 	}
 	if r.signaled || syndrome != 0 {
-		entry := mlx4.CQE{SendSide: true, WQE: uint16(q.completed), Opcode: r.opcode, Bytes: r.length, Syndrome: syndrome}
+		var entry mlx4.CQE
+		entry.SendSide, entry.WQE, entry.Opcode, entry.Bytes, entry.Syndrome = true, uint16(q.completed), r.opcode, r.length, syndrome
 		q.report(q.sendCQ, &entry, false)
 	}
 	q.completed++

@@ -58,7 +58,7 @@ type process struct {
 func (p *process) Interrupt(e device.Event, _ sim.Time)                     { p.events = append(p.events, e.Kind) }
 func (p *process) OpenManagement(wire.PortNum, wire.QPN)                    {}
 func (p *process) Violation(wire.PortNum, *wire.Headers, fabric.DropReason) {}
-func (p *process) BeforeWork(fabric.Stage, sim.Upcoming, *prefetch.List)    {}
+func (p *process) BeforeWork(device.Pass, sim.Upcoming) prefetch.Sum        { return 0 }
 func (p *process) GIDs() device.GIDTable                                    { return sma.New(p.node, nil) }
 
 type rig struct {
@@ -141,7 +141,9 @@ func (p *process) ringDoorbell() {
 // completions returns the entries of the CQ's first lap that are in memory.
 func (p *process) completions() (entries []mlx4.CQE) {
 	for at := cqAt; at < dataAt && p.memory.Data[at+mlx4.CQESize-1]&0x80 == 0; at += mlx4.CQESize {
-		entries = append(entries, mlx4.DecodeCQE((*[mlx4.CQESize]byte)(p.memory.Data[at:])))
+		var entry mlx4.CQE
+		entry.Decode((*[mlx4.CQESize]byte)(p.memory.Data[at:]))
+		entries = append(entries, entry)
 	}
 	return entries
 }

@@ -69,14 +69,10 @@ func (c *CQE) Encode(b *[CQESize]byte) {
 	}
 }
 
-// DecodeCQE reads an entry.
-func DecodeCQE(b *[CQESize]byte) CQE {
-	return CQE{
-		From: mad.Address{
-			LID: wire.LID(be.Uint16(b[14:])), QP: wire.QPN(be.Uint32(b[8:]) & mask24), SL: wire.SL(b[12] >> 4), PathBits: b[8] & 0x7f,
-		},
-		QP: wire.QPN(be.Uint32(b[0:]) & mask24), Immediate: be.Uint32(b[4:]),
-		Bytes: be.Uint32(b[20:]), WQE: be.Uint16(b[24:]), Syndrome: Syndrome(b[27]),
-		HasGRH: b[8]&globalBit != 0, SendSide: b[31]&sendSideBit != 0, Opcode: Opcode(b[31] & 0x1f),
-	}
+// Decode reads an entry's bytes.
+func (c *CQE) Decode(b *[CQESize]byte) {
+	from := &c.From
+	from.LID, from.QP, from.SL, from.PathBits = wire.LID(be.Uint16(b[14:])), wire.QPN(be.Uint32(b[8:])&mask24), wire.SL(b[12]>>4), b[8]&0x7f
+	c.QP, c.Immediate, c.Bytes, c.WQE = wire.QPN(be.Uint32(b[0:])&mask24), be.Uint32(b[4:]), be.Uint32(b[20:]), be.Uint16(b[24:])
+	c.HasGRH, c.SendSide, c.Opcode, c.Syndrome = b[8]&globalBit != 0, b[31]&sendSideBit != 0, Opcode(b[31]&0x1f), Syndrome(b[27])
 }

@@ -25,7 +25,7 @@ func (r *CQRing) Capacity() int { return int(r.slots - 1) }
 func (r *CQRing) Holds(i Index) bool { return r.peek(i)[CQESize-1]&ownerBit == i.owner(r.slots) }
 
 // Entry decodes an entry that the ring holds.
-func (r *CQRing) Entry(i Index) CQE { return DecodeCQE((*[CQESize]byte)(r.peek(i))) }
+func (r *CQRing) Entry(i Index, into *CQE) { into.Decode((*[CQESize]byte)(r.peek(i))) }
 
 // Consume stores the count of entries polled in the doorbell record.
 func (r *CQRing) Consume(polled Index) { be.PutUint32(r.records[:], uint32(polled)&mask24) }
@@ -39,7 +39,8 @@ func (r *CQRing) Remove(qp wire.QPN, first Index, removed func(*CQE)) Index {
 	}
 	kept, ring := end, r.Ring()
 	for i := end; i != first; i-- {
-		if old := r.Entry(i - 1); old.QP == qp {
+		var old CQE
+		if r.Entry(i-1, &old); old.QP == qp {
 			removed(&old)
 		} else {
 			kept--

@@ -114,7 +114,9 @@ func TestCQEsHaveMlx4sLayoutAndOwnership(t *testing.T) {
 	}
 	write(0, received)
 	assertBytes(t, "00123456 deadbeef 03abcdef 5000 0077 00000000 00000128 0009 0000 000000 02", ring.peek(0))
-	assert.Equal(t, received, ring.Entry(0))
+	var decoded CQE
+	ring.Entry(0, &decoded)
+	assert.Equal(t, received, decoded)
 	assert.Equal(t, byte(0xcc), ring.peek(1)[31])
 	assert.False(t, ring.Holds(1))
 	assert.False(t, ring.Holds(4), "the entry is of the lap before")

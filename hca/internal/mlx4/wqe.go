@@ -114,7 +114,7 @@ type Segment struct {
 	Address uint64
 	Key     uint32
 	Length  uint32
-	Inline  []byte // Not nil for bytes within the WQE.
+	Inline  bool // The bytes are within the WQE: see [Segments.InlineBytes].
 }
 
 const (
@@ -208,8 +208,11 @@ func (s Segments) Next() (first Segment, rest Segments, ok bool) {
 		return first, nil, false
 	}
 	end := inlineHeaderSize + int(length)
-	return Segment{Length: length, Inline: s[inlineHeaderSize:end]}, s[align(end, Unit):], true
+	return Segment{Length: length, Inline: true}, s[align(end, Unit):], true
 }
+
+// InlineBytes returns what follows the header of the list's first segment, which is inline.
+func (s Segments) InlineBytes() []byte { return s[inlineHeaderSize:] }
 
 // Length returns how many bytes the list covers, as far as it is well formed.
 func (s Segments) Length() (total uint64) {

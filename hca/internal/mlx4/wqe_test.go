@@ -95,9 +95,9 @@ func TestInlineDataIsReadBackWhateverItsPieces(t *testing.T) {
 			start := wqe.Size() - len(list)
 			s, rest, ok := list.Next()
 			require.True(t, ok)
-			list = rest
-			require.Equal(t, start/Chunk, (start+inlineHeaderSize+len(s.Inline)-1)/Chunk, "a segment crosses a chunk")
-			got = append(got, s.Inline...)
+			require.True(t, s.Inline)
+			require.Equal(t, start/Chunk, (start+inlineHeaderSize+int(s.Length)-1)/Chunk, "a segment crosses a chunk")
+			list, got = rest, append(got, list.InlineBytes()[:s.Length]...)
 		}
 		require.Equal(t, hex.EncodeToString(want), hex.EncodeToString(got))
 	})
