@@ -45,7 +45,24 @@ func TestThreadsAndLocksKeepTheirMeaning(t *testing.T) {
 		{"kinds", "0s Resource deadlock avoided\n0s Success\n", 0, 0},
 		{"cancel", "1s wait\n1s cancelled\n2s poll\n2s cancelled\n", 0, seconds(2)},
 		{"signals", "1s User defined signal 1\n2s User defined signal 1\n", 0, seconds(2)},
+		{"try-joins", "0s Device or resource busy\n2s Success\n2s returned\n3s joined\n", 0, seconds(3)},
 		{"main-exits", "7s last\n", 0, seconds(7)},
+	} {
+		want.check(t, program, want.name)
+	}
+}
+
+func TestC11ThreadsAndLocksKeepTheirMeaning(t *testing.T) {
+	program := compile(t, "c11")
+	for _, want := range []expected{
+		{"mutex", "4\n", 0, seconds(4)},
+		{"once", strings.Repeat("2s ready\n", 4), 0, seconds(2)},
+		{"results", "2s destroyed\n2s success\n-7\n4s destroyed\n4s success\n42\n4s error\n", 0, seconds(4)},
+		{"tries", "1s busy\n2s timed out\n3s success\n3s error\n3s success\n", 0, seconds(3)},
+		{"conditions", "1s success\n2s success\n2s success\n3s timed out\n3s busy\n", 0, seconds(3)},
+		{"sleeps", "-1 with 3s left\n2s refused\n", 0, seconds(2)},
+		{"yields", "", 0, sim.Time(25 * sim.Microsecond)}, // Each of the 25 takes a nap of 1 µs.
+		{"main-exits", "3s last\n", 0, seconds(3)},
 	} {
 		want.check(t, program, want.name)
 	}
@@ -107,6 +124,7 @@ func TestShellScripts(t *testing.T) {
 func TestSeedDecidesAndRepeats(t *testing.T) {
 	for name, command := range map[string][]string{
 		"threads":    {compile(t, "threads"), "race"},
+		"C11":        {compile(t, "c11"), "race"},
 		"processes":  {"sh", "-c", "for i in 1 2 3 4 5 6; do /bin/echo $i & done; wait"},
 		"randomness": {compile(t, "calls"), "random"},
 	} {

@@ -9,10 +9,10 @@
  * A file calls only those on lower floors, even where it calls a function of the C library that we replace. A test
  * holds the compiled files to this table:
  *
- *   floor 8: neighbours.c shell.c start.c
+ *   floor 8: c11.c neighbours.c shell.c start.c
  *   floor 7: input.c locks.c output.c poll.c process.c signals.c stdio.c syscall.c
- *   floor 6: ready.c terminal.c time.c traps.c
- *   floor 5: descriptors.c exec.c handlers.c host.c idling.c inside.c pthreads.c
+ *   floor 6: pthreads.c ready.c terminal.c time.c traps.c
+ *   floor 5: descriptors.c exec.c handlers.c host.c idling.c inside.c
  *   floor 4: scheduler.c
  *   floor 3: threadsignals.c
  *   floor 2: interrupts.c threads.c

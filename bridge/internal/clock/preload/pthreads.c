@@ -51,6 +51,18 @@ EXPORT int pthread_join(pthread_t handle, void **result)
 	return join(handle, result, NEVER);
 }
 
+/* A thread that tries again and again is made to take a step, which the end of the other thread cuts short. */
+EXPORT int pthread_tryjoin_np(pthread_t handle, void **result)
+{
+	struct thread *t = find(handle);
+
+	if (!t) /* it has ended in simulated time, so we wait for the kernel to agree, however long that takes */
+		return NEXT(pthread_join)(handle, result);
+	if (note_failed_try())
+		await_step((struct wait){.on = t});
+	return EBUSY;
+}
+
 EXPORT int pthread_timedjoin_np(pthread_t handle, void **result, const struct timespec *until)
 {
 	return join(handle, result, deadline_at(until));

@@ -222,6 +222,28 @@ static void signals(void)
 	pthread_join(thread, NULL);
 }
 
+static void *return_later(void *seconds)
+{
+	sleep((long)seconds);
+	return "returned";
+}
+
+/* The first thread is tried before and after its end, and the second in a loop that nothing but its end can stop. */
+static void try_joins(void)
+{
+	void *result = "nothing";
+	pthread_t thread = start(return_later, 1);
+	say(strerror(pthread_tryjoin_np(thread, &result)));
+	sleep(2);
+	say(strerror(pthread_tryjoin_np(thread, &result)));
+	say(result);
+
+	thread = start(return_later, 1);
+	while (pthread_tryjoin_np(thread, NULL) == EBUSY)
+		shared++; /* a loop that counts its rounds is not recognised as a spin */
+	say("joined");
+}
+
 int main(int count, char **words)
 {
 #define CASE(name) if (count == 2 && strcmp(words[1], name) == 0)
@@ -235,6 +257,7 @@ int main(int count, char **words)
 	CASE("kinds") kinds();
 	CASE("cancel") cancel();
 	CASE("signals") signals();
+	CASE("try-joins") try_joins();
 	CASE("main-exits") start(outlast, 0), pthread_exit(NULL);
 	return 0;
 }
