@@ -37,7 +37,7 @@ func (r *reader) readInclude(c *cursor) error {
 	if err != nil {
 		return err
 	}
-	if form, _ := detectForm(string(text)); form != nil {
+	if form, _ := detectForm(string(text), maxIgnored); form != nil {
 		return refuse("%q is in the form of %s, which cannot be included", path, form.name).
 			Remedy("turn it into records with ibfab topo export, and include those")
 	}

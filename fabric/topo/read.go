@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"regexp"
 	"slices"
@@ -49,7 +50,7 @@ func (t *Topology) Files() []string { return slices.Clone(t.files) }
 // Recognize reports whether some line of a text belongs to a topology, in any form that [ReadFile] takes.
 // The text may be just the start of a file.
 func Recognize(text []byte) bool {
-	_, found := detectForm(string(text))
+	_, found := detectForm(string(text), math.MaxInt)
 	return found
 }
 
@@ -58,15 +59,28 @@ var recordStart = regexp.MustCompile(`(?i)^((switch|ca|hca|rt)\s*\d\w*|include)\
 
 // detectForm returns the form of the first row of a listing in the text, or nil if the text is made of records.
 // Records say more, so they win in a terminal's log that holds both.
-func detectForm(text string) (form *listingForm, found bool) {
+//
+// It gives up, and finds nothing, if more than maxUnknown lines in no form come before the first row. The reader of a
+// listing refuses a text that has more than maxIgnored of them, so a caller that goes on to read need look no further.
+func detectForm(text string, maxUnknown int) (form *listingForm, found bool) {
+	unknown := 0
 	for line := range strings.Lines(text) {
 		line = strings.TrimSpace(plainSpaces(line[:min(len(line), maxLineBytes)]))
-		if recordStart.MatchString(line) {
+		if line == "" || line[0] == '#' || isProgress(line) {
+			continue // Every form allows any number of these.
+		}
+		// The search for a quotation mark spares most lines the much slower regular expression.
+		if strings.Contains(line, `"`) && recordStart.MatchString(line) {
 			return nil, true
 		}
 		for i := 0; form == nil && i < len(listingForms); i++ {
 			if listingForms[i].begins(line) {
 				form = &listingForms[i]
+			}
+		}
+		if form == nil {
+			if unknown++; unknown > maxUnknown {
+				return nil, false
 			}
 		}
 	}
@@ -107,7 +121,7 @@ type reader struct {
 
 func parse(name string, text []byte) (*Topology, error) {
 	whole := string(text)
-	if form, _ := detectForm(whole); form != nil {
+	if form, _ := detectForm(whole, maxIgnored); form != nil {
 		return parseListing(name, whole, form)
 	}
 	return parseRecords(name, whole)
