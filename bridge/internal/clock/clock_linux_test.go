@@ -45,6 +45,7 @@ func TestThreadsAndLocksKeepTheirMeaning(t *testing.T) {
 		{"kinds", "0s Resource deadlock avoided\n0s Success\n", 0, 0},
 		{"cancel", "1s wait\n1s cancelled\n2s poll\n2s cancelled\n", 0, seconds(2)},
 		{"signals", "1s User defined signal 1\n2s User defined signal 1\n", 0, seconds(2)},
+		{"try-loops", "1s mutex\n2s reading\n3s writing\n4s spin\n5s semaphore\n", 0, seconds(5)},
 		{"try-joins", "0s Device or resource busy\n2s Success\n2s returned\n3s joined\n", 0, seconds(3)},
 		{"main-exits", "7s last\n", 0, seconds(7)},
 	} {

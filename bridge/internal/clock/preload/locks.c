@@ -50,7 +50,7 @@ static int try_writing(void *lock)
 
 static int try_spin(void *lock)
 {
-	return pthread_spin_trylock(lock) ? ETIMEDOUT : 0;
+	return NEXT(pthread_spin_trylock)(lock) ? ETIMEDOUT : 0;
 }
 
 static int acquire(void *lock, int (*try)(void *), const struct timespec *until)
@@ -69,16 +69,23 @@ static int acquire(void *lock, int (*try)(void *), const struct timespec *until)
 	return error;
 }
 
+/* A thread that tries a lock again and again must let its owner run, and time pass. This returns the error of the try. */
+static int note_lock_try(const void *lock, int error)
+{
+	if (error == EBUSY && note_failed_try())
+		await_step((struct wait){.on = lock});
+	return error;
+}
+
 EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex)
 {
 	return acquire(mutex, try_mutex, NULL);
 }
 
-/* A thread that tries again and again must let the owner run. */
 EXPORT int pthread_mutex_trylock(pthread_mutex_t *mutex)
 {
 	maybe_yield();
-	return NEXT(pthread_mutex_trylock)(mutex);
+	return note_lock_try(mutex, NEXT(pthread_mutex_trylock)(mutex));
 }
 
 EXPORT int pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec *until)
@@ -130,6 +137,16 @@ EXPORT int pthread_rwlock_clockwrlock(pthread_rwlock_t *lock, clockid_t clock, c
 	return acquire(lock, try_writing, until);
 }
 
+EXPORT int pthread_rwlock_tryrdlock(pthread_rwlock_t *lock)
+{
+	return note_lock_try(lock, NEXT(pthread_rwlock_tryrdlock)(lock));
+}
+
+EXPORT int pthread_rwlock_trywrlock(pthread_rwlock_t *lock)
+{
+	return note_lock_try(lock, NEXT(pthread_rwlock_trywrlock)(lock));
+}
+
 EXPORT int pthread_rwlock_unlock(pthread_rwlock_t *lock)
 {
 	wake_all(lock);
@@ -139,6 +156,11 @@ EXPORT int pthread_rwlock_unlock(pthread_rwlock_t *lock)
 EXPORT int pthread_spin_lock(pthread_spinlock_t *lock)
 {
 	return acquire((void *)lock, try_spin, NULL);
+}
+
+EXPORT int pthread_spin_trylock(pthread_spinlock_t *lock)
+{
+	return note_lock_try((void *)lock, NEXT(pthread_spin_trylock)(lock));
 }
 
 EXPORT int pthread_spin_unlock(pthread_spinlock_t *lock)
@@ -205,7 +227,7 @@ static int await_semaphore(sem_t *semaphore, const struct timespec *until)
 	maybe_yield();
 	for (enum outcome outcome = WOKEN;;) {
 		pthread_testcancel();
-		if (sem_trywait(semaphore) == 0)
+		if (NEXT(sem_trywait)(semaphore) == 0)
 			return 0;
 		if (!valid_time(until))
 			return fail(EINVAL);
@@ -230,6 +252,14 @@ EXPORT int sem_clockwait(sem_t *semaphore, clockid_t clock, const struct timespe
 {
 	(void)clock;
 	return await_semaphore(semaphore, until);
+}
+
+EXPORT int sem_trywait(sem_t *semaphore)
+{
+	int error = NEXT(sem_trywait)(semaphore) ? errno : 0;
+
+	note_lock_try(semaphore, error == EAGAIN ? EBUSY : error);
+	return error ? fail(error) : 0;
 }
 
 EXPORT int sem_post(sem_t *semaphore)

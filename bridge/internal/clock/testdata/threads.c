@@ -222,6 +222,52 @@ static void signals(void)
 	pthread_join(thread, NULL);
 }
 
+static pthread_spinlock_t spin;
+static pthread_rwlock_t read_lock = PTHREAD_RWLOCK_INITIALIZER;
+
+static void *try_each(void *unused)
+{
+	while (pthread_mutex_trylock(&mutex))
+		shared++;
+	say("mutex");
+	while (pthread_rwlock_tryrdlock(&rwlock))
+		shared++;
+	say("reading");
+	while (pthread_rwlock_trywrlock(&read_lock))
+		shared++;
+	say("writing");
+	while (pthread_spin_trylock(&spin))
+		shared++;
+	say("spin");
+	while (sem_trywait(&semaphore))
+		shared += errno == EAGAIN;
+	say("semaphore");
+	return NULL;
+}
+
+/* One lock of each kind is given up every second, while another thread does nothing but try it. */
+static void try_loops(void)
+{
+	pthread_spin_init(&spin, PTHREAD_PROCESS_PRIVATE);
+	sem_init(&semaphore, 0, 0);
+	pthread_mutex_lock(&mutex);
+	pthread_rwlock_wrlock(&rwlock);
+	pthread_rwlock_rdlock(&read_lock);
+	pthread_spin_lock(&spin);
+	pthread_t thread = start(try_each, 0);
+	sleep(1);
+	pthread_mutex_unlock(&mutex);
+	sleep(1);
+	pthread_rwlock_unlock(&rwlock);
+	sleep(1);
+	pthread_rwlock_unlock(&read_lock);
+	sleep(1);
+	pthread_spin_unlock(&spin);
+	sleep(1);
+	sem_post(&semaphore);
+	pthread_join(thread, NULL);
+}
+
 static void *return_later(void *seconds)
 {
 	sleep((long)seconds);
@@ -257,6 +303,7 @@ int main(int count, char **words)
 	CASE("kinds") kinds();
 	CASE("cancel") cancel();
 	CASE("signals") signals();
+	CASE("try-loops") try_loops();
 	CASE("try-joins") try_joins();
 	CASE("main-exits") start(outlast, 0), pthread_exit(NULL);
 	return 0;
