@@ -166,8 +166,8 @@ func (f *Fabric) wakeHandler() func(sim.Event) {
 func (p *Port) transmit(l *sendLane, vl wire.VL, packet *Packet, now sim.Time) {
 	tailAt := now + sim.Time(p.WireTime(packet.Size()))
 	p.busyUntil, l.freeAt = tailAt, tailAt
-	// The usual packet is one that a switch relays out of a buffer of its own.
-	usual := packet.flags&(buffered|onVL15|isMulticast|detailed) == buffered && p.flags&inspectsDepartures == 0 && l.sent >= 0
+	// The usual packet is one that a switch relays out of a buffer of its own, which a multicast copy does not have.
+	usual := packet.flags&(buffered|onVL15|detailed) == buffered && p.flags&inspectsDepartures == 0 && l.sent >= 0
 	if !usual && !p.clearToSend(l, vl, packet, tailAt) {
 		return
 	}

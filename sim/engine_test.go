@@ -229,3 +229,20 @@ func TestStoppedTimersDoNotPileUp(t *testing.T) {
 	assert.Equal(t, 1, fired)
 	assert.Equal(t, Time(Second), engine.Now(), "a stopped timer does not make the run last")
 }
+
+// The wheel is a circle, so a bucket that is in use also stands for a time one turn later.
+func TestAnEventOneTurnOfTheWheelAheadWaitsForItsTime(t *testing.T) {
+	const soon, between, turn = Time(Microsecond), Time(10 * Microsecond), wheelSize << 16
+	for name, e := range engines(2) {
+		var times []Time
+		n := e.Node(0)
+		note := n.NewAction(1, func(event Event) { times = append(times, event.At()) })
+		n.Schedule(0, n.NewAction(1, func(Event) {
+			for _, at := range []Time{soon, soon + turn, between} {
+				n.Schedule(at, note, 0, 0)
+			}
+		}), 0, 0)
+		e.Run(Never)
+		assert.Equal(t, []Time{soon, between, soon + turn}, times, name)
+	}
+}

@@ -1,6 +1,7 @@
 package ibswitch_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -125,4 +126,14 @@ func TestADirectedRouteIsOnePacketThatSwitchesForward(t *testing.T) {
 		"tx a", "forward s1", "rx s2", "tx s2", "forward s1", "rx a",
 	}, c.journey)
 	assert.Len(t, ids, 4)
+}
+
+func TestAnEntryForPort0IsNoRouteToAnotherLID(t *testing.T) {
+	c := newChain(t)
+	first := c.Switch(c.in.Node().Index())
+	table := slices.Clone(first.Forwarding())
+	table[c.LID(c.b)] = 0
+	first.SetForwarding(table)
+	assert.Equal(t, "no_route s1", c.end(c.LID(c.b), wire.DefaultPKey))
+	assert.EqualValues(t, 1, c.in.Counter(wire.PerfRcvSwitchRelayErrors))
 }
