@@ -76,7 +76,8 @@ var conditions = []capability{{
 	expect: "{count: {" + fromHost1 + ", slid: 4..}, is: 5..},",
 }, {
 	name: "adaptive routing", subnet: "adaptive_routing: true,",
-	faults: "{id: slow, do: link_rate, node: spine-0, port: 2, link: 2xEDR},",
+	// No sweep follows before the traffic. An SA that knew of the slow link would give connections its rate, and no queue would form.
+	faults: "{id: slow, do: link_rate, at: 14900ms, node: spine-0, port: 2, link: 2xEDR},",
 	expect: "{metric: port_xmit_diverted, of: leaf-0, is: $diverted},",
 }, {
 	name: "congestion control", reliable: true, subnet: "congestion_control: true,",

@@ -88,10 +88,10 @@ func count(events []Upcoming, sizes []uint32, scale binScale) {
 //
 //go:noinline
 func place(events, sorted []Upcoming, ends []uint32, scale binScale) {
-	for i := len(events) - 1; i >= 0; i-- {
-		end := unchecked.At(ends, scale.binOf(events[i].key))
+	for _, u := range slices.Backward(events) {
+		end := unchecked.At(ends, scale.binOf(u.key))
 		*end--
-		*unchecked.At(sorted, *end) = events[i]
+		*unchecked.At(sorted, *end) = u
 	}
 }
 

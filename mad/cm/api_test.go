@@ -64,14 +64,14 @@ func TestBothEndsLearnTheOthersOffer(t *testing.T) {
 	}
 	conn := connected(r, func(q *cm.Request) {
 		q.Offer, q.Retries, q.Transport = cm.Offer{QP: 0x111, StartingPSN: 10, ResponderResources: 4, RNRRetries: 5}, 3, wire.UC
-		q.Path.SL, q.Path.MTU = 2, wire.MTU512
+		q.Path.SL, q.Path.MTU, q.Path.Rate = 2, wire.MTU512, 3
 	})
 	assert.Equal(t, hca.Attributes{
-		Port: 1, Route: hca.Route{DLID: r.LID(r.b.port), SL: 2, PathBits: uint8(r.LID(r.a.port))}, MTU: wire.MTU512,
+		Port: 1, Route: hca.Route{DLID: r.LID(r.b.port), SL: 2, StaticRate: 3, PathBits: uint8(r.LID(r.a.port))}, MTU: wire.MTU512,
 		DestQP: 0x222, RecvPSN: 10, SendPSN: 20, Timeout: 19, Retries: 3, RNRRetries: 6, Reads: 2,
 	}, hca.Attributes{}.Agreed(conn.Terms()))
 	assert.Equal(t, hca.Attributes{
-		Port: 1, Route: hca.Route{DLID: r.LID(r.a.port), SL: 2, PathBits: uint8(r.LID(r.b.port))}, MTU: wire.MTU512,
+		Port: 1, Route: hca.Route{DLID: r.LID(r.a.port), SL: 2, StaticRate: 3, PathBits: uint8(r.LID(r.b.port))}, MTU: wire.MTU512,
 		DestQP: 0x111, RecvPSN: 20, SendPSN: 10, Timeout: 19, Retries: 3, RNRRetries: 5, Reads: 4,
 	}, hca.Attributes{}.Agreed(r.b.conn.Terms()))
 	assert.Equal(t, wire.UC, r.b.conn.Terms().Transport)
