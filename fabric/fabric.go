@@ -118,7 +118,7 @@ func New(topology *topo.Topology, config Config) (*Fabric, error) {
 		wake:    f.engine.NewAction(kindWake, f.wakeHandler()),
 	}
 	f.buildNodes()
-	f.engine.ReadAhead(f.worthReading(), f.readAhead)
+	f.engine.ReadAhead(sim.Reader{Read: f.readAhead, Calls: Stages, LeastEvents: f.worthReading()})
 	for cable := range topology.Cables() {
 		a, b := f.Port(cable.A), f.Port(cable.B)
 		f.join(a, b, cable.RateOr(config.Link), cable.Delay)

@@ -94,7 +94,7 @@ func (f *Fabric) buildNodes() {
 			isSwitch: spec.Type() == wire.Switch, spec: spec, vl15Buffer: defaultVL15Buffer, switchLife: wire.Unlimited,
 			firstPort: uint32(total - len(ports)), lastPort: wire.PortNum(spec.NumPorts()),
 		}
-		f.directory[spec.Index()] = directoryEntry{node: n, firstPort: n.firstPort, lastPort: n.lastPort}
+		f.directory[spec.Index()] = directoryEntry{firstPort: n.firstPort}
 		if n.isSwitch {
 			f.directory[spec.Index()].likelyExits = &noExits
 		}

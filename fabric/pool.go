@@ -81,7 +81,7 @@ func (n *Node) NewPacket() *Packet {
 	p := (*spare)[last]
 	*spare = (*spare)[:last]
 	const ahead = 2 // In a burst, packets are taken that have long been free.
-	prefetch.Soon((*spare)[:last+1][max(0, last-ahead)])
+	prefetch.Now(prefetch.Of((*spare)[:last+1][max(0, last-ahead)]))
 	p.flags, p.length, p.Headers, p.stamp, p.tag = allocated, 0, wire.Headers{}, 0, 0
 	return p
 }

@@ -1,42 +1,34 @@
 package hca
 
 import (
-	"github.com/ibfab/ibfab/hca/internal/device"
+	"unsafe"
+
+	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/internal/prefetch"
 	"github.com/ibfab/ibfab/sim"
 )
 
-// BeforeWork is the driver's part of a device's forecast. It follows the way from a scheduled call to what that will use.
-func (i *interrupts) BeforeWork(pass device.Pass, e sim.Upcoming) prefetch.Sum {
+// BeforeWork is the driver's part of a [fabric.Forecaster]. It follows the way from a scheduled call to what that will use,
+// a pointer at each stage.
+func (i *interrupts) BeforeWork(stage fabric.Stage, e sim.Upcoming, lines *prefetch.List) {
+	if stage == 1 {
+		first := prefetch.Of(i)
+		lines.AddFour(first, first+prefetch.Line, first+unsafe.Offsetof(i.verbs), first+unsafe.Offsetof(i.adapter)+unsafe.Offsetof(i.adapter.PostTime))
+		return
+	}
+	if stage == 2 {
+		lines.AddFour(prefetch.At(i.host.pending, e.Arg()), prefetch.At(i.host.unused, uint32(len(i.host.unused))), prefetch.Of(i.verbs), prefetch.Of(i.verbs)+prefetch.Line)
+		return
+	}
 	switch work := &i.host.pending[e.Arg()]; {
-	case pass == 1:
-		return prefetch.One(work) + prefetch.One(&i.verbs) + prefetch.One(&i.adapter.PostTime) + prefetch.At(i.host.unused, len(i.host.unused)-1)
+	case stage == 3:
+		lines.Add(prefetch.OfFunc(&work.call))
+		lines.AddLines(prefetch.Of(work.cq), 3)
 	case work.cq != nil:
-		return work.cq.beforeLook(pass, i.verbs)
-	case pass == 2:
-		prefetch.Receiver(&work.call)
+		c := work.cq
+		lines.AddFour(prefetch.Of(c.context), prefetch.Of(c.context)+prefetch.Line, prefetch.OfFunc(&c.spinner), c.ring.Address(c.polled))
+		lines.AddLines(prefetch.Of(c.device), 3)
+	case work.call != nil:
+		lines.AddLines(prefetch.OfReceiver(&work.call), 2)
 	}
-	return 0
-}
-
-// beforeLook expects the program to poll the newest entry, and then to post to that entry's QP.
-func (c *CQ) beforeLook(pass device.Pass, v *verbs) prefetch.Sum {
-	number, sum := c.device.BeforePoll()
-	place := int(number - device.FirstQP)
-	if pass == 2 {
-		prefetch.Receiver(&c.spinner)
-		return sum + prefetch.Three(c) + prefetch.Two(c.context) + c.ring.Load(c.polled) + prefetch.At(v.qps, place)
-	}
-	if place >= len(v.qps) || v.qps[place] == nil {
-		return 0
-	}
-	q := v.qps[place]
-	sum += prefetch.One(q.qpShape) + prefetch.One(q.device) + prefetch.One(c.context.thread.core)
-	if s := q.sends; s != nil {
-		sum += prefetch.Two(s) + s.posted.Load(0)
-	}
-	if r := q.receives; r != nil {
-		sum += prefetch.Two(r) + r.ids.Load(0)
-	}
-	return sum
 }

@@ -4,11 +4,10 @@ import "math"
 
 // Engine runs the events of a set of nodes in order. Only one goroutine, the director, may call its methods.
 type Engine struct {
-	now          Time
-	nodes        []Node
-	counters     []uint32 // By node.
-	readAhead    func(worker int, events []Upcoming)
-	worthReading int // The size of the smallest window that is read ahead.
+	now      Time
+	nodes    []Node
+	counters []uint32 // By node.
+	reader   Reader
 
 	workers     []*worker
 	windows     *windows // Nil in the reference engine.

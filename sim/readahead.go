@@ -1,29 +1,41 @@
 package sim
 
-// ReadAheadSpan is the most events of one call. What they need fits the processor's fastest cache.
-const ReadAheadSpan = 32
+// ReadAheadSpan is the most events of one call.
+const ReadAheadSpan = 16
 
-// ReadAhead has read called with the events of each window that has at least so many. It gets a few at a time, just before they
-// run and on the same thread. It is to load what they will need into the processor's cache, and must change nothing.
-//
+// Reader names the memory that events will need, so that it is loaded into the processor's cache while earlier ones run.
 // That affects only speed, so an engine need not call it.
-func (e *Engine) ReadAhead(leastEvents int, read func(worker int, events []Upcoming)) {
-	e.worthReading, e.readAhead = leastEvents, read
+type Reader struct {
+	// Read is given the events of a window, a few at a time and then with none, on the thread that will run them.
+	// It must change nothing. The memory at the addresses that it returns is loaded before the next call.
+	Read func(worker int, events []Upcoming) (addresses []uintptr)
+	// Calls is after how many further calls the events of one run.
+	Calls int
+	// LeastEvents is the size of the smallest window that is worth reading.
+	LeastEvents int
 }
 
+// ReadAhead gives the engine a reader.
+func (e *Engine) ReadAhead(reader Reader) { e.reader = reader }
+
 // AlwaysReadAhead has every window read ahead, however small. That is slower, and lets tests of small fabrics reach the readers.
-func (e *Engine) AlwaysReadAhead() { e.worthReading = 0 }
+func (e *Engine) AlwaysReadAhead() { e.reader.LeastEvents = 0 }
 
 // runBucket runs a window's events, with or without reading ahead.
 func (w *worker) runBucket(events []Upcoming) {
-	if w.engine.readAhead == nil || len(events) < w.engine.worthReading {
+	reader := &w.engine.reader
+	if reader.Read == nil || len(events) < reader.LeastEvents {
 		w.run(events)
 		return
 	}
-	for len(events) > 0 {
-		group := events[:min(len(events), ReadAheadSpan)]
-		w.engine.readAhead(w.index, group)
-		w.run(group)
-		events = events[len(group):]
+	for unread, calls := events, 0; len(events) > 0; calls++ {
+		next, due := unread[:min(len(unread), ReadAheadSpan)], events[:0]
+		if calls >= reader.Calls {
+			due = events[:min(len(events), ReadAheadSpan)]
+		}
+		// The fetches are spread over all events but the last, so that they have finished when that has run.
+		w.ahead.Fill(reader.Read(w.index, next), len(due)-1)
+		w.run(due)
+		unread, events = unread[len(next):], events[len(due):]
 	}
 }

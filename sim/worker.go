@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"github.com/ibfab/ibfab/internal/prefetch"
 	"github.com/ibfab/ibfab/internal/unchecked"
 )
 
@@ -24,6 +25,7 @@ type worker struct {
 	workerOf  []uint16
 
 	shared, own []func(Event) // The handlers of the engine, and of this worker's nodes.
+	ahead       prefetch.Queue
 	sorter      sorter
 	dueTimers   []dueTimer
 	sending     mailbag
@@ -141,6 +143,7 @@ func (w *worker) runWindow(start, last Time) {
 func (w *worker) run(events []Upcoming) {
 	w.handled += uint64(len(events))
 	for i := range uint32(len(events)) {
+		w.ahead.Step()
 		if len(w.near) > 0 {
 			w.runNearBefore(unchecked.At(events, i).key)
 		}

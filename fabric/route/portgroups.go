@@ -6,6 +6,7 @@ import (
 
 	"github.com/ibfab/ibfab/fabric/topo"
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/prefetch"
 )
 
 // PortGroups is one switch's table for adaptive routing: the ports among which it may choose, for each LID. It never changes.
@@ -26,6 +27,14 @@ func (g *PortGroups) Of(lid wire.LID) []wire.PortNum {
 		return nil
 	}
 	return (*g.members)[g.groupOf[g.classOf[lid]]]
+}
+
+// Address returns where [PortGroups.Of] looks in the switch's own table, for prefetching.
+func (g *PortGroups) Address(lid wire.LID) uintptr {
+	if int(lid) >= len(g.classOf) {
+		return 0
+	}
+	return prefetch.At(g.groupOf, uint32(g.classOf[lid]))
 }
 
 // DerivePortGroups returns the groups of each switch, by node. It needs only the switches' forwarding tables, whoever wrote them,

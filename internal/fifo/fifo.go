@@ -16,9 +16,12 @@ func (q *Queue[T]) Len() int { return int(q.count) }
 // At returns the value that has i others before it.
 func (q *Queue[T]) At(i int) *T { return &q.ring[(int(q.front)+i)&(len(q.ring)-1)] }
 
-// Load brings the place of [Queue.At] into the processor's cache. The value need not have been pushed yet.
-func (q *Queue[T]) Load(i int) prefetch.Sum {
-	return prefetch.At(q.ring, (int(q.front)+i)&(len(q.ring)-1))
+// Address returns the address of [Queue.At], for prefetching. The value need not have been pushed yet.
+func (q *Queue[T]) Address(i int) uintptr {
+	if len(q.ring) == 0 {
+		return prefetch.Of(q)
+	}
+	return prefetch.Of(q.At(i))
 }
 
 // Push makes room for one more value and returns its place. That may hold an old value, so the caller writes all of it.

@@ -2,5 +2,8 @@
 
 package prefetch
 
-// fetch asks for three cache lines in a row. The address need not be mapped.
-func fetch(first uintptr)
+//go:noescape
+func fetch(addresses []uintptr)
+
+//go:noescape
+func step(q *Queue)

@@ -2,4 +2,6 @@
 
 package prefetch
 
-func fetch(uintptr) {}
+func fetch([]uintptr) {}
+
+func step(q *Queue) { q.left -= min(q.share, q.left) }

@@ -1,7 +1,6 @@
-// Package prefetch brings memory into the processor's cache before it is needed.
+// Package prefetch asks the processor to bring memory into its cache, without waiting for it.
 //
-// Its loads are ordinary ones. In a short loop the processor has dozens of them under way at once, where code that
-// needs each value would wait for one after another.
+// It keeps addresses as numbers and never reads through them, so one that has gone stale does no harm.
 package prefetch
 
 import "unsafe"
@@ -9,48 +8,32 @@ import "unsafe"
 // Line is the size of a cache line.
 const Line = 64
 
-// Sum is made of the bytes that were loaded, and means nothing. A caller passes it on to be stored, or the compiler would drop the loads.
-type Sum uint
+// Of returns the address of a value.
+func Of[T any](value *T) uintptr { return uintptr(unsafe.Pointer(value)) }
 
-// One loads the first cache line of a value.
-func One[T any](value *T) Sum { return Sum(*(*byte)(unsafe.Pointer(value))) }
-
-// Two loads the first two cache lines of a value, as far as it reaches.
-func Two[T any](value *T) Sum {
-	first := unsafe.Pointer(value)
-	return Sum(*(*byte)(first)) + Sum(*(*byte)(unsafe.Add(first, min(Line, unsafe.Sizeof(*value)-1))))
+// At returns the address that an element of a slice has, or would have if the index were in range.
+func At[T any](values []T, index uint32) uintptr {
+	first := unsafe.SliceData(values)
+	return uintptr(unsafe.Pointer(first)) + uintptr(index)*unsafe.Sizeof(*first)
 }
 
-// Three loads the first three.
-func Three[T any](value *T) Sum {
-	first := unsafe.Pointer(value)
-	return Sum(*(*byte)(first)) + Sum(*(*byte)(unsafe.Add(first, min(Line, unsafe.Sizeof(*value)-1)))) +
-		Sum(*(*byte)(unsafe.Add(first, min(2*Line, unsafe.Sizeof(*value)-1))))
+// Beside returns the address of the element that is so many places after one in an array.
+func Beside[T any](value *T, places int) uintptr {
+	return Of(value) + uintptr(places)*unsafe.Sizeof(*value)
 }
 
-// IfAny is [One] for a pointer that may be nil.
-func IfAny[T any](value *T) Sum {
-	if value == nil {
-		return 0
-	}
-	return One(value)
-}
+// OfFunc returns the address of what a call through a variable of a function type reads first.
+func OfFunc[F any](variable *F) uintptr { return *(*uintptr)(unsafe.Pointer(variable)) }
 
-// At loads an element of a slice, if there is one at the index.
-func At[T any](values []T, index int) Sum {
-	if uint(index) >= uint(len(values)) {
-		return 0
-	}
-	return One(&values[index])
-}
+// OfReceiver returns the address that a method value is bound to, or the first that a closure has captured. The function must not be nil.
+// It reads the memory at [OfFunc].
+func OfReceiver[F any](variable *F) uintptr { return (*(**[2]uintptr)(unsafe.Pointer(variable)))[1] }
 
-// Soon asks for the first three cache lines of a value, and does not wait for them.
-func Soon[T any](value *T) { fetch(uintptr(unsafe.Pointer(value))) }
+// OfInterface returns the address of the value that a variable of an interface type points to.
+func OfInterface[I any](variable *I) uintptr { return (*[2]uintptr)(unsafe.Pointer(variable))[1] }
 
-// Receiver is [Soon] for what a method value is bound to, or for the first thing that a closure has captured.
-// F is a function type. If the function has neither, some other address is asked for, which does no harm.
-func Receiver[F any](variable *F) {
-	if closure := *(**[2]uintptr)(unsafe.Pointer(variable)); closure != nil {
-		fetch(closure[1])
-	}
+// Now asks for three cache lines in a row at once, for a caller that will soon need them.
+func Now(first uintptr) {
+	lines := [...]uintptr{first, first + Line, first + 2*Line}
+	fetch(lines[:])
 }

@@ -1,7 +1,6 @@
 package device
 
 import (
-	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/hca/internal/mlx4"
 	"github.com/ibfab/ibfab/internal/fifo"
 	"github.com/ibfab/ibfab/sim"
@@ -16,7 +15,6 @@ type CQ struct {
 	number   uint32
 
 	produced  mlx4.Index // Counts those in flight too.
-	newest    wire.QPN   // The QP of the latest entry.
 	solicited mlx4.Index // What produced was after the latest entry that is solicited or an error.
 	uar       mlx4.UAR
 	armed     mlx4.ArmCommand
@@ -87,7 +85,6 @@ func (q *QP) report(c *CQ, entry *mlx4.CQE, solicited bool) {
 	w.lands = d.landed
 	entry.Encode(&w.entry)
 	c.produced++
-	c.newest = q.number
 	c.coming(d.landed)
 
 	solicited = solicited || entry.Syndrome != 0

@@ -51,8 +51,8 @@ type Driver interface {
 	Violation(port wire.PortNum, h *wire.Headers, reason fabric.DropReason)
 	// GIDs returns the GID tables of the ports.
 	GIDs() GIDTable
-	// BeforeWork is the driver's part of [Device.Forecast], for events of the kind [fabric.HostWork] and from pass 1 on.
-	BeforeWork(Pass, sim.Upcoming) prefetch.Sum
+	// BeforeWork is that of a [fabric.Forecaster], for events of the kind [fabric.HostWork] and from stage 1 on.
+	BeforeWork(fabric.Stage, sim.Upcoming, *prefetch.List)
 }
 
 // Event is an entry of the device's event queue.

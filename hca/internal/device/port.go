@@ -10,9 +10,9 @@ import (
 type port struct {
 	*fabric.Port
 	pacing     *pacing // Nil until the port is given settings of congestion control, or a static rate below its own.
+	outOfOrder uint64
 	lanes      [wire.VL15 + 1]lane
 	congestion Congestion
-	outOfOrder uint64
 }
 
 // lane serves the QPs that have work for one VL in round-robin order, a packet each. Each lane has a send buffer of its

@@ -70,9 +70,8 @@ type QP struct {
 	flow          *flow // Nil until congestion control first touches the QP.
 
 	responder
-	*receiveQueue          // Nil until a receive ring or an SRQ is mapped.
-	recentKey     uint32   // That of the region which the QP has used last. It serves only prefetching.
-	_             [20]byte // Makes it whole cache lines.
+	*receiveQueue // Nil until a receive ring or an SRQ is mapped.
+	recent        recentMemory
 	// Delivered, if not nil, is told of each send or write that the QP has taken in whole: its source, when it was
 	// posted, and when it will have landed. It is for measuring, and must not call the device.
 	Delivered func(from wire.LID, posted, landed sim.Time)

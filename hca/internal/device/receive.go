@@ -5,6 +5,7 @@ import (
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/hca/internal/mlx4"
 	"github.com/ibfab/ibfab/internal/fifo"
+	"github.com/ibfab/ibfab/internal/prefetch"
 	"github.com/ibfab/ibfab/mad"
 	"github.com/ibfab/ibfab/sim"
 )
@@ -72,7 +73,9 @@ func (q *QP) oldestReceive() (buffer mlx4.Segments, posted bool) {
 	if q.recvRing.Receives(q.consumed) <= q.recvLandings.inFlight(q.device.clock.Now()) {
 		return nil, false
 	}
-	return q.recvRing.ScatterList(q.consumed), true
+	buffer = q.recvRing.ScatterList(q.consumed)
+	q.recent.receive = prefetch.At(buffer, 0)
+	return buffer, true
 }
 
 // checkReceive checks that so many bytes can go at an offset in the oldest receive's buffer, and reports whether that

@@ -2,6 +2,7 @@ package device
 
 import (
 	"github.com/ibfab/ibfab/hca/internal/mlx4"
+	"github.com/ibfab/ibfab/internal/prefetch"
 	"github.com/ibfab/ibfab/sim"
 )
 
@@ -69,6 +70,6 @@ func (q *QP) region(key uint32, address uint64, length uint32, need Access) *Reg
 	if r == nil || r.key != key || r.PD != q.pd || r.Access&need != need || !r.Holds(address, length) {
 		return nil
 	}
-	q.recentKey = key
+	q.recent.region = prefetch.Of(r)
 	return r
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/wire"
+	"github.com/ibfab/ibfab/internal/prefetch"
 	"github.com/ibfab/ibfab/sim"
 )
 
@@ -209,6 +210,10 @@ func (q *QP) replay(early *earlyPackets, repaired bool, isEarly func(*fabric.Pac
 	d, state, taken := q.device, q.reorder, 0
 	if !repaired {
 		state.longestGap = max(state.longestGap, d.clock.Now().Sub(early.since))
+	}
+	const worthLoading = 6
+	for _, e := range early.packets[:min(len(early.packets), worthLoading)] {
+		prefetch.Now(prefetch.Of(e.kept))
 	}
 	for ; taken < len(early.packets) && q.state != Error && !isEarly(early.packets[taken].kept); taken++ {
 		next := early.packets[taken].kept

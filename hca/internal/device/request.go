@@ -4,6 +4,7 @@ import (
 	"github.com/ibfab/ibfab/fabric"
 	"github.com/ibfab/ibfab/fabric/wire"
 	"github.com/ibfab/ibfab/hca/internal/mlx4"
+	"github.com/ibfab/ibfab/internal/prefetch"
 )
 
 // ackInterval is how many packets of a long message go by between requests for an acknowledgement.
@@ -73,6 +74,7 @@ var noWQE = make(mlx4.WQE, mlx4.Chunk)
 // wqeAt reads a WQE again that has been admitted. The program may have changed it since.
 func (q *QP) wqeAt(i mlx4.Index) mlx4.WQE {
 	if wqe, _ := q.sendRing.WQE(i); wqe != nil {
+		q.recent.send = prefetch.At(wqe, 0)
 		return wqe
 	}
 	return noWQE

@@ -58,7 +58,7 @@ type process struct {
 func (p *process) Interrupt(e device.Event, _ sim.Time)                     { p.events = append(p.events, e.Kind) }
 func (p *process) OpenManagement(wire.PortNum, wire.QPN)                    {}
 func (p *process) Violation(wire.PortNum, *wire.Headers, fabric.DropReason) {}
-func (p *process) BeforeWork(device.Pass, sim.Upcoming) prefetch.Sum        { return 0 }
+func (p *process) BeforeWork(fabric.Stage, sim.Upcoming, *prefetch.List)    {}
 func (p *process) GIDs() device.GIDTable                                    { return sma.New(p.node, nil) }
 
 type rig struct {

@@ -1,5 +1,7 @@
 package device
 
+import "github.com/ibfab/ibfab/internal/prefetch"
+
 // table holds a device's objects by number.
 type table[T any] []*T
 
@@ -10,6 +12,9 @@ func (t table[T]) at(number uint32) *T {
 	}
 	return nil
 }
+
+// address returns where [table.at] looks, for prefetching.
+func (t table[T]) address(number uint32) uintptr { return prefetch.At(t, number) }
 
 func (t *table[T]) set(number uint32, object *T) {
 	for int(number) >= len(*t) {

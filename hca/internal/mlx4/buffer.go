@@ -38,16 +38,8 @@ func (b *buffer) peek(i Index) []byte {
 
 func (b *buffer) offset(i Index) int { return int(i&(b.slots-1)) * int(b.stride) }
 
-// Load brings an entry's slot into the processor's cache.
-func (b *buffer) Load(i Index) prefetch.Sum { return prefetch.At(b.written, b.offset(i)) }
-
-// Load brings an entry's slot and the doorbell record into the processor's cache, if ibfab's driver keeps the ring.
-func (r *Ring) Load(i Index) prefetch.Sum {
-	if b, isOwn := r.Memory.(*buffer); isOwn {
-		return b.Load(i) + prefetch.One(&b.records)
-	}
-	return 0
-}
+// Address returns where an entry's slot lies in the simulator's own memory, for prefetching.
+func (b *buffer) Address(i Index) uintptr { return prefetch.At(b.written, uint32(b.offset(i))) }
 
 func (b *buffer) isWritten(i Index) bool { return b.offset(i) < len(b.written) }
 

@@ -147,5 +147,5 @@ func (b *Bus) request(now, earliest sim.Time) (answered sim.Time, end *sim.Time)
 	return max(earliest, *end).Add(took + b.timing.Value().readLatency), end
 }
 
-// LoadNextRead brings the bus's record that its next read will use into the processor's cache.
-func (b *Bus) LoadNextRead() prefetch.Sum { return prefetch.At(b.reads, b.oldestRead) }
+// NextRead returns the address of the bus's record that its next read will use, for prefetching.
+func (b *Bus) NextRead() uintptr { return prefetch.At(b.reads, uint32(b.oldestRead)) }
