@@ -8,6 +8,7 @@ import (
 
 	"github.com/ibfab/ibfab/cmd/internal/cli"
 	"github.com/ibfab/ibfab/cmd/internal/exit"
+	"github.com/ibfab/ibfab/cmd/internal/heap"
 	"github.com/ibfab/ibfab/cmd/internal/output"
 	"github.com/ibfab/ibfab/cmd/internal/report"
 	"github.com/ibfab/ibfab/fabric/route"
@@ -41,6 +42,10 @@ The exit status is 1 if there are unreachable ports, several subnets or a credit
 				return err
 			}
 			output.Warn(options.Tables.Warnings()...)
+		}
+		// Each switch's forwarding table has a byte for each node.
+		if err := heap.MakeRoomFor(cmd.Context(), int64(len(t.OfType(wire.Switch)))*int64(t.Len())); err != nil {
+			return err
 		}
 		plan, err := route.New(t, options)
 		if err != nil {

@@ -104,10 +104,14 @@ func Watch(ctx context.Context, work func(context.Context)) *ShortError {
 // MakeRoom comes before so many runs of a point start at once, within [Watch]. Unless their ports fit in memory, it cancels
 // the watched work and returns the context's error. A fabric's ports are allocated in one piece, which Watch would see too late.
 func MakeRoom(ctx context.Context, point *scenarios.Point, runs int) error {
-	const trifle = 4 << 20
 	nodes, ports := point.Size()
 	// A port's settings and its node's model take at least as much again as the port itself.
-	bytes := 2 * int64(runs) * int64(nodes+ports) * int64(unsafe.Sizeof(fabric.Port{}))
+	return MakeRoomFor(ctx, 2*int64(runs)*int64(nodes+ports)*int64(unsafe.Sizeof(fabric.Port{})))
+}
+
+// MakeRoomFor is [MakeRoom] for any work that is about to take so many bytes faster than [Watch] can follow.
+func MakeRoomFor(ctx context.Context, bytes int64) error {
+	const trifle = 4 << 20
 	fits := func(u memory.Usage) bool { return bytes < u.Most-u.Used-reserveOf(u.Most)/2 }
 	if w, watched := ctx.Value(watcherKey{}).(*watcher); watched && bytes > trifle && !fits(memory.Measure()) {
 		runtime.GC()
