@@ -29,13 +29,13 @@ const Stages = 5
 
 // Arrival is a packet that is about to reach a node.
 type Arrival struct {
-	known  *directoryEntry
+	*directoryEntry
 	Packet *Packet
 }
 
 // Departure is a lane whose port is about to be woken or given credit.
 type Departure struct {
-	known *directoryEntry
+	*directoryEntry
 	Port  *Port
 	lane  *sendLane
 	VL    wire.VL
@@ -44,18 +44,9 @@ type Departure struct {
 
 // Work is another event of an end node.
 type Work struct {
-	known *directoryEntry
+	*directoryEntry
 	sim.Upcoming
 }
-
-// Model returns the forecaster of the node, or nil.
-func (a Arrival) Model() Forecaster { return a.known.forecaster }
-
-// Model returns the forecaster of the node, or nil.
-func (d *Departure) Model() Forecaster { return d.known.forecaster }
-
-// Model returns the forecaster of the node, or nil.
-func (w *Work) Model() Forecaster { return w.known.forecaster }
 
 // Packet returns the packet that is to leave, or nil. It is loaded from stage 2 on.
 func (d *Departure) Packet() *Packet { return d.lane.head }
@@ -82,3 +73,6 @@ type directoryEntry struct {
 	likelyExits *[]wire.PortNum // Nil unless the node is a switch.
 	firstPort   uint32
 }
+
+// Model returns the forecaster of the node, or nil.
+func (e *directoryEntry) Model() Forecaster { return e.forecaster }

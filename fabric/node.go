@@ -128,8 +128,8 @@ func (n *Node) AttachRelay(relay Relay, likelyExits *[]wire.PortNum) {
 // OnForward has a switch call see with each packet that it relays, as that starts to leave. See may change the packet's
 // flags, before observers and faults look at it. It finds the packet out of its lane's queue, and its credit not yet spent.
 func (n *Node) OnForward(see func(out *Port, packet *Packet)) {
-	n.onForward, n.watchesForward = see, true
-	n.reviewPorts()
+	n.onForward = see
+	n.reviewWatchers()
 }
 
 // Sim returns the node's handle on simulated time.

@@ -135,7 +135,7 @@ func (r *reader) readPorts(f *Fabric, g *readGroup, events []sim.Upcoming) {
 				list = &g.starting
 				r.lines.Add(node + cacheLine)
 			}
-			*list.next() = Departure{known: known, Port: p, lane: l, VL: vl}
+			*list.next() = Departure{directoryEntry: known, Port: p, lane: l, VL: vl}
 		case kind >= DeviceWork && known.likelyExits == nil:
 			r.lines.AddLines(node, 2)
 			*g.work.next() = Work{known, e}
@@ -146,7 +146,7 @@ func (r *reader) readPorts(f *Fabric, g *readGroup, events []sim.Upcoming) {
 // readRoutes asks for each packet's input buffer, and for its entry in the switch's table.
 func (r *reader) readRoutes(heads []Arrival) {
 	for _, h := range heads {
-		r.lines.AddTwo(prefetch.At(*h.known.likelyExits, uint32(h.Packet.LRH.DLID)), prefetch.Of(h.Packet.buffer))
+		r.lines.AddTwo(prefetch.At(*h.likelyExits, uint32(h.Packet.LRH.DLID)), prefetch.Of(h.Packet.buffer))
 	}
 }
 
@@ -171,8 +171,8 @@ func (r *reader) readExits(f *Fabric, heads []Arrival) {
 
 // likelyExit returns the index in the fabric of the port by which a packet will most likely leave a switch.
 func (a Arrival) likelyExit() uint32 {
-	index := a.known.firstPort
-	if exits, lid := *a.known.likelyExits, int(a.Packet.LRH.DLID); lid < len(exits) {
+	index := a.firstPort
+	if exits, lid := *a.likelyExits, int(a.Packet.LRH.DLID); lid < len(exits) {
 		index += uint32(exits[lid])
 	}
 	return index
@@ -194,7 +194,7 @@ func (r *reader) readQueueHeads(senders []Departure, behind *shortList[Departure
 func (r *reader) readRivals(named *Departure, rivals laneSet, behind *shortList[Departure]) {
 	for vl := range rivals.all {
 		l := named.Port.sendLane(vl)
-		*behind.next() = Departure{known: named.known, Port: named.Port, lane: l, VL: vl, rival: true}
+		*behind.next() = Departure{directoryEntry: named.directoryEntry, Port: named.Port, lane: l, VL: vl, rival: true}
 		r.lines.Add(prefetch.Of(l))
 	}
 }
@@ -227,7 +227,7 @@ func (r *reader) readMeters(f *Fabric, g *readGroup) {
 	}
 	for _, senders := range [...][]Departure{g.relaying.all(), g.starting.all()} {
 		for _, s := range senders {
-			r.lines.Add(meterOf(s.VL, s.known.firstPort+uint32(s.Port.number)))
+			r.lines.Add(meterOf(s.VL, s.firstPort+uint32(s.Port.number)))
 		}
 	}
 }

@@ -112,7 +112,7 @@ func (p *Port) serve(now sim.Time) {
 		switch start := max(p.busyUntil, l.headSince, now); {
 		case p.needsArbitration():
 			l, vl = p.arbitrate(now)
-		case !l.hasRoomFor(blocks(l.headBlocks), p.capacity) && !p.findsCredit(l, vl, blocks(l.headBlocks)):
+		case !l.hasRoomFor(blocks(l.headBlocks), p.capacity) && !p.findsCredit(l, vl, blocks(l.headBlocks)): // [Port.hasCredit] is too large to be inlined.
 			p.starve(l, vl)
 			p.block(start)
 			l = nil

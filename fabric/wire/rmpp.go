@@ -91,11 +91,16 @@ type RMPPHeader struct {
 func (m *MAD) IsRMPP() bool { return RMPPFlags(m[26])&RMPPActive != 0 && m.Class().HasRMPP() }
 
 // RMPP reads the bytes after the common header as an RMPP header.
-func (m *MAD) RMPP() (h RMPPHeader) {
-	h.Version, h.Type, h.Status = m[24], RMPPType(m[25]), RMPPStatus(m[27])
-	h.RespTime, h.Flags = m[26]>>rmppFlagBits, RMPPFlags(m[26]&(1<<rmppFlagBits-1))
-	h.Segment, h.LengthOrWindow = be.Uint32(m[28:]), be.Uint32(m[32:])
-	return h
+func (m *MAD) RMPP() RMPPHeader {
+	return RMPPHeader{
+		Version:        m[24],
+		Type:           RMPPType(m[25]),
+		RespTime:       m[26] >> rmppFlagBits,
+		Flags:          RMPPFlags(m[26] & (1<<rmppFlagBits - 1)),
+		Status:         RMPPStatus(m[27]),
+		Segment:        be.Uint32(m[28:]),
+		LengthOrWindow: be.Uint32(m[32:]),
+	}
 }
 
 // SetRMPP writes the RMPP header.

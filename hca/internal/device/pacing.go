@@ -9,7 +9,8 @@ import (
 )
 
 // This file is the second half of congestion control: the wait after each packet, by an index into the port's table.
-// A static rate is kept by such waits too, and the longer of the two counts. A QP is paced where it takes its turn in a lane's round, so one that waits holds up no other.
+// A static rate is kept by such waits too, and the longer of the two counts.
+// A QP is paced where it takes its turn in a lane's round, so one that waits holds up no other.
 
 // pacing holds the congestion control settings of a port.
 type pacing struct {
